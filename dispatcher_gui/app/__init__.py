@@ -1,0 +1,1 @@
+"""The operations that the commands, the window and the job service share."""

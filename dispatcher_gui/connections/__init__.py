@@ -1,0 +1,1 @@
+"""What sources and targets share."""

@@ -1,0 +1,43 @@
+"""What a connector is given of the world around it."""
+
+from collections.abc import Callable, MutableMapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dispatcher_gui.model.files import File, Spool
+from dispatcher_gui.model.home import Home
+from dispatcher_gui.model.recipes import Recipe
+from dispatcher_gui.model.settings import Settings
+
+
+def _build_here(recipe: Recipe, context: "Context") -> File:
+    from dispatcher_gui.formats.building import build
+
+    return build(recipe, context.settings.rules, context.spool)
+
+
+@dataclass(frozen=True)
+class Context:
+    home: Home
+    settings: Settings
+    spool: Spool
+    memory: MutableMapping[str, str] = field(default_factory=dict)
+    """A few durable facts about places, such as the disk that a folder was on. Each change is a commit."""
+    builder: Callable[[Recipe, "Context"], File] = _build_here
+
+    def build(self, recipe: Recipe) -> File:
+        """Converts or joins while sending. Under an engine, this runs in a worker process within the limits."""
+        return self.builder(recipe, self)
+
+    def secret(self, reference: str) -> str:
+        from dispatcher_gui.connections.secrets import resolve
+
+        return resolve(reference, self.home)
+
+    @property
+    def private_paths(self) -> tuple[Path, ...]:
+        """Dispatcher's own files and folders, which no task packet may touch."""
+        home = self.home
+        ledger = (home.root / f"{home.ledger.name}{suffix}" for suffix in ("", "-wal", "-shm", "-journal"))
+        spool = home.path(self.settings.spool)
+        return (*ledger, spool, home.settings, home.profiles, home.archive, home.logs, home.lock)

@@ -1,0 +1,120 @@
+"""A tree of files, here or on a server: all that the scanner and the landing routine need of one."""
+
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager
+from typing import BinaryIO
+
+from msgspec import Struct
+
+from dispatcher_gui.model.files import CHUNK, File, Spool
+from dispatcher_gui.model.names import fit, numbered
+
+
+class Entry(Struct, frozen=True, gc=False):
+    name: str
+    is_folder: bool
+    size: int
+    modified: int
+    """Nanoseconds since 1970."""
+    changed: float | None = None
+    """When anything about it last changed, where this computer's own clock says so."""
+    writers_seen: bool = False
+    """Whether `is_being_written` can tell for this file."""
+
+    @property
+    def stamp(self) -> tuple[int, int]:
+        return self.size, self.modified
+
+
+class FileSystem(ABC):
+    """Paths are relative to the root, with forward slashes; "" is the root.
+
+    Failures are `OSError`s with the fitting errno, or `UnreachableError` when the whole tree is out of reach.
+    """
+
+    windows_names = False
+    """Whether names must be legal on Windows."""
+
+    @abstractmethod
+    def ready(self) -> None:
+        """Called before each batch. Connects or checks the root, or raises `UnreachableError`."""
+
+    @abstractmethod
+    def show(self, path: str) -> str:
+        """The path as a person would look for it."""
+
+    @abstractmethod
+    def entries(self, folder: str) -> Iterator[Entry]:
+        """Its files and folders. Links and devices are left out."""
+
+    @abstractmethod
+    def entry(self, path: str) -> Entry | None: ...
+
+    @abstractmethod
+    def reader(self, path: str) -> AbstractContextManager[BinaryIO]: ...
+
+    @abstractmethod
+    def write(self, path: str, file: File) -> None:
+        """Creates or overwrites a temporary file."""
+
+    @abstractmethod
+    def appender(self, path: str) -> AbstractContextManager[BinaryIO]:
+        """Opens or creates a file, to write at its end."""
+
+    @abstractmethod
+    def rename(self, old: str, new: str) -> None:
+        """Never replaces: raises `FileExistsError`."""
+
+    @abstractmethod
+    def replace(self, old: str, new: str) -> None: ...
+
+    @abstractmethod
+    def remove(self, path: str) -> None: ...
+
+    @abstractmethod
+    def make_folders(self, path: str) -> None:
+        """With its parents below the root. It may be there already."""
+
+    @abstractmethod
+    def remove_folder(self, path: str) -> None:
+        """Raises `OSError` unless it is empty."""
+
+    def sync(self, files: Collection[str], folders: Collection[str]) -> None:  # noqa: B027
+        """Puts these files' bytes and these folders' names on the disk, where that can be asked for."""
+
+    def is_being_written(self, path: str) -> bool:
+        return False
+
+    def fetch(self, path: str, name: str, spool: Spool) -> File:
+        with self.reader(path) as stream:
+            return spool.copy(name, stream)
+
+    def append(self, path: str, source: BinaryIO) -> None:
+        with self.appender(path) as stream:
+            shutil.copyfileobj(source, stream, CHUNK)
+
+    def rename_aside(self, old: str, new: str, first: int = 2) -> tuple[str, int]:
+        """Renames to `new`, or if that is taken to `new (2)` and so on. Gives the path and its number."""
+        path, number = new, first - 1
+        while True:
+            try:
+                self.rename(old, path)
+                return path, number
+            except FileExistsError:
+                number += 1
+                folder, name = split(new)
+                path = join(folder, fit(name, numbered(number)))
+
+    def close(self) -> None:  # noqa: B027
+        """Hangs up. `ready` connects again."""
+
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
+
+
+def split(path: str) -> tuple[str, str]:
+    folder, _, name = path.rpartition("/")
+    return folder, name

@@ -1,0 +1,132 @@
+"""A folder on this computer, or on a share that it has mounted."""
+
+import os
+import shutil
+import stat
+from collections.abc import Collection, Iterator
+from typing import BinaryIO
+
+from dispatcher_gui.connections import syscalls
+from dispatcher_gui.connections.filesystem import Entry, FileSystem, split
+from dispatcher_gui.connections.mounts import Root
+from dispatcher_gui.model.errors import printable
+from dispatcher_gui.model.files import CHUNK, INLINE_LIMIT, File, Spool
+
+# No link is followed, and a pipe that took a file's place can't block the open.
+_PLAIN = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+
+
+class LocalFiles(FileSystem):
+    def __init__(self, root: Root) -> None:
+        self.root = root
+        self.local = True
+        self._prefix = os.path.join(root.path, "")
+
+    def locate(self, path: str) -> str:
+        """The path to hand to the operating system. Every operation goes through it."""
+        return self._prefix + path
+
+    def ready(self) -> None:
+        mount = self.root.check()
+        self.local, self.windows_names = mount.local, mount.windows_names
+
+    def show(self, path: str) -> str:
+        return printable(self._prefix + path if path else self.root.path)
+
+    def entries(self, folder: str) -> Iterator[Entry]:
+        with os.scandir(self.locate(folder)) as listing:
+            for item in listing:
+                try:
+                    status = item.stat(follow_symlinks=False)
+                except FileNotFoundError:
+                    continue
+                if stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode):
+                    yield self._entry(item.name, status)
+
+    def entry(self, path: str) -> Entry | None:
+        try:
+            return self._entry(split(path)[1], os.lstat(self.locate(path)))
+        except FileNotFoundError:
+            return None
+
+    def _entry(self, name: str, status: os.stat_result) -> Entry:
+        return Entry(
+            name,
+            stat.S_ISDIR(status.st_mode),
+            status.st_size,
+            status.st_mtime_ns,
+            # On Windows, ctime is when it was created.
+            status.st_ctime if self.local and os.name == "posix" else None,
+            syscalls.can_see_writers(status.st_uid, self.local),
+        )
+
+    def reader(self, path: str) -> BinaryIO:
+        return open(os.open(self.locate(path), os.O_RDONLY | _PLAIN), "rb")
+
+    def fetch(self, path: str, name: str, spool: Spool) -> File:
+        descriptor = os.open(self.locate(path), os.O_RDONLY | _PLAIN)
+        try:
+            size = os.fstat(descriptor).st_size
+            spool.check_size(name, size)
+            # Asking for one byte more shows that this one read reached the end.
+            if size <= INLINE_LIMIT and len(data := os.read(descriptor, size + 1)) == size:
+                return File(name, size, data)
+            os.lseek(descriptor, 0, os.SEEK_SET)
+            with open(descriptor, "rb", closefd=False) as stream:
+                return spool.copy(name, stream)
+        finally:
+            os.close(descriptor)
+
+    def write(self, path: str, file: File) -> None:
+        where, flags = self.locate(path), os.O_WRONLY | os.O_CREAT | os.O_EXCL | _PLAIN
+        try:
+            descriptor = os.open(where, flags, 0o666)
+        except FileExistsError:  # never written through: it might be a link to something else
+            os.unlink(where)
+            descriptor = os.open(where, flags, 0o666)
+        try:
+            written = os.write(descriptor, file.data) if file.data else 0
+            if written < file.size:
+                with file.open() as source, open(descriptor, "wb", closefd=False) as stream:
+                    source.seek(written)
+                    shutil.copyfileobj(source, stream, CHUNK)
+        finally:
+            os.close(descriptor)
+
+    def appender(self, path: str) -> BinaryIO:
+        return open(os.open(self.locate(path), os.O_WRONLY | os.O_APPEND | os.O_CREAT | _PLAIN, 0o666), "ab")
+
+    def rename(self, old: str, new: str) -> None:
+        syscalls.rename_new(self.locate(old), self.locate(new))
+
+    def replace(self, old: str, new: str) -> None:
+        source, target = self.locate(old), self.locate(new)
+        if os.path.isfile(target):  # a file that was kept from others stays so
+            shutil.copymode(target, source)
+        os.replace(source, target)
+
+    def remove(self, path: str) -> None:
+        os.unlink(self.locate(path))
+
+    def make_folders(self, path: str) -> None:
+        """One level at a time, so that a root that has just vanished is never made again."""
+        if not path or os.path.isdir(self.locate(path)):
+            return
+        parent = split(path)[0]
+        self.make_folders(parent)
+        try:
+            os.mkdir(self.locate(path))
+        except FileExistsError:
+            if not os.path.isdir(self.locate(path)):
+                raise
+        if parent:
+            self.sync((), {parent, split(parent)[0]})
+
+    def remove_folder(self, path: str) -> None:
+        os.rmdir(self.locate(path))
+
+    def sync(self, files: Collection[str], folders: Collection[str]) -> None:
+        syscalls.sync_paths([*map(self.locate, files)], [*map(self.locate, folders)], self.local)
+
+    def is_being_written(self, path: str) -> bool:
+        return self.local and syscalls.is_open_for_writing(self.locate(path))

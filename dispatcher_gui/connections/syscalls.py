@@ -1,0 +1,111 @@
+"""What the standard library lacks for safe files: a rename that never replaces, batch syncs, open writers."""
+
+import ctypes
+import errno
+import os
+import signal
+import sys
+from collections.abc import Collection
+
+_SYNC_TOGETHER = 8
+"""From this many files, one sync of the whole disk is cheaper than one for each."""
+
+if sys.platform == "win32":
+
+    def rename_new(old: str, new: str) -> None:
+        os.rename(old, new)
+
+    def is_open_for_writing(path: str) -> bool:
+        # Asking to read while sharing only reading fails just when someone holds the file to write.
+        kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+        kernel.CreateFileW.restype = ctypes.c_void_p
+        handle = kernel.CreateFileW(path, 0x80000000, 0x1, None, 3, 0, None)
+        if handle == ctypes.c_void_p(-1).value:
+            return ctypes.get_last_error() == 32
+        kernel.CloseHandle(ctypes.c_void_p(handle))
+        return False
+
+    def can_see_writers(owner: int, local: bool) -> bool:
+        return local
+
+    def sync_paths(files: Collection[str], folders: Collection[str], local: bool) -> None:
+        # NTFS journals names itself, and a folder can't be opened to be flushed.
+        for path in files:
+            with open(path, "rb+") as stream:
+                os.fsync(stream.fileno())
+
+else:
+    import fcntl
+
+    _libc = ctypes.CDLL(None, use_errno=True)
+    _USER = os.geteuid()
+
+    def rename_new(old: str, new: str) -> None:
+        if sys.platform == "darwin":
+            failed = _libc.renamex_np(os.fsencode(old), os.fsencode(new), 0x4)  # RENAME_EXCL
+        elif hasattr(_libc, "renameat2"):
+            failed = _libc.renameat2(-100, os.fsencode(old), -100, os.fsencode(new), 1)  # RENAME_NOREPLACE
+        else:
+            return _rename_by_link(old, new)
+        if failed:
+            code = ctypes.get_errno()
+            if code not in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
+                raise OSError(code, os.strerror(code), old if code == errno.ENOENT else new)
+            _rename_by_link(old, new)
+        return None
+
+    def _rename_by_link(old: str, new: str) -> None:
+        """For NFS and the like. A crash in the middle leaves both names, so the file lands at least once."""
+        try:
+            os.link(old, new, follow_symlinks=False)
+        except (FileExistsError, FileNotFoundError):
+            raise
+        except OSError:
+            if os.path.lexists(new):
+                raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), new) from None
+            os.rename(old, new)
+        else:
+            os.unlink(old)
+
+    def is_open_for_writing(path: str) -> bool:
+        if sys.platform != "linux":
+            return False
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        try:
+            # A writer who comes during the lease sends a signal, and the usual one, SIGIO, is fatal.
+            fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        except OSError as error:
+            return error.errno == errno.EAGAIN
+        finally:
+            os.close(descriptor)
+        return False
+
+    def can_see_writers(owner: int, local: bool) -> bool:
+        """A lease needs a local disk, and either root or the file's owner."""
+        return sys.platform == "linux" and local and _USER in (0, owner)
+
+    def sync_paths(files: Collection[str], folders: Collection[str], local: bool) -> None:
+        if sys.platform == "linux" and local and folders and len(files) >= _SYNC_TOGETHER:
+            disks = {os.stat(folder).st_dev: folder for folder in folders}
+            for folder in disks.values():
+                _sync(folder, whole_disk=True)
+        else:
+            for path in (*files, *folders):
+                _sync(path, whole_disk=False)
+
+    def _sync(path: str, whole_disk: bool) -> None:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            if whole_disk:
+                if _libc.syncfs(descriptor):
+                    raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), path)
+            elif sys.platform == "darwin":
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            else:
+                os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some shares can't sync a folder
+                raise
+        finally:
+            os.close(descriptor)

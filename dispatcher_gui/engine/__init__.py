@@ -1,0 +1,1 @@
+"""The one road: accept, plan, render, send, settle."""

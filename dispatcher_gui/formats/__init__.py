@@ -1,0 +1,1 @@
+"""Data types: between bytes and documents."""

@@ -1,0 +1,1 @@
+"""The durable record, which is also the only queue."""

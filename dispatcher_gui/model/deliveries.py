@@ -1,0 +1,58 @@
+"""From a packet to its deliveries: routes, messages and plans."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from dispatcher_gui.model.files import File
+from dispatcher_gui.model.packets import Item
+from dispatcher_gui.model.recipes import Recipe
+
+
+class Route(Struct, frozen=True):
+    """A way to one target. A profile's messages on one route form a lane, which keeps their order."""
+
+    name: str
+    """Identifies the target in the history and across edits."""
+    type: str
+    settings: str = "{}"
+    """The JSON of the settings that the target is opened with. Secrets are only references."""
+
+
+class Message(Struct, frozen=True):
+    """One thing that a target is to do for a packet: a mail, a file, a request, a print job."""
+
+    request: Any = None
+    """Whatever the target needs when it sends. Stored as JSON, so it must hold no secret."""
+    outputs: tuple[Recipe, ...] = ()
+    recipients: tuple[str, ...] = ("",)
+    """There is a delivery, with its own outcome, for each. A target with no addresses leaves the blank."""
+    key: str = ""
+    """With the route's name and a recipient, tells a replanned packet which deliveries are done."""
+    line: str | None = ""
+    """While it waits for a retry, it holds back later messages of its lane that have the same line."""
+    archive: bool = False
+
+
+class Plan(Struct, frozen=True):
+    messages: tuple[tuple[Route, Message], ...] = ()
+    children: tuple[Item, ...] = ()
+    problems: tuple[str, ...] = ()
+    """If there are any, nothing is sent."""
+    files: tuple[File, ...] | None = None
+    """All the packet's files, where planning read more of them. They are stored even if there are problems."""
+    patient: bool = False
+    """The problems are all files that may yet arrive, so the packet waits out its grace."""
+
+
+class Shipment(Struct, frozen=True):
+    """A message as its target gets it: built, stored, and cut down to the recipients who still need it."""
+
+    key: str
+    """Letters, digits and dashes. The same on every try and after replanning, and unique to the packet,
+    the route and the message's key: it seeds `Message-ID`, `Idempotency-Key` and temporary names."""
+    packet: int
+    request: Any
+    """As JSON gives it back; `msgspec.convert` restores a struct."""
+    files: tuple[File, ...]
+    recipients: tuple[str, ...] = ("",)

@@ -1,0 +1,27 @@
+"""Errors whose text is written for users: what failed, where, and what to do about it."""
+
+
+class DispatcherError(Exception):
+    """A packet, conversion or operation failed."""
+
+
+class SetupError(DispatcherError):
+    """Settings, a profile or a command's arguments are wrong."""
+
+
+class UnreachableError(DispatcherError):
+    """A folder or server can't be reached, or refuses the login. Waiting may cure it."""
+
+
+def explain(error: BaseException) -> str:
+    """One line about any exception, fit for the log and the history."""
+    if isinstance(error, DispatcherError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return printable(f"{error.strerror}: {error.filename}" if error.filename else error.strerror)
+    return printable(f"{type(error).__name__}: {error}".removesuffix(": "))
+
+
+def printable(text: str) -> str:
+    """`text` with the bytes of a file name that aren't UTF-8 shown as U+FFFD, so that it can be stored."""
+    return text if text.isascii() else text.encode(errors="surrogateescape").decode(errors="replace")

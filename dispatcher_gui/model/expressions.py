@@ -1,0 +1,57 @@
+"""The short templates and conditions in a target's settings."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from dispatcher_gui.model.errors import DispatcherError
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+Escape = Callable[[str], str]
+
+
+def render(text: str, fields: Mapping[str, Any], escape: Escape | None = None) -> str:
+    """`text` with its fields filled in. `escape` is applied to each value, and not to the text around it."""
+    if "{" not in text:
+        return text
+    template = _compiled(text, escape)
+    try:
+        return template.render(fields)
+    except Exception as error:
+        known = ", ".join(sorted(fields))
+        raise DispatcherError(f'"{text}" can\'t be filled in: {error}. The fields are: {known}.') from None
+
+
+def holds(condition: str, fields: Mapping[str, Any]) -> bool:
+    return not condition or render(as_template(condition), fields) == "True"
+
+
+def as_template(condition: str) -> str:
+    bare = condition.strip()
+    if bare.startswith("{{") and bare.endswith("}}"):
+        bare = bare[2:-2]
+    return "{{ not not (" + bare + ") }}"
+
+
+def check(text: str) -> None:
+    if "{" in text:
+        _compiled(text, None)
+
+
+@lru_cache(maxsize=2048)
+def _compiled(text: str, escape: Escape | None) -> "Template":
+    # Imported late: most profiles have no templates, and most commands never render one.
+    from jinja2 import TemplateSyntaxError
+
+    from dispatcher_gui.model.sandbox import Sandbox
+
+    def finalize(value: object) -> str:
+        shown = "" if value is None else str(value)
+        return escape(shown) if escape else shown
+
+    try:
+        return Sandbox(finalize=finalize).from_string(text)
+    except TemplateSyntaxError as error:
+        raise DispatcherError(f'"{text}" is not a valid template: {error.message}') from None

@@ -1,0 +1,140 @@
+"""Files as they travel: small ones in memory, large ones in the spool."""
+
+import io
+import os
+import secrets
+import shutil
+from collections.abc import Callable
+from typing import BinaryIO
+
+from msgspec import Struct
+
+from dispatcher_gui.model.errors import DispatcherError
+
+INLINE_LIMIT = 64 * 1024
+CHUNK = 1024 * 1024
+
+
+class File(Struct, frozen=True, omit_defaults=True):
+    """Named bytes, held in `data` or at `path`."""
+
+    name: str
+    size: int
+    data: bytes | None = None
+    path: str | None = None
+    data_type: str = ""
+    """Blank means that the name's extension decides."""
+    encoding: str = ""
+    """Set by a source that knows it. Replaces the `encodings` setting."""
+    origin: str = ""
+    """For a file that a task packet names: how the planner finds it again."""
+    stored: int = 0
+    """The ledger's id for these bytes. A copy under another name keeps it, so they are stored once."""
+
+    @classmethod
+    def of(cls, name: str, data: bytes, data_type: str = "") -> "File":
+        return cls(name, len(data), data, data_type=data_type)
+
+    @classmethod
+    def at(cls, path: str | os.PathLike[str], data_type: str = "") -> "File":
+        """A file left where it is. The ledger only takes files that are in memory or in the spool."""
+        return cls(os.path.basename(path), os.path.getsize(path), path=os.fspath(path), data_type=data_type)
+
+    def open(self) -> BinaryIO:
+        return io.BytesIO(self.data or b"") if self.path is None else open(self.path, "rb")
+
+    def read(self) -> bytes:
+        if self.data is not None:
+            return self.data
+        with self.open() as stream:
+            return stream.read()
+
+
+class Spool(Struct, frozen=True):
+    """Makes files. Large ones go to `folder`, where the ledger adopts them or later sweeps them away."""
+
+    folder: str
+    limit: int = 10 * 1000**3
+
+    def create(self, name: str, write: Callable[[BinaryIO], object], data_type: str = "") -> File:
+        """The file that `write` writes. Its stream is seekable, and moves to the disk when it grows."""
+        stream = _Overflowing(self, name)
+        try:
+            write(stream)  # type: ignore[arg-type]
+            return stream.finish(data_type)
+        except BaseException:
+            stream.abandon()
+            raise
+
+    def copy(self, name: str, source: BinaryIO, data_type: str = "") -> File:
+        return self.create(name, lambda out: shutil.copyfileobj(source, out, CHUNK), data_type)
+
+    def hold(self, name: str, data: bytes, data_type: str = "") -> File:
+        if len(data) <= min(INLINE_LIMIT, self.limit):
+            return File.of(name, data, data_type)
+        return self.create(name, lambda out: out.write(data), data_type)
+
+    def check_size(self, name: str, size: int) -> None:
+        if size > self.limit:
+            raise DispatcherError(
+                f"{name} is larger than the limit of {self.limit:,} bytes. "
+                "Split it, or raise `file` under [limits] in settings.toml."
+            )
+
+
+class _Overflowing(io.BufferedIOBase):
+    """Like `SpooledTemporaryFile`, but the file that it rolls over to has a name and stays."""
+
+    def __init__(self, spool: Spool, name: str) -> None:
+        self._spool, self._name = spool, name
+        self._stream: BinaryIO = io.BytesIO()
+        self._path: str | None = None
+
+    def write(self, data: bytes) -> int:  # type: ignore[override]
+        end = self._stream.tell() + len(data)
+        self._spool.check_size(self._name, end)
+        if self._path is None and end > INLINE_LIMIT:
+            self._overflow()
+        return self._stream.write(data)
+
+    def _overflow(self) -> None:
+        memory, position = self._stream, self._stream.tell()
+        path = os.path.join(self._spool.folder, secrets.token_hex(12))
+        self._stream, self._path = open(path, "xb+"), path  # noqa: SIM115
+        memory.seek(0)
+        self._stream.write(memory.read())
+        self._stream.seek(position)
+
+    def read(self, size: int | None = -1) -> bytes:
+        return self._stream.read(-1 if size is None else size)
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._stream.seek(offset, whence)
+
+    def tell(self) -> int:
+        return self._stream.tell()
+
+    def writable(self) -> bool:
+        return True
+
+    readable = seekable = writable
+
+    def close(self) -> None:
+        """Writers and their text wrappers close what they are given; `finish` still needs it."""
+
+    def finish(self, data_type: str) -> File:
+        with self._stream as stream:
+            size = stream.seek(0, os.SEEK_END)
+            stream.seek(0)
+            return File(self._name, size, None if self._path else stream.read(), self._path, data_type)
+
+    def abandon(self) -> None:
+        if self._path:
+            os.unlink(self._path)
+        self._stream.close()
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """A name's stem, and its extension without the dot."""
+    stem, _, extension = name.rpartition(".")
+    return (stem, extension) if stem else (name, "")

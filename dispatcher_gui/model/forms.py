@@ -1,0 +1,105 @@
+"""The vocabulary of settings models. One model drives validation, the form and the reference page.
+
+A field's `title` is its label and its `description` its help. A `Hint` among its annotations picks the widget.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from dispatcher_gui.model import expressions
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.units import parse_duration, parse_size
+
+Widget = Literal[
+    "folder",
+    "file",
+    "secret",
+    "duration",
+    "size",
+    "text",
+    "multiline",
+    "data_type",
+    "template",
+    "cron",
+    "profile",
+]
+
+
+@dataclass(frozen=True)
+class Hint:
+    widget: Widget | None = None
+    rare: bool = False
+    """Folded away under "More options"."""
+
+
+RARE = Hint(rare=True)
+
+
+class Section(BaseModel):
+    """A table of a TOML file."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, populate_by_name=True)
+
+
+def _reference(value: str) -> str:
+    if value and not re.fullmatch(r"(keyring|env|file):.+", value):
+        raise ValueError(
+            'a secret is never written here. Store it with `dispatcher secret set NAME` and write "keyring:NAME", '
+            'or write "env:NAME" or "file:PATH"'
+        )
+    return value
+
+
+def _without_password(url: str) -> str:
+    if urlsplit(re.sub(r"\{\{.*?\}\}", "", url)).password:
+        raise ValueError('leave the password out of the address, and set `password = "keyring:NAME"` instead')
+    return url
+
+
+def _compiles(text: str) -> str:
+    try:
+        expressions.check(text)
+    except DispatcherError as error:
+        raise ValueError(str(error)) from None
+    return text
+
+
+def _condition(text: str) -> str:
+    if text:
+        _compiles(expressions.as_template(text))
+    return text
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name or "utf-8")
+    except LookupError:
+        raise ValueError(
+            f'"{name}" is not a text encoding. Usual ones are utf-8, utf-16 and cp1252'
+        ) from None
+    return name
+
+
+def listed(value: Any) -> Any:
+    """Lets a list of one be written without its brackets."""
+    return [value] if isinstance(value, str) else value
+
+
+Duration = Annotated[float, BeforeValidator(parse_duration), Hint("duration")]
+Size = Annotated[int, BeforeValidator(parse_size), Hint("size")]
+Secret = Annotated[str, AfterValidator(_reference), Hint("secret")]
+Text = Annotated[str, AfterValidator(_compiles), Hint("text")]
+"""A template over the packet's fields."""
+LongText = Annotated[str, AfterValidator(_compiles), Hint("multiline")]
+TextList = Annotated[list[Text], BeforeValidator(listed)]
+Condition = Annotated[str, AfterValidator(_condition)]
+Url = Annotated[str, Field(min_length=1), AfterValidator(_without_password)]
+FolderPath = Annotated[str, Hint("folder")]
+FilePath = Annotated[str, Hint("file")]
+Encoding = Annotated[str, AfterValidator(_encoding)]
+DataTypeName = Annotated[str, AfterValidator(str.lower), Hint("data_type")]
+IfExists = Literal["number", "backup", "append", "replace", "error"]

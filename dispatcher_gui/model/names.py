@@ -1,0 +1,46 @@
+"""File names that fit wherever they land."""
+
+import re
+
+from dispatcher_gui.model.errors import DispatcherError
+
+MAX_BYTES = 255
+_SEPARATORS = re.compile(r"[/\\\x00-\x1f]")
+_NOT_ON_WINDOWS = re.compile(r'[<>:"|?*\\\x00-\x1f]|[. ]$')
+_DEVICE = re.compile(r"(con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³])(?= *(\.|$))", re.IGNORECASE)
+
+
+def one_name(value: str) -> str:
+    """A field's value, made unable to name another folder."""
+    return _SEPARATORS.sub("_", value)
+
+
+def numbered(number: int) -> str:
+    return f" ({number})"
+
+
+def fit(name: str, addition: str = "") -> str:
+    """`name` with `addition` before its extension, its stem shortened if the whole would be too long."""
+    if not addition and len(name) * 4 <= MAX_BYTES:
+        return name
+    stem, dot, extension = name.rpartition(".")
+    if not stem or len(extension) > 16:
+        stem, dot, extension = name, "", ""
+    tail = addition + dot + extension
+    room = MAX_BYTES - len(tail.encode(errors="surrogateescape"))
+    encoded = stem.encode(errors="surrogateescape")
+    return (stem if len(encoded) <= room else encoded[:room].decode(errors="ignore")) + tail
+
+
+def for_windows(name: str) -> str:
+    legal = _NOT_ON_WINDOWS.sub("_", name)
+    device = _DEVICE.match(legal)
+    return f"{device[0]}_{legal[device.end() :]}" if device else legal
+
+
+def legal_path(path: str, windows: bool) -> str:
+    """A relative path with each of its names made to fit. One that would climb out is refused."""
+    names = [name for name in path.split("/") if name not in ("", ".")]
+    if ".." in names or not names:
+        raise DispatcherError(f'"{path}" is not a file inside the target\'s folder.')
+    return "/".join([fit(for_windows(name) if windows else name) for name in names])

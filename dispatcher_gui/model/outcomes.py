@@ -1,0 +1,65 @@
+"""What a target reports of one delivery, and the one rule that turns it into the delivery's next state."""
+
+from msgspec import Struct
+
+from dispatcher_gui.model.packets import Item, State
+
+
+class Done(Struct, frozen=True):
+    note: str = ""
+    """For the history: where it landed, or what the server couldn't do."""
+    children: tuple[Item, ...] = ()
+    """Sub-jobs, which are accepted in the same commit."""
+
+
+class Retry(Struct, frozen=True):
+    """Turned away for now. Uses one attempt."""
+
+    why: str
+    after: float | None = None
+    """Seconds to wait, where the destination said."""
+
+
+class Unreachable(Struct, frozen=True):
+    """The destination is down or refuses the login. All its deliveries wait, using no attempts."""
+
+    why: str
+
+
+class Failed(Struct, frozen=True):
+    why: str
+    uncertain: bool = False
+    """It may have been carried out, and doing it twice would do harm, so a person must decide."""
+
+
+Outcome = Done | Retry | Unreachable | Failed
+
+
+class Policy(Struct, frozen=True):
+    attempts: int
+    wait: float
+    backoff: float
+    outage: float
+
+
+class Change(Struct, frozen=True):
+    state: State
+    attempts: int
+    error: str | None = None
+    due: float | None = None
+    """When a retry is due. A delivery that waits for an outage has none."""
+
+
+def decide(attempts: int, outcome: Outcome, policy: Policy, now: float) -> Change:
+    """The next state of a delivery that had used `attempts` before this outcome."""
+    if isinstance(outcome, Done):
+        return Change(State.DONE, attempts + 1)
+    if isinstance(outcome, Unreachable):
+        return Change(State.WAITING, attempts, outcome.why)
+    if isinstance(outcome, Failed):
+        return Change(State.ERROR, attempts + 1, outcome.why)
+    if attempts + 1 >= policy.attempts:
+        tries = f" (gave up after {attempts + 1} tries)" if attempts else ""
+        return Change(State.ERROR, attempts + 1, outcome.why + tries)
+    wait = policy.wait * policy.backoff ** min(attempts, 40) if outcome.after is None else outcome.after
+    return Change(State.WAITING, attempts + 1, outcome.why, now + min(wait, max(policy.outage, policy.wait)))

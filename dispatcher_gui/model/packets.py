@@ -1,0 +1,84 @@
+"""Packets: what a source hands in, and what the ledger makes of it."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+from dispatcher_gui.model.files import File, split_name
+
+SUBMITTED = "(submitted)"
+"""Stands for the profile of task packets that were handed in without one."""
+NOTICES = "(notifications)"
+"""Stands for the profile of the packets that carry notifications."""
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING = "waiting"
+    DONE = "done"
+    SKIPPED = "skipped"
+    ERROR = "error"
+    DISCARDED = "discarded"
+
+
+UNFINISHED = (State.QUEUED, State.RUNNING, State.WAITING)
+
+
+class Kind(StrEnum):
+    DATA = "data"
+    """Gets its deliveries from its profile."""
+    TASK = "task"
+    """Its first file is an XML task packet, which spells them out."""
+    PART = "part"
+    """Data that came of unpacking or splitting, and so is not unpacked or split again."""
+    NOTICE = "notice"
+
+
+class Item(Struct, frozen=True):
+    """Something that is about to become a packet."""
+
+    name: str
+    files: tuple[File, ...] = ()
+    kind: Kind = Kind.DATA
+    date: float | None = None
+    """The date decoded from its name, else its modification time."""
+    fields: dict[str, Any] = {}
+    """What the source adds for templates, such as `row`. Stored as JSON, so dates come back as ISO text."""
+    receipts: tuple[str, ...] = ()
+    """What its source needs to settle it."""
+    problem: str | None = None
+    """Why it couldn't be read. It then goes straight to the error queue."""
+    profile: str | None = None
+    """For a sub-job that belongs to another profile than its parent."""
+
+
+class Packet(Struct, frozen=True):
+    id: int
+    uid: str
+    profile: str
+    """The stem of its profile's file."""
+    kind: Kind
+    name: str
+    accepted: float
+    date: float
+    fields: dict[str, Any]
+    files: tuple[File, ...]
+
+
+def fields_of(packet: Packet, profile_name: str) -> dict[str, Any]:
+    """What the packet's templates and conditions see."""
+    stem, extension = split_name(packet.name)
+    return {
+        "name": packet.name,
+        "stem": stem,
+        "ext": extension,
+        "size": sum([file.size for file in packet.files]),
+        "date": datetime.fromtimestamp(packet.date),
+        "now": datetime.fromtimestamp(packet.accepted),
+        "profile": profile_name,
+        "id": packet.id,
+        **packet.fields,
+    }

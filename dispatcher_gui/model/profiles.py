@@ -1,0 +1,133 @@
+"""A profile: where work comes from, when to look, and where it goes."""
+
+import re
+import unicodedata
+from functools import cached_property
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, model_validator
+
+from dispatcher_gui.model.forms import (
+    RARE,
+    Condition,
+    DataTypeName,
+    Duration,
+    Encoding,
+    Hint,
+    Section,
+    Text,
+)
+from dispatcher_gui.model.recipes import Options
+from dispatcher_gui.model.settings import RetrySettings
+
+
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(unicodedata.normalize("NFC", pattern or ".*"), re.IGNORECASE | re.DOTALL)
+    except (re.error, OverflowError) as error:
+        wildcard = re.escape(pattern).replace(r"\*", ".*")
+        advice = f" For names like {pattern}, write '{wildcard}'" if pattern.startswith("*") else ""
+        raise ValueError(f"'{pattern}' is not a regular expression: {error}.{advice}") from None
+
+
+def _pattern(pattern: str) -> str:
+    compile_pattern(pattern)
+    return pattern
+
+
+class ProfileSettings(Section):
+    """The keys of a profile's file outside [source] and [[targets]]."""
+
+    name: str = Field("", title="Name")
+    description: str = Field("", title="Description")
+    enabled: bool = Field(True, title="Switched on", description="Runs whenever Dispatcher is monitoring.")
+    pattern: Annotated[str, AfterValidator(_pattern)] = Field(
+        "",
+        title="File pattern",
+        description=r"A regular expression for the whole name, in any letter case: .*\.csv. Blank: every file.",
+    )
+    poll: Duration | None = Field(None, gt=0, title="Poll rate", description="How often to look, such as 5s.")
+    ordered: Annotated[bool, RARE] = Field(
+        True,
+        title="Keep order",
+        description="Each target gets packets oldest first, even when one must wait.",
+    )
+    on_error: Annotated[Literal["continue", "stop"], RARE] = Field(
+        "continue", title="When a packet fails", description="Go on with the next, or stop the profile."
+    )
+    retry: Annotated[RetrySettings | None, RARE] = Field(None, title="Its own retries")
+
+
+class SourceSettings(Section):
+    """The base of every source's settings model. The `type` key is not part of it."""
+
+
+class TargetSettings(Section):
+    """The base of every target's settings model. The `type` key is not part of it."""
+
+    name: Annotated[str, RARE] = Field(
+        "", title="Name", description="Identifies this target in the history. Blank: its type and address."
+    )
+    convert: DataTypeName = Field("", title="Convert to", description="Blank passes the file on unchanged.")
+    template: Annotated[str, Hint("template")] = Field(
+        "", title="Template", description="A .tml, .xsl or .xlsx file in the templates folder."
+    )
+    filename: Text = Field(
+        "", title="File name", description="Such as {{ stem }}.pdf. Blank: the packet's own name."
+    )
+    when: Annotated[Condition, RARE] = Field(
+        "", title="Only when", description="A condition on the packet's fields, such as size > 0."
+    )
+
+    @cached_property
+    def options(self) -> Options:
+        return Options()
+
+
+class OutputSettings(TargetSettings):
+    """For targets that deliver a document, whose reading and writing can be tuned."""
+
+    delimiter: Annotated[str, RARE] = Field(
+        "", max_length=1, title="Delimiter", description="Between the cells of a CSV output. Blank: a comma."
+    )
+    encoding: Annotated[Encoding, RARE] = Field(
+        "", title="Output encoding", description="Of a text output. Blank: UTF-8."
+    )
+    escape_formulas: Annotated[bool, RARE] = Field(
+        True,
+        title="Disarm formulas",
+        description="Puts ' before CSV cells that a spreadsheet would run. Switch off for machine feeds.",
+    )
+    sheet: Annotated[str | int | None, RARE] = Field(
+        None, title="Sheet", description="The name or number of the workbook's sheet to take."
+    )
+    table: Annotated[int | None, RARE] = Field(
+        None, ge=1, title="Table", description="Which of a web page's tables to take, from 1."
+    )
+    columns: Annotated[list[Annotated[int, Field(ge=1)]], RARE] = Field(
+        [], title="Column widths", description="In characters, to read fixed-width text as a table."
+    )
+    paper: Annotated[Literal["a3", "a4", "a5", "letter", "legal"] | None, RARE] = Field(None, title="Paper")
+    orientation: Annotated[Literal["portrait", "landscape"] | None, RARE] = Field(None, title="Orientation")
+    lines_per_page: Annotated[int | None, RARE] = Field(None, ge=1, title="Lines per page")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _paper_in_any_case(cls, values: object) -> object:
+        if isinstance(values, dict) and isinstance(values.get("paper"), str):
+            return {**values, "paper": values["paper"].lower()}
+        return values
+
+    @cached_property
+    def options(self) -> Options:
+        return Options(
+            self.delimiter,
+            self.encoding,
+            self.escape_formulas,
+            self.sheet,
+            self.table,
+            tuple(self.columns),
+            self.paper or "",
+            self.orientation or "",
+            self.lines_per_page,
+        )

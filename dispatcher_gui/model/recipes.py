@@ -1,0 +1,62 @@
+"""Recipes say how an output is made. Planning writes them, and `formats` follows them."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from dispatcher_gui.model.files import File
+
+
+class Options(Struct, frozen=True):
+    """How to read and write. Each data type uses those that apply to it."""
+
+    delimiter: str = ""
+    encoding: str = ""
+    """Of the output."""
+    escape_formulas: bool = True
+    sheet: str | int | None = None
+    table: int | None = None
+    columns: tuple[int, ...] = ()
+    paper: str = ""
+    orientation: str = ""
+    lines_per_page: int | None = None
+
+
+class Template(Struct, frozen=True):
+    name: str
+    data: bytes
+    folder: str
+    """Where its pictures and style sheets may be loaded from."""
+
+
+class Piece(Struct, frozen=True):
+    file: File
+    to: str = ""
+    """The data type to convert to. Blank keeps the file's own."""
+    template: Template | None = None
+
+
+class Recipe(Struct, frozen=True):
+    """One output file: each piece is converted, and then they are joined in order."""
+
+    name: str
+    pieces: tuple[Piece, ...]
+    to: str = ""
+    """The data type that the converted pieces are joined as. Blank leaves it to the joining rules."""
+    options: Options = Options()
+    fields: dict[str, Any] | None = None
+    """What templates see of the packet."""
+
+    @classmethod
+    def unchanged(cls, file: File) -> "Recipe":
+        return cls(file.name, (Piece(file),))
+
+
+class Rules(Struct, frozen=True):
+    """The part of the settings that binds conversions, as plain data for the worker processes."""
+
+    encodings: tuple[str, ...] = ("utf_8", "utf_16", "cp1252")
+    conversions: dict[str, list[str]] = {}
+    archive_members: int = 100_000
+    archive_depth: int = 10
+    archive_size: int = 20 * 1000**3

@@ -1,0 +1,121 @@
+"""settings.toml."""
+
+from functools import cached_property
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from dispatcher_gui.model.forms import (
+    RARE,
+    DataTypeName,
+    Duration,
+    Encoding,
+    FolderPath,
+    IfExists,
+    Secret,
+    Section,
+    Size,
+    Url,
+    listed,
+)
+from dispatcher_gui.model.mail_settings import MailSettings
+from dispatcher_gui.model.outcomes import Policy
+from dispatcher_gui.model.recipes import Rules
+
+
+class Share(Section):
+    path: FolderPath = Field(min_length=1, title="Folder", description="Where the share is on this computer.")
+    read_only: bool = Field(False, title="Read only", description="Packets may not write or discard here.")
+    if_exists: IfExists | None = Field(None, title="If the file exists")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, value: Any) -> Any:
+        return {"path": value} if isinstance(value, str) else value
+
+
+class RetrySettings(Section):
+    attempts: int = Field(
+        3, ge=1, title="Tries", description="Of a delivery that the destination turned away for now."
+    )
+    wait: Duration = Field(180, title="Wait", description="Before the second try.")
+    backoff: float = Field(
+        2, ge=1, le=1000, title="Back-off", description="Each later wait is this many times the last."
+    )
+    outage: Duration = Field(
+        4 * 86400,
+        title="Outage limit",
+        description="How long deliveries wait, using no tries, for a destination that can't be reached.",
+    )
+
+    def policy(self, own: "RetrySettings | None" = None) -> Policy:
+        """These settings, but for the keys that a profile's `own` table sets."""
+        return Policy(**self.model_dump() | (own.model_dump(exclude_unset=True) if own else {}))
+
+
+class NotificationSettings(Section):
+    to: Annotated[list[str], BeforeValidator(listed)] = Field(
+        [],
+        title="Tell",
+        description="Mail addresses, or secrets (keyring:NAME) that hold Apprise URLs for SMS, Teams or Slack.",
+    )
+
+
+class Limits(Section):
+    file: Size = Field(10 * 1000**3, title="Largest file")
+    packet: Size = Field(16 * 1000**2, title="Largest task packet", description="Of its XML.")
+    conversion_time: Duration = Field(600, gt=0, title="Time for one conversion")
+    conversion_memory: Size = Field(2 * 1000**3, title="Memory for one conversion")
+    archive_members: int = Field(100_000, ge=1, title="Files in an archive")
+    archive_depth: int = Field(10, ge=1, title="Levels of archives within archives")
+    archive_size: Size = Field(20 * 1000**3, title="Unpacked size of an archive")
+    free_space: Size = Field(
+        200 * 1000**2, title="Free disk space", description="With less than this, nothing new is taken in."
+    )
+
+
+class Settings(Section):
+    workers: int = Field(8, ge=1, le=256, title="Workers", description="How many things are done at once.")
+    keep_days: float = Field(
+        30,
+        ge=0,
+        title="Days of history",
+        description="How long finished packets and their files are kept. Packets in error are always kept.",
+    )
+    spool: Annotated[FolderPath, RARE] = Field(
+        "spool", min_length=1, title="Spool folder", description="Where large files are kept."
+    )
+    ledger: Annotated[Url | None, RARE] = Field(
+        None, title="Ledger", description="A PostgreSQL address. Blank: a file in the home."
+    )
+    ledger_password: Annotated[Secret, RARE] = Field("", title="Ledger password")
+    encodings: Annotated[list[Encoding], RARE] = Field(
+        list(Rules().encodings),
+        min_length=1,
+        title="Text encodings",
+        description="Those that files may be in.",
+    )
+    shares: dict[str, Share] = Field(
+        {}, title="Shares", description="The only places that a task packet may read, write or discard."
+    )
+    mail: MailSettings = Field(default_factory=MailSettings, title="Mail")
+    printers: dict[str, str] = Field(
+        {}, title="Printers", description="Names to print to, beside this computer's own printers."
+    )
+    retry: RetrySettings = Field(default_factory=RetrySettings, title="Retries")
+    notifications: NotificationSettings = Field(default_factory=NotificationSettings, title="Notifications")
+    conversions: dict[DataTypeName, list[DataTypeName]] = Field(
+        {}, title="Conversions", description="Narrows which outputs are valid for a source type."
+    )
+    limits: Limits = Field(default_factory=Limits, title="Limits")
+
+    @cached_property
+    def rules(self) -> Rules:
+        limits = self.limits
+        return Rules(
+            tuple(self.encodings),
+            self.conversions,
+            limits.archive_members,
+            limits.archive_depth,
+            limits.archive_size,
+        )

@@ -1,0 +1,138 @@
+"""What a source is. Subclass `Source`, and name it in the `dispatcher.sources` entry points."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, TypeVar
+
+from msgspec import Struct
+
+from dispatcher_gui.connections.context import Context
+from dispatcher_gui.model.packets import Item, State
+from dispatcher_gui.model.profiles import SourceSettings
+
+S = TypeVar("S", bound=SourceSettings)
+
+
+@dataclass(frozen=True)
+class Look:
+    """What one scan knows."""
+
+    pattern: re.Pattern[str] = re.compile(".*", re.DOTALL)
+    """The profile's pattern, for `fullmatch` on NFC names. Its named groups become fields."""
+    memos: Mapping[str, str] = field(default_factory=dict)
+    """What earlier takes asked to have remembered."""
+    held: Callable[[], frozenset[str]] = frozenset
+    """The receipts of packets that are accepted and not yet settled. Call it before looking, not after."""
+    owner: str = "preview"
+    """Letters and digits that are unique to this ledger, for marking claims."""
+    only: str | None = None
+    """The one row that `run --once --id` asks for."""
+
+
+class Found(Struct, frozen=True):
+    name: str
+    handle: Any = None
+    """Whatever `take` needs. It is never stored."""
+    size: int | None = None
+    date: float | None = None
+    decoded: bool = False
+    """The date was read from the name."""
+    wait: float = 0
+    """It isn't complete yet: look again in this many seconds. It is not offered to `take`."""
+    why: str = ""
+    """In words, why it waits or is left alone."""
+    wanted: bool = True
+
+
+class Taken(Struct, frozen=True):
+    """All of it is committed together."""
+
+    items: Sequence[Item] = ()
+    memos: Mapping[str, str | None] = {}
+    """None forgets one."""
+    notices: Sequence[str] = ()
+
+
+class Ending(Struct, frozen=True):
+    receipt: str
+    state: State
+    """Done, skipped, error or discarded. A resubmitted packet ends again."""
+    error: str | None = None
+
+
+class Source(ABC, Generic[S]):
+    """Making one touches nothing. It connects when first used, and is called on one thread at a time.
+
+    Any exception from a method is an outage of the source, with one notification. The engine then calls
+    `close`, and tries again later with the same instance.
+    """
+
+    title: ClassVar[str]
+    """Its name in "Select a source type". The first line of its docstring is the help beside that."""
+    settings_model: ClassVar[type[SourceSettings]]
+    default_poll: ClassVar[float | None] = None
+    """Without one, a profile must state `poll` or `cron`."""
+    default_pattern: ClassVar[str] = ""
+    polls: ClassVar[bool] = True
+    """False if it only takes what is handed to it."""
+    takes_ids: ClassVar[bool] = False
+    """True if it honours `Look.only`."""
+
+    def __init__(self, settings: S, context: Context) -> None:
+        self.settings, self.context = settings, context
+
+    @property
+    @abstractmethod
+    def address(self) -> str:
+        """Where it looks, in short and with no secret. Memos and receipts belong to one address."""
+
+    @property
+    def needs_targets(self) -> bool:
+        """False if its items are task packets, which name their own."""
+        return True
+
+    def problems(self) -> list[str]:
+        """What makes a profile with this source invalid, beyond its model's rules. Touches nothing."""
+        return []
+
+    def advice(self) -> list[str]:
+        """What `check` should recommend."""
+        return []
+
+    @abstractmethod
+    def scan(self, look: Look) -> Iterable[Found]:
+        """What there is to take, in order. It changes nothing. The engine draws it a batch at a time."""
+
+    def survey(self, look: Look) -> Iterable[Found]:
+        """For the window's table: as `scan`, but also what is not wanted, and why."""
+        return self.scan(look)
+
+    @abstractmethod
+    def take(self, batch: Sequence[Found], look: Look) -> Taken:
+        """Claims, then reads into `context.spool`. What someone else took first is left out."""
+
+    def accepted(self, items: Sequence[Item]) -> None:  # noqa: B027
+        """These are now safe in the ledger: the moment to acknowledge them."""
+
+    def settle(self, endings: Sequence[Ending]) -> list[str | None]:
+        """Moves the originals, or sets the rows' status. Safe to repeat.
+
+        Gives the receipt to keep for each, which a resubmitted packet ends with, or None to keep none.
+        """
+        return [None] * len(endings)
+
+    def reread(self, receipt: str, always: bool) -> Item | None:
+        """For a resubmit: the original again, if it has been corrected or `always`, and is still there."""
+        return None
+
+    def watch(self, wake: Callable[[], None]) -> None:  # noqa: B027
+        """Arranges for `wake` to be called, from any thread, when something may have come. Safe to repeat."""
+
+    def test(self) -> str:
+        """Tries the connection, taking nothing. Says what it found, or raises `DispatcherError`."""
+        return "There is no connection to try."
+
+    def close(self) -> None:  # noqa: B027
+        """Hangs up and stops watching, quickly and without raising."""

@@ -1,0 +1,121 @@
+"""What a target is. Subclass `MessageTarget` or `FileTarget`, and name it in `dispatcher.targets`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, ClassVar, Generic, TypeVar
+
+from dispatcher_gui.connections.context import Context
+from dispatcher_gui.model.deliveries import Message, Shipment
+from dispatcher_gui.model.files import File
+from dispatcher_gui.model.outcomes import Outcome
+from dispatcher_gui.model.profiles import TargetSettings
+from dispatcher_gui.model.recipes import Recipe
+
+S = TypeVar("S", bound=TargetSettings)
+Intent = str
+"""A file target's own note of what it has staged and where that is to land."""
+
+
+class Target(ABC, Generic[S]):
+    """Making one touches nothing. It connects when it first sends, and is then one kept connection.
+
+    An instance sends on one thread at a time. The methods that plan are pure, and are called from any.
+    """
+
+    title: ClassVar[str]
+    """Its name in "Select a target type". The first line of its docstring is the help beside that."""
+    settings_model: ClassVar[type[TargetSettings]]
+    for_profiles: ClassVar[bool] = True
+    """False for a target that only task packets reach."""
+    repeatable: ClassVar[bool] = True
+    """False where a second copy does harm, as a print does: after a crash in mid-send, a person decides."""
+    overtakes: ClassVar[bool] = False
+    """True where an ordered profile's messages need only start in order, and may travel side by side."""
+
+    def __init__(self, settings: S, context: Context) -> None:
+        self.settings, self.context = settings, context
+
+    @property
+    @abstractmethod
+    def address(self) -> str:
+        """Where it delivers, in short and with no secret. Part of its default name."""
+
+    @property
+    def destination(self) -> str:
+        """Names the server or folder. Targets with the same destination share outages and connections."""
+        return self.address
+
+    @property
+    def connections(self) -> int:
+        """How many may be open to the destination at once."""
+        return 4
+
+    def problems(self) -> list[str]:
+        """What makes a profile with this target invalid, beyond its model's rules. Touches nothing."""
+        return []
+
+    def advice(self) -> list[str]:
+        """What `check` should add: things outside the profile that will make deliveries fail."""
+        return []
+
+    def route_settings(self) -> dict[str, Any]:
+        """The settings that an instance needs in order to send. They are stored with its deliveries."""
+        return self.settings.model_dump(mode="json", exclude_unset=True, by_alias=True)
+
+    @abstractmethod
+    def plan(self, outputs: Sequence[Recipe], fields: Mapping[str, Any]) -> list[Message]:
+        """The messages for one packet. Raises `DispatcherError` if a field is missing or unfit.
+
+        `outputs` follow `convert`, `template` and `filename`. There is usually one; none for an empty packet,
+        and one for each file of a batch that isn't joined. Several messages need different keys or recipients.
+        """
+
+    def test(self) -> str:
+        """Tries the connection, delivering nothing. Says what it found, or raises `DispatcherError`."""
+        return "There is no connection to try."
+
+    def describe(self, shipment: Shipment) -> dict[str, str]:
+        """Labelled lines for a preview and the history, such as To and Subject."""
+        return {"To": self.address}
+
+    def copies(self, shipment: Shipment) -> Sequence[File]:
+        """What is kept of a delivery that asks to be archived, and what a preview saves."""
+        return shipment.files
+
+    def close(self) -> None:  # noqa: B027
+        """Hangs up, quickly and without raising."""
+
+
+class MessageTarget(Target[S]):
+    @abstractmethod
+    def send(self, shipment: Shipment) -> list[Outcome]:
+        """Sends one message, and gives an outcome for each of its recipients.
+
+        It reconnects by itself if a kept connection has gone stale. Raising `UnreachableError` or
+        `SetupError` means `Unreachable` for all the recipients, and any other exception means `Failed`.
+        """
+
+
+class FileTarget(Target[S]):
+    """Lands files exactly once, a batch at a time. The engine commits the intents between the two steps."""
+
+    @property
+    def connections(self) -> int:
+        return 1
+
+    def guard(self, batch: Sequence[Shipment]) -> AbstractContextManager[object]:
+        """Held from staging to landing."""
+        return nullcontext()
+
+    @abstractmethod
+    def stage(self, batch: Sequence[Shipment]) -> list[Intent | Outcome]:
+        """Writes and syncs hidden temporary files. It may stop early: the rest are offered again."""
+
+    @abstractmethod
+    def land(self, intents: Sequence[Intent]) -> list[Outcome]:
+        """Gives the files their names. Safe to repeat, so it is also the recovery. It may stop early."""
+
+    @abstractmethod
+    def abandon(self, intents: Sequence[Intent]) -> None:
+        """Removes the temporary files of intents that will not land."""

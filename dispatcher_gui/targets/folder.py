@@ -1,0 +1,94 @@
+"""The `folder` target."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import Field
+
+from dispatcher_gui.connections.filesystem import FileSystem, join
+from dispatcher_gui.connections.local_files import LocalFiles
+from dispatcher_gui.connections.mounts import Root
+from dispatcher_gui.model.deliveries import Message
+from dispatcher_gui.model.expressions import render
+from dispatcher_gui.model.forms import Hint, IfExists, Text
+from dispatcher_gui.model.names import legal_path
+from dispatcher_gui.model.profiles import OutputSettings
+from dispatcher_gui.model.recipes import Recipe
+from dispatcher_gui.targets.landing import LandingTarget, placing
+
+IF_EXISTS_HELP = (
+    "number: the new one becomes name (2). backup: the old one is renamed with its time. "
+    "append: joined to the end. replace: the old one is lost. error: the packet fails."
+)
+
+
+class FolderSettings(OutputSettings):
+    path: Annotated[Text, Hint("folder")] = Field(
+        min_length=1, title="Folder", description="It may end in fields, as in out/{{ date.year }}."
+    )
+    if_exists: IfExists = Field("number", title="If the file exists", description=IF_EXISTS_HELP)
+
+
+F = TypeVar("F", bound=FolderSettings)
+
+
+def split_at_fields(path: str) -> tuple[str, str]:
+    """The folders before the first field, which nothing may leave, and the template of the rest."""
+    field = re.search(r"\{[{%#]", path)
+    if not field:
+        return path, ""
+    cut = max(path.rfind(separator, 0, field.start()) for separator in ("/", os.sep)) + 1
+    return path[:cut], path[cut:]
+
+
+def slashed(path: str) -> str:
+    return path.replace(os.sep, "/")
+
+
+class LocalTarget(LandingTarget[F]):
+    """What the `folder` and `file` targets share: a root on this computer."""
+
+    @cached_property
+    def parts(self) -> tuple[str, str]:
+        return split_at_fields(self.settings.path)
+
+    @cached_property
+    def root(self) -> Path:
+        return self.context.home.path(self.parts[0])
+
+    @property
+    def address(self) -> str:
+        return self.settings.path
+
+    @property
+    def destination(self) -> str:
+        return str(self.root)
+
+    def route_settings(self) -> dict[str, Any]:
+        return {"path": self.settings.path}
+
+    def open_files(self) -> FileSystem:
+        return LocalFiles(Root(str(self.root), self.context.memory, create=True))
+
+    def test(self) -> str:
+        if not self.root.exists() and f"root:{self.root}" not in self.context.memory:
+            return f"{self.root} will be made when the first file comes."
+        return super().test()
+
+
+class FolderTarget(LocalTarget[FolderSettings]):
+    """Puts a file in a folder for each packet."""
+
+    title = "Folder"
+    settings_model = FolderSettings
+
+    def plan(self, outputs: Sequence[Recipe], fields: Mapping[str, Any]) -> list[Message]:
+        below = slashed(render(self.parts[1], fields))
+        return [
+            placing(legal_path(join(below, output.name), False), self.settings.if_exists, output)
+            for output in outputs
+        ]

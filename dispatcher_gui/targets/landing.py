@@ -1,0 +1,292 @@
+"""The one routine by which files land in a folder, here or on a server, exactly once and whole.
+
+Staging writes a hidden temporary file. Landing renames it, or appends it and then removes it. So once an intent
+is committed, a missing temporary file means that it landed, whatever has since become of the result.
+"""
+
+import errno
+import threading
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
+
+import msgspec
+from msgspec import Struct
+
+from dispatcher_gui.connections.filesystem import FileSystem, join, split
+from dispatcher_gui.model.deliveries import Message, Shipment
+from dispatcher_gui.model.errors import DispatcherError, UnreachableError, explain
+from dispatcher_gui.model.files import CHUNK, File
+from dispatcher_gui.model.forms import IfExists
+from dispatcher_gui.model.names import fit, legal_path
+from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, Unreachable
+from dispatcher_gui.model.recipes import Piece, Recipe
+from dispatcher_gui.targets.contract import FileTarget, Intent, S
+
+if TYPE_CHECKING:
+    from dispatcher_gui.formats.appending import Tail
+
+_DISK_DOWN = {
+    errno.ENOSPC,
+    errno.EROFS,
+    errno.EDQUOT,
+    errno.EIO,
+    errno.ESTALE,
+    errno.EHOSTDOWN,
+    errno.ENOTCONN,
+}
+_HOPELESS = {errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.ELOOP, errno.EINVAL, errno.EEXIST}
+_appending: WeakValueDictionary[str, Any] = WeakValueDictionary()
+_appending_lock = threading.Lock()
+
+
+def placing(path: str, if_exists: IfExists, output: Recipe, line: str = "", archive: bool = False) -> Message:
+    """The message that lands `output` at `path`, which is below the target's root and has forward slashes."""
+    return Message((path, if_exists), (output,), key=path, line=line, archive=archive)
+
+
+class _Staged(Struct, frozen=True, array_like=True, omit_defaults=True):
+    temporary: str
+    path: str
+    if_exists: str
+    """As in the settings, or "rewrite" for an append that replaces the whole file."""
+    size: int = 0
+    """Of the existing file: where an append starts."""
+    modified: int = 0
+
+
+_decode = msgspec.json.Decoder(_Staged).decode
+
+
+class LandingTarget(FileTarget[S]):
+    """A subclass says which files it reaches, and plans its messages with `placing`."""
+
+    @abstractmethod
+    def open_files(self) -> FileSystem: ...
+
+    @cached_property
+    def files(self) -> FileSystem:
+        return self.open_files()
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        """The last number that a name was given, so that the thousandth copy doesn't try them all."""
+        return {}
+
+    def describe(self, shipment: Shipment) -> dict[str, str]:
+        path, if_exists = shipment.request
+        return {"File": self.files.show(path), "If it exists": if_exists}
+
+    def close(self) -> None:
+        self.files.close()
+
+    @contextmanager
+    def guard(self, batch: Sequence[Shipment]) -> Iterator[None]:
+        """Two targets may append to one file, and each must find its end where it measured it."""
+        paths = {self.files.show(s.request[0]).casefold() for s in batch if s.request[1] == "append"}
+        with _appending_lock:
+            locks = [_appending.setdefault(path, threading.Lock()) for path in sorted(paths)]
+        with ExitStack() as held:
+            for lock in locks:
+                held.enter_context(lock)
+            yield
+
+    def stage(self, batch: Sequence[Shipment]) -> list[Intent | Outcome]:
+        files = self.files
+        files.ready()
+        results: list[Intent | Outcome] = []
+        written: list[str] = []
+        folders: set[str] = set()
+        tails: dict[str, tuple[Tail, int] | None] = {}
+        for shipment in batch:
+            wanted, if_exists = shipment.request
+            temporary = None
+            try:
+                path = legal_path(wanted, files.windows_names)
+                folder = split(path)[0]
+                if folder not in folders:
+                    files.make_folders(folder)
+                    folders.add(folder)
+                temporary = join(folder, f".{shipment.key}.tmp")
+                file, staged = shipment.files[0], _Staged(temporary, path, if_exists)
+                if if_exists == "append":
+                    if path in tails and tails[path] is None:
+                        break  # it must be joined to what the earlier one will leave
+                    file, staged = self._addition(file, staged, tails)
+                files.write(temporary, file)
+            except (OSError, DispatcherError) as error:
+                if temporary:
+                    with suppress(OSError, DispatcherError):
+                        files.remove(temporary)
+                results.append(self._trouble(error, wanted))
+                if tails or not isinstance(results[-1], Failed):
+                    break
+            else:
+                written.append(temporary)
+                results.append(msgspec.json.encode(staged).decode())
+        try:
+            files.sync(written, folders)
+        except OSError as error:
+            self.abandon([result for result in results if isinstance(result, str)])
+            return [Unreachable(f"{files.show('')} can't be written to the disk: {explain(error)}.")]
+        return results
+
+    def _addition(
+        self, new: File, staged: _Staged, tails: dict[str, "tuple[Tail, int] | None"]
+    ) -> tuple[File, _Staged]:
+        """What to stage for an append: the bytes to add, or where the type has no end to add to, the whole."""
+        from dispatcher_gui.formats.appending import Tail
+
+        path, context = staged.path, self.context
+        known = tails.get(path)
+        if known is None:
+            entry = self.files.entry(path)
+            size, modified = entry.stamp if entry else (0, 0)
+            name = split(path)[1]
+            tail = Tail(name, size, lambda: self.files.reader(path), context.settings.rules, context.spool)
+            if not tail.can_extend(new):
+                tails[path] = None
+                if size:
+                    old = self.files.fetch(path, name, context.spool)
+                    new = context.build(Recipe(name, (Piece(old), Piece(new))))
+                return new, _Staged(staged.temporary, path, "rewrite", size, modified)
+            known = tail, size
+        tail, offset = known
+        addition = tail.extend(new)
+        tails[path] = tail, offset + addition.size
+        return addition, _Staged(staged.temporary, path, "append", offset)
+
+    def land(self, intents: Sequence[Intent]) -> list[Outcome]:
+        files = self.files
+        files.ready()
+        outcomes: list[Outcome] = []
+        folders = set()
+        for intent in intents:
+            staged = _decode(intent)
+            try:
+                outcomes.append(self._land(staged))
+                folders.add(split(staged.path)[0])
+            except FileNotFoundError as error:
+                files.ready()
+                landed = files.entry(staged.temporary) is None
+                outcomes.append(
+                    Done(files.show(staged.path)) if landed else self._trouble(error, staged.path)
+                )
+            except (OSError, DispatcherError) as error:
+                outcomes.append(self._trouble(error, staged.path))
+            if isinstance(outcomes[-1], Retry | Unreachable):
+                break
+        for folder in folders:
+            with suppress(FileNotFoundError):  # a consumer took the whole subfolder
+                files.sync((), (folder,))
+        return outcomes
+
+    def _land(self, staged: _Staged) -> Outcome:
+        files, temporary, path = self.files, staged.temporary, staged.path
+        if staged.if_exists == "number":
+            path, number = files.rename_aside(temporary, path, self._numbers.get(path, 1) + 1)
+            if path != staged.path:
+                if len(self._numbers) > 1000:
+                    self._numbers.clear()
+                self._numbers[staged.path] = number
+        elif staged.if_exists == "append":
+            self._append(staged)
+        elif staged.if_exists == "replace":
+            files.replace(temporary, path)
+        elif staged.if_exists == "rewrite":
+            entry = files.entry(path)
+            if files.entry(temporary) and (entry.stamp if entry else (0, 0)) != (
+                staged.size,
+                staged.modified,
+            ):
+                return Retry(f"{files.show(path)} changed while it was being added to.", 0)
+            files.replace(temporary, path)
+        else:
+            while not self._rename(temporary, path):
+                if staged.if_exists == "error":
+                    return Failed(
+                        f"{files.show(path)} already exists. Move it away, or choose what to do "
+                        "when the file exists, and resubmit."
+                    )
+                self._back_up(path)
+        return Done(files.show(path))
+
+    def _rename(self, old: str, new: str) -> bool:
+        try:
+            self.files.rename(old, new)
+        except FileExistsError:
+            if self.files.entry(old) is None:  # some systems look at the new name first
+                raise FileNotFoundError(errno.ENOENT, "No such file", old) from None
+            return False
+        return True
+
+    def _back_up(self, path: str) -> None:
+        entry = self.files.entry(path)
+        if entry and entry.is_folder:
+            raise IsADirectoryError(errno.EISDIR, "A folder has this name")
+        if entry:
+            folder, name = split(path)
+            when = datetime.fromtimestamp(entry.modified / 1e9)
+            self.files.rename_aside(path, join(folder, fit(name, f" {when:%Y-%m-%d %H%M%S}")))
+
+    def _append(self, staged: _Staged) -> None:
+        files = self.files
+        with files.reader(staged.temporary) as part:
+            part.seek(self._already_appended(staged))
+            files.append(staged.path, part)
+        files.sync((staged.path,), () if staged.size else (split(staged.path)[0],))
+        files.remove(staged.temporary)
+
+    def _already_appended(self, staged: _Staged) -> int:
+        """How much of the part an earlier try wrote. If someone else's bytes are in its place, none."""
+        entry = self.files.entry(staged.path)
+        if entry is None or entry.size <= staged.size:
+            return 0
+        matched = 0
+        with self.files.reader(staged.path) as whole, self.files.reader(staged.temporary) as part:
+            whole.seek(staged.size)
+            while ours := part.read(CHUNK):
+                theirs = whole.read(len(ours))
+                if not ours.startswith(theirs):
+                    return 0
+                matched += len(theirs)
+        return matched
+
+    def abandon(self, intents: Sequence[Intent]) -> None:
+        for intent in intents:
+            with suppress(OSError, DispatcherError):
+                self.files.remove(_decode(intent).temporary)
+
+    def _trouble(self, error: Exception, path: str) -> Outcome:
+        if isinstance(error, UnreachableError):
+            return Unreachable(str(error))
+        if not isinstance(error, OSError):
+            return Failed(str(error))
+        why = f"{self.files.show(path)} can't be written: {error.strerror or explain(error)}."
+        if error.errno in _DISK_DOWN or (isinstance(error, PermissionError) and not self._root_is_writable()):
+            return Unreachable(f"{why} Work goes on by itself once {self.files.show('')} can be written to.")
+        return Failed(why) if error.errno in _HOPELESS else Retry(why)
+
+    def _root_is_writable(self) -> bool:
+        try:
+            self._probe()
+        except (OSError, DispatcherError):
+            return False
+        return True
+
+    def _probe(self) -> None:
+        name = f".{threading.get_ident()}.tmp"
+        self.files.write(name, File.of(name, b""))
+        self.files.remove(name)
+
+    def test(self) -> str:
+        self.files.ready()
+        try:
+            self._probe()
+        except OSError as error:
+            raise DispatcherError(f"{self.files.show('')} can't be written to: {error.strerror}.") from error
+        return f"{self.files.show('')} can be written to."
