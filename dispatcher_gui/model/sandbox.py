@@ -1,17 +1,90 @@
 """The Jinja environment that every template runs in."""
 
+import re
+from collections.abc import Iterable
+from datetime import date, datetime
+from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
-from jinja2 import StrictUndefined
+from jinja2 import Environment, StrictUndefined, pass_environment
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+_POINT = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:,\d{3})+(?=\.|$))?(?:\.\d+)?").fullmatch
+_COMMA = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+),\d+").fullmatch
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}").fullmatch
+_EXACT = Context(prec=100, rounding=ROUND_HALF_UP)
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
     def __init__(self, **options: Any) -> None:
         super().__init__(undefined=StrictUndefined, keep_trailing_newline=True, **options)
+        self.filters.update(
+            number=number, money=money, percent=percent, date=dated, decimal=decimal, sum=total
+        )
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         # A column may well be called "items" or "values", which are also methods of a dict.
         if isinstance(obj, dict) and attribute in obj:
             return obj[attribute]
         return super().getattr(obj, attribute)
+
+
+def decimal(value: object) -> Decimal:
+    """An exact number to calculate with, from a number or its text. A blank counts as 0."""
+    value = getattr(value, "value", value) if isinstance(value, str) else value  # a workbook's cell has one
+    if isinstance(value, int | float | Decimal):
+        return Decimal(str(+value))
+    text = "" if value is None else re.sub(r"[\s'$€£¥]", "", str(value))
+    if _EITHER(text):
+        raise ValueError(
+            f'"{value}" has either a decimal comma or a thousands comma; remove it with `replace`'
+        )
+    if _POINT(text) and text not in ("-", "+"):
+        return Decimal(text.replace(",", "") or 0)
+    if _COMMA(text):
+        return Decimal(text.replace(".", "").replace(",", "."))
+    raise ValueError(f'"{value}" is not a number')
+
+
+def _is_blank(value: object) -> bool:
+    return value is None or not str(value).strip()
+
+
+def number(value: object, decimals: int | None = None, thousands: str = ",", point: str = ".") -> str:
+    if _is_blank(value):
+        return ""
+    amount = decimal(value)
+    if decimals is not None:
+        amount = _EXACT.quantize(amount, Decimal(1).scaleb(-decimals))
+    return f"{amount:z,f}".translate({ord(","): thousands, ord("."): point})
+
+
+def money(value: object, symbol: str = "", decimals: int = 2, thousands: str = ",", point: str = ".") -> str:
+    shown = number(value, decimals, thousands, point)
+    return shown and "-" * shown.startswith("-") + symbol + shown.removeprefix("-")
+
+
+def percent(value: object, decimals: int = 0) -> str:
+    return "" if _is_blank(value) else number(decimal(value) * 100, decimals) + "%"
+
+
+def dated(value: object, layout: str = "%Y-%m-%d", read_as: str = "") -> str:
+    if _is_blank(value):
+        return ""
+    if not isinstance(value, date):
+        text = str(value).strip()
+        try:
+            value = datetime.strptime(text, read_as) if read_as else datetime.fromisoformat(text)
+        except ValueError:
+            hint = f"as {read_as}" if read_as else 'as YYYY-MM-DD; say how with date(read_as="%d/%m/%Y")'
+            raise ValueError(f'"{text}" is not a date written {hint}') from None
+    return value.strftime(layout)
+
+
+@pass_environment
+def total(
+    environment: Environment, items: Iterable[Any], attribute: str | int | None = None, start: object = 0
+) -> Decimal:
+    """Jinja's `sum`, exact, and able to add cells."""
+    values = items if attribute is None else (environment.getitem(item, attribute) for item in items)
+    return sum(map(decimal, values), decimal(start))

@@ -1,0 +1,143 @@
+"""Adds to the end of an existing file, in its own encoding and delimiter, having read only its two ends."""
+
+import codecs
+import csv
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from typing import BinaryIO
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dispatcher_gui.formats.delimited import DELIMITERS, Delimited, as_lines, dialect_of
+from dispatcher_gui.formats.registry import format_of, type_of
+from dispatcher_gui.formats.tables import read_table
+from dispatcher_gui.formats.text import decode, encoder, encoding_of, lines_of, read_whole_characters
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.files import File, Spool
+from dispatcher_gui.model.recipes import Options, Rules
+
+_END = 64 * 1024
+_AS_THEY_ARE = Options(escape_formulas=False)
+
+
+class _Ending(Struct, frozen=True):
+    encoding: str
+    """Blank while all that has been seen is ASCII."""
+    line_end: str
+    line_is_open: bool
+    columns: Sequence[str]
+    """Of the table that it ends with, if any."""
+    delimiter: str
+
+
+class Tail:
+    def __init__(
+        self,
+        name: str,
+        size: int,
+        opener: Callable[[], AbstractContextManager[BinaryIO]],
+        rules: Rules,
+        spool: Spool,
+    ) -> None:
+        self._name, self._size, self._opener, self._rules, self._spool = name, size, opener, rules, spool
+        self._type = type_of(File(name, size))
+        self._ending: _Ending | None = None
+
+    def can_extend(self, new: File) -> bool:
+        """False where the file must be rewritten whole."""
+        added = type_of(new)
+        return (not self._type or format_of(self._type).extendable) and (
+            not added or format_of(added).textual
+        )
+
+    def extend(self, new: File) -> File:
+        """The bytes to add. It takes for granted that those of earlier calls are added first."""
+        if not self.can_extend(new):
+            raise DispatcherError(f"{new.name} can't be added to {self._name}, which holds text.")
+        if not new.size:
+            return new
+        if self._ending is None and not self._size:
+            self._ending = self._ending_of(new.open, new.size, new.encoding)
+            return new
+        ending = self._ending or self._ending_of(self._opener, self._size, "")
+        if not ending.encoding:
+            ending = replace(ending, encoding=self._encoding_to_adopt(new))
+        self._ending = ending
+
+        def write(out: BinaryIO) -> None:
+            put, last = encoder(out, ending.encoding, self._name), ending.line_end
+            put(last * ending.line_is_open)
+            for text in self._addition(new, ending):
+                put(text)
+                last = text or last
+            assert self._ending
+            self._ending = replace(self._ending, line_is_open=not last.endswith(("\n", "\r")))
+
+        try:
+            return self._spool.create(new.name, write, type_of(new))
+        except BaseException:
+            self._ending = ending
+            raise
+
+    def _encoding_to_adopt(self, new: File) -> str:
+        """Parts tend to come from one producer, so the middle of the file is likely to be like the new one."""
+        if new.size <= _END and new.read().isascii():
+            return ""
+        encoding = encoding_of(new, self._rules)
+        return "utf_8" if encoding.startswith("utf") else encoding
+
+    def _addition(self, new: File, ending: _Ending) -> Iterator[str]:
+        kind = format_of(type_of(new) or "asc")
+        columns, delimiter = self._header(new) if isinstance(kind, Delimited) else ((), "")
+        if columns and columns == ending.columns:
+            for batch in read_table(new, _AS_THEY_ARE, self._rules).batches():
+                yield as_lines(batch, ending.delimiter, False, ending.line_end)
+            return
+        self._ending = replace(ending, columns=columns, delimiter=delimiter)
+        yield from lines_of(new, self._rules)() if kind.extendable else [kind.source_text(new, self._rules)]
+
+    def _header(self, file: File) -> tuple[Sequence[str], str]:
+        """The columns and the delimiter, from whole lines at the start. None if it isn't a table."""
+        lines, size = [], 0
+        for line in lines_of(file, self._rules)():
+            lines.append(line)
+            if (size := size + len(line)) > _END // 2 or len(lines) > 30:
+                break
+        usual = "\t" if type_of(file) == "tab" else ","
+        delimiter = dialect_of(lines, usual).delimiter
+        while lines:  # the last lines may end inside a quoted cell
+            with suppress(DispatcherError):
+                head = File.of(file.name, "".join(lines).encode(), "tab" if usual == "\t" else "csv")
+                columns = list(read_table(head, _AS_THEY_ARE, Rules()).columns)
+                return columns, delimiter if delimiter.isprintable() or delimiter in DELIMITERS else usual
+            lines.pop()
+        return (), usual
+
+    def _ending_of(
+        self, opener: Callable[[], AbstractContextManager[BinaryIO]], size: int, declared: str
+    ) -> _Ending:
+        with opener() as stream:
+            data = read_whole_characters(stream, _END)
+            if size > 2 * _END:
+                stream.seek((size - _END) & ~1)
+                read_whole_characters(stream, 2)
+            data += stream.read(2 * _END)
+        ends = File(self._name, len(data), data, data_type=self._type, encoding=declared)
+        text, encoding = decode(ends, self._rules), encoding_of(ends, self._rules)
+        if encoding in ("utf_16", "utf_32"):  # named by their byte order, they write no mark
+            encoding += "_le" if data.startswith(codecs.BOM_LE) else "_be"
+        columns, delimiter = self._header(ends)
+        last_line = text.rstrip("\r\n").rpartition("\n")[2].rpartition("\r")[2]
+        if '"' not in last_line and len(next(csv.reader([last_line], delimiter=delimiter), ())) > len(
+            columns
+        ):
+            columns = ()  # another table has been added since the first
+        line_end = "\r\n" if "\r\n" in text else "\r" if "\r" in text and "\n" not in text else "\n"
+        return _Ending(
+            "" if data.isascii() and not declared else encoding,
+            line_end,
+            bool(text) and not text.endswith(("\n", "\r")),
+            columns,
+            delimiter,
+        )

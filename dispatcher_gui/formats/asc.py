@@ -1,0 +1,63 @@
+"""Plain text and line-printer reports."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import BinaryIO
+
+from dispatcher_gui.formats.aligned import aligned
+from dispatcher_gui.formats.contract import Conversion, Format
+from dispatcher_gui.formats.documents import Document, Kind, Row, Sheet, Table, Text, batched, merged
+from dispatcher_gui.formats.grids import sheet_from
+from dispatcher_gui.formats.text import decode, encoder, lines_of, with_line_feeds
+from dispatcher_gui.model.files import File, split_name
+
+
+class Asc(Format):
+    title = "Plain text or print file"
+    extensions = ("txt", "prn", "asc", "log")
+    media_type = "text/plain"
+    reads = writes = (Text, Table)
+    textual = body = extendable = True
+    changed_by = ("encoding", "columns")
+
+    def read(self, file: File, wanted: Sequence[Kind], conversion: Conversion) -> Document:
+        if wanted[0] is Text:
+            text = with_line_feeds(decode(file, conversion.rules))
+            return Text(file.name, lambda: text)
+        source, name = lines_of(file, conversion.rules), split_name(file.name)[0]
+
+        def lines() -> Iterator[str]:
+            for line in source():
+                pages = line.rstrip("\r\n").split("\f")
+                yield from pages if len(pages) == 1 else filter(None, pages)
+
+        if widths := conversion.options.columns:
+            return Table(file.name, (sheet_from(name, lambda: _cut(lines(), widths)),))
+        return Table(file.name, (Sheet(name, ("line",), lambda: batched([line] for line in lines())),))
+
+    def write(self, documents: Sequence[Document], out: BinaryIO, conversion: Conversion) -> None:
+        write = encoder(out, conversion.options.encoding, conversion.name)
+        parts = merged(documents)
+        several = sum(isinstance(part, Sheet) for part in parts) > 1
+        last = ""
+        for part in parts:
+            if last and not last.endswith(("\n", "\r")):
+                write(last := "\n")
+            if isinstance(part, Text):
+                write(text := part.plain())
+                last = text or last
+            elif isinstance(part, Sheet):
+                if several:
+                    write("\n" * bool(last) + f"{part.name}\n" + "\n" * (not part.title))
+                for last in aligned(part):
+                    write(last)
+
+
+def _cut(lines: Iterator[str], widths: Sequence[int]) -> Iterator[Row]:
+    """Whatever lies past the last width is a column too, so that nothing is lost."""
+    spans = list(pairwise([0, *accumulate(widths), None]))
+    for line in lines:
+        is_rule = not line.strip("-=_+ ") and len(line.replace(" ", "")) > len(widths)
+        if not is_rule:
+            line = line.expandtabs()
+            yield [line[start:end].strip() for start, end in spans]

@@ -1,0 +1,195 @@
+"""Follows a recipe: each piece is read, perhaps put through a template, and all are written as one file."""
+
+import errno
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from dispatcher_gui.formats import registry
+from dispatcher_gui.formats.contract import Conversion
+from dispatcher_gui.formats.documents import Bundle, Document, Kind, Table, Text
+from dispatcher_gui.formats.registry import format_of, is_archive, type_of
+from dispatcher_gui.model.errors import DispatcherError, explain
+from dispatcher_gui.model.files import File, Spool, split_name
+from dispatcher_gui.model.recipes import Options, Piece, Recipe, Rules
+
+_DEFAULTS = Options()
+_AS_TEXT = "text"
+"""Stands for the type of a mix, whose parts are joined as the text that they are."""
+
+
+def passes_through(recipe: Recipe) -> bool:
+    if len(recipe.pieces) != 1 or (piece := recipe.pieces[0]).template:
+        return False
+    if not (piece.to or recipe.to) and recipe.options == _DEFAULTS and recipe.name == piece.file.name:
+        return True
+    own = type_of(piece.file)
+    if not _fitted(own, piece.file.name) == _output(piece, recipe) == _joined_type(recipe):
+        return False
+    return not (own and any(getattr(recipe.options, key) for key in format_of(own).changed_by))
+
+
+def check(recipe: Recipe, rules: Rules) -> None:
+    for piece in recipe.pieces:
+        _check_piece(piece, rules)
+    joined = _joined_type(recipe)
+    for piece in recipe.pieces if recipe.to else ():
+        output = _output(piece, recipe)
+        if not registry.is_possible(output, joined):
+            raise registry.refusal(replace(piece.file, data_type=output), joined, Rules())
+
+
+def build(recipe: Recipe, rules: Rules, spool: Spool) -> File:
+    if passes_through(recipe):
+        file = recipe.pieces[0].file
+        return replace(file, name=recipe.name, data_type=type_of(file))
+    check(recipe, rules)
+    conversion = Conversion(recipe.name, recipe.options, rules, spool)
+    joined, pieces = _joined_type(recipe), recipe.pieces
+    if joined == _AS_TEXT:
+        parts = [_as_text(_alone(piece, recipe, conversion), rules) for piece in pieces]
+        return write(parts, "asc", conversion)
+    documents: list[Document] = []
+    for piece in pieces:
+        if (output := _output(piece, recipe)) and output != joined:
+            piece = Piece(_alone(piece, recipe, conversion), joined)
+        for each in _unpacked(piece, joined, conversion):
+            file, folder = each.file, ""
+            if each.template:
+                from dispatcher_gui.formats.templates import apply_template
+
+                with _blaming(f"{file.name} can't be put through {each.template.name}"):
+                    file = apply_template(file, each.template, joined, recipe.fields or {}, conversion)
+                folder = each.template.folder
+                if file.data_type == joined and each is pieces[0] and len(pieces) == 1:
+                    return replace(file, name=recipe.name)
+            documents.append(_document(file, joined, folder, conversion))
+    return write(documents, joined, conversion)
+
+
+def read(file: File, wanted: Sequence[Kind], conversion: Conversion) -> Document:
+    source, options = type_of(file), conversion.options
+    reader = format_of(source)
+    picks_table = any(getattr(options, key) for key in ("columns", "table") if key in reader.changed_by)
+    with _blaming(f"{file.name} can't be read as {source}, and may be damaged or of another type"):
+        return reader.read(file, (Table,) if picks_table and Table in wanted else wanted, conversion)
+
+
+def write(documents: Sequence[Document], data_type: str, conversion: Conversion) -> File:
+    writer = format_of(data_type)
+    for document in documents if writer.one_sheet else ():
+        require_one_sheet(document, data_type)
+    with _blaming(f"{documents[0].name} can't be written as {data_type}"):
+        return conversion.spool.create(
+            conversion.name, lambda out: writer.write(documents, out, conversion), data_type
+        )
+
+
+def require_one_sheet(document: Document, taker: str) -> None:
+    if isinstance(document, Table) and len(document.sheets) > 1:
+        listed = ", ".join(f'"{sheet.name}"' for sheet in document.sheets[:20])
+        raise DispatcherError(
+            f"{document.name} holds {len(document.sheets)} sheets or tables ({listed}), and {taker} takes one. "
+            "Choose it with `sheet` for a workbook, or by number with `table` for a web page."
+        )
+
+
+@contextmanager
+def _blaming(what: str) -> Iterator[None]:
+    """Libraries meet a damaged file with exceptions of every kind, and none of them names the file."""
+    try:
+        yield
+    except (DispatcherError, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # the disk's fault
+            raise
+        raise DispatcherError(f"{what}: {explain(error)}") from error
+
+
+def _fitted(data_type: str, name: str) -> str:
+    return "xlsx" if data_type == "xls" and name.lower().endswith(".xlsx") else data_type
+
+
+def _output(piece: Piece, recipe: Recipe) -> str:
+    return _fitted(registry.output_type(piece), recipe.name)
+
+
+def _check_piece(piece: Piece, rules: Rules) -> None:
+    source, output = type_of(piece.file), registry.output_type(piece)
+    if piece.template:
+        from dispatcher_gui.formats.templates import check_template
+
+        check_template(piece.file, piece.template, output)
+    elif not registry.is_possible(source, output):
+        raise registry.refusal(piece.file, output, rules)
+    if not registry.is_allowed(source, output, rules):
+        raise registry.refusal(piece.file, output, rules)
+
+
+def _joined_type(recipe: Recipe) -> str:
+    if recipe.to:
+        return _fitted(registry.canonical(recipe.to), recipe.name)
+    if not recipe.pieces:
+        raise DispatcherError(f"There is nothing to put in {recipe.name}.")
+    outputs = {_output(piece, recipe) for piece in recipe.pieces}
+    if len(outputs) == 1 and (len(recipe.pieces) == 1 or "" not in outputs):
+        return outputs.pop()
+    known = sorted(outputs - {""})
+    if all(format_of(output).textual for output in known):
+        return _AS_TEXT
+    # A file that is being added to needn't have a telling extension.
+    if len(known) == 1 and all(_output(p, recipe) or p.file.name == recipe.name for p in recipe.pieces):
+        return known[0]
+    parts = ", ".join(f"{p.file.name} as {_output(p, recipe) or 'it is'}" for p in recipe.pieces[:10])
+    texts = ", ".join(name for name in registry.names() if format_of(name).textual)
+    raise DispatcherError(
+        f"{recipe.name} can't be joined from {parts}. Convert the parts to one type, "
+        f"or to any mix of the text-based types ({texts}), or send them to separate files."
+    )
+
+
+def _alone(piece: Piece, recipe: Recipe, conversion: Conversion) -> File:
+    """One piece as a file of its own output type."""
+    output = _output(piece, recipe)
+    stem = split_name(piece.file.name)[0]
+    name = piece.file.name if output == type_of(piece.file) else f"{stem}.{registry.extension(output)}"
+    options = replace(recipe.options, encoding="")
+    alone = Recipe(name, (piece,), "", options, recipe.fields)
+    file = build(alone, conversion.rules, conversion.spool)
+    return file if passes_through(alone) else replace(file, encoding="utf_8")
+
+
+def _as_text(file: File, rules: Rules) -> Text:
+    text = format_of(type_of(file) or "asc").source_text(file, rules)
+    return Text(file.name, lambda: text)
+
+
+def _unpacked(piece: Piece, output: str, conversion: Conversion) -> Sequence[Piece]:
+    """An archive that is going to another type stands for its members."""
+    if not is_archive(type_of(piece.file)) or is_archive(output):
+        return (piece,)
+    from dispatcher_gui.formats.archives import leaves
+
+    pieces = [
+        Piece(file, output, piece.template) for file in leaves(piece.file, conversion.rules, conversion.spool)
+    ]
+    if not pieces:
+        raise DispatcherError(f"{piece.file.name} holds no files, so there is nothing to convert.")
+    for member in pieces:
+        try:
+            _check_piece(member, conversion.rules)
+        except DispatcherError as error:
+            raise DispatcherError(f"In {piece.file.name}: {error}") from None
+    return pieces
+
+
+def _document(file: File, output: str, folder: str, conversion: Conversion) -> Document:
+    source = type_of(file)
+    if is_archive(output) and source != output:
+        return Bundle(file.name, (file,))
+    if not source:
+        source, file = output, replace(file, data_type=output)
+    document = read(file, registry.shared_kinds(source, output), conversion)
+    return replace(document, folder=folder) if folder and isinstance(document, Text) else document

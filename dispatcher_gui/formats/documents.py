@@ -1,0 +1,138 @@
+"""The four documents that every data type is read into and written from."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from msgspec import Struct
+
+from dispatcher_gui.model.files import File
+
+BATCH = 2000
+Row = Sequence[str]
+Batches = Callable[[], Iterable[Sequence[Row]]]
+
+
+class Typed(str):
+    """A cell whose file knew it as a number, date, truth value or null. As a string it is what was shown."""
+
+    __slots__ = ("value",)
+    value: Any
+
+    @classmethod
+    def of(cls, shown: str, value: object) -> "Typed":
+        cell = cls(shown)
+        cell.value = value
+        return cell
+
+
+NULL = Typed.of("", None)
+
+
+def value_of(cell: str) -> Any:
+    return cell.value if isinstance(cell, Typed) else cell
+
+
+class Sheet(Struct, frozen=True):
+    name: str
+    columns: Sequence[str]
+    """As in the file, so they may be blank or repeat. `keys` has them distinct."""
+    batches: Batches
+    """Gives the rows from the start at each call, in lists that are never empty, so that writers can work
+    on many cells at once. Each row is as wide as `columns`."""
+    title: str = ""
+    """What stood above the header."""
+    decimal_comma: bool = False
+
+    def rows(self) -> Iterator[Row]:
+        return chain.from_iterable(self.batches())
+
+    @property
+    def heading(self) -> str:
+        return self.title or self.name
+
+    @property
+    def keys(self) -> list[str]:
+        taken, keys = set(self.columns), dict[str, None]()
+        for position, column in enumerate(self.columns, 1):
+            key = column
+            if not column or column in keys:
+                base, number = (column, 2) if column else ("column", position)
+                while (key := f"{base}_{number}") in taken:
+                    number += 1
+                taken.add(key)
+            keys[key] = None
+        return list(keys)
+
+
+class Table(Struct, frozen=True):
+    name: str
+    """Of the file that it came from, for messages. So too in the other documents."""
+    sheets: Sequence[Sheet]
+
+
+class Text(Struct, frozen=True):
+    name: str
+    plain: Callable[[], str]
+    """Lines end in a line feed, and a form feed starts a page."""
+    html: str | None = None
+    """The same with its layout, where it has one."""
+    folder: str = ""
+    """The only place that `html` may load pictures and style sheets from. Blank means nowhere."""
+    file: File | None = None
+    """The original with its `data_type`, for a writer that can keep more of it than the words."""
+
+
+class Pages(Struct, frozen=True):
+    name: str
+    file: File
+    """The pages as they came, with its `data_type`."""
+
+
+class Bundle(Struct, frozen=True):
+    name: str
+    members: Sequence[File]
+
+
+Document = Table | Text | Pages | Bundle
+Kind = type[Table] | type[Text] | type[Pages] | type[Bundle]
+
+
+def batched(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    remaining = iter(rows)
+    while batch := list(islice(remaining, BATCH)):
+        yield batch
+
+
+def held(rows: Sequence[Row]) -> Batches:
+    return lambda: batched(rows)
+
+
+def merged(documents: Iterable[Document]) -> list[Sheet | Text | Pages | Bundle]:
+    """Tables give way to their sheets, and a part with the header of the one before it continues that one."""
+    runs: list[list[Any]] = []
+    columns = None
+    for document in documents:
+        if not isinstance(document, Table):
+            runs.append([document])
+            columns = None
+        elif len(document.sheets) != 1:
+            runs += ([sheet] for sheet in document.sheets)
+            columns = None
+        elif list(document.sheets[0].columns) == columns:
+            runs[-1].append(document.sheets[0])
+        else:
+            runs.append([document.sheets[0]])
+            columns = list(document.sheets[0].columns)
+    return [run[0] if len(run) == 1 else _continued(run) for run in runs]
+
+
+def _continued(sheets: list[Sheet]) -> Sheet:
+    first = sheets[0]
+    return Sheet(
+        first.name,
+        first.columns,
+        lambda: chain.from_iterable(sheet.batches() for sheet in sheets),
+        "\n".join(dict.fromkeys(sheet.title for sheet in sheets if sheet.title)),
+        first.decimal_comma,
+    )

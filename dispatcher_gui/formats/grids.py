@@ -1,0 +1,94 @@
+"""Finds the table in rows as people lay them out: a title on top, empty rows, and rows of uneven length."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from dispatcher_gui.formats.documents import Row, Sheet, batched
+
+HEAD = 12
+"""How far down a header is looked for."""
+_FIGURE = r"[-+(]?[$€£¥]? ?[-+]?(?:\d+(?:[,.' \xa0\u202f]\d+)*|\.\d+)(?: ?[%$€£)-]|CR)?"
+is_figure = re.compile(rf" *{_FIGURE} *").fullmatch
+_are_figures = re.compile(rf"(?:(?>\d+\n|\d+\.\d+\n| *(?:{_FIGURE} *|-)?\n))*+").fullmatch
+
+
+def sheet_from(name: str, grid: Callable[[], Iterable[Row]], decimal_comma: bool = False) -> Sheet:
+    """`grid` gives the raw rows at each call. They are read once here, as the last may be the widest."""
+    rows = iter(grid())
+    head = list(islice(rows, HEAD))
+    skipped = 0
+    while head and not _filled(head[0]):
+        head, skipped = [*head[1:], *islice(rows, 1)], skipped + 1
+    if not head:
+        return Sheet(name, (), tuple)
+    position = header_position(head)
+    header = head[position]
+    title = "\n".join(" ".join(filled) for row in head[:position] if (filled := _filled(row)))
+    width, count = _used(header), 0
+    first: list[Row] = []
+    for count, batch in enumerate(batched(chain(head[position + 1 :], rows)), 1):
+        if max(map(len, batch)) > width:
+            width = max(width, *map(_used, batch))
+        if count == 1:
+            first = batch
+    columns = [*header[:width], *[""] * (width - len(header))]
+    if count <= 1:
+        only = [first] if (first := _squared(first, width)) else []
+        return Sheet(name, columns, lambda: only, title, decimal_comma)
+
+    def batches() -> Iterator[list[Row]]:
+        body = batched(islice(grid(), skipped + position + 1, None))
+        return filter(None, (_squared(batch, width) for batch in body))
+
+    return Sheet(name, columns, batches, title, decimal_comma)
+
+
+def header_position(head: Sequence[Row]) -> int:
+    """How many rows stand above the header. The first is not empty."""
+    if len(head[0]) > 1 and all(head[0]) and len(head[0]) * 2 > max(map(len, head)):
+        return 0
+    counts = [len(_filled(row)) for row in head]
+    position = next(n for n, count in enumerate(counts) if count * 2 > max(counts) or count > 2)
+    if not position:
+        return 0
+    header, above = head[position], head[:position]
+    apart = 0 in counts[:position] or all(len(row) < len(header) for row in above)
+    figures = [cell for cell in header if is_figure(cell)]
+    if max(counts[:position]) > 1:  # lines such as "Account:, 1234", or else a header with gaps
+        return position if apart and not figures else 0
+    years = all(len(cell) == 4 and cell[:2] in ("19", "20") for cell in figures)
+    if not years:
+        return position if apart and len(above[0]) == 1 else 0
+    return position if apart or counts[position] > 2 or (head[0][0] and " " in head[0][0].strip()) else 0
+
+
+def _filled(row: Row) -> list[str]:
+    return [text for cell in row if (text := cell.strip())]
+
+
+def _used(row: Row) -> int:
+    width = len(row)
+    while width and not row[width - 1]:
+        width -= 1
+    return width
+
+
+def _squared(batch: list[Row], width: int) -> list[Row]:
+    if set(map(len, batch)) == {width} and all(map(any, batch)):
+        return batch
+    return [
+        [*row[:width], *[""] * (width - len(row))]
+        for row in batch
+        if any(row) and (len(row) > 1 or width == 1 or row[0].strip())
+    ]
+
+
+def figure_columns(batch: Sequence[Row]) -> list[bool]:
+    """Which columns hold only amounts, and so are aligned to the right."""
+    return [
+        (not column[0] or column[0] == "-" or bool(is_figure(column[0])))
+        and any(column)
+        and bool(_are_figures("\n".join(column) + "\n"))
+        for column in zip(*batch, strict=True)
+    ]

@@ -1,0 +1,48 @@
+"""Web pages."""
+
+import re
+from collections.abc import Sequence
+from html import escape
+from typing import BinaryIO
+
+from msgspec.structs import replace
+
+from dispatcher_gui.formats.contract import Conversion, Format
+from dispatcher_gui.formats.documents import Document, Kind, Table, Text
+from dispatcher_gui.formats.html_writing import html_of
+from dispatcher_gui.formats.text import decode
+from dispatcher_gui.model.files import File
+from dispatcher_gui.model.recipes import Options, Rules
+
+_CHARSET = re.compile(rb"""<meta[^>]+charset\s*=\s*["']?(?!utf|iso-8859-1\b|us-ascii)([\w-]+)""", re.I)
+
+
+class Htm(Format):
+    title = "Web page (HTML)"
+    extensions = ("htm", "html")
+    media_type = "text/html"
+    reads = writes = (Text, Table)
+    textual = body = True
+    changed_by = ("table",)
+
+    def read(self, file: File, wanted: Sequence[Kind], conversion: Conversion) -> Document:
+        from dispatcher_gui.formats import html_reading
+
+        html = self.source_text(file, conversion.rules)
+        if wanted[0] is Text:
+            return Text(file.name, lambda: html_reading.plain_text(html), html)
+        return html_reading.tables(html, file.name, conversion.options.table)
+
+    def write(self, documents: Sequence[Document], out: BinaryIO, conversion: Conversion) -> None:
+        for piece in html_of(documents, conversion.options):
+            out.write(piece.encode())
+
+    def escape(self, value: str, options: Options) -> str:
+        return escape(value)
+
+    def source_text(self, file: File, rules: Rules) -> str:
+        with file.open() as stream:
+            declared = _CHARSET.search(stream.read(2048))
+        if declared:  # an editor that saves a page as Unicode leaves the declaration as it was
+            rules = replace(rules, encodings=("utf_8", "utf_16", declared[1].decode()))
+        return decode(file, rules)

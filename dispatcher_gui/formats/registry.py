@@ -1,0 +1,148 @@
+"""The installed data types, and the conversions that follow from what each reads and writes."""
+
+import re
+from functools import cache, lru_cache
+
+from dispatcher_gui.formats.contract import Format
+from dispatcher_gui.formats.documents import Bundle, Kind
+from dispatcher_gui.model import plugins
+from dispatcher_gui.model.errors import DispatcherError, SetupError
+from dispatcher_gui.model.files import File, split_name
+from dispatcher_gui.model.recipes import Piece, Rules, Template
+
+_HTML = re.compile(rb"<(?:!doctype html|html|body|table|div|p|h[1-6]|br|ul|pre|b|span)[\s>/]", re.I)
+_XSL_METHOD = re.compile(rb"""<\w+:output\b[^>]*\bmethod\s*=\s*["'](\w+)""")
+
+
+def names() -> list[str]:
+    return plugins.names("formats")
+
+
+@cache
+def format_of(data_type: str) -> Format:
+    found: Format = plugins.load("formats", canonical(data_type))()
+    return found
+
+
+@cache
+def _usable() -> dict[str, type[Format]]:
+    """A plug-in that can't be loaded says so when it is asked for by name, and hinders no other type."""
+    found = {}
+    for name in names():
+        try:
+            found[name] = plugins.load("formats", name)
+        except SetupError:
+            continue
+    return found
+
+
+@lru_cache(maxsize=1024)
+def _named(word: str) -> str:
+    word = word.strip().lower().removeprefix(".")
+    if word in names():
+        return word
+    return next((name for name, found in _usable().items() if word in found.extensions), "")
+
+
+def canonical(name: str) -> str:
+    if found := _named(name):
+        return found
+    raise SetupError(
+        f'"{name}" is not a data type.{plugins.nearest(name, names())} The choices are: {", ".join(names())}.'
+    )
+
+
+def type_of(file: File) -> str:
+    """Blank for bytes of no known type, which can still be passed on or zipped."""
+    return canonical(file.data_type) if file.data_type else _named(split_name(file.name)[1])
+
+
+def extension(data_type: str) -> str:
+    return format_of(data_type).extensions[0] if data_type else ""
+
+
+def title(data_type: str) -> str:
+    return format_of(data_type).title if data_type else "Any other file"
+
+
+def media_type(file: File) -> str:
+    if data_type := type_of(file):
+        return format_of(data_type).media_type
+    import mimetypes
+
+    guessed, packing = mimetypes.guess_type(f"file.{split_name(file.name)[1]}")
+    return guessed if guessed and not packing else Format.media_type
+
+
+def can_be_body(data_type: str) -> bool:
+    return bool(data_type) and format_of(data_type).body
+
+
+@cache
+def shared_kinds(source: str, output: str) -> tuple[Kind, ...]:
+    """The documents that can carry one type to the other, the best first."""
+    writes = format_of(output).writes
+    return tuple(kind for kind in format_of(source).reads if kind in writes) if source else ()
+
+
+def is_archive(data_type: str) -> bool:
+    return bool(data_type) and Bundle in format_of(data_type).writes
+
+
+def is_possible(source: str, output: str) -> bool:
+    if source == output or is_archive(output):
+        return True
+    if is_archive(source):  # it is up to the members
+        return bool(format_of(output).writes)
+    return bool(shared_kinds(source, output))
+
+
+def is_allowed(source: str, output: str, rules: Rules) -> bool:
+    """Whether [conversions] lets it through. It never stops a file from keeping its type."""
+    allowed = rules.conversions.get(source)
+    return allowed is None or source == output or output in map(_named, allowed)
+
+
+def valid_outputs(data_type: str, rules: Rules) -> list[str]:
+    source = data_type and canonical(data_type)
+    return [name for name in _usable() if is_possible(source, name) and is_allowed(source, name, rules)]
+
+
+def output_type(piece: Piece) -> str:
+    if piece.to:
+        return canonical(piece.to)
+    own = type_of(piece.file)
+    return _implied(piece.template, own) if piece.template else own
+
+
+def template_kind(template: Template) -> str:
+    ending = split_name(template.name)[1].lower()
+    return {"xsl": "xsl", "xslt": "xsl", "xlsx": "xlsx"}.get(ending, "tml")
+
+
+def _implied(template: Template, own: str) -> str:
+    kind = template_kind(template)
+    if kind == "xlsx":
+        return canonical("xlsx")
+    stem, ending = split_name(template.name)
+    if named := _named(split_name(stem)[1]) or _named(ending):  # as in letter.pdf.tml, or letter.html
+        return named
+    if kind == "xsl" and (method := _XSL_METHOD.search(template.data)):
+        return {b"html": "htm", b"text": "asc"}.get(method[1], "xml")
+    if _HTML.search(template.data):
+        return "htm"
+    return "xml" if kind == "xsl" else own if own and format_of(own).textual else "asc"
+
+
+def refusal(file: File, output: str, rules: Rules) -> DispatcherError:
+    source = type_of(file)
+    if not source:
+        return DispatcherError(
+            f"{file.name} can't be converted to {output}, because its name doesn't show its data type. "
+            f"Set the source's data type to one of: {', '.join(names())}."
+        )
+    why = "" if is_allowed(source, output, rules) else " ([conversions] in settings.toml narrows them)"
+    return DispatcherError(
+        f"{file.name} can't be converted from {source} to {output}. "
+        f"The valid outputs for {source} are: {', '.join(valid_outputs(source, rules))}{why}."
+    )

@@ -1,0 +1,109 @@
+"""The one place where bytes become text, and text becomes bytes."""
+
+import codecs
+import io
+from collections.abc import Callable, Iterator
+from typing import BinaryIO
+
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.files import CHUNK, File
+from dispatcher_gui.model.recipes import Rules
+
+END_OF_FILE = "\x1a"
+_SIGNATURES = {
+    b"%PDF-": "a PDF",
+    b"PK\x03\x04": "a zip archive or workbook",
+    b"\xd0\xcf\x11\xe0": "an Office file",
+}
+
+
+def decode(file: File, rules: Rules) -> str:
+    return _recognise(file.read(), file, rules)[0].removeprefix("\ufeff").rstrip(END_OF_FILE)
+
+
+def encoding_of(file: File, rules: Rules) -> str:
+    """Judged by the first stretch that isn't plain ASCII, since a file may be larger than memory."""
+    with file.open() as stream:
+        sample = block = read_whole_characters(stream, CHUNK)
+        while block.isascii() and (block := read_whole_characters(stream, CHUNK)):
+            sample = block
+    return _recognise(sample, file, rules)[1]
+
+
+def read_whole_characters(stream: BinaryIO, size: int) -> bytes:
+    """At least `size` bytes, an even number. Two ASCII bytes end a character in every encoding."""
+    block = bytearray(stream.read(size))
+    while not block[-2:].isascii() and (pair := stream.read(2)):
+        block += pair
+    return bytes(block)
+
+
+def lines_of(file: File, rules: Rules) -> Callable[[], Iterator[str]]:
+    """Gives the lines with their ends, from the start at each call. Only a small file is held in memory."""
+    if file.size <= CHUNK:
+        text = decode(file, rules)
+        return lambda: io.StringIO(text, newline="")
+    encoding = encoding_of(file, rules)
+
+    def lines() -> Iterator[str]:
+        with io.TextIOWrapper(file.open(), encoding, newline="") as stream:
+            try:
+                last = stream.readline().removeprefix("\ufeff")
+                for line in stream:
+                    yield last
+                    last = line
+            except UnicodeError:
+                raise _unreadable(file, rules) from None
+            yield last.rstrip(END_OF_FILE)
+
+    return lines
+
+
+def _recognise(data: bytes, file: File, rules: Rules) -> tuple[str, str]:
+    from charset_normalizer import from_bytes
+
+    for signature, what in _SIGNATURES.items():
+        if data.startswith(signature):
+            raise DispatcherError(f"{file.name} is {what}, not text. Correct its extension or data type.")
+    encodings = [file.encoding] if file.encoding else list(rules.encodings)
+    match = from_bytes(data, steps=1, chunk_size=512, cp_isolation=encodings, preemptive_behaviour=False).best()
+    if match is None or "\0" in (text := str(match)):
+        raise _unreadable(file, rules)
+    return text, match.encoding
+
+
+def _unreadable(file: File, rules: Rules) -> DispatcherError:
+    return DispatcherError(
+        f"{file.name} is not text in {file.encoding or ' or '.join(rules.encodings)}. If it is text, add its "
+        "encoding to `encodings` in settings.toml, or set the source's `encoding`."
+    )
+
+
+def encoder(out: BinaryIO, encoding: str, name: str) -> Callable[[str], None]:
+    """A function that writes text to `out`, and refuses a character that the encoding lacks."""
+    try:
+        encode = codecs.getincrementalencoder(encoding or "utf_8")().encode
+    except LookupError:
+        raise DispatcherError(f'{name} can\'t be written: "{encoding}" is not an encoding.') from None
+
+    def write(text: str) -> None:
+        try:
+            out.write(encode(text))
+        except UnicodeEncodeError as error:
+            character = error.object[error.start]
+            raise DispatcherError(
+                f"{name} can't hold {character!r} (U+{ord(character):04X}), because it is in "
+                f"{encoding or 'UTF-8'}. Use UTF-8 for it, or remove the character."
+            ) from None
+
+    return write
+
+
+def with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def pages_of(text: str) -> list[str]:
+    """A form feed starts a page. One at the very start or end adds none."""
+    pages = text.removeprefix("\f").split("\f")
+    return pages[:-1] if len(pages) > 1 and not pages[-1].strip() else pages

@@ -1,0 +1,178 @@
+"""Sandboxed Jinja templates, whose values are escaped to suit the output."""
+
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import Any, BinaryIO
+
+import jinja2
+from jinja2 import meta
+from markupsafe import Markup
+
+from dispatcher_gui.formats import building, registry
+from dispatcher_gui.formats.contract import Conversion
+from dispatcher_gui.formats.documents import Row, Sheet, Table, Text
+from dispatcher_gui.formats.text import decode, encoder
+from dispatcher_gui.model.errors import DispatcherError, explain
+from dispatcher_gui.model.files import File, split_name
+from dispatcher_gui.model.recipes import Options, Rules, Template
+from dispatcher_gui.model.sandbox import Sandbox
+
+_TABLE_NAMES = {"rows", "columns", "sheets"}
+
+
+class Cells:
+    """A row: its cells in order, and each by name or position."""
+
+    __slots__ = ("_cells", "_positions")
+
+    def __init__(self, cells: Row, positions: dict[str, int]) -> None:
+        self._cells, self._positions = cells, positions
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._cells[self._positions[key] if isinstance(key, str) else key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._cells)
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+    def __str__(self) -> str:
+        return ", ".join(self._cells)
+
+
+class Rows:
+    """Acts as a list, but streams."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet, self._positions = sheet, {key: n for n, key in enumerate(sheet.keys)}
+
+    def __iter__(self) -> Iterator[Cells]:
+        return (Cells(row, self._positions) for row in self._sheet.rows())
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, key: Any) -> Any:
+        return (list(islice(self, 1)) if key == 0 else self._all)[key]
+
+    @cached_property
+    def _count(self) -> int:
+        return sum(map(len, self._sheet.batches()))
+
+    @cached_property
+    def _all(self) -> list[Cells]:
+        return list(iter(self))
+
+
+class _Environment(Sandbox):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        return self.getitem(obj, attribute) if type(obj) is Cells else super().getattr(obj, attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        if type(obj) is not Cells:
+            return super().getitem(obj, argument)
+        try:
+            return obj[argument]
+        except LookupError:
+            return self.undefined(
+                f'there is no column "{argument}". The columns are: {", ".join(obj._positions)}'
+            )
+
+
+def fill(
+    file: File,
+    template: Template,
+    made: str,
+    fields: Mapping[str, Any],
+    out: BinaryIO,
+    conversion: Conversion,
+) -> None:
+    options = conversion.options
+    compiled, used = _compiled(template, conversion.rules.encodings, made, options)
+    values = {**fields, **_contents(file, used, conversion)}
+    encoding = options.encoding if "encoding" in registry.format_of(made).changed_by else ""
+    write = encoder(out, encoding, conversion.name)
+    pieces = compiled.generate(values)
+    while text := _next_text(pieces, template.name, file.name):
+        write("".join(text))
+
+
+def _next_text(pieces: Iterator[str], template: str, name: str) -> list[str]:
+    try:
+        return list(islice(pieces, 5000))
+    except (DispatcherError, MemoryError):
+        raise
+    except Exception as error:
+        lines = [
+            n
+            for frame, n in traceback.walk_tb(error.__traceback__)
+            if frame.f_code.co_filename == "<template>"
+        ]
+        why = str(error) if isinstance(error, jinja2.TemplateError | ValueError) else explain(error)
+        where = f"{template}, line {lines[-1]}" if lines else template
+        raise DispatcherError(f"{where}: {why.rstrip('.')} (while filling it from {name}).") from None
+
+
+def _contents(file: File, used: frozenset[str], conversion: Conversion) -> dict[str, Any]:
+    """Reads the file only in the ways that the template asks for."""
+    reader = registry.format_of(registry.type_of(file))
+    values: dict[str, Any] = {"title": split_name(file.name)[0]}
+    if Table in reader.reads and (used & _TABLE_NAMES or ("title" in used and Text not in reader.reads)):
+        table = building.read(file, (Table,), conversion)
+        assert isinstance(table, Table)
+        if "sheets" not in used and used & _TABLE_NAMES:
+            building.require_one_sheet(table, "a template that doesn't use `sheets`")
+        sheets = [
+            {"name": s.name, "title": s.heading, "columns": list(s.columns), "rows": Rows(s)}
+            for s in table.sheets
+        ]
+        values |= {"sheets": sheets, **{key: sheets[0][key] for key in ("title", "columns", "rows")}}
+    if "text" in used:
+        document = building.read(file, registry.shared_kinds(registry.type_of(file), "asc"), conversion)
+        if isinstance(document, Text):
+            values["text"] = document.plain()
+        else:
+            plain = Conversion(file.name, Options(), conversion.rules, conversion.spool)
+            values["text"] = building.write((document,), "asc", plain).read().decode()
+    return values
+
+
+@lru_cache(maxsize=128)
+def _compiled(
+    template: Template, encodings: tuple[str, ...], made: str, options: Options
+) -> tuple[jinja2.Template, frozenset[str]]:
+    """The template, and the names that it uses."""
+    output = registry.format_of(made)
+    source = decode(File.of(template.name, template.data), Rules(encodings))
+
+    def finalize(value: object) -> str:
+        if isinstance(value, Markup):
+            return value
+        return Markup("" if value is None else output.escape(str(value), options))
+
+    is_markup = output.escape("<", options) == "&lt;"
+    if is_markup:
+        environment = _Environment(autoescape=True, finalize=lambda value: "" if value is None else value)
+    elif made == "asc":
+        environment = _Environment(finalize=lambda value: "" if value is None else value)
+    else:
+        # With autoescape on, what macros and `safe` give is marked, and so isn't escaped twice.
+        environment = _Environment(autoescape=True, finalize=finalize)
+        environment.filters["join"] = _joiner(environment, finalize)
+    environment.newline_sequence = "\r\n" if "\r\n" in source else "\n"
+    try:
+        tree = environment.parse(source)
+        return environment.from_string(source), frozenset(meta.find_undeclared_variables(tree))
+    except jinja2.TemplateSyntaxError as error:
+        raise DispatcherError(f"{template.name}, line {error.lineno}: {error.message}") from None
+
+
+def _joiner(environment: Sandbox, escape: Callable[[object], str]) -> Callable[..., str]:
+    def join(items: Iterable[object], d: str = "", attribute: str | int | None = None) -> str:
+        chosen = items if attribute is None else (environment.getitem(item, attribute) for item in items)
+        return Markup(str.join(d, map(escape, chosen)))
+
+    return join

@@ -1,0 +1,188 @@
+"""What xls and xlsx share: reading whatever goes by their names, and deciding what each column becomes."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date, datetime, time
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dispatcher_gui.formats.contract import Conversion, Format
+from dispatcher_gui.formats.documents import Document, Kind, Sheet, Table, Typed
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.files import File, split_name
+from dispatcher_gui.model.recipes import Options
+
+LONGEST_CELL = 32_767
+DATE, MINUTES, SECONDS = "yyyy-mm-dd", "yyyy-mm-dd hh:mm", "yyyy-mm-dd hh:mm:ss"
+PAPERS = {"letter": 1, "tabloid": 3, "legal": 5, "a3": 8, "a4": 9, "a5": 11}
+_DAY_ZERO = datetime(1899, 12, 30)
+ColumnKind = Literal["whole", "point", "comma", "date", "text"]
+
+
+def _all(cell: str) -> Callable[[str], object]:
+    return re.compile(rf"(?:(?:{cell})?\0)*+", re.ASCII).fullmatch
+
+
+# At most 15 digits, which is what a spreadsheet keeps, and no minus zero.
+_NUMBER = r"(?!-0[.,]?0*\0)-?(?=[\d.,]{{1,16}}\0)(?:0|[1-9]\d{{0,14}})(?:{}\d+)?"
+_FITS: dict[ColumnKind, Callable[[str], object]] = {
+    "whole": _all(r"0|-?[1-9]\d{0,14}"),
+    "point": _all(_NUMBER.format(r"\.")),
+    "comma": _all(_NUMBER.format(",")),
+    "date": _all(
+        r"(?!1900-0[12])(?:19|[2-9]\d)\d\d-\d\d-\d\d(?:[T ](?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d)?)?"
+    ),
+}
+_THOUSANDS = re.compile(r"\.\d{3}\0").search
+_DEFAULT_NAME = re.compile(r"(Sheet|Tabelle|Feuil|Hoja|Blad|Foglio) ?1?", re.I).fullmatch
+
+
+class Workbook(Format):
+    reads = writes = (Table,)
+    changed_by = ("sheet",)
+
+    def read(self, file: File, wanted: Sequence[Kind], conversion: Conversion) -> Document:
+        """Goes by the content, since programs give a workbook's extension to anything that Excel will open."""
+        with file.open() as stream:
+            start = stream.read(4096)
+        if start.startswith(b"PK"):
+            from dispatcher_gui.formats.xlsx_reading import sheets_of
+        elif start.startswith((b"\xd0\xcf\x11\xe0", b"\x09\x00", b"\x09\x02", b"\x09\x04", b"\x09\x08")):
+            from dispatcher_gui.formats.xls_reading import sheets_of
+        elif b"urn:schemas-microsoft-com:office:spreadsheet" in start and b"<html" not in start.lower():
+            from dispatcher_gui.formats.spreadsheetml import sheets_of
+        else:
+            from dispatcher_gui.formats.registry import format_of
+
+            is_html = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(b"<")
+            return format_of("htm" if is_html else "tab").read(file, (Table,), conversion)
+        return Table(file.name, _chosen(sheets_of(file, conversion), conversion.options.sheet, file.name))
+
+
+def _chosen(sheets: dict[str, Callable[[], Sheet]], choice: str | int | None, name: str) -> list[Sheet]:
+    names = list(sheets)
+    if choice is not None and choice != "":
+        named = [each for each in names if each.strip().casefold() == str(choice).strip().casefold()]
+        numbered = names[int(choice) - 1 : int(choice)] if str(choice).isdecimal() else []
+        names = ((numbered or named) if isinstance(choice, int) else (named or numbered))[:1]
+        if not names:
+            listed = ", ".join(f'"{each}"' for each in sheets)
+            raise DispatcherError(f'{name} has no sheet "{choice}". Set `sheet` to one of: {listed}.')
+    found = [sheet for each in names if (sheet := sheets[each]()).columns]
+    if not found:
+        raise DispatcherError(f"{name} is empty: a table needs at least a header row.")
+    if len(found) == 1 and _DEFAULT_NAME(found[0].name):
+        return [replace(found[0], name=split_name(name)[0])]
+    return found
+
+
+class Column(Struct, frozen=True):
+    kind: ColumnKind
+    width: int
+    """In characters."""
+    wraps: bool
+    typed: bool
+    """Some of its cells bring their own values."""
+
+
+def survey(sheet: Sheet, name: str) -> tuple[list[Column], int]:
+    """What each column becomes, and the number of rows."""
+    size = len(sheet.columns)
+    kinds = [[kind for kind in _FITS if kind != "comma" or sheet.decimal_comma] for _ in range(size)]
+    widths, wraps, typed, count = [0] * size, [False] * size, [False] * size, 0
+    for batch in sheet.batches():
+        count += len(batch)
+        for n, cells in enumerate(zip(*batch, strict=True)):
+            text = "\0".join(cells) + "\0"
+            widths[n] = max(widths[n], max(map(len, cells)))
+            wraps[n] = wraps[n] or "\n" in text
+            typed[n] = typed[n] or Typed in set(map(type, cells))
+            kinds[n] = _still_fitting(kinds[n], text, cells, sheet.decimal_comma)
+    for column, width in zip(sheet.columns, widths, strict=True):
+        if max(width, len(column)) > LONGEST_CELL:
+            raise DispatcherError(
+                f'{name} has a cell of {width:,} characters in the column "{column[:50]}", and a workbook '
+                f"holds {LONGEST_CELL:,} at most. Shorten it, or convert to csv."
+            )
+    return [
+        Column(kind[0] if kind else "text", min(60, max(width + 2, len(column) + 4)), wrap or width > 58, own)
+        for column, kind, width, wrap, own in zip(sheet.columns, kinds, widths, wraps, typed, strict=True)
+    ], count
+
+
+def _still_fitting(kinds: list[ColumnKind], text: str, cells: Sequence[str], comma: bool) -> list[ColumnKind]:
+    if "whole" in kinds and _FITS["whole"](text):
+        return [kind for kind in kinds if kind != "date" or not any(cells)]
+    return [
+        kind
+        for kind in kinds
+        if kind != "whole"
+        and _FITS[kind](text)
+        and not (kind == "point" and comma and _THOUSANDS(text))  # where 1.234 may well mean 1234
+        and (kind != "date" or _are_real_days(cells))
+    ]
+
+
+def _are_real_days(cells: Iterable[str]) -> bool:
+    try:
+        return all(map(datetime.fromisoformat, filter(None, set(cells))))
+    except ValueError:
+        return False
+
+
+def stored(cell: str, kind: ColumnKind) -> tuple[str | float | bool, str]:
+    """What a workbook holds for a cell that isn't empty, and the number format that shows it as it was."""
+    if kind == "date":
+        return serial(datetime.fromisoformat(cell)), {10: DATE, 16: MINUTES}.get(len(cell), SECONDS)
+    if kind != "text":
+        whole, _, fraction = cell.partition("," if kind == "comma" else ".")
+        return float(f"{whole}.{fraction}"), f"0.{'0' * len(fraction)}" if fraction else "0"
+    value = cell.value if isinstance(cell, Typed) else None
+    if isinstance(value, bool):
+        return value, "General"
+    if isinstance(value, date) and _FITS["date"](cell + "\0"):
+        return stored(cell, "date")
+    if isinstance(value, time) and value.tzinfo is None:
+        return serial(datetime.combine(_DAY_ZERO, value)), "hh:mm:ss"
+    if isinstance(value, float) or (isinstance(value, int) and abs(value) < 1e15):
+        if shape := re.fullmatch(r"-?([^\d\"(-]*)(\d[\d,]*)(\.\d+)?(%?)([^\d\"-]*)", cell):
+            before, whole, fraction, percent, after = shape.groups("")
+            digits = "#,##0" if "," in whole else "0" * len(whole) if whole[0] == "0" else "0"
+            decimals = "." + "0" * min(len(fraction) - 1, 20) if fraction else ""
+            return value, f'"{before}"{digits}{decimals}{percent}"{after}"'.replace('""', "")
+        if value < 0:
+            return value, "#,##0.00;(#,##0.00)"
+    return str(cell), "@"
+
+
+def serial(moment: datetime) -> float:
+    return (moment - _DAY_ZERO).total_seconds() / 86_400
+
+
+def sheets_in(documents: Iterable[Document]) -> Iterator[tuple[Sheet, str]]:
+    """Each with the name of its file."""
+    return ((sheet, each.name) for each in documents if isinstance(each, Table) for sheet in each.sheets)
+
+
+class SheetNames:
+    """Hands out names that a workbook accepts: short, distinct, and free of the characters it reserves."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = {"history", *(name.casefold() for name in taken)}
+        self._numbers: dict[str, int] = {}
+
+    def take(self, wanted: str) -> str:
+        base = re.sub(r"[\[\]:*?/\\\x00-\x1f\ud800-\udfff\U00010000-\U0010ffff]", "_", wanted)
+        name = base = base[:31].strip("' ") or "Sheet"
+        while name.casefold() in self._taken:
+            number = self._numbers[base] = self._numbers.get(base, 1) + 1
+            name = f"{base[: 28 - len(str(number))]} ({number})"
+        self._taken.add(name.casefold())
+        return name
+
+
+def is_landscape(columns: Sequence[Column], options: Options) -> bool:
+    wide = sum(column.width for column in columns) > 95
+    return options.orientation.lower() == "landscape" if options.orientation else wide
