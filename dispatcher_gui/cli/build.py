@@ -1,0 +1,93 @@
+"""`dispatcher build`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from dispatcher_gui.model.errors import SetupError
+
+
+def _option(name: str, text: str, metavar: str | None = None, panel: str | None = None) -> Any:
+    return typer.Option(name, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+_WHERE, _MAIL, _PACKET = "Where it goes (each may be repeated)", "Mail", "About the packet"
+Several = list[str] | None
+
+
+def build(
+    ctx: typer.Context,
+    reference: Annotated[str, typer.Argument(help="The file to take, as the packet is to name it.")],
+    from_type: Annotated[str, _option("--from", "Its data type. Default: by its extension.", "TYPE")] = "",
+    to: Annotated[str, _option("--to", "The data type to turn it into. Default: its own.", "TYPE")] = "",
+    template: Annotated[str, _option("--template", "A template for the output.", "PATH")] = "",
+    discardable: Annotated[bool, _option("--discardable", "Delete the file once it is delivered.")] = False,
+    email: Annotated[Several, _option("--email", "Mail it.", "ADDRESS", _WHERE)] = None,
+    file: Annotated[Several, _option("--file", "Write it to this file.", "PATH", _WHERE)] = None,
+    folder: Annotated[Several, _option("--folder", "Put it in this folder.", "PATH", _WHERE)] = None,
+    printer: Annotated[Several, _option("--printer", "Print it.", "NAME", _WHERE)] = None,
+    if_exists: Annotated[
+        str, _option("--if-exists", "number, backup, append, replace or error.", "HOW")
+    ] = "",
+    archive: Annotated[bool, _option("--archive", "Keep a copy of each delivery.")] = False,
+    subject: Annotated[str, _option("--subject", "Default: the file's name.", "TEXT", _MAIL)] = "",
+    sender: Annotated[str, _option("--sender", "An address, or a name to show.", "TEXT", _MAIL)] = "",
+    attach: Annotated[bool, _option("--attach", "As an attachment, not the body.", None, _MAIL)] = False,
+    delivery_receipt: Annotated[
+        bool, _option("--delivery-receipt", "Ask the server for one.", None, _MAIL)
+    ] = False,
+    read_receipt: Annotated[bool, _option("--read-receipt", "Ask the reader for one.", None, _MAIL)] = False,
+    importance: Annotated[int | None, _option("--importance", "0 low, 1 normal, 2 high.", "N", _MAIL)] = None,
+    topic: Annotated[str, _option("--topic", "The conversation's topic.", "TEXT", _MAIL)] = "",
+    user: Annotated[str | None, _option("--user", "Default: your account.", "NAME", _PACKET)] = None,
+    application: Annotated[str, _option("--application", "The program it is from.", "NAME", _PACKET)] = "",
+    description: Annotated[str, _option("--description", "What it is for.", "TEXT", _PACKET)] = "",
+    out: Annotated[
+        Path | None, _option("--out", "Write the XML here, not to standard output.", "FILE")
+    ] = None,
+    submit: Annotated[bool, _option("--submit", "Queue the packet and print its id.")] = False,
+) -> None:
+    """Write or submit a task packet for one file."""
+    from dispatcher_gui.app.builder import PacketBuilder
+    from dispatcher_gui.model.tasks import PacketError
+
+    if not (email or file or folder or printer):
+        raise SetupError("Say where the file is to go, with --email, --file, --folder or --printer.")
+    if out and submit:
+        raise SetupError("Choose either --out or --submit.")
+    name = reference.replace("\\", "/").rpartition("/")[2]
+    builder = PacketBuilder(user=user, source=application or "dispatcher build", description=description)
+    builder.segment(subject or name).source(reference, from_type, discardable=discardable)
+    builder.output(to, template=template)
+    # The parser checks these two with the rest, and lists the choices.
+    unchecked: dict[str, Any] = {"importance": importance, "if_exists": if_exists or None}
+    if email:
+        builder.email(
+            *email,
+            makeup="attachment" if attach else "body",
+            sender=sender,
+            delivery_receipt=delivery_receipt,
+            read_receipt=read_receipt,
+            archive=archive,
+            topic=topic,
+            importance=unchecked["importance"],
+        )
+    if file:
+        builder.file(*file, if_exists=unchecked["if_exists"], archive=archive)
+    if folder:
+        builder.folder(*folder, if_exists=unchecked["if_exists"], archive=archive)
+    if printer:
+        builder.printer(*printer, archive=archive)
+    try:
+        xml = builder.to_xml()
+    except PacketError as error:  # its line numbers are of XML that nobody has seen
+        lines = [line.partition(": ")[2] if line.startswith("line ") else line for line in error.problems]
+        raise SetupError("\n".join(lines)) from None
+    if submit:
+        print(builder.submit(ctx.obj, name=f"{Path(name).stem}.xml"))
+    elif out:
+        builder.write(out)
+    else:
+        sys.stdout.buffer.write(xml)

@@ -1,0 +1,64 @@
+"""Finds a name in a folder in any letter case, as a Windows share would."""
+
+import os
+import time
+import unicodedata
+
+from dispatcher_gui.model.errors import DispatcherError, printable
+
+Listing = dict[str, list[str]]
+_LARGE = 500
+_REUSE = 50
+"""A large folder's listing is reused for this many times as long as it took to make."""
+_recent: dict[str, tuple[float, Listing]] = {}
+
+
+def fold(name: str) -> str:
+    # Not `casefold`: to Windows, Maße and Masse are two names.
+    return unicodedata.normalize("NFC", name).lower()
+
+
+class Speller:
+    """Lists each folder once, so it serves for one packet or one batch."""
+
+    def __init__(self) -> None:
+        self._listings: dict[str, Listing] = {}
+
+    def spell(self, folder: str, name: str, fresh: bool) -> str:
+        """The name as the disk has it, or as given if it isn't there.
+
+        Unless `fresh`, a listing from a moment ago will do. Otherwise a thousand packets for one folder
+        would list it a thousand times.
+        """
+        if os.path.lexists(os.path.join(folder, name)):
+            return name
+        matches = self._listing(folder, fresh).get(fold(name), [name])
+        if len(matches) > 1 and not fresh:
+            return self.spell(folder, name, fresh=True)
+        if len(matches) > 1:
+            both = " and ".join(sorted(matches))
+            raise DispatcherError(
+                printable(f'"{name}" could be {both} in {folder}, which differ only in letter case. ')
+                + "Rename one, or write the name exactly."
+            )
+        return matches[0]
+
+    def _listing(self, folder: str, fresh: bool) -> Listing:
+        if folder in self._listings:
+            return self._listings[folder]
+        start = time.monotonic()
+        expires, listing = _recent.get(folder, (0, {}))
+        if not fresh and start < expires:
+            return listing
+        try:
+            names = os.listdir(folder)
+        except OSError:  # whoever opens the file will say why
+            names = []
+        listing = self._listings[folder] = {}
+        for name in names:
+            listing.setdefault(fold(name), []).append(name)
+        if len(names) >= _LARGE:
+            if len(_recent) >= 16:
+                _recent.clear()
+            _recent[folder] = start + (time.monotonic() - start) * _REUSE, listing
+        return listing

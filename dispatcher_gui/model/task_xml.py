@@ -1,0 +1,208 @@
+"""Reads and writes task packets."""
+
+import re
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from typing import Any
+
+from lxml import etree
+
+from dispatcher_gui.model.task_grammar import Attribute, Rule, packet_rule
+from dispatcher_gui.model.tasks import PacketError, TaskPacket
+
+Node = etree._Element
+_FOR_VALIDATORS = ("{http://www.w3.org/2001/XMLSchema-instance}", "{http://www.w3.org/XML/1998/namespace}")
+_NO_ENTITIES = "Entities are never expanded: write the text itself, and remove the DOCTYPE."
+
+
+def parse(data: bytes) -> list[TaskPacket]:
+    """All the packets of a file. Raises `PacketError` with every problem in it."""
+    problems: list[str] = []
+    packets = [_Reader(problems).read(node, packet_rule()) for node in find_packets(data, problems)]
+    if problems:
+        raise PacketError(problems)
+    return packets
+
+
+def find_packets(data: bytes, problems: list[str]) -> list[Node]:
+    """The `Packet` elements, not yet read. What is wrong outside them is added to `problems`."""
+    try:
+        root = _document(data)
+    except PacketError as error:
+        problems.extend(error.problems)
+        return []
+    if _local(root.tag) == "Packet":
+        return [root]
+    reader = _Reader(problems)
+    if _local(root.tag) != "xml":
+        reader.unknown(root, f"<{_local(root.tag)}> can't be the outermost element", ["Packet", "xml"])
+        return []
+    reader.values(root, ())
+    packets = [node for node in reader.children(root, ["Packet", "Schema"]) if _local(node.tag) == "Packet"]
+    if not packets:
+        reader.report(root, "<xml> holds no <Packet>.")
+    return packets
+
+
+def read_packet(node: Node, problems: list[str], first_line: int = 1) -> TaskPacket | None:
+    """As much of the packet as is sound, so that its paths and conversions can be checked in the same go."""
+    packet: TaskPacket | None = _Reader(problems, first_line - 1).read(node, packet_rule())
+    return packet
+
+
+def cut_out(node: Node) -> tuple[bytes, int]:
+    """One of a wrapper's packets as a document of its own, and the line of the wrapper where it starts."""
+    copy = _document(etree.tostring(node, with_tail=False))
+    first = _line(node)
+    lost = first - 1
+    # A tag that spanned several lines is written on one, so those lines are put back before it.
+    for old, new in zip(node.iter("*"), copy.iter("*"), strict=True):
+        missing, before, parent = _line(old) - _line(new) - lost, new.getprevious(), new.getparent()
+        if missing > 0 and parent is not None:
+            lost += missing
+            if before is None:
+                parent.text = (parent.text or "") + "\n" * missing
+            else:
+                before.tail = (before.tail or "") + "\n" * missing
+    return etree.tostring(copy, encoding="utf-8"), first
+
+
+def write(packet: TaskPacket) -> bytes:
+    root = _node(packet, packet_rule())
+    return etree.tostring(root, encoding="utf-8", xml_declaration=True, pretty_print=True)
+
+
+def _node(value: Any, rule: Rule) -> Node:
+    node = etree.Element(rule.name)
+    try:
+        for attribute in rule.attributes:
+            held = getattr(value, attribute.field)
+            if attribute.required or attribute.always_written or held != getattr(rule.model, attribute.field):
+                node.set(attribute.name, ("no", "yes")[held] if isinstance(held, bool) else str(held))
+        if rule.child is None:
+            node.text = held = getattr(value, rule.field)
+    except ValueError:
+        raise PacketError([f"{held!r} has a character that XML can't hold. Remove it."]) from None
+    if rule.child:
+        node.extend([_node(child, rule.child) for child in getattr(value, rule.field)])
+    return node
+
+
+def _document(data: bytes) -> Node:
+    parser = etree.XMLParser(resolve_entities=False, load_dtd=False, no_network=True)
+    try:
+        root = etree.fromstring(data.removesuffix(b"\x1a"), parser)  # DOS ends a file with Ctrl-Z
+    except etree.XMLSyntaxError as error:
+        why = re.sub(r"\s*, line \d+, column \d+$", "", error.msg).strip().rstrip(".")
+        advice = "Correct the XML, and check that its first line declares the encoding it is saved in."
+        raise PacketError(
+            [f"line {error.lineno or 1}: this is not well-formed XML ({why}). {advice}"]
+        ) from None
+    doctype = root.getroottree().docinfo.internalDTD
+    if doctype is not None and (declared := doctype.entities()):
+        raise PacketError([f'line 1: the DOCTYPE declares the entity "{declared[0].name}". {_NO_ENTITIES}'])
+    for entry in parser.error_log:
+        if entry.type == etree.ErrorTypes.WAR_UNDECLARED_ENTITY:
+            raise PacketError([f"line {entry.line}: {entry.message}. {_NO_ENTITIES}"])
+    return root
+
+
+def _local(name: object) -> str:
+    return str(name).rpartition("}")[2]
+
+
+def _line(node: Node) -> int:
+    return node.sourceline or 1
+
+
+def _text(node: Node) -> str:
+    """Its own text, which comments may have cut into pieces."""
+    return "".join([node.text or "", *[child.tail or "" for child in node]]).strip()
+
+
+def _choices(word: str, choices: Iterable[str]) -> str:
+    known = {choice.lower(): choice for choice in choices}
+    close = get_close_matches(word[:40].lower(), known, 1)
+    guess = f'Did you mean "{known[close[0]]}"? ' if close else ""
+    return f"{guess}The choices are: {', '.join(known.values())}." if known else "Remove it."
+
+
+class _Reader:
+    def __init__(self, problems: list[str], offset: int = 0) -> None:
+        self.problems, self.offset = problems, offset
+
+    def report(self, node: Node, problem: str) -> None:
+        self.problems.append(f"line {_line(node) + self.offset}: {problem}")
+
+    def unknown(self, node: Node, problem: str, choices: Iterable[str], word: str = "") -> None:
+        self.report(node, f"{problem}. {_choices(word or _local(node.tag), choices)}")
+
+    def read(self, node: Node, rule: Rule) -> Any:
+        """Its model, or None where a value is so wrong that nothing can be made of the element."""
+        values = self.values(node, rule.attributes)
+        content: Any
+        if rule.child is None:
+            content = self.leaf(node)
+            if not content:
+                self.report(node, f"<{rule.name}> is empty. Write an address, a path or a printer in it.")
+                return None
+        else:
+            names = [rule.child.name, *[each.name for each in rule.attributes if each.as_element]]
+            nodes = [child for child in self.children(node, names) if _local(child.tag) == names[0]]
+            if not nodes:
+                self.report(node, f"<{rule.name}> needs at least one <{rule.child.name}>.")
+            content = tuple(filter(None, [self.read(child, rule.child) for child in nodes]))
+        if values is None:
+            return None
+        return rule.model(**values, **{rule.field: content}, line=_line(node) + self.offset)
+
+    def leaf(self, node: Node) -> str:
+        for child in node.iterchildren("*"):
+            self.unknown(child, f"<{_local(child.tag)}> doesn't belong in <{_local(node.tag)}>", ())
+        return _text(node)
+
+    def children(self, node: Node, names: list[str]) -> Iterator[Node]:
+        if stray := _text(node):
+            self.report(node, f'<{_local(node.tag)}> holds the text "{stray[:40]}". Put it in <{names[0]}>.')
+        for child in node.iterchildren("*"):
+            if _local(child.tag) in names:
+                yield child
+            else:
+                self.unknown(child, f"<{_local(child.tag)}> doesn't belong in <{_local(node.tag)}>", names)
+
+    def values(self, node: Node, attributes: tuple[Attribute, ...]) -> dict[str, Any] | None:
+        written, sound = self.written(node, attributes), True
+        values: dict[str, Any] = {}
+        for attribute in attributes:
+            name, choices, text = attribute.name, attribute.choices, written.get(attribute.name)
+            if attribute.required and (text is None or not (text or attribute.may_be_blank)):
+                valid = f" {_choices('', choices)}" if choices else ""
+                self.report(node, f"<{_local(node.tag)}> needs a value for {name}.{valid}")
+                values[attribute.field], sound = "", sound and attribute.may_be_blank
+            elif text and choices and text.lower() not in choices:
+                self.unknown(node, f'{name} can\'t be "{text[:40]}"', choices, text)
+                sound = False
+            elif text or attribute.required:
+                values[attribute.field] = choices[text.lower()] if text and choices else text
+        return values if sound else None
+
+    def written(self, node: Node, attributes: tuple[Attribute, ...]) -> dict[str, str]:
+        """Each attribute's text under its main name, in whichever way it was written."""
+        given = [(_local(k), v.strip()) for k, v in node.items() if not k.startswith(_FOR_VALIDATORS)]
+        names = {}
+        for each in attributes:
+            names[each.name] = names[each.also or each.name] = each.name
+            if each.as_element:
+                for child in node.iterchildren(f"{{*}}{each.name}"):
+                    self.values(child, ())
+                    given.append((each.name, self.leaf(child)))
+        written: dict[str, str] = {}
+        for name, text in given:
+            if name not in names:
+                problem = f"<{_local(node.tag)}> has no attribute {name}"
+                self.unknown(node, problem, [each.name for each in attributes], name)
+            elif not (earlier := written.get(names[name])):
+                written[names[name]] = text
+            elif text and text.lower() != earlier.lower():
+                self.report(node, f'{names[name]} is given as both "{earlier}" and "{text}". Keep one.')
+        return written

@@ -1,0 +1,90 @@
+"""The XML task packet, as data. Two that say the same are equal, whichever lines they stood on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from dispatcher_gui.model import plugins
+from dispatcher_gui.model.errors import DispatcherError
+
+if TYPE_CHECKING:
+    from dispatcher_gui.model.forms import IfExists
+
+TargetType = Literal["email", "path", "file", "folder", "printer"]
+Makeup = Literal["body", "attachment"]
+Importance = Literal[0, 1, 2]
+
+_DATA_TYPES = "asc csv tab xml htm rtf pdf tif xls ador dsa zip ps xlsx json"
+
+
+def data_types() -> list[str]:
+    """Those that a packet may name: the format's own, and any that plug-ins add."""
+    return list(dict.fromkeys([*_DATA_TYPES.split(), *plugins.names("formats")]))
+
+
+class PacketError(DispatcherError):
+    """Everything that is wrong with a packet."""
+
+    def __init__(self, problems: Sequence[str]) -> None:
+        super().__init__("\n".join(problems))
+        self.problems = tuple(problems)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Element:
+    line: int = field(default=0, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Location(Element):
+    address: str
+    """A mail address, a path or a printer's name."""
+    delivery_receipt: bool = False
+    read_receipt: bool = False
+    archive: bool = False
+    topic: str = ""
+    importance: Importance | None = None
+
+
+@dataclass(frozen=True)
+class Target(Element):
+    type: TargetType
+    locations: tuple[Location, ...] = ()
+    makeup: Makeup = "body"
+    sender: str = ""
+    if_exists: "IfExists | None" = None
+
+
+@dataclass(frozen=True)
+class Output(Element):
+    data_type: str = "asc"
+    targets: tuple[Target, ...] = ()
+    template: str = ""
+
+
+@dataclass(frozen=True)
+class Source(Element):
+    reference: str
+    outputs: tuple[Output, ...] = ()
+    data_type: str = "asc"
+    discardable: bool = False
+
+
+@dataclass(frozen=True)
+class Segment(Element):
+    description: str
+    sources: tuple[Source, ...] = ()
+
+
+@dataclass(frozen=True)
+class TaskPacket(Element):
+    date: str
+    user: str
+    source: str
+    """The program that wrote it."""
+    segments: tuple[Segment, ...] = ()
+    description: str = ""
+    version: str = "1.0"
+
+    def sources(self) -> Iterator[Source]:
+        return (source for segment in self.segments for source in segment.sources)
