@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 
@@ -230,3 +231,12 @@ def test_an_unplanned_packet_tells_which_files_it_names(site):
 
 def test_a_file_in_the_place_of_a_folder_is_found_before_sending(site):
     assert "is a file" in refusal(site.plan(copy(location="//pc/in/a.txt/new/b.txt")))
+
+
+def test_a_discard_cut_short_is_finished_without_harm_to_the_next_file(site, monkeypatch):
+    file = site.plan(discarding()).files[1]
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(os, "unlink", sys.exit)
+        discard(file, site.context)
+    site.put("in/a.txt", "the next one\n")
+    assert discard(file, site.context) is None and site.tree("in") == {"a.txt": "the next one\n"}
