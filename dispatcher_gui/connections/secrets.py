@@ -114,7 +114,10 @@ def _keyring_error(name: str, verb: str, error: Exception) -> SetupError:
 
 def _from_file(path: Path) -> str | None:
     try:
-        return path.read_text("utf-8-sig").rstrip("\n")
+        value = path.read_text("utf-8-sig").rstrip("\n")
+        if "\0" in value:  # UTF-16 with no mark
+            raise UnicodeError
+        return value
     except FileNotFoundError:
         return None
     except OSError as error:

@@ -36,8 +36,11 @@ def parse_mailbox(text: str) -> Mailbox:
         name, address = named[1].strip(), named[2].strip()
         if len(name) > 1 and name[0] == name[-1] == '"':
             name = re.sub(r"\\(.)", r"\1", name[1:-1])
-        elif "@" in name and name != address:  # probably two addresses, and the first would be dropped
+        elif (
+            "@" in name and name.strip("'").lower() != address.lower()
+        ):  # probably two addresses, and the first would be dropped
             raise _not_an_address(text)
+    address = address.removeprefix("mailto:")
     local, _, domain = address.rpartition("@")
     if len(address) > _LONGEST or not address.isprintable() or "\n" in name or "\r" in name:
         raise _not_an_address(text)

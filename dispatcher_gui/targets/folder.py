@@ -11,14 +11,15 @@ from pydantic import Field
 
 from dispatcher_gui.connections.filesystem import FileSystem, join
 from dispatcher_gui.connections.local_files import LocalFiles
-from dispatcher_gui.connections.mounts import Root
+from dispatcher_gui.connections.mounts import Root, is_within
 from dispatcher_gui.model.deliveries import Message
+from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.expressions import render
 from dispatcher_gui.model.forms import Hint, IfExists, Text
 from dispatcher_gui.model.names import legal_path
 from dispatcher_gui.model.profiles import OutputSettings
 from dispatcher_gui.model.recipes import Recipe
-from dispatcher_gui.targets.landing import LandingTarget, placing
+from dispatcher_gui.targets.landing import LandingTarget, placings
 
 IF_EXISTS_HELP = (
     "number: the new one becomes name (2). backup: the old one is renamed with its time. "
@@ -71,6 +72,20 @@ class LocalTarget(LandingTarget[F]):
     def route_settings(self) -> dict[str, Any]:
         return {"path": self.settings.path}
 
+    @cached_property
+    def _private_paths(self) -> list[Path]:
+        return [p for p in self.context.private_paths if p != self.root and is_within(p, self.root)]
+
+    def checked(self, path: str) -> str:
+        """A path below the root, made to fit. Where the root holds the home, no field may lead into that."""
+        path = legal_path(path, False)
+        for private in self._private_paths:
+            if is_within(str(self.root / path).casefold(), str(private).casefold()):
+                raise DispatcherError(
+                    f"{self.root / path} is among Dispatcher's own files. Choose another path."
+                )
+        return path
+
     def open_files(self) -> FileSystem:
         return LocalFiles(Root(str(self.root), self.context.memory, create=True))
 
@@ -88,7 +103,5 @@ class FolderTarget(LocalTarget[FolderSettings]):
 
     def plan(self, outputs: Sequence[Recipe], fields: Mapping[str, Any]) -> list[Message]:
         below = slashed(render(self.parts[1], fields))
-        return [
-            placing(legal_path(join(below, output.name), False), self.settings.if_exists, output)
-            for output in outputs
-        ]
+        paths = [self.checked(join(below, output.name)) for output in outputs]
+        return placings(paths, self.settings.if_exists, outputs)

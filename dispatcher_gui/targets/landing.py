@@ -1,7 +1,7 @@
 """The one routine by which files land in a folder, here or on a server, exactly once and whole.
 
-Staging writes a hidden temporary file. Landing renames it, or appends it and then removes it. So once an intent
-is committed, a missing temporary file means that it landed, whatever has since become of the result.
+Staging writes a hidden temporary file. Landing renames it, or appends it and then removes it. So in
+recovery a missing temporary file means that it landed, whatever has since become of the result.
 """
 
 import errno
@@ -16,15 +16,17 @@ from weakref import WeakValueDictionary
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dispatcher_gui.connections.filesystem import FileSystem, join, split
 from dispatcher_gui.model.deliveries import Message, Shipment
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError, explain
-from dispatcher_gui.model.files import CHUNK, File
+from dispatcher_gui.model.files import File
 from dispatcher_gui.model.forms import IfExists
 from dispatcher_gui.model.names import fit, legal_path
 from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, Unreachable
 from dispatcher_gui.model.recipes import Piece, Recipe
+from dispatcher_gui.targets.appends import append_once
 from dispatcher_gui.targets.contract import FileTarget, Intent, S
 
 if TYPE_CHECKING:
@@ -49,6 +51,16 @@ def placing(path: str, if_exists: IfExists, output: Recipe, line: str = "", arch
     return Message((path, if_exists), (output,), key=path, line=line, archive=archive)
 
 
+def placings(paths: Sequence[str], if_exists: IfExists, outputs: Sequence[Recipe]) -> list[Message]:
+    """A message for each output. Several that are bound for one path get different keys."""
+    messages, seen = [], dict[str, int]()
+    for path, output in zip(paths, outputs, strict=True):
+        message, count = placing(path, if_exists, output), seen.get(path, 0)
+        messages.append(replace(message, key=f"{path}//{count}") if count else message)
+        seen[path] = count + 1
+    return messages
+
+
 class _Staged(Struct, frozen=True, array_like=True, omit_defaults=True):
     temporary: str
     path: str
@@ -64,6 +76,9 @@ _decode = msgspec.json.Decoder(_Staged).decode
 
 class LandingTarget(FileTarget[S]):
     """A subclass says which files it reaches, and plans its messages with `placing`."""
+
+    _untried: frozenset[Intent] = frozenset()
+    """Staged here and never yet offered to `land`, so nothing of them can have landed."""
 
     @abstractmethod
     def open_files(self) -> FileSystem: ...
@@ -113,32 +128,36 @@ class LandingTarget(FileTarget[S]):
                     folders.add(folder)
                 temporary = join(folder, f".{shipment.key}.tmp")
                 file, staged = shipment.files[0], _Staged(temporary, path, if_exists)
+                if path in tails and (tails[path] is None) == (if_exists == "append"):
+                    break  # it must meet the file as an earlier one will leave it
                 if if_exists == "append":
-                    if path in tails and tails[path] is None:
-                        break  # it must be joined to what the earlier one will leave
                     file, staged = self._addition(file, staged, tails)
+                else:
+                    tails[path] = None
                 files.write(temporary, file)
             except (OSError, DispatcherError) as error:
                 if temporary:
                     with suppress(OSError, DispatcherError):
                         files.remove(temporary)
                 results.append(self._trouble(error, wanted))
-                if tails or not isinstance(results[-1], Failed):
+                if if_exists == "append" or not isinstance(results[-1], Failed):
                     break
             else:
                 written.append(temporary)
                 results.append(msgspec.json.encode(staged).decode())
+        intents = [result for result in results if isinstance(result, str)]
         try:
             files.sync(written, folders)
         except OSError as error:
-            self.abandon([result for result in results if isinstance(result, str)])
+            self.abandon(intents)
             return [Unreachable(f"{files.show('')} can't be written to the disk: {explain(error)}.")]
+        self._untried = frozenset(intents)
         return results
 
     def _addition(
         self, new: File, staged: _Staged, tails: dict[str, "tuple[Tail, int] | None"]
     ) -> tuple[File, _Staged]:
-        """What to stage for an append: the bytes to add, or where the type has no end to add to, the whole."""
+        """What to stage for an append: the bytes to add, or the whole if its type has no end to add to."""
         from dispatcher_gui.formats.appending import Tail
 
         path, context = staged.path, self.context
@@ -161,49 +180,60 @@ class LandingTarget(FileTarget[S]):
         return addition, _Staged(staged.temporary, path, "append", offset)
 
     def land(self, intents: Sequence[Intent]) -> list[Outcome]:
-        files = self.files
+        files, untried, self._untried = self.files, self._untried, frozenset()
         files.ready()
         outcomes: list[Outcome] = []
-        folders = set()
+        landed: list[_Staged] = []
         for intent in intents:
             staged = _decode(intent)
             try:
-                outcomes.append(self._land(staged))
-                folders.add(split(staged.path)[0])
+                outcome = self._land(staged, tried=intent not in untried)
             except FileNotFoundError as error:
                 files.ready()
-                landed = files.entry(staged.temporary) is None
-                outcomes.append(
-                    Done(files.show(staged.path)) if landed else self._trouble(error, staged.path)
-                )
+                if files.entry(staged.temporary):
+                    outcome = self._trouble(error, staged.path)
+                elif intent in untried:
+                    outcome = Retry(f"{files.show(staged.temporary)} was removed before it had its name.", 0)
+                else:
+                    outcome = Done(files.show(staged.path))
             except (OSError, DispatcherError) as error:
-                outcomes.append(self._trouble(error, staged.path))
-            if isinstance(outcomes[-1], Retry | Unreachable):
+                outcome = self._trouble(error, staged.path)
+            outcomes.append(outcome)
+            if isinstance(outcome, Done):
+                landed.append(staged)
+            elif not isinstance(outcome, Failed):
                 break
-        for folder in folders:
-            with suppress(FileNotFoundError):  # a consumer took the whole subfolder
-                files.sync((), (folder,))
+        self._make_durable(landed)
         return outcomes
 
-    def _land(self, staged: _Staged) -> Outcome:
+    def _make_durable(self, landed: Sequence[_Staged]) -> None:
+        """An appended part's temporary file may go only once the part is on the disk."""
+        files = self.files
+        appended = [staged for staged in landed if staged.if_exists == "append"]
+        for path in {staged.path for staged in appended}:
+            with suppress(FileNotFoundError):  # here and below: a consumer has taken it already
+                files.sync((path,), (split(path)[0],))
+        for staged in appended:
+            with suppress(FileNotFoundError):
+                files.remove(staged.temporary)
+        for folder in {split(staged.path)[0] for staged in landed}:
+            with suppress(FileNotFoundError):
+                files.sync((), (folder,))
+
+    def _land(self, staged: _Staged, tried: bool) -> Outcome:
         files, temporary, path = self.files, staged.temporary, staged.path
         if staged.if_exists == "number":
-            path, number = files.rename_aside(temporary, path, self._numbers.get(path, 1) + 1)
-            if path != staged.path:
-                if len(self._numbers) > 1000:
-                    self._numbers.clear()
-                self._numbers[staged.path] = number
+            path = self._rename_aside(temporary, path)
         elif staged.if_exists == "append":
-            self._append(staged)
+            if not append_once(files, temporary, path, staged.size, tried):
+                return self._changed(path)
         elif staged.if_exists == "replace":
             files.replace(temporary, path)
         elif staged.if_exists == "rewrite":
             entry = files.entry(path)
-            if files.entry(temporary) and (entry.stamp if entry else (0, 0)) != (
-                staged.size,
-                staged.modified,
-            ):
-                return Retry(f"{files.show(path)} changed while it was being added to.", 0)
+            stamp = entry.stamp if entry else (0, 0)
+            if stamp != (staged.size, staged.modified) and files.entry(temporary):
+                return self._changed(path)
             files.replace(temporary, path)
         else:
             while not self._rename(temporary, path):
@@ -215,6 +245,9 @@ class LandingTarget(FileTarget[S]):
                 self._back_up(path)
         return Done(files.show(path))
 
+    def _changed(self, path: str) -> Retry:
+        return Retry(f"{self.files.show(path)} changed while it was being added to.", 0)
+
     def _rename(self, old: str, new: str) -> bool:
         try:
             self.files.rename(old, new)
@@ -224,6 +257,14 @@ class LandingTarget(FileTarget[S]):
             return False
         return True
 
+    def _rename_aside(self, old: str, wanted: str) -> str:
+        path, number = self.files.rename_aside(old, wanted, self._numbers.get(wanted, 1) + 1)
+        if path != wanted:
+            if len(self._numbers) > 1000:
+                self._numbers.clear()
+            self._numbers[wanted] = number
+        return path
+
     def _back_up(self, path: str) -> None:
         entry = self.files.entry(path)
         if entry and entry.is_folder:
@@ -231,30 +272,8 @@ class LandingTarget(FileTarget[S]):
         if entry:
             folder, name = split(path)
             when = datetime.fromtimestamp(entry.modified / 1e9)
-            self.files.rename_aside(path, join(folder, fit(name, f" {when:%Y-%m-%d %H%M%S}")))
-
-    def _append(self, staged: _Staged) -> None:
-        files = self.files
-        with files.reader(staged.temporary) as part:
-            part.seek(self._already_appended(staged))
-            files.append(staged.path, part)
-        files.sync((staged.path,), () if staged.size else (split(staged.path)[0],))
-        files.remove(staged.temporary)
-
-    def _already_appended(self, staged: _Staged) -> int:
-        """How much of the part an earlier try wrote. If someone else's bytes are in its place, none."""
-        entry = self.files.entry(staged.path)
-        if entry is None or entry.size <= staged.size:
-            return 0
-        matched = 0
-        with self.files.reader(staged.path) as whole, self.files.reader(staged.temporary) as part:
-            whole.seek(staged.size)
-            while ours := part.read(CHUNK):
-                theirs = whole.read(len(ours))
-                if not ours.startswith(theirs):
-                    return 0
-                matched += len(theirs)
-        return matched
+            with suppress(FileNotFoundError):  # a consumer was quicker
+                self._rename_aside(path, join(folder, fit(name, f" {when:%Y-%m-%d %H%M%S}")))
 
     def abandon(self, intents: Sequence[Intent]) -> None:
         for intent in intents:
