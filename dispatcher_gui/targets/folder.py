@@ -74,7 +74,9 @@ class LocalTarget(LandingTarget[F]):
 
     @cached_property
     def _private_paths(self) -> list[Path]:
-        return [p for p in self.context.private_paths if p != self.root and is_within(p, self.root)]
+        """A watched folder is not among them, since one profile may feed another."""
+        private = set(self.context.private_paths) - {self.root, *self.context.watched}
+        return [path for path in private if is_within(path, self.root)]
 
     def checked(self, path: str) -> str:
         """A path below the root, made to fit. Where the root holds the home, no field may lead into that."""

@@ -1,5 +1,6 @@
 """Writes a mail's bytes. The `email` package would hold each attachment in memory, and is slow."""
 
+import codecs
 import re
 import struct
 from binascii import b2a_base64, b2a_qp
@@ -38,7 +39,8 @@ def message_parts(post: Post, shipment: Shipment, sender: Mailbox, rules: Rules,
     if len(bodies) > 1:
         content = _multipart("alternative", token, [content, [_text_part(bodies[1], "html")]])
     if attachments := shipment.files[post.bodies :]:
-        content = _multipart("mixed", token, [content, *[[_file_head(file), file] for file in attachments]])
+        attached: list[list[Part]] = [[_file_head(file), file] for file in attachments]
+        content = _multipart("mixed", token, [content, *attached])
     identity = f"Date: {_date(post.date)}\r\nMessage-ID: <{token}@{sender.wire.rpartition('@')[2]}>\r\n"
     return [(identity + _headers(letter, sender, utf8)).encode(), *content]
 
@@ -92,10 +94,21 @@ def _file_head(file: File) -> bytes:
     media_type = registry.media_type(file)
     if media_type.startswith(("message/", "multipart/")):  # these may not be base64
         media_type = "application/octet-stream"
+    elif media_type.startswith("text/") and _starts_as_utf8(file):
+        media_type += "; charset=utf-8"
     return (
         f"Content-Type: {media_type}\r\nContent-Transfer-Encoding: base64\r\n"
         f"Content-Disposition: attachment;\r\n {_filename(file.name.rpartition('/')[2])}\r\n\r\n"
     ).encode()
+
+
+def _starts_as_utf8(file: File) -> bool:
+    """Readers take unlabelled text for ASCII, and a wrong label is worse than none."""
+    with file.open() as stream:
+        try:
+            return not codecs.utf_8_decode(stream.read(_READ_SIZE))[0].isascii()
+        except UnicodeError:
+            return False
 
 
 def _filename(name: str) -> str:

@@ -99,6 +99,12 @@ def test_by_default_the_file_is_attached_under_the_packets_name(context):
     assert "Importance" not in mail.message and "Disposition-Notification-To" not in mail.message
 
 
+@pytest.mark.parametrize(("encoding", "charset"), [("utf-8", "utf-8"), ("cp1252", None)])
+def test_attached_text_is_labelled_utf8_only_if_it_is(context, encoding, charset):
+    mail = written(context, File.of("a.csv", "Größe".encode(encoding)))
+    assert next(mail.message.iter_attachments()).get_content_charset() == charset
+
+
 def test_receipts_topic_and_importance_become_headers(context):
     message = written(context, read_receipt=True, importance=2, topic="Für {{ profile }}").message
     assert "dispatch@example.com" in message["Disposition-Notification-To"]
