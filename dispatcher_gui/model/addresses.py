@@ -29,7 +29,7 @@ def quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=16_384)
 def parse_mailbox(text: str) -> Mailbox:
     name, address = "", text.strip()
     if len(address) < 1000 and (named := _NAMED.fullmatch(address)):
