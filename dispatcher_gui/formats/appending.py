@@ -1,7 +1,7 @@
 """Adds to the end of an existing file, in its own encoding and delimiter, having read only its two ends."""
 
 import codecs
-import csv
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import BinaryIO
@@ -81,7 +81,7 @@ class Tail:
             raise
 
     def _encoding_to_adopt(self, new: File) -> str:
-        """Parts tend to come from one producer, so the middle of the file is likely to be like the new one."""
+        """Parts tend to have one producer, so the unread middle is likely to be like the new part."""
         if new.size <= _END and new.read().isascii():
             return ""
         encoding = encoding_of(new, self._rules)
@@ -128,10 +128,10 @@ class Tail:
         if encoding in ("utf_16", "utf_32"):  # named by their byte order, they write no mark
             encoding += "_le" if data.startswith(codecs.BOM_LE) else "_be"
         columns, delimiter = self._header(ends)
-        last_line = text.rstrip("\r\n").rpartition("\n")[2].rpartition("\r")[2]
-        if '"' not in last_line and len(next(csv.reader([last_line], delimiter=delimiter), ())) > len(
-            columns
-        ):
+        last = re.split(r"[\r\n]+", text.rstrip("\r\n"))[-2:]
+        widths = {line.count(delimiter) + 1 for line in last}
+        padded = any(line.endswith(delimiter) or '"' in line for line in last)
+        if len(widths) == 1 and len(columns) not in widths and not padded:
             columns = ()  # another table has been added since the first
         line_end = "\r\n" if "\r\n" in text else "\r" if "\r" in text and "\n" not in text else "\n"
         return _Ending(

@@ -1,8 +1,9 @@
 """Follows a recipe: each piece is read, perhaps put through a template, and all are written as one file."""
 
 import errno
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import BinaryIO
 
 from msgspec.structs import replace
 
@@ -81,17 +82,23 @@ def write(documents: Sequence[Document], data_type: str, conversion: Conversion)
     for document in documents if writer.one_sheet else ():
         require_one_sheet(document, data_type)
     with _blaming(f"{documents[0].name} can't be written as {data_type}"):
-        return conversion.spool.create(
-            conversion.name, lambda out: writer.write(documents, out, conversion), data_type
+        return create(
+            conversion.name, data_type, lambda out: writer.write(documents, out, conversion), conversion
         )
+
+
+def create(name: str, data_type: str, fill: Callable[[BinaryIO], None], conversion: Conversion) -> File:
+    """A new file that knows its encoding, so that no later step has to guess it."""
+    file, kind = conversion.spool.create(name, fill, data_type), format_of(data_type)
+    return replace(file, encoding=kind.encoding(conversion.options)) if kind.textual else file
 
 
 def require_one_sheet(document: Document, taker: str) -> None:
     if isinstance(document, Table) and len(document.sheets) > 1:
         listed = ", ".join(f'"{sheet.name}"' for sheet in document.sheets[:20])
         raise DispatcherError(
-            f"{document.name} holds {len(document.sheets)} sheets or tables ({listed}), and {taker} takes one. "
-            "Choose it with `sheet` for a workbook, or by number with `table` for a web page."
+            f"{document.name} holds {len(document.sheets)} sheets or tables ({listed}), and {taker} takes "
+            "one. Choose it with `sheet` for a workbook, or by number with `table` for a web page."
         )
 
 
@@ -157,8 +164,7 @@ def _alone(piece: Piece, recipe: Recipe, conversion: Conversion) -> File:
     name = piece.file.name if output == type_of(piece.file) else f"{stem}.{registry.extension(output)}"
     options = replace(recipe.options, encoding="")
     alone = Recipe(name, (piece,), "", options, recipe.fields)
-    file = build(alone, conversion.rules, conversion.spool)
-    return file if passes_through(alone) else replace(file, encoding="utf_8")
+    return build(alone, conversion.rules, conversion.spool)
 
 
 def _as_text(file: File, rules: Rules) -> Text:

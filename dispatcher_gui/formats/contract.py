@@ -55,6 +55,10 @@ class Format:
         """A value as a template for this type must write it."""
         return value
 
+    def encoding(self, options: Options) -> str:
+        """The one that it is written in."""
+        return options.encoding if options.encoding and "encoding" in self.changed_by else "utf_8"
+
     def source_text(self, file: File, rules: Rules) -> str:
         """The file's own characters, markup and all."""
         from dispatcher_gui.formats.text import decode

@@ -88,35 +88,39 @@ def dialect_of(lines: Iterable[str], usual: str) -> Dialect:
     if len(candidates) > 1:
         candidates.sort(key=lambda delimiter: _fit(head, delimiter, usual), reverse=True)
     delimiter = candidates[0]
-    first = _parsed(head[:1], delimiter)
-    if first and len(first[0]) == 1 and not _fit(head, delimiter, usual)[0]:
+    first = _parsed(head[:1], delimiter) or _parsed(head, delimiter)
+    if first and len(first[0][0]) == 1 and not _fit(head, delimiter, usual)[0]:
         return Dialect(_NONE)
     line = next((line for line in head if delimiter in line), "")
     return Dialect(delimiter, 0 < line.count(delimiter) == line.count(delimiter + " "))
 
 
-def _parsed(lines: list[str], delimiter: str) -> list[list[str]]:
-    rows: list[list[str]] = []
+def _parsed(lines: list[str], delimiter: str) -> list[tuple[list[str], int]]:
+    """The rows up to any fault, each with the number of lines that it takes."""
+    rows, done = [], 0
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
     with suppress(csv.Error):
-        rows.extend(csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True))
+        for row in reader:
+            rows.append((row, reader.line_num - done))
+            done = reader.line_num
     return rows
 
 
 def _fit(head: list[str], delimiter: str, usual: str) -> tuple[float, bool, int]:
     """How well a delimiter makes a table of these lines. It starts with 0 if it makes none."""
     rows = _parsed(head, delimiter)
-    start = next((n for n, row in enumerate(rows) if len(row) > 1), None)
+    start = next((n for n, (row, _) in enumerate(rows) if len(row) > 1), None)
     if start is None:
         return 0, False, 0
-    widths = Counter(len(row) for row in rows[start:] if len(row) > 1)
+    widths = Counter(len(row) for row, lines in rows if len(row) > 1 for _ in range(lines))
     width, agreeing = widths.most_common(1)[0]
     if start:  # a title, unless this is one column in which some cells hold the delimiter
-        sparse = widths.total() < 2 or widths.total() * 3 <= (len(rows) - start) * 2
-        if sparse or all(map(is_figure, rows[start])):
+        wide = sum(len(row) > 1 for row, _ in rows)
+        if wide < 2 or wide * 3 <= (len(rows) - start) * 2 or all(map(is_figure, rows[start][0])):
             return 0, False, 0
-    # Commas are common inside cells, so they win a tie only in the absence of a decimal comma.
-    likely = delimiter == usual and not (delimiter == "," and re.search(r";-?\d+,\d", "".join(head)))
-    return (agreeing + widths.total()) / 2 + (not start) * len(head) / 2, likely, width
+    # A tie goes to the type's own delimiter, unless that looks like a decimal comma.
+    likely = delimiter == usual and not (delimiter == "," and re.search(r";-?\d+,\d+[^\"]*$", head[-1]))
+    return (agreeing + widths.total()) / 2 + (not start) * 0.75, likely, width
 
 
 def _batches(
@@ -141,8 +145,8 @@ def _batches(
             for _ in rows:
                 line = rows.line_num + 1  # type: ignore[attr-defined]
         raise DispatcherError(
-            f"{name}, line {line}: a quote opens a cell and never closes it, or more text follows the closing "
-            'quote. Put the whole cell in quotes, and write each quote inside it twice ("").'
+            f"{name}, line {line}: a quote opens a cell and never closes it, or more text follows the "
+            'closing quote. Put the whole cell in quotes, and double each quote inside it ("").'
         ) from None
 
 
@@ -160,7 +164,7 @@ def as_lines(batch: Sequence[Row], delimiter: str, guard: bool, end: str = "\r\n
 
 
 def _careful_line(row: Row, delimiter: str, guard: bool) -> str:
-    """Also quotes the delimiters that aren't in use, where a reader might take one of them for the real one."""
+    """Also quotes delimiters that aren't in use, lest a reader take one of them for the real one."""
     cells = (f"'{cell}" if guard and _runs(cell) else cell for cell in row)
     quoted = ('"' + c.replace('"', '""') + '"' if delimiter in c or _needs_quotes(c) else c for c in cells)
     return delimiter.join(quoted) or '""'

@@ -13,8 +13,10 @@ is_figure = re.compile(rf" *{_FIGURE} *").fullmatch
 _are_figures = re.compile(rf"(?:(?>\d+\n|\d+\.\d+\n| *(?:{_FIGURE} *|-)?\n))*+").fullmatch
 
 
-def sheet_from(name: str, grid: Callable[[], Iterable[Row]], decimal_comma: bool = False) -> Sheet:
-    """`grid` gives the raw rows at each call. They are read once here, as the last may be the widest."""
+def sheet_from(
+    name: str, grid: Callable[[], Iterable[Row]], decimal_comma: bool = False, width: int = 0
+) -> Sheet:
+    """`grid` gives the raw rows at each call. Unless `width` is known, they are all read once here."""
     rows = iter(grid())
     head = list(islice(rows, HEAD))
     skipped = 0
@@ -25,13 +27,15 @@ def sheet_from(name: str, grid: Callable[[], Iterable[Row]], decimal_comma: bool
     position = header_position(head)
     header = head[position]
     title = "\n".join(" ".join(filled) for row in head[:position] if (filled := _filled(row)))
-    width, count = _used(header), 0
+    is_known, width, count = bool(width), width or _used(header), 0
     first: list[Row] = []
     for count, batch in enumerate(batched(chain(head[position + 1 :], rows)), 1):
         if max(map(len, batch)) > width:
             width = max(width, *map(_used, batch))
         if count == 1:
             first = batch
+        elif is_known:
+            break
     columns = [*header[:width], *[""] * (width - len(header))]
     if count <= 1:
         only = [first] if (first := _squared(first, width)) else []
@@ -46,21 +50,29 @@ def sheet_from(name: str, grid: Callable[[], Iterable[Row]], decimal_comma: bool
 
 def header_position(head: Sequence[Row]) -> int:
     """How many rows stand above the header. The first is not empty."""
-    if len(head[0]) > 1 and all(head[0]) and len(head[0]) * 2 > max(map(len, head)):
+    if all(head[0]) and len(head[0]) == max(map(len, head)) > 1:
         return 0
     counts = [len(_filled(row)) for row in head]
-    position = next(n for n, count in enumerate(counts) if count * 2 > max(counts) or count > 2)
+    # Lines such as "Account:,1234" are told from a header by the empty row and the wider table below them.
+    for n in range(2, len(head) - 1):
+        narrower = max(counts[:n]) < min(counts[n], len(head[n + 1])) and counts[n + 1]
+        if not counts[n - 1] and narrower and counts[n] == _used(head[n]) and _may_be_header(head[n]):
+            return n
+    position = next((n for n, count in enumerate(counts) if count > 1), 0)
     if not position:
         return 0
-    header, above = head[position], head[:position]
-    apart = 0 in counts[:position] or all(len(row) < len(header) for row in above)
-    figures = [cell for cell in header if is_figure(cell)]
-    if max(counts[:position]) > 1:  # lines such as "Account:, 1234", or else a header with gaps
-        return position if apart and not figures else 0
-    years = all(len(cell) == 4 and cell[:2] in ("19", "20") for cell in figures)
-    if not years:
-        return position if apart and len(above[0]) == 1 else 0
-    return position if apart or counts[position] > 2 or (head[0][0] and " " in head[0][0].strip()) else 0
+    first, header = head[0], head[position]
+    apart = 0 in counts[:position]
+    if len(first) == 1:
+        return position
+    # Padded to the table's width, a title looks like a header that has only one name.
+    telling = apart or (first[0] and (counts[position] > 2 or " " in first[0].strip()))
+    return position if telling and _may_be_header(header) else 0
+
+
+def _may_be_header(row: Row) -> bool:
+    """It holds no figures but years."""
+    return all(len(cell) == 4 and cell[:2] in ("19", "20") for cell in row if is_figure(cell))
 
 
 def _filled(row: Row) -> list[str]:

@@ -34,7 +34,7 @@ def write_table(
     options: Options = Options(),  # noqa: B008 - frozen
     title: str = "",
 ) -> File:
-    """A file of these rows, whose cells may be any values. Writers go through them twice, so many wait on disk."""
+    """A file of these rows of any values. Writers go through rows twice, so many of them wait on disk."""
     with SpooledTemporaryFile(8 * CHUNK, dir=spool.folder) as waiting:
         ends = [0]
         for batch in batched([cell_of(value) for value in row] for row in rows):

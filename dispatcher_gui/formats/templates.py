@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from dispatcher_gui.formats import registry
+from dispatcher_gui.formats import building, registry
 from dispatcher_gui.formats.contract import Conversion
 from dispatcher_gui.formats.documents import Table, Text
 from dispatcher_gui.model.errors import DispatcherError
@@ -39,8 +39,8 @@ def apply_template(
         from dispatcher_gui.formats.tml_template import fill
 
     name = f"{split_name(file.name)[0]}.{registry.extension(made)}"
-    return conversion.spool.create(
-        name, lambda out: fill(file, template, made, fields, out, conversion), made
+    return building.create(
+        name, made, lambda out: fill(file, template, made, fields, out, conversion), conversion
     )
 
 

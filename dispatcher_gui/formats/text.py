@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
@@ -65,8 +66,12 @@ def _recognise(data: bytes, file: File, rules: Rules) -> tuple[str, str]:
     for signature, what in _SIGNATURES.items():
         if data.startswith(signature):
             raise DispatcherError(f"{file.name} is {what}, not text. Correct its extension or data type.")
-    encodings = [file.encoding] if file.encoding else list(rules.encodings)
-    match = from_bytes(data, steps=1, chunk_size=512, cp_isolation=encodings, preemptive_behaviour=False).best()
+    encodings = [re.sub("(?i)[-_]sig$", "", file.encoding)] if file.encoding else list(rules.encodings)
+    # All the bytes must decode. The sample only rates how much the result looks like prose, which is most of
+    # the cost, and has no say when there is one encoding to choose from.
+    sample = 512 if len(encodings) > 1 else 0
+    matches = from_bytes(data, steps=1, chunk_size=sample, cp_isolation=encodings, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None or "\0" in (text := str(match)):
         raise _unreadable(file, rules)
     return text, match.encoding
@@ -74,8 +79,9 @@ def _recognise(data: bytes, file: File, rules: Rules) -> tuple[str, str]:
 
 def _unreadable(file: File, rules: Rules) -> DispatcherError:
     return DispatcherError(
-        f"{file.name} is not text in {file.encoding or ' or '.join(rules.encodings)}. If it is text, add its "
-        "encoding to `encodings` in settings.toml, or set the source's `encoding`."
+        f"{file.name} doesn't look like text in {file.encoding or ' or '.join(rules.encodings)}. If it is "
+        "text, set the source's `encoding` (cp1252 for most Windows files, utf_16_le if it holds NUL bytes), "
+        "or add its encoding to `encodings` in settings.toml."
     )
 
 

@@ -1,5 +1,6 @@
 """Sandboxed Jinja templates, whose values are escaped to suit the output."""
 
+import re
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
@@ -19,6 +20,7 @@ from dispatcher_gui.model.files import File, split_name
 from dispatcher_gui.model.recipes import Options, Rules, Template
 from dispatcher_gui.model.sandbox import Sandbox
 
+_DECLARED = re.compile(r"""(<(?:meta|\?xml)[^>]+(?:charset|encoding)=["']?)(?!utf-8)[\w-]+""", re.I)
 _TABLE_NAMES = {"rows", "columns", "sheets"}
 
 
@@ -93,8 +95,7 @@ def fill(
     options = conversion.options
     compiled, used = _compiled(template, conversion.rules.encodings, made, options)
     values = {**fields, **_contents(file, used, conversion)}
-    encoding = options.encoding if "encoding" in registry.format_of(made).changed_by else ""
-    write = encoder(out, encoding, conversion.name)
+    write = encoder(out, registry.format_of(made).encoding(options), conversion.name)
     pieces = compiled.generate(values)
     while text := _next_text(pieces, template.name, file.name):
         write("".join(text))
@@ -155,6 +156,7 @@ def _compiled(
 
     is_markup = output.escape("<", options) == "&lt;"
     if is_markup:
+        source = _DECLARED.sub(r"\1utf-8", source)  # whatever the template was saved in, that is the output
         environment = _Environment(autoescape=True, finalize=lambda value: "" if value is None else value)
     elif made == "asc":
         environment = _Environment(finalize=lambda value: "" if value is None else value)

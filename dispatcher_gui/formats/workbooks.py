@@ -44,7 +44,7 @@ class Workbook(Format):
     changed_by = ("sheet",)
 
     def read(self, file: File, wanted: Sequence[Kind], conversion: Conversion) -> Document:
-        """Goes by the content, since programs give a workbook's extension to anything that Excel will open."""
+        """Goes by the content: programs give a workbook's extension to anything that Excel will open."""
         with file.open() as stream:
             start = stream.read(4096)
         if start.startswith(b"PK"):

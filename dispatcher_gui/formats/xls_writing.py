@@ -80,7 +80,7 @@ def _record(code: int, data: bytes) -> bytes:
 
 
 class _Book(xlwt.Workbook):  # type: ignore[misc]
-    """Adds the built-in names that say what each sheet's filter covers, and which row prints on every page."""
+    """Adds the built-in names for what each sheet's filter covers and which row prints on every page."""
 
     def __init__(self) -> None:
         super().__init__(encoding="utf-8")

@@ -1,0 +1,123 @@
+"""Reads xlsx with calamine, and looks up how each number was shown, which calamine doesn't tell."""
+
+import posixpath
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum
+
+from dispatcher_gui.formats.contract import Conversion
+from dispatcher_gui.formats.documents import Row, Sheet
+from dispatcher_gui.formats.grids import sheet_from
+from dispatcher_gui.formats.numbers import cell_of, changes_looks
+from dispatcher_gui.formats.xml_parsing import parse_bytes
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.files import CHUNK, File
+
+_BUILT_IN = {"2": "0.00", "3": "#,##0", "4": "#,##0.00", "9": "0%", "10": "0.00%"}
+_BUILT_IN |= dict.fromkeys(("37", "38"), "#,##0;(#,##0)") | dict.fromkeys(("39", "40"), "#,##0.00;(#,##0.00)")
+_UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
+
+
+def sheets_of(file: File, conversion: Conversion) -> dict[str, Callable[[], Sheet]]:
+    with file.open() as stream:
+        with zipfile.ZipFile(stream) as package:
+            if sum(part.file_size for part in package.infolist()) > conversion.rules.archive_size:
+                raise DispatcherError(
+                    f"{file.name} unpacks to more than `archive_size` under [limits] allows."
+                )
+            formats, paths = _number_formats(package), _sheet_paths(package)
+        stream.seek(0)
+        book = CalamineWorkbook.from_filelike(stream)
+
+    def sheet(name: str) -> Sheet:
+        page, path = book.get_sheet_by_name(name, load_merged_cells=False), paths.get(name)
+        if path:
+            _require_calculated(file, name, path)
+        if page.start is None:
+            return sheet_from(name, tuple)
+        return sheet_from(name, lambda: _rows(page, _formatted(file, path, formats)), width=page.width)
+
+    return {s.name: partial(sheet, s.name) for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet}
+
+
+def _rows(page: Any, formatted: Iterator[tuple[int, dict[int, str]]]) -> Iterator[Row]:
+    left = page.start[1]
+    at, formats = next(formatted, (None, {}))
+    for number, values in enumerate(page.iter_rows(preserve_errors=True)):
+        while at is not None and at < number:
+            at, formats = next(formatted, (None, {}))
+        shown = formats if at == number else {}
+        yield [
+            v if type(v) is str else v.value if type(v) is CellError else cell_of(v, shown.get(n, ""))
+            for n, v in enumerate(values[-page.width :], left)
+        ]
+
+
+def _number_formats(package: zipfile.ZipFile) -> dict[bytes, str]:
+    """By style number, those formats that show a number as other than its bare digits."""
+    if "xl/styles.xml" not in package.NameToInfo:
+        return {}
+    styles = parse_bytes(package.read("xl/styles.xml"))
+    codes = _BUILT_IN | {
+        f.get("numFmtId", ""): f.get("formatCode", "") for f in styles.iterfind("{*}numFmts/*")
+    }
+    used = (codes.get(style.get("numFmtId", ""), "") for style in styles.iterfind("{*}cellXfs/{*}xf"))
+    return {b"%d" % number: code for number, code in enumerate(used) if changes_looks(code)}
+
+
+def _sheet_paths(package: zipfile.ZipFile) -> dict[str, str]:
+    if "xl/workbook.xml" not in package.NameToInfo:
+        return {}
+    links = parse_bytes(package.read("xl/_rels/workbook.xml.rels"))
+    targets = {link.get("Id"): posixpath.join("xl", link.get("Target", "")).lstrip("/") for link in links}
+    return {
+        sheet.get("name", ""): targets[link]
+        for sheet in parse_bytes(package.read("xl/workbook.xml")).iterfind("{*}sheets/*")
+        for key, link in sheet.items()
+        if key.endswith("}id") and targets.get(link) in package.NameToInfo
+    }
+
+
+def _whole_rows(file: File, path: str) -> Iterator[bytes]:
+    """A sheet's XML, in pieces that end with a row."""
+    with file.open() as stream, zipfile.ZipFile(stream) as package, package.open(path) as part:
+        rest = b""
+        while block := part.read(CHUNK):
+            whole, _, rest = (rest + block).rpartition(b"row>")
+            yield whole
+
+
+def _require_calculated(file: File, name: str, path: str) -> None:
+    for xml in _whole_rows(file, path):
+        for found in _UNCALCULATED.finditer(xml):
+            start = xml[xml.rfind(b"<c ", 0, found.start()) : found.start()].partition(b">")[0]
+            if b't="str"' not in start:
+                place = re.search(rb' r="(\w+)"', start)
+                raise DispatcherError(
+                    f'{file.name}, sheet "{name}", cell {place[1].decode() if place else "?"}: the formula '
+                    "was never calculated, so it has no value. Open it in a spreadsheet and save it."
+                )
+
+
+def _formatted(
+    file: File, path: str | None, formats: dict[bytes, str]
+) -> Iterator[tuple[int, dict[int, str]]]:
+    """For each row that has any, the number formats by column."""
+    if not formats or not path:
+        return
+    cells = re.compile(rb'[<:]c(?=[^>]* s="(%s)")[^>]*? r="([A-Z]+)(\d+)"' % b"|".join(formats))
+    for xml in _whole_rows(file, path):
+        for row, found in groupby(cells.findall(xml), lambda cell: cell[2]):
+            yield int(row) - 1, {_position(letters): formats[style] for style, letters, _ in found}
+
+
+def _position(letters: bytes) -> int:
+    number = 0
+    for letter in letters:
+        number = number * 26 + letter - 64
+    return number - 1

@@ -1,0 +1,58 @@
+import io
+
+import pytest
+
+from dispatcher_gui.formats.appending import Tail
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.recipes import Rules
+from tests.support.converting import SPOOL, file
+
+
+def appended(name, existing, *parts):
+    tail = Tail(name, len(existing), (lambda: io.BytesIO(existing)) if existing else None, Rules(), SPOOL)
+    return existing + b"".join(tail.extend(part).read() for part in parts)
+
+
+def test_a_header_is_written_once():
+    part = file("a.csv", "a,b\n1,2")
+    assert appended("all.csv", b"", part, part, part) == b"a,b\n1,2\n1,2\n1,2\n"
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+def test_rows_take_the_encoding_delimiter_and_line_ends_of_the_file(encoding):
+    old = "name;city\r\nCafé Noir;Zürich"
+    new = file("a.csv", "name,city\nCrème,Malmö\n".encode("utf-8-sig"))
+    assert appended("all.csv", old.encode(encoding), new) == f"{old}\r\nCrème;Malmö\r\n".encode(encoding)
+
+
+def test_rows_never_end_up_under_another_table_s_header():
+    first, second = file("a.csv", "a,b,c\n1,2,3\n"), file("b.csv", "x,y\n8,9\n")
+    whole = first.data + second.data + first.data
+    assert appended("all.csv", first.data, second, first) == whole
+    assert appended("all.csv", first.data + second.data, first) == whole
+
+
+def test_a_page_is_text_in_a_log_but_rewrites_a_page():
+    page = file("a.htm", "<p>x</p>")
+    assert appended("a.log", b"one", page) == b"one\n<p>x</p>"
+    assert not Tail("all.htm", 9, None, Rules(), SPOOL).can_extend(page)
+    assert not Tail("a.log", 9, None, Rules(), SPOOL).can_extend(file("a.xls", "x"))
+
+
+def test_a_character_that_the_file_cannot_hold_is_refused():
+    with pytest.raises(DispatcherError, match=r"a\.log can't hold"):
+        appended("a.log", "un café noir\n".encode("cp1252"), file("a.txt", "日本"))
+
+
+def test_only_the_ends_of_a_large_file_are_read():
+    class Counting(io.BytesIO):
+        taken = 0
+
+        def read(self, size=-1):
+            Counting.taken += len(data := super().read(size))
+            return data
+
+    old = ("name,city\n" + "Café Noir,Zürich\n" * 200_000).encode()
+    tail = Tail("all.csv", len(old), lambda: Counting(old), Rules(), SPOOL)
+    assert tail.extend(file("a.csv", "name,city\né,b\n")).read() == "é,b\n".encode()
+    assert Counting.taken < 200_000
