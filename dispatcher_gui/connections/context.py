@@ -23,6 +23,8 @@ class Context:
     spool: Spool
     memory: MutableMapping[str, str] = field(default_factory=dict)
     """A few durable facts about places, such as the disk that a folder was on. Each change is a commit."""
+    watched: tuple[Path, ...] = ()
+    """The folders where sources keep their originals."""
     builder: Callable[[Recipe, "Context"], File] = _build_here
 
     def build(self, recipe: Recipe) -> File:
@@ -40,4 +42,13 @@ class Context:
         home = self.home
         ledger = (home.root / f"{home.ledger.name}{suffix}" for suffix in ("", "-wal", "-shm", "-journal"))
         spool = home.path(self.settings.spool)
-        return (*ledger, spool, home.settings, home.profiles, home.archive, home.logs, home.lock)
+        return (
+            *ledger,
+            spool,
+            home.settings,
+            home.profiles,
+            home.archive,
+            home.logs,
+            home.lock,
+            *self.watched,
+        )

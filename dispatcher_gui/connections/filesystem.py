@@ -2,7 +2,7 @@
 
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager
 from typing import BinaryIO
 
@@ -96,19 +96,23 @@ class FileSystem(ABC):
             shutil.copyfileobj(source, stream, CHUNK)
 
     def rename_aside(self, old: str, new: str, first: int = 2) -> tuple[str, int]:
-        """Renames to `new`, or if that is taken to `new (2)` and so on. Gives the path and its number."""
-        path, number = new, first - 1
-        while True:
-            try:
-                self.rename(old, path)
-                return path, number
-            except FileExistsError:
-                number += 1
-                folder, name = split(new)
-                path = join(folder, fit(name, numbered(number)))
+        return find_room(lambda path: self.rename(old, path), new, first)
 
     def close(self) -> None:  # noqa: B027
         """Hangs up. `ready` connects again."""
+
+
+def find_room(rename: Callable[[str], None], wanted: str, first: int = 2) -> tuple[str, int]:
+    """Renames to `wanted`, or if that is taken to `wanted (2)` and so on. Gives the path and its number."""
+    path, number = wanted, first - 1
+    while True:
+        try:
+            rename(path)
+            return path, number
+        except FileExistsError:
+            number += 1
+            folder, name = split(wanted)
+            path = join(folder, fit(name, numbered(number)))
 
 
 def join(folder: str, name: str) -> str:

@@ -93,6 +93,16 @@ class Source(ABC, Generic[S]):
         """False if its items are task packets, which name their own."""
         return True
 
+    @property
+    def quiet(self) -> float:
+        """How long something must lie unchanged to count as complete. `run --once` waits that out."""
+        return 0
+
+    @property
+    def grace(self) -> float:
+        """How long its task packets may wait for the files that they name."""
+        return 0
+
     def problems(self) -> list[str]:
         """What makes a profile with this source invalid, beyond its model's rules. Touches nothing."""
         return []
@@ -113,7 +123,7 @@ class Source(ABC, Generic[S]):
     def take(self, batch: Sequence[Found], look: Look) -> Taken:
         """Claims, then reads into `context.spool`. What someone else took first is left out."""
 
-    def accepted(self, items: Sequence[Item]) -> None:  # noqa: B027
+    def accepted(self, items: Sequence[Item]) -> None:
         """These are now safe in the ledger: the moment to acknowledge them."""
 
     def settle(self, endings: Sequence[Ending]) -> list[str | None]:
@@ -127,12 +137,15 @@ class Source(ABC, Generic[S]):
         """For a resubmit: the original again, if it has been corrected or `always`, and is still there."""
         return None
 
-    def watch(self, wake: Callable[[], None]) -> None:  # noqa: B027
+    def watch(self, wake: Callable[[], None]) -> None:
         """Arranges for `wake` to be called, from any thread, when something may have come. Safe to repeat."""
+
+    def tidy(self) -> None:
+        """Called about once an hour, to clear out old originals."""
 
     def test(self) -> str:
         """Tries the connection, taking nothing. Says what it found, or raises `DispatcherError`."""
         return "There is no connection to try."
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """Hangs up and stops watching, quickly and without raising."""

@@ -1,0 +1,185 @@
+"""An opened home, and what can be done with it whether or not an engine is running."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace as changed
+from sqlalchemy import Connection
+
+from dispatcher_gui.connections.context import Context
+from dispatcher_gui.engine import lock
+from dispatcher_gui.engine.profiles import Profile, Profiles, load_profiles, load_settings
+from dispatcher_gui.ledger import (
+    contents,
+    control,
+    history,
+    intake,
+    memos,
+    notifications,
+    resubmitting,
+    spool,
+)
+from dispatcher_gui.ledger.history import Detail, Filter, Summary
+from dispatcher_gui.ledger.notifications import Notification
+from dispatcher_gui.ledger.store import Ledger, signal
+from dispatcher_gui.model import dates
+from dispatcher_gui.model.errors import SetupError, printable
+from dispatcher_gui.model.files import File, Spool
+from dispatcher_gui.model.home import Home
+from dispatcher_gui.model.packets import NOTICES, SUBMITTED, Item, Kind
+
+
+class Office:
+    """It may be used from any thread. Raises `SetupError` if the settings or the ledger can't be read."""
+
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.settings = load_settings(home)
+        self.ledger = Ledger.open(home, self.settings)
+
+    def __enter__(self) -> "Office":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if "_scratch" in vars(self):
+            spool.remove(self._scratch)
+        self.ledger.close()
+
+    def read(self) -> AbstractContextManager[Connection]:
+        return self.ledger.db.read()
+
+    @cached_property
+    def _scratch(self) -> Spool:
+        return self.ledger.spool.scratch("office", self.settings.limits.file)
+
+    @cached_property
+    def _bare_context(self) -> Context:
+        with self.read() as connection:  # a copy, so that looking records nothing
+            places = memos.recall(connection, "places")
+        return Context(self.home, self.settings, self._scratch, places)
+
+    @cached_property
+    def profiles(self) -> Profiles:
+        return load_profiles(self._bare_context)
+
+    @property
+    def context(self) -> Context:
+        return replace(self._bare_context, watched=self.profiles.watched)
+
+    def refresh(self) -> None:
+        """Reads the settings and profiles again. If the settings are broken, it raises and keeps the old."""
+        try:
+            self.settings = load_settings(self.home)
+        finally:
+            for name in "_bare_context", "profiles":
+                vars(self).pop(name, None)
+
+    def has_engine(self) -> bool:
+        return lock.is_held(self.home)
+
+    def profile_key(self, name: str) -> str:
+        """For filters, which may also name a profile that is gone but still has packets."""
+        try:
+            return self.profiles.find(name)
+        except SetupError:
+            with self.read() as connection:
+                if name in (SUBMITTED, NOTICES) or history.page(connection, Filter(profiles=[name]), 0, 1):
+                    return name
+            raise
+
+    def item_for(self, path: Path, profile: Profile | None) -> Item:
+        """A file as its profile's source would give it, or with no profile a task packet."""
+        try:
+            with open(path, "rb") as stream:
+                self._scratch.check_size(path.name, path.stat().st_size)
+                file, modified = self._scratch.copy(printable(path.name), stream), path.stat().st_mtime
+        except OSError as error:
+            raise SetupError(f"{printable(str(path))} can't be read: {error.strerror}.") from None
+        return self.item_of(file, profile, path.absolute().parent, modified)
+
+    def item_of(
+        self, file: File, profile: Profile | None, folder: Path | None, modified: float | None = None
+    ) -> Item:
+        if profile is None or not profile.source.needs_targets:
+            return Item(
+                file.name,
+                (file,),
+                Kind.TASK,
+                modified,
+                {"packet_folder": printable(str(folder))} if folder else {},
+            )
+        source, match = profile.source.settings, profile.pattern.fullmatch(file.name)
+        file = changed(
+            file, data_type=getattr(source, "data_type", ""), encoding=getattr(source, "encoding", "")
+        )
+        date = dates.decode(file.name, getattr(source, "date_format", ""))
+        return Item(file.name, (file,), Kind.DATA, date or modified, match.groupdict("") if match else {})
+
+    def submit(self, items: Sequence[Item], profile: Profile | None = None) -> range:
+        """All or none are accepted. They are safe once this returns."""
+        self.ledger.spool.adopt([file for item in items for file in item.files])
+
+        def work(connection: Connection) -> range:
+            signal(connection)
+            return intake.accept(connection, profile.key if profile else SUBMITTED, items, time.time())
+
+        return self.ledger.db.write(work)
+
+    def submit_task(self, xml: bytes, name: str, folder: Path | None) -> int:
+        return self.submit([self.item_of(self._scratch.hold(name, xml), None, folder)])[0]
+
+    def packets(self, wanted: Filter) -> Iterator[Summary]:
+        """Oldest first."""
+        with self.read() as connection:
+            yield from history.each(connection, wanted)
+
+    def detail(self, id: int) -> Detail:
+        with self.read() as connection:
+            detail = history.detail(connection, id) if 0 < id < 2**62 else None
+        if detail is None:
+            raise SetupError(f"There is no packet {id}. `dispatcher list` shows those that there are.")
+        return detail
+
+    def load(self, file: File) -> File:
+        """One of a `Detail`'s files, with its bytes."""
+        with self.read() as connection:
+            return contents.load(connection, self.ledger.spool, [contents.listing([file])])[0][0]
+
+    def resubmit(self, ids: Iterable[int], reread: bool = False) -> list[int]:
+        """Gives the ids of those that were in error or waiting, and are now queued."""
+
+        def work(connection: Connection) -> list[int]:
+            signal(connection)
+            return resubmitting.requeue(connection, chosen, reread, time.time(), "Resubmitted.")
+
+        chosen = [*ids]
+        return self.ledger.db.write(work)
+
+    def discard(self, ids: Iterable[int]) -> list[int]:
+        def work(connection: Connection) -> list[int]:
+            signal(connection)
+            return resubmitting.discard(connection, chosen, time.time())
+
+        chosen = [*ids]
+        return self.ledger.db.write(work)
+
+    def switch(self, key: str, running: bool) -> None:
+        """It holds across restarts, until the profile's `enabled` is edited."""
+        profile = self.profiles.good.get(key)
+        enabled = profile is None or profile.settings.enabled
+        self.ledger.db.write(lambda connection: control.switch(connection, key, running, enabled))
+
+    def ask(self, key: str, poll: bool = True, only: str | None = None) -> int:
+        """Asks the engine to see a profile's packets through, and with `poll` to look at its source now."""
+        return self.ledger.db.write(lambda connection: control.ask(connection, key, poll, only, time.time()))
+
+    def notifications(self) -> list[Notification]:
+        with self.read() as connection:
+            return notifications.listed(connection)

@@ -1,0 +1,157 @@
+"""Seeing work through to its end, with the engine that holds the home or with one of our own."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from dispatcher_gui.app.office import Office
+from dispatcher_gui.engine.engine import Engine
+from dispatcher_gui.engine.lock import BusyError
+from dispatcher_gui.ledger import control, history, outlook
+from dispatcher_gui.ledger.control import Answer
+from dispatcher_gui.ledger.history import Filter, Summary
+from dispatcher_gui.model.errors import SetupError
+from dispatcher_gui.model.packets import NOTICES, SUBMITTED, UNFINISHED, State
+
+_SOON = 5
+Progress = Callable[[int, int], None]
+"""Is told how many packets have ended, and how many have not."""
+
+
+@dataclass(frozen=True)
+class Ended:
+    counts: Mapping[str, int]
+    """Of the packets that ended, by state."""
+    failed: Sequence[Summary]
+    waiting: Sequence[Summary]
+    left: Sequence[str]
+    """What the sources hold that wasn't complete."""
+    problems: Sequence[str]
+    """Of sources that couldn't be read, and profiles that are stopped."""
+    broken: Sequence[str] = ()
+    """Of profiles that aren't valid."""
+
+
+def run_once(
+    office: Office, names: Sequence[str] = (), row: str | None = None, progress: Progress | None = None
+) -> Ended:
+    profiles = office.profiles
+    named = [profiles.require(name) for name in names]
+    if row is not None and (len(named) != 1 or not named[0].source.takes_ids):
+        raise SetupError(
+            "--id runs one row of a queue table, so name one profile that has an sql-queue source."
+        )
+    with office.read() as connection:
+        switches, busy = control.switched(connection), control.profiles_with_work(connection)
+    if named:
+        polls = {profile.key: True for profile in named}
+    else:
+        polls = {key: False for key in (*busy, SUBMITTED) if key not in profiles.broken}
+        polls |= {key: True for key, profile in profiles.good.items()}
+        polls = {
+            key: poll
+            for key, poll in polls.items()
+            if switches.get(key, key not in profiles.good or profiles.good[key].settings.enabled)
+        }
+    ended = _Wait(office, polls, row, None, progress).until_the_end(own=[profile.key for profile in named])
+    return Ended(**vars(ended) | {"broken": [] if named else [*profiles.broken.values()]})
+
+
+def see_through(office: Office, key: str, ids: Sequence[int], progress: Progress | None = None) -> Ended:
+    """For packets that have just been submitted to this profile."""
+    return _Wait(office, {key: False}, None, ids, progress).until_the_end(own=[key])
+
+
+class _Wait:
+    def __init__(
+        self,
+        office: Office,
+        polls: Mapping[str, bool],
+        row: str | None,
+        ids: Sequence[int] | None,
+        progress: Progress | None,
+    ) -> None:
+        self._office, self._polls, self._row, self._ids, self._progress = office, polls, row, ids, progress
+        self._own: Collection[str] = ()
+        self._started = time.time()
+        self._engine: Engine | None = None
+
+    def until_the_end(self, own: Collection[str]) -> Ended:
+        self._own = own
+        try:
+            answers = self._wait(self._polls, self._ids)
+            self._wait({NOTICES: False}, None)
+        finally:
+            if self._engine:
+                self._engine.stop()
+        return self._outcome(answers)
+
+    def _wait(self, polls: Mapping[str, bool], ids: Sequence[int] | None) -> list[Answer]:
+        office = self._office
+        asked = {office.ask(key, poll, self._row if poll else None): key for key, poll in polls.items()}
+        pause = 0.005
+        try:
+            while True:
+                self._ensure_engine()
+                with office.read() as connection:
+                    answers = control.answers(connection, [*asked])
+                    keys = self._working(connection, polls)
+                    keys -= {asked[id] for id, answer in answers.items() if answer.idle}
+                    if len(answers) == len(asked) and not self._will_move(connection, keys, polls, ids):
+                        return [*answers.values()]
+                    self._report(connection)
+                time.sleep(pause := min(pause * 1.5, 0.1))
+        finally:
+            office.ledger.db.write(lambda connection: control.withdraw(connection, [*asked]))
+
+    def _working(self, connection: Connection, polls: Collection[str]) -> set[str]:
+        """These profiles and those that they handed work to, but for any that are stopped."""
+        profiles, switches = self._office.profiles, control.switched(connection)
+        handed = {*control.profiles_with_sub_jobs(connection)} if {*polls} != {NOTICES} else set()
+        off = {key for key, profile in profiles.good.items() if not profile.settings.enabled} - {*self._own}
+        return {key for key in ({*polls} | handed) - {*profiles.broken} if switches.get(key, key not in off)}
+
+    def _will_move(
+        self, connection: Connection, keys: set[str], polls: Collection[str], ids: Sequence[int] | None
+    ) -> bool:
+        if outlook.will_move(connection, [*keys], ids, time.time() + _SOON, self._started):
+            return True
+        # Work may have been handed to another profile since `keys` were chosen.
+        return bool(self._working(connection, polls) - {*polls} - keys)
+
+    def _ensure_engine(self) -> None:
+        office = self._office
+        if self._engine is None and not office.has_engine():
+            engine = Engine(office.home, office.settings, self._own, monitoring=False)
+            with suppress(BusyError):
+                engine.start()
+                self._engine = engine
+
+    def _filter(self, *states: State) -> Filter:
+        return Filter(states, [*self._polls], ids=self._ids)
+
+    def _report(self, connection: Connection) -> None:
+        if self._progress:
+            unfinished = history.count(connection, self._filter(*UNFINISHED))
+            self._progress(sum(self._counts(connection).values()), unfinished)
+
+    def _counts(self, connection: Connection) -> Counter[str]:
+        if self._ids is not None:
+            return Counter(p.state for p in history.each(connection, self._filter()) if p.finished)
+        recent = history.finished_since(connection, self._started)
+        return sum((recent[key] for key in self._polls), Counter())
+
+    def _outcome(self, answers: Sequence[Answer]) -> Ended:
+        with self._office.read() as connection:
+            errors = history.each(connection, self._filter(State.ERROR))
+            return Ended(
+                self._counts(connection),
+                [p for p in errors if self._ids is not None or (p.finished or 0) >= self._started],
+                [*history.each(connection, self._filter(*UNFINISHED))],
+                [text for answer in answers for text in answer.left],
+                [answer.error for answer in answers if answer.error],
+            )

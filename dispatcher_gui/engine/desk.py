@@ -1,0 +1,176 @@
+"""One profile's place in a running engine. It outlives edits, and stays for the packets of a profile that is gone."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from dispatcher_gui.engine.closer import Closer
+from dispatcher_gui.engine.destinations import Destination
+from dispatcher_gui.engine.intake import Intake
+from dispatcher_gui.engine.lanes import Lane
+from dispatcher_gui.engine.planner import Planner
+from dispatcher_gui.engine.profiles import Profile, open_target
+from dispatcher_gui.engine.records import CompletedLog
+from dispatcher_gui.engine.site import Site
+from dispatcher_gui.ledger import intake, planning, sending, spool
+from dispatcher_gui.ledger.control import Request
+from dispatcher_gui.ledger.planning import Planned
+from dispatcher_gui.ledger.schema import lanes
+from dispatcher_gui.ledger.sending import LaneRecord
+from dispatcher_gui.model import plugins
+from dispatcher_gui.model.deliveries import Route
+from dispatcher_gui.model.outcomes import Policy
+from dispatcher_gui.sources.contract import Source
+from dispatcher_gui.targets.contract import Target
+
+
+class Desk:
+    def __init__(
+        self, site: Site, key: str, completed: CompletedLog, destination: Callable[[str], Destination]
+    ) -> None:
+        self.site, self.key, self._destination = site, key, destination
+        self.profile: Profile | None = None
+        self.intake: Intake | None = None
+        self.is_broken = False
+        """Its file has never been valid since the engine started, so its packets wait unplanned."""
+        self.policy: Policy = site.settings.retry.policy()
+        self.lanes: dict[int, Lane] = {}
+        self._routes: dict[Route, Lane] = {}
+        self._opening = threading.RLock()
+        self._working = False
+        self._planner, self._closer = Planner(site, self), Closer(site, self, completed)
+
+    @property
+    def name(self) -> str:
+        return self.profile.name if self.profile else self.key
+
+    @property
+    def is_working(self) -> bool:
+        return self._working and not self.site.stopping.is_set()
+
+    @property
+    def is_enabled(self) -> bool:
+        return self.profile is None or self.profile.settings.enabled
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.profile is None or self.profile.settings.ordered
+
+    @property
+    def stops_on_error(self) -> bool:
+        return self.profile is not None and self.profile.settings.on_error == "stop"
+
+    @property
+    def quiet(self) -> float:
+        return self.profile.source.quiet if self.profile else 0
+
+    @property
+    def source_is_up(self) -> bool:
+        return f"source of {self.key}" not in self.site.down
+
+    def assign(self, profile: Profile | None) -> None:
+        """Takes up a new version of its profile, or of the settings."""
+        asked = self.intake.retire() if self.intake else []
+        earlier, self.profile = self.intake, profile
+        self.policy = self.site.settings.retry.policy(profile.settings.retry if profile else None)
+        self.intake = profile and Intake(self.site, profile, self._took, earlier)
+        for request in asked:
+            self.ask(request)
+        with self._opening:
+            self._routes.clear()
+            for lane in self.lanes.values():
+                lane.sample = open_target(lane.record.route, self.site.context)
+
+    def switch(self, working: bool, monitoring: bool) -> None:
+        self._working = working
+        if self.intake:
+            self.intake.monitor(working and monitoring)
+
+    def halt(self) -> None:
+        self.switch(False, False)
+
+    def ask(self, request: Request) -> None:
+        if self.intake:
+            self.intake.ask(request)
+
+    def wake(self) -> None:
+        self._took()
+        self.site.pool.run(self._closer.settle_late)
+        for lane in [*self.lanes.values()]:
+            lane.wake()
+
+    def _took(self) -> None:
+        self.accepted()
+        self.sent()
+
+    def accepted(self) -> None:
+        self.site.pool.run(self._planner.run)
+
+    def planned(self, plans: Sequence[Planned]) -> None:
+        # Any lane may have been holding a place for these.
+        for lane in [*self.lanes.values()]:
+            lane.wake()
+        if not all(plan.outgoing and plan.source.reread is None for plan in plans):
+            self.sent()
+
+    def sent(self) -> None:
+        self.site.pool.run(self._closer.close)
+
+    def close_now(self) -> None:
+        """For a clean stop: what has been delivered is also put away."""
+        self._closer.close()
+        if self.intake:
+            self.intake.close()
+
+    def lane_for(self, route: Route) -> Lane:
+        with self._opening:
+            if route not in self._routes:
+                place = open_target(route, self.site.context).destination
+                id = self.site.commit(
+                    lambda connection: planning.register_lane(connection, self.key, route, place)
+                )
+                self._routes[route] = self.open_lane(LaneRecord(id, self.key, route, place))
+            return self._routes[route]
+
+    def open_lane(self, record: LaneRecord) -> Lane:
+        with self._opening:
+            if record.id not in self.lanes:
+                sample = open_target(record.route, self.site.context)
+                self.lanes[record.id] = Lane(
+                    self.site, self, record, self._destination(record.destination), sample
+                )
+            return self.lanes[record.id]
+
+    @contextmanager
+    def describer(self, lane: int) -> Iterator[Target[Any]]:
+        """A lane's target, for anything but sending."""
+        with self.site.ledger.db.read() as connection:
+            [record] = sending.find_lanes(connection, lanes.c.id == lane)
+        scratch = self.site.scratch()
+        try:
+            yield open_target(record.route, self.site.context_with(scratch))
+        finally:
+            spool.remove(scratch)
+
+    @contextmanager
+    def source_of(self, origin: int) -> Iterator[Source[Any]]:
+        """The source that a packet came from: today's if it is the same place, else as it was then."""
+        current = self.intake
+        if current and current.origin == origin:
+            with current.lock:
+                try:
+                    yield current.source
+                except Exception:
+                    current.source.close()
+                    raise
+            return
+        with self.site.ledger.db.read() as connection:
+            type, settings = intake.find_origin(connection, origin)
+        kind, scratch = plugins.load("sources", type), self.site.scratch()
+        source = kind(kind.settings_model.model_validate_json(settings), self.site.context_with(scratch))
+        try:
+            yield source
+        finally:
+            source.close()
+            spool.remove(scratch)

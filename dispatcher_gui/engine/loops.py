@@ -1,0 +1,48 @@
+"""Spots a profile whose output would be its own input."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from dispatcher_gui.connections.mounts import is_within
+from dispatcher_gui.model.files import split_name
+from dispatcher_gui.sources.contract import Source
+from dispatcher_gui.sources.scanning.scanner import ScanningSource
+from dispatcher_gui.targets.contract import Target
+from dispatcher_gui.targets.landing import LandingTarget
+
+
+def feeds_itself(source: Source[Any], pattern: str, target: Target[Any]) -> bool:
+    """Goes by the places that both connectors give, which are paths or URLs."""
+    if not isinstance(source, ScanningSource) or not isinstance(target, LandingTarget):
+        return False
+    inbox, outbox = (_real(place.show("")) for place in (source.files, target.files))
+    if not is_within(outbox, inbox):
+        return False
+    below = outbox[len(inbox) :].replace("\\", "/").strip("/")
+    if below and (not source.settings.recursive or source.listing.is_closed(below)):
+        return False
+    # Beside its input, an output is safe if the pattern can't match it.
+    ending = _extension(target)
+    return ending is None or _could_match(pattern, ending)
+
+
+def _real(place: str) -> str:
+    return place if "://" in place else str(Path(place).resolve())
+
+
+def _extension(target: Target[Any]) -> str | None:
+    """The extension that all of the target's files have, if there is one."""
+    from dispatcher_gui.formats.registry import canonical, extension
+
+    written = getattr(target, "parts", ("", ""))[1] or target.settings.filename
+    if written:
+        ending = split_name(written)[1]
+        return ending if ending.isalnum() else None
+    return extension(canonical(target.settings.convert)) if target.settings.convert else None
+
+
+def _could_match(pattern: str, ending: str) -> bool:
+    """False only for a pattern that plainly ends in other extensions."""
+    endings = re.fullmatch(r"[^|]*\\\.(?:(\w+\??)|\((?:\?:)?([\w|?]+)\))\$?", pattern)
+    return not endings or bool(re.fullmatch(endings[1] or endings[2], ending, re.IGNORECASE))

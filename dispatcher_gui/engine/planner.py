@@ -1,0 +1,147 @@
+"""Plans one profile's queued packets, builds their outputs, and stores both."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from dispatcher_gui.connections.secrets import blank
+from dispatcher_gui.engine.planning import Built, Planning
+from dispatcher_gui.engine.site import BATCH, Site
+from dispatcher_gui.ledger import planning, spool
+from dispatcher_gui.ledger.intake import receipts_of
+from dispatcher_gui.ledger.planning import Outgoing, Planned, Unplanned
+from dispatcher_gui.ledger.schema import Stage
+from dispatcher_gui.model.deliveries import Plan
+from dispatcher_gui.model.errors import explain, printable
+from dispatcher_gui.model.packets import Kind
+
+if TYPE_CHECKING:
+    from dispatcher_gui.engine.desk import Desk
+
+_GRACE_STEP = 0.25
+_suspects = threading.Lock()
+Finish = Callable[[], None]
+
+
+class Planner:
+    def __init__(self, site: Site, desk: "Desk") -> None:
+        self.site, self.desk = site, desk
+        self._scratch = site.scratch()
+        self._most = BATCH // 8
+
+    def run(self) -> None:
+        """While the workers build one batch, the next is planned and handed to them."""
+        site, earlier = self.site, None
+        while batch := self._take():
+            if batch[0].suspect:
+                earlier = earlier and earlier()
+            with _suspects if batch[0].suspect else nullcontext():
+                started = time.monotonic()
+                finish = self._start(batch)
+                earlier = earlier and earlier()
+                if batch[0].suspect or len(batch) < self._most or batch[0].reread is not None:
+                    finish()
+                else:
+                    earlier = finish
+            # Slow conversions go in small batches, so that their results flow and a stop is quick.
+            took = time.monotonic() - started
+            self._most = max(
+                site.workers.count, min(BATCH, self._most * 2, int(len(batch) * 0.5 / (took + 1e-6)))
+            )
+        earlier = earlier and earlier()
+        spool.clear(self._scratch)
+
+    def _take(self) -> list[Unplanned]:
+        site, desk = self.site, self.desk
+        if not desk.is_working or desk.is_broken:
+            return []
+        with site.ledger.db.read() as connection:
+            due = planning.next_due(connection, desk.key, Stage.NEW)
+        if due is None or due > time.time():
+            if due:
+                site.pool.run(self.run, due - time.time())
+            return []
+        now, most, in_turn = time.time(), self._most, desk.stops_on_error
+        return site.ledger.db.write(
+            lambda c: planning.take(c, site.ledger.spool, desk.key, now, most, in_turn)
+        )
+
+    def _start(self, batch: Sequence[Unplanned]) -> Finish:
+        work = Planning(self.desk.profile, self.site.context_with(self._scratch), self.site.workers)
+        drafts = [Planned(each) if each.reread is None else self._reread(each) for each in batch]
+        plans = [self._plan(work, draft) for draft in drafts]
+        collect = work.start_building([each.packet for each in batch], plans)
+
+        def finish() -> None:
+            try:
+                planned = [self._result(*each) for each in zip(drafts, plans, collect(), strict=True)]
+                self.site.ledger.spool.adopt([file for each in planned for file in each.all_files()])
+            except Exception as error:  # they are marked as in hand, so they must be given some end
+                planned = [Planned(each, problem=explain(error), due=time.time() + 5) for each in batch]
+            self.site.commit(lambda connection: planning.store(connection, planned, time.time()))
+            self.desk.planned(planned)
+
+        return finish
+
+    def _reread(self, unplanned: Unplanned) -> Planned:
+        """A resubmitted packet, with any originals that are to be read again."""
+        packet, receipts = unplanned.packet, receipts_of(unplanned.receipts)
+        if unplanned.origin is None or not receipts:
+            return Planned(unplanned)
+        try:
+            with self.desk.source_of(unplanned.origin) as source:
+                items = [
+                    source.reread(receipt, bool(unplanned.reread or unplanned.flaw)) for receipt in receipts
+                ]
+                self.site.ledger.spool.adopt([file for item in items if item for file in item.files])
+        except Exception as error:
+            return Planned(unplanned, problem=f"Its original can't be looked at: {explain(error)}")
+        files, fields, flaw = [*packet.files], packet.fields, unplanned.flaw
+        for position, item in enumerate(items):
+            if item:
+                receipts[position], flaw = (
+                    item.receipts[0] if item.receipts else receipts[position],
+                    item.problem,
+                )
+                if len(items) == 1:
+                    files, fields = (
+                        [*item.files, *(file for file in files if file.origin)],
+                        fields | item.fields,
+                    )
+                else:
+                    files[position : position + 1] = item.files or files[position : position + 1]
+        revised = replace(packet, files=tuple(files), fields=fields)
+        return Planned(replace(unplanned, packet=revised, flaw=flaw), revised=revised, receipts=receipts)
+
+    def _plan(self, work: Planning, draft: Planned) -> Plan:
+        source = draft.source
+        if problem := draft.problem or source.flaw:
+            return Plan(problems=(problem,))
+        quiet = self.desk.quiet if source.packet.kind is Kind.TASK and self._grace_left(source) > 0 else None
+        return work.plan(source.packet, quiet=quiet, reread=bool(source.reread))
+
+    def _grace_left(self, source: Unplanned) -> float:
+        profile = self.desk.profile
+        if profile is None or source.reread is not None:
+            return 0
+        return source.packet.accepted + profile.source.grace - time.time()
+
+    def _result(self, draft: Planned, plan: Plan, outcome: tuple[list[Built], list[str]]) -> Planned:
+        (built, problems), source, revised = outcome, draft.source, draft.revised
+        if plan.files is not None and plan.files != source.packet.files:
+            revised = replace(source.packet, files=plan.files)
+        if problems:
+            left = self._grace_left(source) if plan.patient else 0
+            due = time.time() + min(left, _GRACE_STEP) if left > 0 else None
+            problem = printable(blank("\n".join(problems)))
+            return Planned(source, problem=problem, due=due, revised=revised, receipts=draft.receipts)
+        desk, ordered = self.desk, self.desk.is_ordered
+        outgoing = [
+            Outgoing(desk.lane_for(route).id, key, message, files, ordered)
+            for route, key, message, files in built
+        ]
+        return Planned(source, outgoing, plan.children, revised=revised, receipts=draft.receipts)

@@ -1,0 +1,131 @@
+"""The plan for one packet. It touches no target, so `check` and the preview use it as the engine does."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from dispatcher_gui.connections.context import Context
+from dispatcher_gui.engine.profiles import Profile, ProfileTarget
+from dispatcher_gui.engine.workers import Workers
+from dispatcher_gui.formats import building, registry
+from dispatcher_gui.model.deliveries import Message, Plan, Route
+from dispatcher_gui.model.errors import DispatcherError, explain
+from dispatcher_gui.model.expressions import holds, render
+from dispatcher_gui.model.files import File, split_name
+from dispatcher_gui.model.names import one_name
+from dispatcher_gui.model.packets import Kind, Packet, fields_of
+from dispatcher_gui.model.profiles import TargetSettings
+from dispatcher_gui.model.recipes import Piece, Recipe, Template
+
+Built = tuple[Route, str, Message, tuple[File, ...]]
+"""A message with its route, its key and its outputs."""
+
+
+@dataclass(frozen=True)
+class Planning:
+    """For one batch: a template is read once for it, and afresh for the next."""
+
+    profile: Profile | None
+    context: Context
+    workers: Workers
+    _templates: dict[str, Template] = field(default_factory=dict)
+
+    def plan(self, packet: Packet, *, quiet: float | None = None, reread: bool = False) -> Plan:
+        try:
+            if packet.kind is Kind.TASK:
+                from dispatcher_gui.engine.tasks import plan_task
+
+                return plan_task(packet, self.context, quiet=quiet, reread=reread)
+            if packet.kind is Kind.NOTICE:
+                from dispatcher_gui.engine.notices import plan_notice
+
+                return plan_notice(packet, self.context)
+            if self.profile is None:
+                return Plan(problems=(f'Its profile, "{packet.profile}", is no longer there.',))
+            return self._plan_data(packet, self.profile)
+        except Exception as error:
+            return Plan(problems=(explain(error),))
+
+    def _plan_data(self, packet: Packet, profile: Profile) -> Plan:
+        fields = fields_of(packet, profile.name)
+        messages: list[tuple[Route, Message]] = []
+        problems = []
+        for entry in profile.targets:
+            try:
+                messages += [(entry.route, message) for message in self._messages(entry, packet, fields)]
+            except DispatcherError as error:
+                problems.append(f"{entry.route.name}: {error}")
+        return Plan(tuple(messages), problems=tuple(problems))
+
+    def _messages(self, entry: ProfileTarget, packet: Packet, fields: dict[str, Any]) -> list[Message]:
+        settings: TargetSettings = entry.target.settings
+        if not holds(settings.when, fields):
+            return []
+        template = self._template(settings.template) if settings.template else None
+        to = settings.convert and registry.canonical(settings.convert)
+        files = packet.files or ((File.of(packet.name, b"", "asc"),) if template else ())
+        pieces = [Piece(file, to, template) for file in files]
+        # A batch stays separate files, unless it is converted or all its files would get one name.
+        groups = (
+            [pieces] if pieces and (to or template or settings.filename) else [[piece] for piece in pieces]
+        )
+        outputs = []
+        for group in groups:
+            name = _name(settings, group[0], packet.name if len(groups) == 1 else group[0].file.name, fields)
+            outputs.append(Recipe(name, tuple(group), "", settings.options, fields if template else None))
+            if not building.passes_through(outputs[-1]):
+                building.check(outputs[-1], self.context.settings.rules)
+        return entry.target.plan(outputs, fields)
+
+    def _template(self, written: str) -> Template:
+        if written not in self._templates:
+            path = self.context.home.templates / written
+            try:
+                self._templates[written] = Template(path.name, path.read_bytes(), str(path.parent))
+            except OSError as error:
+                raise DispatcherError(f"The template {path} can't be read: {error.strerror}.") from None
+        return self._templates[written]
+
+    def start_building(
+        self, packets: Sequence[Packet], plans: Sequence[Plan]
+    ) -> Callable[[], list[tuple[list[Built], list[str]]]]:
+        """Gives the function that waits for each plan's built messages, and all its problems."""
+        wanted = [() if plan.patient else plan.messages for plan in plans]
+        recipes = [recipe for messages in wanted for _, message in messages for recipe in message.outputs]
+        wait = self.workers.start_building(recipes, self.context)
+
+        def collect() -> list[tuple[list[Built], list[str]]]:
+            outputs, results = iter(wait()), []
+            for packet, plan, messages in zip(packets, plans, wanted, strict=True):
+                built: list[Built] = []
+                problems = [*plan.problems]
+                for (route, message), key in zip(messages, _keys(packet, messages), strict=True):
+                    files = [next(outputs) for _ in message.outputs]
+                    problems += [str(file) for file in files if not isinstance(file, File)]
+                    built.append((route, key, message, tuple(files)))  # type: ignore[arg-type]
+                results.append(([], [*dict.fromkeys(problems)]) if problems else (built, problems))
+            return results
+
+        return collect
+
+
+def _name(settings: TargetSettings, piece: Piece, name: str, fields: Mapping[str, Any]) -> str:
+    if settings.filename:
+        name = render(settings.filename, fields, one_name).strip()
+        if not name:
+            raise DispatcherError(f'The file name "{settings.filename}" came out blank.')
+        return name
+    if not piece.to and not piece.template:
+        return one_name(name)
+    return f"{one_name(split_name(name)[0])}.{registry.extension(registry.output_type(piece))}"
+
+
+def _keys(packet: Packet, messages: Sequence[tuple[Route, Message]]) -> Iterator[str]:
+    """A profile's messages are known by their position, so a corrected file name doesn't send one again."""
+    positions: dict[str, int] = {}
+    for route, message in messages:
+        position = positions[route.name] = positions.get(route.name, -1) + 1
+        within = message.key if packet.kind is Kind.TASK else position
+        digest = hashlib.blake2s(f"{route.name}\0{within}".encode(errors="replace"), digest_size=6)
+        yield f"{packet.uid}-{digest.hexdigest()}"

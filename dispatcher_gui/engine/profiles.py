@@ -1,0 +1,234 @@
+"""Turns settings.toml and the profiles' files into things that can run."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from dispatcher_gui.connections.context import Context
+from dispatcher_gui.engine.loops import feeds_itself
+from dispatcher_gui.model import plugins
+from dispatcher_gui.model.deliveries import Route
+from dispatcher_gui.model.errors import DispatcherError, SetupError, printable
+from dispatcher_gui.model.home import Home
+from dispatcher_gui.model.profiles import ProfileSettings, compile_pattern
+from dispatcher_gui.model.settings import Settings
+from dispatcher_gui.model.validation import InvalidError, Problem, Where, read_toml, validate
+from dispatcher_gui.sources.contract import Source
+from dispatcher_gui.targets.contract import Target
+
+
+@dataclass(frozen=True)
+class ProfileTarget:
+    route: Route
+    target: Target[Any]
+    """Only plans. Sending is done by instances opened from the route."""
+
+
+@dataclass(frozen=True)
+class Profile:
+    key: str
+    """Its file's stem, which the ledger knows it by."""
+    settings: ProfileSettings
+    source_type: str
+    source: Source[Any]
+    """Only describes. Each reader opens one of its own."""
+    targets: tuple[ProfileTarget, ...]
+    data: Mapping[str, Any]
+    """As its file has it."""
+
+    @property
+    def name(self) -> str:
+        return self.settings.name or self.key
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return compile_pattern(self.settings.pattern or self.source.default_pattern)
+
+    @property
+    def poll(self) -> float | None:
+        return (self.settings.poll or self.source.default_poll) if self.source.polls else None
+
+    def open_source(self, context: Context) -> Source[Any]:
+        return type(self.source)(self.source.settings, context)
+
+
+@dataclass(frozen=True)
+class Profiles:
+    good: dict[str, Profile]
+    broken: dict[str, str]
+    """What is wrong with each of the others."""
+
+    def find(self, name: str) -> str:
+        """The key of the profile with this stem or name, good or broken."""
+        names = {profile.name: key for key, profile in self.good.items()}
+        names |= {key: key for key in (*self.good, *self.broken)}
+        key = names.get(name) or {text.casefold(): key for text, key in names.items()}.get(name.casefold())
+        if key is None:
+            choices = (
+                f"The profiles are: {', '.join(sorted({*names.values()}))}." if names else "There are none."
+            )
+            raise SetupError(f'There is no profile "{name}".{plugins.nearest(name, [*names])} {choices}')
+        return key
+
+    def require(self, name: str) -> Profile:
+        key = self.find(name)
+        if key not in self.good:
+            raise SetupError(self.broken[key])
+        return self.good[key]
+
+    def name_of(self, key: str) -> str:
+        return self.good[key].name if key in self.good else key
+
+    @property
+    def watched(self) -> tuple[Path, ...]:
+        """The folders where their originals are kept."""
+        return tuple(folder for p in self.good.values() for folder in getattr(p.source, "own_folders", ()))
+
+
+def load_settings(home: Home) -> Settings:
+    return parse_settings(read_toml(home.settings) if home.settings.exists() else {})
+
+
+def parse_settings(data: Mapping[str, Any]) -> Settings:
+    problems: list[Problem] = []
+    settings = validate(Settings, data, problems)
+    for source, outputs in settings.conversions.items() if settings else ():
+        for data_type in source, *outputs:
+            _check_data_type(data_type, ("conversions", source), problems)
+    if settings is None or problems:
+        raise InvalidError("settings.toml", problems)
+    return settings
+
+
+def profile_files(home: Home) -> dict[str, Path]:
+    paths = sorted(home.profiles.glob("*.[tT][oO][mM][lL]"))
+    return {printable(path.stem): path for path in paths if not path.name.startswith((".", "~"))}
+
+
+def load_profiles(context: Context) -> Profiles:
+    good, broken = {}, {}
+    for key, path in profile_files(context.home).items():
+        try:
+            good[key] = parse_profile(key, read_toml(path), context)
+        except SetupError as error:
+            broken[key] = str(error)
+    return Profiles(good, broken)
+
+
+def parse_profile(key: str, data: Mapping[str, Any], context: Context) -> Profile:
+    """Raises `InvalidError` with every problem, each with the key that it belongs to."""
+    problems: list[Problem] = []
+    own = {name: value for name, value in data.items() if name not in ("source", "targets")}
+    settings = validate(ProfileSettings, own, problems, other_keys=("source", "targets"))
+    source = _connector("sources", data.get("source"), ("source",), context, problems)
+    tables = data.get("targets", [])
+    if not isinstance(tables, list):
+        problems.append(
+            Problem(("targets",), "each target is a table headed [[targets]], with two brackets.")
+        )
+        tables = []
+    targets = [
+        _connector("targets", table, ("targets", n), context, problems) for n, table in enumerate(tables)
+    ]
+    if settings and source and not problems:
+        named = _named(
+            [(table["type"].lower(), target) for table, target in zip(tables, targets, strict=True)], problems
+        )
+        profile = Profile(key, settings, data["source"]["type"].lower(), source, named, data)
+        problems += _contradictions(profile)
+        if not problems:
+            return profile
+    raise InvalidError(f"{key}.toml", problems)
+
+
+def _connector(
+    group: plugins.Group, table: Any, where: Where, context: Context, problems: list[Problem]
+) -> Any:
+    if not isinstance(table, dict) or not isinstance(table.get("type"), str):
+        problems.append(Problem(where, f"this needs a type: one of {', '.join(connector_types(group))}."))
+        return None
+    try:
+        kind = plugins.load(group, table["type"].lower())
+        if not getattr(kind, "for_profiles", True):
+            raise SetupError(f'"{table["type"]}" is only for task packets.')
+    except SetupError as error:
+        problems.append(Problem((*where, "type"), str(error)))
+        return None
+    keys = {name: value for name, value in table.items() if name != "type"}
+    settings = validate(kind.settings_model, keys, problems, where)
+    if settings is None:
+        return None
+    for name in "convert", "data_type":
+        _check_data_type(getattr(settings, name, ""), (*where, name), problems)
+    connector = kind(settings, context)
+    problems += [Problem(where, text.removesuffix(".") + ".") for text in connector.problems()]
+    return connector
+
+
+def connector_types(group: plugins.Group) -> list[str]:
+    """Those that a profile may use."""
+    return [name for name in plugins.names(group) if name != "share"]
+
+
+def _check_data_type(name: str, where: Where, problems: list[Problem]) -> None:
+    if name:
+        from dispatcher_gui.formats.registry import canonical
+
+        try:
+            canonical(name)
+        except DispatcherError as error:
+            problems.append(Problem(where, str(error)))
+
+
+def _named(targets: Sequence[tuple[str, Target[Any]]], problems: list[Problem]) -> tuple[ProfileTarget, ...]:
+    named: dict[str, ProfileTarget] = {}
+    for position, (kind, target) in enumerate(targets):
+        name = usual = target.settings.name or f"{kind} {target.address}".strip()
+        if target.settings.name in named:
+            problems.append(Problem(("targets", position, "name"), f'another target is called "{name}".'))
+        # What tells two such targets apart must survive their being reordered.
+        traits = (getattr(target.settings, trait) for trait in ("convert", "template", "filename", "when"))
+        if (
+            sum(
+                1
+                for k, other in targets
+                if not other.settings.name and f"{k} {other.address}".strip() == usual
+            )
+            > 1
+        ):
+            name = usual = " ".join(filter(None, (usual, *traits)))
+        while name in named:
+            name += "+"
+        route = Route(name, kind, msgspec.json.encode(target.route_settings(), order="sorted").decode())
+        named[name] = ProfileTarget(route, target)
+    return tuple(named.values())
+
+
+def _contradictions(profile: Profile) -> list[Problem]:
+    problems = []
+    if profile.source.polls and profile.poll is None:
+        problems.append(Problem(("poll",), f"a {profile.source_type} source needs `poll` or `cron`."))
+    if profile.source.needs_targets and not profile.targets and profile.source.polls:
+        problems.append(Problem(("targets",), "there must be at least one target."))
+    for position, entry in enumerate(profile.targets):
+        if feeds_itself(
+            profile.source, profile.settings.pattern or profile.source.default_pattern, entry.target
+        ):
+            why = "its files would land in the watched folder, and be taken again for ever. Choose another folder."
+            problems.append(Problem(("targets", position, "path"), why))
+    return problems
+
+
+def with_watched(context: Context, profiles: Profiles) -> Context:
+    return replace(context, watched=profiles.watched)
+
+
+def open_target(route: Route, context: Context) -> Target[Any]:
+    kind = plugins.load("targets", route.type)
+    target: Target[Any] = kind(kind.settings_model.model_validate_json(route.settings), context)
+    return target

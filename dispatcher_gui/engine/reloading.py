@@ -1,0 +1,96 @@
+"""Notices edits to the settings and the profiles. A broken edit leaves the last good version running."""
+
+import logging
+import os
+from contextlib import suppress
+from dataclasses import replace
+
+from dispatcher_gui.engine.profiles import Profiles, load_settings, parse_profile, profile_files
+from dispatcher_gui.engine.site import Site
+from dispatcher_gui.model.errors import SetupError
+from dispatcher_gui.model.validation import read_toml
+
+log = logging.getLogger(__name__)
+Stamps = dict[str, tuple[int, int, int]]
+
+
+class Reloader:
+    def __init__(self, site: Site) -> None:
+        self._site, self._home = site, site.context.home
+        self.profiles = Profiles({}, {})
+        """A profile whose latest edit is broken is among both the good and the broken."""
+        self.settings_changed = False
+        self._stamps: Stamps | None = None
+
+    def changes(self) -> set[str] | None:
+        """The keys of the profiles that are new, changed or gone. None if no file has been touched."""
+        stamps, before = self._look(), self._stamps
+        if stamps == before:
+            return None
+        self._stamps = stamps
+        self.settings_changed = self._load_settings()
+        files, changed = profile_files(self._home), set()
+        good = {key: profile for key, profile in self.profiles.good.items() if key in files}
+        broken = {key: why for key, why in self.profiles.broken.items() if key in files}
+        for key in {*self.profiles.good, *self.profiles.broken} - {*files}:
+            changed.add(key)
+            log.info("The profile was removed.", extra={"profile": key})
+        for key, path in files.items():
+            if before and stamps.get(path.name) == before.get(path.name) and not self.settings_changed:
+                continue
+            try:
+                data = read_toml(path)
+                if key not in good or data != good[key].data or self.settings_changed:
+                    good[key] = parse_profile(key, data, self._site.context)
+                    changed.add(key)
+                    if before is not None:
+                        log.info("The profile was read.", extra={"profile": key})
+                broken.pop(key, None)
+            except SetupError as error:
+                if broken.get(key) != str(error):
+                    consequence = (
+                        "Its last good version keeps running." if key in good else "It is not running."
+                    )
+                    self._complain(key, f"{error}\n{consequence}", at_start=before is None)
+                broken[key] = str(error)
+        self.profiles = Profiles(good, broken)
+        return changed
+
+    def _complain(self, key: str, why: str, at_start: bool) -> None:
+        if at_start:
+            log.error("%s", why, extra={"profile": key})
+        else:
+            self._site.notify(key, [why])
+
+    def _load_settings(self) -> bool:
+        site = self._site
+        try:
+            settings = load_settings(self._home)
+        except SetupError as error:
+            site.went_down("settings.toml", None, f"{error}\nThe last good settings stay in use.")
+            return False
+        site.came_back("settings.toml", None, "settings.toml is valid again.")
+        if settings.model_dump() == site.settings.model_dump():
+            return False
+        if (settings.ledger, settings.spool) != (site.settings.ledger, site.settings.spool):
+            site.notify(None, ["settings.toml: a new `ledger` or `spool` takes effect at the next start."])
+            settings = settings.model_copy(
+                update={"ledger": site.settings.ledger, "spool": site.settings.spool}
+            )
+        site.context = replace(site.context, settings=settings)
+        log.info("The new settings are in use.")
+        return True
+
+    def _look(self) -> Stamps:
+        stamps = {}
+        with suppress(FileNotFoundError):
+            stamps[""] = _stamp(os.stat(self._home.settings))
+        with suppress(FileNotFoundError), os.scandir(self._home.profiles) as entries:
+            for entry in entries:
+                with suppress(FileNotFoundError):
+                    stamps[entry.name] = _stamp(entry.stat())
+        return stamps
+
+
+def _stamp(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -1,0 +1,94 @@
+"""One turn of one connection: a message sent, or a batch of files staged and landed."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from dispatcher_gui.engine.site import Site
+from dispatcher_gui.ledger import sending
+from dispatcher_gui.ledger.sending import Taken
+from dispatcher_gui.model.errors import DispatcherError, SetupError, UnreachableError, explain
+from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Unreachable
+from dispatcher_gui.targets.contract import FileTarget, Intent, MessageTarget, Target
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Report:
+    ended: list[tuple[Taken, Sequence[Outcome], Intent | None]] = field(default_factory=list)
+    """Each with an outcome for each recipient, and the intent that still stands."""
+    untried: list[Taken] = field(default_factory=list)
+
+
+def deliver(target: Target[Any], batch: Sequence[Taken], site: Site) -> Report:
+    if isinstance(target, FileTarget):
+        with target.guard([taken.shipment for taken in batch]):
+            return _land(target, batch, site)
+    assert isinstance(target, MessageTarget)
+    [taken] = batch
+    try:
+        outcomes = target.send(taken.shipment)
+        if len(outcomes) != len(taken.tickets):
+            raise TypeError(f"{type(target).__name__}.send must give one outcome for each recipient")
+    except Exception as error:
+        outcomes = [_outcome_of(error)] * len(taken.tickets)
+    return Report([(taken, outcomes, None)])
+
+
+def _outcome_of(error: Exception) -> Outcome:
+    if isinstance(error, UnreachableError | SetupError):
+        return Unreachable(str(error))
+    if not isinstance(error, DispatcherError | OSError):
+        log.error("A target failed unexpectedly.", exc_info=error)
+    return Failed(explain(error))
+
+
+def _land(target: FileTarget[Any], batch: Sequence[Taken], site: Site) -> Report:
+    report = Report()
+    # What an earlier try staged lands first, by itself: newer appends are measured from where it ends.
+    staged = [(taken, taken.intent) for taken in batch if taken.intent]
+    if staged:
+        report.untried = [taken for taken in batch if not taken.intent]
+    else:
+        staged = _stage(target, batch, site, report)
+    if not staged:
+        return report
+    try:
+        outcomes = target.land([intent for _, intent in staged])
+    except Exception as error:  # some may have landed, so the intents must stand until that is known
+        outcomes = [Unreachable(explain(error))]
+    dropped = []
+    for (taken, intent), outcome in zip(staged, outcomes, strict=False):
+        report.ended.append((taken, [outcome], intent if isinstance(outcome, Unreachable) else None))
+        if not isinstance(outcome, Done | Unreachable):
+            dropped.append((taken, intent))
+    report.untried += [taken for taken, _ in staged[len(outcomes) :]]
+    if dropped:
+        # The intent goes before its file, or a crash between the two would read as a landing.
+        site.commit(lambda connection: sending.intend(connection, [(t.tickets[0], None) for t, _ in dropped]))
+        target.abandon([intent for _, intent in dropped])
+    return report
+
+
+def _stage(
+    target: FileTarget[Any], batch: Sequence[Taken], site: Site, report: Report
+) -> list[tuple[Taken, Intent]]:
+    results: list[Intent | Outcome]
+    try:
+        results = target.stage([taken.shipment for taken in batch])
+    except Exception as error:
+        results = [Unreachable(explain(error)) if isinstance(error, OSError) else _outcome_of(error)]
+    staged = []
+    for taken, result in zip(batch, results, strict=False):
+        if isinstance(result, str):
+            staged.append((taken, result))
+        else:
+            report.ended.append((taken, [result], None))
+    report.untried += batch[len(results) :]
+    if staged:
+        site.commit(
+            lambda connection: sending.intend(connection, [(t.tickets[0], intent) for t, intent in staged])
+        )
+    return staged

@@ -1,0 +1,54 @@
+"""What runs inside a conversion process. It imports as little as it can, since each start is paid for."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Sequence
+from multiprocessing import connection, parent_process
+from typing import Any
+
+from dispatcher_gui.model.errors import explain
+
+OUT_OF_MEMORY = 77
+
+
+def start(memory: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C lets what is in flight finish
+    threading.Thread(target=_watch, args=(memory,), daemon=True).start()
+
+
+def _watch(memory: int) -> None:
+    """Exits with the parent, or when this process and those that it started hold too much."""
+    parent = parent_process()
+    assert parent
+    while not connection.wait([parent.sentinel], 0.25):
+        if _resident() > memory:
+            _exit(OUT_OF_MEMORY)
+    _exit(1)
+
+
+def _resident() -> int:
+    import psutil
+
+    return int(psutil.Process().memory_info().rss)
+
+
+def _exit(code: int) -> None:
+    import psutil
+
+    for child in psutil.Process().children(recursive=True):
+        child.kill()
+    os._exit(code)
+
+
+def run(function: Callable[..., Any], subjects: Sequence[Any], *shared: Any) -> list[tuple[Any, str | None]]:
+    """For each subject its result, or else why there is none."""
+    results: list[tuple[Any, str | None]] = []
+    for subject in subjects:
+        try:
+            results.append((function(subject, *shared), None))
+        except MemoryError:
+            _exit(OUT_OF_MEMORY)
+        except Exception as error:
+            results.append((None, explain(error)))
+    return results

@@ -1,0 +1,136 @@
+"""Conversions run in other processes, so that one that hangs, crashes or swells hurts only its own packet."""
+
+import multiprocessing
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from msgspec.structs import replace
+
+from dispatcher_gui.connections.context import Context
+from dispatcher_gui.engine import worker
+from dispatcher_gui.formats import building
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.files import File
+from dispatcher_gui.model.recipes import Recipe
+from dispatcher_gui.model.settings import Limits
+from dispatcher_gui.model.units import format_duration, format_size
+
+if TYPE_CHECKING:
+    from pebble import ProcessPool
+
+S = TypeVar("S")
+R = TypeVar("R")
+_JOB_COUNT = 128
+_JOB_BYTES = 1_000_000
+
+
+class Workers:
+    """Its processes start when they are first needed."""
+
+    def __init__(self) -> None:
+        self.count = min(
+            len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8
+        )
+        self._lock = threading.Lock()
+        self._pools: dict[int, ProcessPool] = {}
+
+    def build(self, recipe: Recipe, context: Context) -> File:
+        [result] = self.start_building([recipe], context)()
+        if isinstance(result, DispatcherError):
+            raise result
+        return result
+
+    def start_building(
+        self, recipes: Sequence[Recipe], context: Context
+    ) -> Callable[[], list[File | DispatcherError]]:
+        """Gives the function that waits for the files."""
+        rules, spool = context.settings.rules, context.spool
+        unchanged = [building.passes_through(recipe) for recipe in recipes]
+        hard = [recipe for recipe, easy in zip(recipes, unchanged, strict=True) if not easy]
+        wait = self.start(building.build, hard, _size, context.settings.limits, rules, spool)
+
+        def collect() -> list[File | DispatcherError]:
+            built = iter(wait())
+            return [
+                replace(recipe.pieces[0].file, name=recipe.name) if easy else next(built)
+                for recipe, easy in zip(recipes, unchanged, strict=True)
+            ]
+
+        return collect
+
+    def start(
+        self,
+        function: Callable[..., R],
+        subjects: Sequence[S],
+        size: Callable[[S], int],
+        limits: Limits,
+        *shared: Any,
+    ) -> Callable[[], list[R | DispatcherError]]:
+        """Begins `function(subject, *shared)` for each subject. Each has a `name`, for messages."""
+
+        def submit(job: Sequence[S]) -> "Future[Any]":
+            pool = self._pool(limits.conversion_memory)
+            return pool.schedule(worker.run, [function, job, *shared], timeout=limits.conversion_time)
+
+        def collect(job: Sequence[S], future: "Future[Any]") -> list[R | DispatcherError]:
+            try:
+                return [result if why is None else DispatcherError(why) for result, why in future.result()]
+            except Exception as error:
+                if len(job) == 1:
+                    return [_blame(getattr(job[0], "name", ""), error, limits)]
+                alone = [([subject], submit([subject])) for subject in job]
+                return [result for each in alone for result in collect(*each)]
+
+        started = [(job, submit(job)) for job in self._jobs(subjects, size)]
+        return lambda: [result for each in started for result in collect(*each)]
+
+    def _jobs(self, subjects: Sequence[S], size: Callable[[S], int]) -> list[list[S]]:
+        """Small subjects travel together, since a trip to a worker costs more than converting one."""
+        most = min(_JOB_COUNT, -(-len(subjects) // self.count))
+        jobs: list[list[S]] = []
+        load = 0
+        for subject in subjects:
+            load += size(subject)
+            if not jobs or len(jobs[-1]) >= most or load > _JOB_BYTES:
+                jobs.append([])
+                load = size(subject)
+            jobs[-1].append(subject)
+        return jobs
+
+    def _pool(self, memory: int) -> "ProcessPool":
+        with self._lock:
+            if memory not in self._pools:
+                from pebble import ProcessPool
+
+                # Forking a process that has threads copies their locks in whatever state they are.
+                spawn: Any = multiprocessing.get_context("spawn")
+                self._pools[memory] = ProcessPool(
+                    self.count, initializer=worker.start, initargs=[memory], context=spawn
+                )
+            return self._pools[memory]
+
+    def close(self) -> None:
+        with self._lock:
+            while self._pools:
+                _, pool = self._pools.popitem()
+                pool.stop()
+                pool.join()
+
+
+def _size(recipe: Recipe) -> int:
+    return sum([piece.file.size for piece in recipe.pieces])
+
+
+def _blame(name: str, error: Exception, limits: Limits) -> DispatcherError:
+    if isinstance(error, TimeoutError):
+        why, key = f"took longer than {format_duration(limits.conversion_time)}", "conversion_time"
+    elif getattr(error, "exitcode", None) == worker.OUT_OF_MEMORY:
+        why, key = f"needed more than {format_size(limits.conversion_memory)} of memory", "conversion_memory"
+    else:
+        return DispatcherError(f"The conversion for {name} crashed ({error}). Its source may be damaged.")
+    return DispatcherError(
+        f"The conversion for {name} {why}. If that is to be expected, raise {key} under [limits]."
+    )

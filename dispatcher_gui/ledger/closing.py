@@ -1,0 +1,141 @@
+"""The last steps of packets whose deliveries have all ended."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Connection, bindparam, or_, select, update
+
+from dispatcher_gui.ledger import contents, notifications
+from dispatcher_gui.ledger.database import Bulk
+from dispatcher_gui.ledger.planning import fields_of
+from dispatcher_gui.ledger.progress import IDS, roll_up
+from dispatcher_gui.ledger.schema import Stage, deliveries, packets
+from dispatcher_gui.ledger.spool import SpoolFolder
+from dispatcher_gui.ledger.store import note
+from dispatcher_gui.model.deliveries import Shipment
+from dispatcher_gui.model.files import File
+from dispatcher_gui.model.packets import Kind, State
+
+_p, _d = packets.c, deliveries.c
+
+
+class Closing(Struct, frozen=True, gc=False):
+    id: int
+    uid: str
+    parent: int | None
+    origin: int | None
+    kind: str
+    name: str
+    verdict: str
+    error: str | None
+    accepted: float
+    receipts: str | None
+    files: str
+
+
+def _at(stage: Stage, verdict: Any) -> Any:
+    columns = _p.id, _p.uid, _p.parent, _p.origin, _p.kind, _p.name, verdict, _p.error, _p.accepted
+    return (
+        select(*columns, _p.receipts, _p.files)
+        .where(_p.profile == bindparam("of"), _p.stage == stage.value)
+        .where(or_(_p.due.is_(None), _p.due <= bindparam("now")))
+        .order_by(_p.root, _p.id)
+        .limit(bindparam("most"))
+    )
+
+
+_NEXT = {Stage.CLOSING: _at(Stage.CLOSING, _p.verdict), Stage.SETTLING: _at(Stage.SETTLING, _p.state)}
+_END = (
+    update(packets)
+    .where(_p.id.in_(IDS), _p.stage == Stage.CLOSING.value)
+    .values(
+        state=_p.verdict,
+        verdict=None,
+        finished=bindparam("now"),
+        stage=bindparam("at"),
+        due=bindparam("until"),
+    )
+    .values(error=bindparam("why"))
+    .returning(_p.id)
+)
+_SETTLED = (
+    update(packets)
+    .where(_p.id.in_(IDS), _p.stage == Stage.SETTLING.value)
+    .values(stage=bindparam("at"), due=bindparam("until"))
+)
+_RECEIPTS = Bulk(update(packets).where(_p.id == bindparam("packet")), "receipts packet")
+_TO_ARCHIVE = (
+    select(_d.message).where(_d.packet.in_(IDS), _d.archive, _d.state == State.DONE.value).distinct()
+)
+
+
+def take(connection: Connection, profile: str, stage: Stage, now: float, most: int) -> list[Closing]:
+    return [
+        Closing(*row) for row in connection.execute(_NEXT[stage], {"of": profile, "now": now, "most": most})
+    ]
+
+
+def finish(
+    connection: Connection,
+    profile: str,
+    batch: Sequence[Closing],
+    receipts: dict[int, str | None],
+    retry_at: float,
+    now: float,
+) -> None:
+    """Gives packets their final states. Those with receipts that are missing from `receipts` are settled later."""
+    _RECEIPTS(connection, [(kept, id) for id, kept in receipts.items()])
+    groups: dict[tuple[bool, str | None], list[int]] = defaultdict(list)
+    for packet in batch:
+        unsettled = packet.receipts is not None and packet.id not in receipts
+        groups[unsettled, packet.error if packet.verdict == State.ERROR else None].append(packet.id)
+    ended: set[int] = set()
+    for (unsettled, error), ids in groups.items():
+        later = {"at": Stage.SETTLING.value, "until": retry_at} if unsettled else {"at": None, "until": None}
+        connection.execute(_SETTLED, {"ids": ids, **later})
+        ended.update(connection.scalars(_END, {"ids": ids, "now": now, "why": error, **later}))
+    troubled = [packet for packet in batch if packet.error and packet.id in ended]
+    failed = [packet for packet in troubled if packet.verdict == State.ERROR]
+    note(
+        connection,
+        now,
+        [(p.id, f"{'Failed' if p.verdict == State.ERROR else 'Skipped'}: {p.error}") for p in troubled],
+    )
+    alerts = [(p.id, f"{p.name} failed: {p.error}") for p in failed if p.kind != Kind.NOTICE]
+    notifications.add(connection, profile, alerts, now)
+    roll_up(connection, [packet.parent for packet in batch if packet.parent])
+
+
+def to_archive(connection: Connection, spool: SpoolFolder, ids: Sequence[int]) -> list[tuple[int, Shipment]]:
+    """The packets' messages that asked to be archived, each with its lane."""
+    firsts = connection.scalars(_TO_ARCHIVE, {"ids": ids}).all()
+    return shipments(connection, spool, _d.id.in_(firsts)) if firsts else []
+
+
+def shipments(connection: Connection, spool: SpoolFolder, which: Any) -> list[tuple[int, Shipment]]:
+    rows = connection.execute(select(deliveries).where(which, _d.id == _d.message).order_by(_d.id)).all()
+    loaded = contents.load(connection, spool, [row.files for row in rows])
+    return [
+        (row.lane, Shipment(row.key, row.packet, msgspec.json.decode(row.request), files, (row.recipient,)))
+        for row, files in zip(rows, loaded, strict=True)
+    ]
+
+
+def unfinished_tasks(
+    connection: Connection, spool: SpoolFolder
+) -> list[tuple[int, dict[str, Any], tuple[File, ...], bool]]:
+    """The id, fields and files of each task packet that isn't done, and whether it has read all its sources."""
+    open_states = [state.value for state in (State.QUEUED, State.RUNNING, State.WAITING, State.ERROR)]
+    query = select(_p.id, _p.fields, _p.files, _p.stage).where(
+        _p.state.in_(open_states), _p.kind == Kind.TASK.value
+    )
+    rows = connection.execute(query.where(~_p.has_children)).all()
+    listed = [contents.describe(row.files) for row in rows]
+    xml = contents.load(connection, spool, [contents.listing(files[:1]) for files in listed])
+    return [
+        (row.id, fields_of(row.fields), (*first, *files[1:]), row.stage == Stage.SENDING)
+        for row, first, files in zip(rows, xml, listed, strict=True)
+    ]

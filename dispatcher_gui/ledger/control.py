@@ -1,0 +1,87 @@
+"""How commands and the window steer the engine, which may be in another process."""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Connection, delete, insert, select, update
+
+from dispatcher_gui.ledger.schema import packets, requests, switches
+from dispatcher_gui.ledger.store import signal
+
+
+class Request(Struct, frozen=True):
+    """Asks that a profile's packets be seen through, and perhaps that its source be looked at first."""
+
+    id: int
+    profile: str
+    poll: bool
+    only: str | None
+
+
+class Answer(Struct, frozen=True):
+    accepted: int = 0
+    left: Sequence[str] = ()
+    """What the source holds that wasn't complete."""
+    error: str | None = None
+    idle: bool = False
+    """The profile is stopped or broken, so its packets stay as they are."""
+
+
+def switch(connection: Connection, profile: str, running: bool, enabled: bool) -> None:
+    forget_switch(connection, profile)
+    if running != enabled:
+        connection.execute(insert(switches).values(profile=profile, running=running))
+    signal(connection)
+
+
+def forget_switch(connection: Connection, profile: str) -> None:
+    connection.execute(delete(switches).where(switches.c.profile == profile))
+
+
+def switched(connection: Connection) -> dict[str, bool]:
+    """Whether each profile runs that was started or stopped against what its file says."""
+    return dict(connection.execute(select(switches.c.profile, switches.c.running)).all())
+
+
+def ask(connection: Connection, profile: str, poll: bool, only: str | None, now: float) -> int:
+    signal(connection)
+    new = insert(requests).values(profile=profile, poll=poll, only=only, at=now)
+    id: int = connection.execute(new.returning(requests.c.id)).scalar_one()
+    return id
+
+
+def unanswered(connection: Connection) -> list[Request]:
+    r = requests.c
+    rows = connection.execute(
+        select(r.id, r.profile, r.poll, r.only).where(r.answer.is_(None)).order_by(r.id)
+    )
+    return [Request(*row) for row in rows]
+
+
+def answer(connection: Connection, id: int, reply: Answer) -> None:
+    connection.execute(
+        update(requests).where(requests.c.id == id).values(answer=msgspec.json.encode(reply).decode())
+    )
+
+
+def answers(connection: Connection, ids: Sequence[int]) -> dict[int, Answer]:
+    r = requests.c
+    rows = connection.execute(select(r.id, r.answer).where(r.id.in_(ids), r.answer.is_not(None)))
+    return {id: msgspec.json.decode(reply, type=Answer) for id, reply in rows}
+
+
+def withdraw(connection: Connection, ids: Sequence[int]) -> None:
+    connection.execute(delete(requests).where(requests.c.id.in_(ids)))
+
+
+def profiles_with_work(connection: Connection) -> list[str]:
+    return [*connection.scalars(select(packets.c.profile).where(packets.c.stage.is_not(None)).distinct())]
+
+
+def profiles_with_sub_jobs(connection: Connection) -> list[str]:
+    """Those that have been handed work by another."""
+    above = packets.alias()
+    handed = select(packets.c.profile).join(above, packets.c.parent == above.c.id)
+    open_ones = packets.c.stage.is_not(None), packets.c.profile != above.c.profile
+    return [*connection.scalars(handed.where(*open_ones).distinct())]

@@ -1,0 +1,198 @@
+"""Connections to the ledger, and the commits that all threads share."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, Dialect, Engine, Insert, Update, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from dispatcher_gui.model.errors import SetupError
+from dispatcher_gui.model.plugins import missing_extra
+
+T = TypeVar("T")
+_IN_LIST = 2000
+_WRITERS_LOCK = 0x44495350
+
+
+class LedgerError(SetupError):
+    """The ledger can't be read or written just now: its disk is full, or it is locked, damaged or down."""
+
+
+@dataclass(slots=True)
+class _Write:
+    work: Callable[[Connection, list[Any]], Any]
+    items: Sequence[Any]
+    done: bool = False
+    result: Any = None
+    error: BaseException | None = None
+
+
+class Database:
+    """One writer at a time, on SQLite and PostgreSQL alike, so a transaction never races another."""
+
+    def __init__(self, engine: Engine, name: str) -> None:
+        self.engine, self.name = engine, name
+        self.is_sqlite = engine.dialect.name == "sqlite"
+        self._waiting: list[_Write] = []
+        self._turn = threading.Condition(threading.Lock())
+        self._writing = False
+        self._writer: Connection | None = None
+
+    @classmethod
+    def sqlite(cls, path: Path) -> "Database":
+        if not path.exists():
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        url = URL.create("sqlite", database=str(path))
+        engine = create_engine(url, connect_args={"timeout": 30, "isolation_level": None}, max_overflow=-1)
+        event.listen(engine, "connect", _configure_sqlite)
+        return cls(engine, str(path))
+
+    @classmethod
+    def postgresql(cls, address: str, password: str = "") -> "Database":
+        try:
+            url = make_url(address)
+        except (ArgumentError, ValueError):
+            url = None
+        if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
+            raise SetupError("settings.toml: `ledger` must look like postgresql://user@host/database.")
+        try:
+            engine = create_engine(
+                url.set(drivername="postgresql+psycopg", password=password or None),
+                paramstyle="format",
+                max_overflow=-1,
+                connect_args={"connect_timeout": 10},
+            )
+        except ImportError:
+            raise missing_extra("postgres", "A ledger on PostgreSQL") from None
+        return cls(engine, url.render_as_string())
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except DBAPIError as error:
+            raise self._failure(error) from error
+
+    def write(self, work: Callable[[Connection], T]) -> T:
+        """Runs `work` in a transaction, and returns once that is on the disk. `work` may be run again."""
+        result: T = self.write_together(lambda connection, _: work(connection), ())
+        return result
+
+    def write_together(self, work: Callable[[Connection, list[Any]], T], items: Sequence[Any]) -> T:
+        """As `write`, but threads that wait with the same `work` have it run once, over all their items."""
+        mine = _Write(work, items)
+        with self._turn:
+            self._waiting.append(mine)
+            while self._writing and not mine.done:
+                self._turn.wait()
+            group: list[_Write] = []
+            if not mine.done:
+                self._writing, group, self._waiting = True, self._waiting, []
+        if group:
+            try:
+                self._commit(group)
+            finally:
+                with self._turn:
+                    self._writing = False
+                    for write in group:
+                        write.done = True
+                    self._turn.notify_all()
+        if isinstance(mine.error, DBAPIError):
+            raise self._failure(mine.error) from mine.error
+        if mine.error:
+            raise mine.error
+        result: T = mine.result
+        return result
+
+    def _commit(self, group: list[_Write]) -> None:
+        alike: dict[Any, list[_Write]] = {}
+        for write in group:
+            alike.setdefault(write.work, []).append(write)
+        try:
+            connection = self._writer = self._writer or self.engine.connect()
+            with connection.begin():
+                begin = (
+                    "BEGIN IMMEDIATE" if self.is_sqlite else f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})"
+                )
+                connection.exec_driver_sql(begin)
+                for work, writes in alike.items():
+                    result = work(connection, [item for write in writes for item in write.items])
+                    for write in writes:
+                        write.result = result
+        except BaseException as error:
+            self._drop_writer()
+            if len(group) == 1 or not isinstance(error, Exception):
+                for write in group:
+                    write.error = error
+            else:  # one bad write must not fail those that happened to share its commit
+                for write in group:
+                    self._commit([write])
+
+    def _drop_writer(self) -> None:
+        writer, self._writer = self._writer, None
+        if writer:
+            writer.close()
+
+    def _failure(self, error: DBAPIError) -> LedgerError:
+        return LedgerError(f"The ledger {self.name} can't be used: {str(error.orig).strip()}")
+
+    def shrink(self) -> None:
+        """Gives the space of purged rows back to the disk, a little at a time so that writers get their turns."""
+        while self.is_sqlite and self.write(_free_some_pages):
+            pass
+
+    def close(self) -> None:
+        self._drop_writer()
+        self.engine.dispose()
+
+
+def _free_some_pages(connection: Connection) -> bool:
+    free = connection.exec_driver_sql("PRAGMA freelist_count").scalar_one()
+    for _ in range(min(free, 2000)):  # Python's driver steps this pragma only once, which frees one page
+        connection.exec_driver_sql("PRAGMA incremental_vacuum(1)")
+    return bool(connection.exec_driver_sql("PRAGMA freelist_count").scalar_one() < free)
+
+
+def _configure_sqlite(connection: Any, _: object) -> None:
+    if not connection.execute("PRAGMA page_count").fetchone()[0]:
+        connection.executescript("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL")
+    connection.executescript(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;"
+        "PRAGMA journal_size_limit = 67108864; PRAGMA secure_delete = OFF"
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Bulk:
+    """A statement run over many rows of plain tuples, which spares SQLAlchemy's work for each row."""
+
+    statement: Insert | Update
+    names: str
+    """The statement's parameters, in the order that the rows give them."""
+
+    def __call__(self, connection: Connection, rows: list[tuple[Any, ...]]) -> None:
+        if rows:
+            sql, arrange = _compile(self, connection.dialect)
+            connection.exec_driver_sql(sql, [*map(arrange, rows)] if arrange else rows)
+
+
+@lru_cache(maxsize=256)
+def _compile(bulk: Bulk, dialect: Dialect) -> tuple[str, Callable[[tuple[Any, ...]], tuple[Any, ...]] | None]:
+    names = bulk.names.split()
+    keys = [name for name in names if name in bulk.statement.table.columns]
+    compiled = bulk.statement.compile(dialect=dialect, column_keys=keys)
+    order = [names.index(name) for name in compiled.positiontup or ()]
+    return compiled.string, None if order == [*range(len(names))] else itemgetter(*order)
+
+
+def chunks(ids: Sequence[T]) -> Iterator[Sequence[T]]:
+    """Slices that are short enough for an IN list."""
+    return (ids[start : start + _IN_LIST] for start in range(0, len(ids), _IN_LIST))

@@ -1,0 +1,180 @@
+"""Looking at packets: lists, details and counts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct
+from sqlalchemy import ColumnElement, Connection, func, or_, select
+
+from dispatcher_gui.ledger import contents
+from dispatcher_gui.ledger.planning import fields_of
+from dispatcher_gui.ledger.schema import deliveries, events, lanes, packets
+from dispatcher_gui.model.files import File
+from dispatcher_gui.model.packets import State
+
+_p, _d = packets.c, deliveries.c
+
+
+class Filter(Struct, frozen=True):
+    states: Sequence[State] = ()
+    profiles: Sequence[str] = ()
+    search: str = ""
+    """Looked for in names and errors, in any letter case; a number also finds the packet with that id."""
+    since: float | None = None
+    until: float | None = None
+    ids: Sequence[int] | None = None
+    certain: bool = False
+    """Leaves out packets with a print or command that may have been carried out."""
+
+
+class Summary(Struct, frozen=True):
+    id: int
+    uid: str
+    parent: int | None
+    profile: str
+    kind: str
+    name: str
+    state: str
+    error: str | None
+    accepted: float
+    finished: float | None
+
+
+class Delivery(Struct, frozen=True):
+    id: int
+    target: str
+    type: str
+    recipient: str
+    state: str
+    attempts: int
+    error: str | None
+    uncertain: bool
+    note: str | None
+    due: float | None
+    finished: float | None
+    files: tuple[File, ...]
+    """Without their bytes."""
+
+    @property
+    def label(self) -> str:
+        if self.target == f"{self.type} {self.recipient}":
+            return self.target
+        return f"{self.target}: {self.recipient}" if self.recipient else self.target
+
+
+class Event(Struct, frozen=True):
+    at: float
+    message: str
+
+
+class Detail(Struct, frozen=True):
+    summary: Summary
+    fields: dict[str, Any]
+    files: tuple[File, ...]
+    """Without their bytes."""
+    deliveries: list[Delivery]
+    events: list[Event]
+    children: list[Summary]
+
+
+_SUMMARY = select(*(_p[name] for name in Summary.__struct_fields__))
+
+
+def conditions(wanted: Filter) -> list[ColumnElement[bool]]:
+    found: list[ColumnElement[bool]] = []
+    if wanted.states:
+        found.append(_p.state.in_([state.value for state in wanted.states]))
+    if wanted.profiles:
+        found.append(_p.profile.in_(wanted.profiles))
+    if text := wanted.search:
+        # SQLite knows only ASCII's letter cases.
+        spellings = {text} if text.isascii() else {text, text.lower(), text.upper(), text.title()}
+        matches = [column.icontains(s, autoescape=True) for column in (_p.name, _p.error) for s in spellings]
+        found.append(or_(*matches, *([_p.id == int(text)] if text.isdecimal() and len(text) < 18 else [])))
+    if wanted.since is not None:
+        found.append(_p.accepted >= wanted.since)
+    if wanted.until is not None:
+        found.append(_p.accepted < wanted.until)
+    if wanted.ids is not None:
+        found.append(_p.id.in_(wanted.ids))
+    if wanted.certain:
+        doubts = select(_d.root).where(
+            _d.packet.in_(select(_p.id).where(_p.state == State.ERROR.value)), _d.uncertain
+        )
+        found.append(_p.root.not_in(doubts))
+    return found
+
+
+def each(connection: Connection, wanted: Filter) -> Iterator[Summary]:
+    """Oldest first, read a page at a time, since SQLite's log grows for as long as one read lasts."""
+    query, last = _SUMMARY.where(*conditions(wanted)).order_by(_p.id).limit(20_000), 0
+    while rows := connection.execute(query.where(_p.id > last)).all():
+        yield from (Summary(*row) for row in rows)
+        last = rows[-1].id
+
+
+def page(connection: Connection, wanted: Filter, offset: int, limit: int) -> list[Summary]:
+    """Newest first."""
+    query = _SUMMARY.where(*conditions(wanted)).order_by(_p.id.desc()).offset(offset).limit(limit)
+    return [Summary(*row) for row in connection.execute(query)]
+
+
+def count(connection: Connection, wanted: Filter) -> int:
+    return connection.execute(
+        select(func.count()).select_from(packets).where(*conditions(wanted))
+    ).scalar_one()
+
+
+def totals(connection: Connection, states: Sequence[State] = tuple(State)) -> dict[str, Counter[str]]:
+    """How many packets each profile has in each of these states."""
+    query = select(_p.state, _p.profile, func.count()).where(_p.state.in_([state.value for state in states]))
+    return _by_profile(connection, query.group_by(_p.state, _p.profile))
+
+
+def finished_since(connection: Connection, since: float) -> dict[str, Counter[str]]:
+    recent = (
+        select(_p.state, _p.profile).where(_p.finished >= since).order_by(_p.finished).limit(2**62).subquery()
+    )
+    return _by_profile(connection, select(*recent.c, func.count()).group_by(*recent.c))
+
+
+def _by_profile(connection: Connection, query: Any) -> dict[str, Counter[str]]:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for state, profile, number in connection.execute(query):
+        counts[profile][state] = number
+    return counts
+
+
+def detail(connection: Connection, id: int) -> Detail | None:
+    row = connection.execute(_SUMMARY.add_columns(_p.fields, _p.files).where(_p.id == id)).first()
+    if row is None:
+        return None
+    summary, sent = Summary(*row[:-2]), _deliveries(connection, id)
+    children = [
+        Summary(*child) for child in connection.execute(_SUMMARY.where(_p.parent == id).order_by(_p.id))
+    ]
+    timeline = _timeline(connection, summary, sent)
+    return Detail(summary, fields_of(row.fields), contents.describe(row.files), sent, timeline, children)
+
+
+def _deliveries(connection: Connection, packet: int) -> list[Delivery]:
+    query = select(deliveries, lanes.c.target, lanes.c.type).join(lanes).where(_d.packet == packet)
+    rows = connection.execute(query.order_by(_d.id)).all()
+    files = {row.id: contents.describe(row.files) for row in rows}
+    names = Delivery.__struct_fields__[:-1]
+    return [
+        Delivery(**{name: getattr(row, name) for name in names}, files=files[row.message]) for row in rows
+    ]
+
+
+def _timeline(connection: Connection, packet: Summary, sent: Sequence[Delivery]) -> list[Event]:
+    stored = select(events.c.at, events.c.message).where(events.c.packet == packet.id).order_by(events.c.id)
+    timeline = [Event(packet.accepted, "Accepted."), *(Event(*row) for row in connection.execute(stored))]
+    for delivery in sent:
+        if delivery.state == State.DONE and delivery.finished:
+            note = f": {delivery.note}" if delivery.note else "."
+            timeline.append(Event(delivery.finished, f"Delivered to {delivery.label}{note}"))
+    if packet.state == State.DONE and packet.finished:
+        timeline.append(Event(packet.finished, "Done."))
+    return sorted(timeline, key=lambda event: event.at)

@@ -1,0 +1,101 @@
+"""Accepting packets."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, insert, select, update
+
+from dispatcher_gui.ledger import contents
+from dispatcher_gui.ledger.contents import to_json
+from dispatcher_gui.ledger.database import Bulk
+from dispatcher_gui.ledger.schema import Stage, origins, packets
+from dispatcher_gui.ledger.store import reserve
+from dispatcher_gui.model.errors import printable
+from dispatcher_gui.model.packets import Item, State
+
+_INSERT = Bulk(
+    insert(packets),
+    "id uid root parent profile origin kind name state stage verdict error flaw accepted date fields files receipts",
+)
+_NEW = (State.QUEUED.value, Stage.NEW.value, None, None)
+
+
+def accept(
+    connection: Connection,
+    profile: str,
+    items: Sequence[Item],
+    now: float,
+    *,
+    origin: int | None = None,
+    parent: int | None = None,
+    skipped: Mapping[int, str] = {},
+) -> range:
+    """Gives the new packets' ids. `skipped` holds, by position, the reasons of items that need no work."""
+    ids = reserve(connection, "packet", len(items))
+    root = None
+    if parent is not None:
+        adopting = update(packets).where(packets.c.id == parent).values(has_children=True)
+        root = connection.execute(adopting.returning(packets.c.root)).scalar_one()
+    listings = contents.store(
+        connection, [(root or id, item.files) for id, item in zip(ids, items, strict=True)]
+    )
+    # A UUID that ends in the packet's id needs no index of its own.
+    prefix = str(uuid.uuid4())[:24]
+    rows = []
+    for position, (id, item, listing) in enumerate(zip(ids, items, listings, strict=True)):
+        progress: tuple[Any, ...] = _NEW
+        flaw = item.problem and printable(item.problem)
+        if flaw:
+            progress = State.RUNNING.value, Stage.CLOSING.value, State.ERROR.value, flaw
+        elif position in skipped:
+            progress = State.RUNNING.value, Stage.CLOSING.value, State.SKIPPED.value, skipped[position]
+        rows.append(
+            (
+                id,
+                f"{prefix}{id:012x}",
+                root or id,
+                parent,
+                item.profile or profile,
+                origin,
+                str(item.kind),
+                printable(item.name),
+                *progress,
+                flaw,
+                now,
+                now if item.date is None else item.date,
+                to_json(item.fields) if item.fields else None,
+                listing,
+                to_json(item.receipts) if item.receipts else None,
+            )
+        )
+    _INSERT(connection, rows)
+    return ids
+
+
+def receipts_of(listing: str | None) -> list[str]:
+    return msgspec.json.decode(listing, type=list[str]) if listing else []
+
+
+def held_receipts(connection: Connection, type: str) -> frozenset[str]:
+    """Of every profile with a source of this type, since two may look at one place."""
+    holders = select(origins.c.id).where(origins.c.type == type)
+    query = select(packets.c.receipts).where(packets.c.stage.is_not(None), packets.c.origin.in_(holders))
+    return frozenset(receipt for listing in connection.scalars(query) for receipt in receipts_of(listing))
+
+
+def register_origin(connection: Connection, profile: str, type: str, address: str, settings: str) -> int:
+    same = origins.c.profile == profile, origins.c.type == type, origins.c.address == address
+    known = update(origins).where(*same).values(settings=settings).returning(origins.c.id)
+    new = insert(origins).values(profile=profile, type=type, address=address, settings=settings)
+    id: int = connection.scalar(known) or connection.execute(new.returning(origins.c.id)).scalar_one()
+    return id
+
+
+def find_origin(connection: Connection, id: int) -> tuple[str, str]:
+    """Its type and settings."""
+    type, settings = connection.execute(
+        select(origins.c.type, origins.c.settings).where(origins.c.id == id)
+    ).one()
+    return type, settings

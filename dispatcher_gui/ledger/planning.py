@@ -1,0 +1,276 @@
+"""Handing packets to the planner, and storing what it made of them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Connection, bindparam, delete, func, insert, or_, select, update
+
+from dispatcher_gui.ledger import contents, intake
+from dispatcher_gui.ledger.contents import to_json
+from dispatcher_gui.ledger.database import Bulk
+from dispatcher_gui.ledger.progress import IDS, roll_up
+from dispatcher_gui.ledger.resubmitting import requeue
+from dispatcher_gui.ledger.schema import Stage, deliveries, lanes, packets
+from dispatcher_gui.ledger.spool import SpoolFolder
+from dispatcher_gui.ledger.store import note, reserve
+from dispatcher_gui.model.deliveries import Message, Route
+from dispatcher_gui.model.files import File
+from dispatcher_gui.model.packets import Item, Kind, Packet, State
+
+_p = packets.c
+_KINDS = {kind.value: kind for kind in Kind}
+_NEXT = (
+    select(
+        *(_p.id, _p.uid, _p.kind, _p.name, _p.accepted, _p.date, _p.fields, _p.files),
+        *(_p.parent, _p.crashes, _p.root, _p.origin, _p.receipts, _p.reread, _p.flaw),
+    )
+    .where(_p.profile == bindparam("of"), _p.stage == Stage.NEW.value)
+    .where(or_(_p.due.is_(None), _p.due <= bindparam("now")))
+    .order_by(_p.root, _p.id)
+    .limit(bindparam("most"))
+)
+_AT_STAGE = _p.profile == bindparam("of"), _p.stage == bindparam("at")
+_ANY_READY = select(_p.id).where(*_AT_STAGE, _p.due.is_(None)).limit(1)
+_SOONEST = select(func.min(_p.due)).where(*_AT_STAGE)
+_SET = (
+    update(packets)
+    .where(_p.id.in_(IDS))
+    .values(state=bindparam("to"), stage=bindparam("at"), verdict=bindparam("ends"), error=bindparam("why"))
+    .values(due=bindparam("until"))
+)
+_PLANNED = _SET.values(crashes=0, reread=None)
+_DELIVERIES = Bulk(
+    insert(deliveries), "id packet root lane message key recipient line archive state request files"
+)
+
+
+class Unplanned(Struct, frozen=True):
+    packet: Packet
+    suspect: bool
+    """It was in hand when the engine crashed."""
+    root: int
+    origin: int | None
+    receipts: str | None
+    reread: bool | None
+    """None unless it has been resubmitted."""
+    flaw: str | None
+
+
+class Outgoing(Struct, frozen=True):
+    lane: int
+    key: str
+    message: Message
+    files: tuple[File, ...]
+    ordered: bool
+
+
+class Planned(Struct, frozen=True):
+    source: Unplanned
+    outgoing: Sequence[Outgoing] = ()
+    children: Sequence[Item] = ()
+    problem: str | None = None
+    due: float | None = None
+    """With a problem: it isn't final, and the packet is planned again then."""
+    revised: Packet | None = None
+    """The packet, if more of its files were read or its original was read again."""
+    receipts: Sequence[str] | None = None
+
+    def all_files(self) -> list[File]:
+        parts: list[Any] = [*self.outgoing, *self.children, *([self.revised] if self.revised else [])]
+        return [file for part in parts for file in part.files]
+
+
+def take(
+    connection: Connection, spool: SpoolFolder, profile: str, now: float, most: int, in_turn: bool
+) -> list[Unplanned]:
+    """The next packets in line. With `in_turn`, none is given until all those before it have ended."""
+    rows = connection.execute(_NEXT, {"of": profile, "now": now, "most": 1 if in_turn else most}).all()
+    if not rows or (in_turn and _any_before(connection, profile, rows[0].root)):
+        return []
+    rows = rows[: _together(rows)]
+    connection.execute(_SET, _moving([row[0] for row in rows], State.RUNNING, Stage.PLANNING))
+    taken = []
+    for row, files in zip(rows, contents.load(connection, spool, [row[7] for row in rows]), strict=True):
+        id, uid, kind, name, accepted, date, fields, _, _, crashes, *rest = row
+        packet = Packet(id, uid, profile, _KINDS[kind], name, accepted, date, fields_of(fields), files)
+        taken.append(Unplanned(packet, crashes > 0, *rest))
+    return taken
+
+
+def _together(rows: Sequence[Any]) -> int:
+    """How many may be planned at once. A suspect goes alone, and a parent's new plan may change its sub-jobs."""
+    ids = set()
+    for position, row in enumerate(rows):
+        parent, crashes = row[8:10]
+        if crashes or parent in ids:
+            return position or 1
+        ids.add(row[0])
+    return len(rows)
+
+
+def fields_of(stored: str | None) -> dict[str, Any]:
+    return msgspec.json.decode(stored) if stored else {}
+
+
+def _any_before(connection: Connection, profile: str, root: int) -> bool:
+    stages = Stage.NEW.value, Stage.SENDING.value, Stage.CLOSING.value
+    earlier = select(_p.id).where(_p.profile == profile, _p.stage.in_(stages), _p.root < root)
+    return connection.scalar(earlier.limit(1)) is not None
+
+
+def _moving(
+    ids: Sequence[int],
+    state: State,
+    stage: Stage,
+    verdict: State | None = None,
+    error: str | None = None,
+    due: float | None = None,
+) -> dict[str, Any]:
+    ends = verdict and verdict.value
+    return {"ids": ids, "to": state.value, "at": stage.value, "ends": ends, "why": error, "until": due}
+
+
+def store(connection: Connection, plans: Sequence[Planned], now: float) -> None:
+    moves: dict[tuple[Any, ...], list[int]] = defaultdict(list)
+    outgoing: list[tuple[Unplanned, Outgoing, Sequence[str]]] = []
+    to_roll_up = []
+    for plan in plans:
+        source = plan.source
+        id, again = source.packet.id, source.reread is not None
+        if plan.revised:
+            _revise(connection, plan, plan.revised)
+        if plan.problem:
+            ending = (State.RUNNING, Stage.CLOSING, State.ERROR) if plan.due is None else _PATIENT
+            moves[*ending, plan.problem, plan.due].append(id)
+            continue
+        kept = _clear_deliveries(connection, id) if again else ()
+        for out in plan.outgoing:
+            left = [r for r in out.message.recipients if (out.key, r) not in kept] if kept else None
+            outgoing.append((source, out, out.message.recipients if left is None else left))
+        if plan.children or again:
+            _store_children(connection, plan, now)
+            to_roll_up.append(id)
+        if plan.outgoing or plan.children or kept:
+            moves[State.QUEUED, Stage.SENDING].append(id)
+        else:
+            moves[State.RUNNING, Stage.CLOSING, State.SKIPPED, "No target wanted it."].append(id)
+    _store_deliveries(connection, [entry for entry in outgoing if entry[2]])
+    for move, ids in moves.items():
+        connection.execute(_PLANNED if move[1] is not Stage.NEW else _SET, _moving(ids, *move))
+    roll_up(connection, to_roll_up)
+
+
+_PATIENT = State.WAITING, Stage.NEW, None
+
+
+def _revise(connection: Connection, plan: Planned, packet: Packet) -> None:
+    [listing] = contents.store(connection, [(plan.source.root, packet.files)])
+    values = {"files": listing, "fields": to_json(packet.fields), "flaw": plan.source.flaw}
+    if plan.receipts is not None:
+        values["receipts"] = to_json(plan.receipts)
+    connection.execute(update(packets).where(_p.id == packet.id).values(values))
+
+
+def _clear_deliveries(connection: Connection, packet: int) -> set[tuple[str, str]]:
+    """Forgets an earlier plan, but for what is done or already staged. Gives the keys and recipients of those."""
+    d = deliveries.c
+    mine, settled = d.packet == packet, or_(d.state == State.DONE.value, d.intent.is_not(None))
+    kept = connection.execute(select(d.id, d.message, d.key, d.recipient).where(mine, settled)).all()
+    heirs: dict[int, int] = {}
+    for row in sorted(kept):
+        heirs.setdefault(row.message, row.id)
+    for first, heir in heirs.items():
+        if first != heir:  # the row that holds the message is about to go
+            held = connection.execute(select(d.request, d.files).where(d.id == first)).one()
+            connection.execute(update(deliveries).where(d.id == heir).values(held._asdict()))
+            connection.execute(update(deliveries).where(mine, d.message == first).values(message=heir))
+    connection.execute(delete(deliveries).where(mine, ~settled))
+    staged = update(deliveries).where(mine, d.intent.is_not(None))
+    connection.execute(
+        staged.values(state=State.QUEUED.value, finished=None, due=None, parked=None, error=None)
+    )
+    return {(row.key, row.recipient) for row in kept}
+
+
+def _store_deliveries(
+    connection: Connection, outgoing: Sequence[tuple[Unplanned, Outgoing, Sequence[str]]]
+) -> None:
+    listings = contents.store(connection, [(source.root, out.files) for source, out, _ in outgoing])
+    id = reserve(connection, "delivery", sum([len(recipients) for _, _, recipients in outgoing])).start
+    rows, queued = [], State.QUEUED.value
+    for (source, out, recipients), listing in zip(outgoing, listings, strict=True):
+        message, first = out.message, id
+        held: tuple[str | None, str | None] = to_json(message.request), listing
+        for recipient in recipients:
+            place = id, source.packet.id, source.root, out.lane, first
+            rows.append(
+                (
+                    *place,
+                    out.key,
+                    recipient,
+                    message.line if out.ordered else None,
+                    message.archive,
+                    queued,
+                    *held,
+                )
+            )
+            id, held = id + 1, (None, None)
+    _DELIVERIES(connection, rows)
+
+
+def _store_children(connection: Connection, plan: Planned, now: float) -> None:
+    """A part that the packet had before keeps its place: done ones stay done, and the others are tried again."""
+    packet = plan.source.packet
+    earlier = select(_p.id, _p.name, _p.profile, _p.state, _p.stage).where(_p.parent == packet.id)
+    parts: dict[str, list[Any]] = defaultdict(list)
+    again = []
+    for row in connection.execute(earlier.order_by(_p.id.desc())):
+        if row.profile == packet.profile:
+            parts[row.name].append(row)
+        elif row.state == State.ERROR:
+            again.append(row.id)
+    new = []
+    for item in plan.children:
+        row = parts[item.name].pop() if parts.get(item.name) else None
+        if row is None:
+            new.append(item)
+        elif row.state in (State.ERROR, State.WAITING) or row.stage == Stage.NEW:
+            _renew(connection, row.id, plan.source.root, item)
+            again.append(row.id)
+    requeue(connection, again, False, now, "Resubmitted with its parent.")
+    gone = [r.id for rows in parts.values() for r in rows if r.state == State.ERROR or r.stage == Stage.NEW]
+    for id in gone:
+        ended = update(packets).where(_p.id == id)
+        connection.execute(ended.values(state=State.DISCARDED.value, stage=None, finished=now))
+    note(connection, now, [(id, "Discarded: its corrected parent no longer holds this part.") for id in gone])
+    if new:
+        intake.accept(connection, packet.profile, new, now, parent=packet.id)
+
+
+def _renew(connection: Connection, id: int, root: int, item: Item) -> None:
+    child = update(packets).where(_p.id == id)
+    # A task keeps the sources that it has read.
+    earlier = contents.describe(connection.scalar(select(_p.files).where(_p.id == id)))
+    [listing] = contents.store(
+        connection, [(root, (*item.files, *(file for file in earlier if file.origin)))]
+    )
+    connection.execute(child.values(files=listing, fields=to_json(item.fields), flaw=item.problem))
+
+
+def next_due(connection: Connection, profile: str, stage: Stage) -> float | None:
+    """When there is a packet to take at this stage: a time long past if there is now."""
+    values = {"of": profile, "at": stage.value}
+    return 0 if connection.scalar(_ANY_READY, values) else connection.scalar(_SOONEST, values)
+
+
+def register_lane(connection: Connection, profile: str, route: Route, destination: str) -> int:
+    values = {"profile": profile, "target": route.name, "type": route.type, "settings": route.settings}
+    values["destination"] = destination
+    new = insert(lanes).values(values).returning(lanes.c.id)
+    id: int = (
+        connection.scalar(select(lanes.c.id).filter_by(**values)) or connection.execute(new).scalar_one()
+    )
+    return id

@@ -1,0 +1,87 @@
+"""Putting packets back in the queue, and giving up on them."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, or_, select, update
+
+from dispatcher_gui.ledger import contents
+from dispatcher_gui.ledger.database import chunks
+from dispatcher_gui.ledger.progress import roll_up
+from dispatcher_gui.ledger.schema import Stage, deliveries, packets
+from dispatcher_gui.ledger.store import note
+from dispatcher_gui.model.files import File
+from dispatcher_gui.model.packets import State
+
+_p, _d = packets.c, deliveries.c
+_AT_REST = or_(_p.state == State.ERROR.value, _p.state == State.WAITING.value)
+
+
+def requeue(connection: Connection, ids: Sequence[int], reread: bool, now: float, why: str) -> list[int]:
+    """Has those that are in error or waiting planned again. Gives their ids."""
+    changed: list[int] = []
+    for some in chunks(ids):
+        again = update(packets).where(_p.id.in_(some), _AT_REST).returning(_p.id, _p.parent)
+        values = {"state": State.QUEUED.value, "stage": Stage.NEW.value, "reread": reread, "crashes": 0}
+        rows = connection.execute(
+            again.values(**values, verdict=None, error=None, finished=None, due=None)
+        ).all()
+        _withdraw(connection, [row.id for row in rows], State.ERROR, now)
+        _reopen(connection, {row.parent for row in rows if row.parent})
+        changed += [row.id for row in rows]
+    note(connection, now, [(id, why) for id in changed])
+    return sorted(changed)
+
+
+def _withdraw(connection: Connection, ids: Sequence[int], state: State, now: float) -> None:
+    """Takes the packets' open deliveries out of their lanes."""
+    open_ones = update(deliveries).where(_d.packet.in_(ids), _d.finished.is_(None))
+    connection.execute(open_ones.values(state=state.value, finished=now, due=None))
+
+
+def _reopen(connection: Connection, parents: set[int]) -> None:
+    """Packets that failed for their sub-jobs wait for them again."""
+    while parents:
+        ending = or_(_p.state == State.ERROR.value, _p.stage == Stage.CLOSING.value)
+        failed = update(packets).where(_p.id.in_(parents), ending).returning(_p.parent)
+        values = {"state": State.RUNNING.value, "stage": Stage.SENDING.value}
+        above = connection.scalars(failed.values(**values, verdict=None, error=None, finished=None, due=None))
+        parents = {parent for parent in above if parent}
+
+
+def discard(connection: Connection, ids: Sequence[int], now: float) -> list[int]:
+    """Gives up on those that are in error or waiting, and on their sub-jobs that are. Gives their ids."""
+    changed: list[int] = []
+    parents: set[int] = set()
+    while ids:
+        below: list[int] = []
+        for some in chunks(ids):
+            ended = update(packets).where(_p.id.in_(some), _AT_REST).returning(_p.id, _p.parent)
+            values = {"state": State.DISCARDED.value, "stage": Stage.SETTLING.value, "finished": now}
+            rows = connection.execute(ended.values(**values, due=None)).all()
+            gone = [row.id for row in rows]
+            _withdraw(connection, gone, State.DISCARDED, now)
+            parents |= {row.parent for row in rows if row.parent}
+            below += connection.scalars(select(_p.id).where(_p.parent.in_(gone), _AT_REST))
+            changed += gone
+        ids = below
+    note(connection, now, [(id, "Discarded.") for id in changed])
+    roll_up(connection, parents)
+    return sorted(changed)
+
+
+def replace_file(connection: Connection, id: int, position: int, file: File, now: float) -> bool:
+    """Gives a packet that is in error or waiting new bytes for one of its files."""
+    row = connection.execute(select(_p.root, _p.files).where(_p.id == id, _AT_REST)).first()
+    if row:
+        files = [*contents.describe(row.files)]
+        files[position : position + 1] = [file]
+        [listing] = contents.store(connection, [(row.root, files)])
+        connection.execute(update(packets).where(_p.id == id).values(files=listing, flaw=None))
+        note(connection, now, [(id, f"{file.name} was replaced by hand.")])
+    return row is not None
+
+
+def waiting_ids(connection: Connection, profile: str) -> list[int]:
+    """Packets that wait for a retry or an outage of their own."""
+    waiting = _p.state == State.WAITING.value, _p.profile == profile, _p.stage == Stage.SENDING.value
+    return [*connection.scalars(select(_p.id).where(*waiting))]

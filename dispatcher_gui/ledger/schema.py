@@ -1,0 +1,223 @@
+"""The ledger's tables. Times are seconds since 1970, and the columns that say so hold JSON text."""
+
+from enum import StrEnum
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+
+from dispatcher_gui.model.packets import State
+
+REVISION = "0001"
+"""The newest migration. A test holds that the migrations build exactly these tables."""
+
+
+class Stage(StrEnum):
+    """What the engine has yet to do for a packet. One with nothing left has no stage."""
+
+    NEW = "new"
+    PLANNING = "planning"
+    SENDING = "sending"
+    CLOSING = "closing"
+    SETTLING = "settling"
+    """It has ended, but its source hasn't been told yet."""
+
+
+metadata = MetaData()
+Id = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _one_of(column: str, values: type[StrEnum]) -> str:
+    # SQLite builds a temporary table for each row that is checked against an IN list.
+    return " OR ".join(f"{column} = '{value}'" for value in values)
+
+
+def _partial(name: str, *columns: str, where: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+
+
+counters = Table(
+    "counters",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", BigInteger, nullable=False),
+)
+"""Ids come from here: a batch reserves its range at once, and a purged id is never used again."""
+
+origins = Table(
+    "origins",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("profile", Text, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("settings", Text, nullable=False),  # JSON
+)
+"""Sources as they were, so that a packet can be settled after its profile has changed or gone."""
+
+packets = Table(
+    "packets",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("uid", Text, nullable=False),
+    Column("root", Id, nullable=False),  # the top of its tree, which is its place in the line
+    Column("parent", Id),
+    Column("profile", Text, nullable=False),
+    Column("origin", Id, ForeignKey("origins.id")),
+    Column("kind", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("stage", Text),
+    Column("verdict", Text),  # the state that it takes once it is closed
+    Column("error", Text),
+    Column("flaw", Text),  # why it couldn't be read; it stands until its bytes are read again or replaced
+    Column("accepted", Double, nullable=False),
+    Column("finished", Double),
+    Column("date", Double, nullable=False),
+    Column("due", Double),  # its stage is not tried again before this
+    Column("has_children", Boolean, nullable=False, server_default=text("false")),
+    Column("crashes", Integer, nullable=False, server_default=text("0")),
+    Column("reread", Boolean),  # for a resubmit: false reads a corrected original, true everything
+    Column("fields", Text),  # JSON
+    Column("files", Text, nullable=False),  # JSON
+    Column("receipts", Text),  # JSON
+    CheckConstraint(_one_of("state", State), name="packet_state"),
+    CheckConstraint("stage IS NOT NULL OR finished IS NOT NULL", name="packet_is_never_forgotten"),
+    CheckConstraint("state <> 'error' OR error IS NOT NULL", name="packet_error_has_a_cause"),
+    _partial("packets_in_hand", "profile", "stage", "root", "id", where="stage IS NOT NULL"),
+    _partial("packets_by_parent", "parent", "state", where="parent IS NOT NULL"),
+    _partial("packets_by_root", "root", where="parent IS NOT NULL"),
+    _partial("packets_by_finish", "finished", "profile", "state", where="finished IS NOT NULL"),
+    Index("packets_by_state", "state", "profile"),
+)
+
+contents = Table(
+    "contents",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("root", Id, nullable=False),
+    Column("file", Text),  # its name in the spool
+    Column("data", LargeBinary),
+    CheckConstraint("(file IS NULL) <> (data IS NULL)", name="content_is_in_one_place"),
+    Index("contents_by_root", "root"),
+    _partial("contents_by_file", "file", where="file IS NOT NULL"),
+)
+
+lanes = Table(
+    "lanes",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("profile", Text, nullable=False),
+    Column("target", Text, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("settings", Text, nullable=False),  # JSON
+    Column("destination", Text, nullable=False),
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("packet", Id, ForeignKey("packets.id"), nullable=False),
+    Column("root", Id, nullable=False),
+    Column("lane", Id, ForeignKey("lanes.id"), nullable=False),
+    Column("message", Id, nullable=False),  # the first delivery of its message, which holds request and files
+    Column("key", Text, nullable=False),
+    Column("recipient", Text, nullable=False),
+    Column("line", Text),
+    Column("archive", Boolean, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("attempts", Integer, nullable=False, server_default=text("0")),
+    Column("fence", Integer, nullable=False, server_default=text("0")),
+    Column("due", Double),  # of a retry; one that waits for an outage has none
+    Column("parked", Double),  # since when it has waited for an outage
+    Column("finished", Double),
+    Column("error", Text),
+    Column("uncertain", Boolean, nullable=False, server_default=text("false")),
+    Column("note", Text),
+    Column("intent", Text),
+    Column("request", Text),  # JSON
+    Column("files", Text),  # JSON
+    CheckConstraint(_one_of("state", State), name="delivery_state"),
+    CheckConstraint(
+        "(finished IS NULL) = (state = 'queued' OR state = 'running' OR state = 'waiting')",
+        name="delivery_finishes_once",
+    ),
+    Index("deliveries_by_packet", "packet"),
+    _partial("deliveries_open", "lane", "state", "root", "id", where="finished IS NULL"),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("packet", Id, ForeignKey("packets.id"), nullable=False),
+    Column("at", Double, nullable=False),
+    Column("message", Text, nullable=False),
+    Index("events_by_packet", "packet"),
+)
+"""Whatever befalls a packet beyond being accepted, delivered and finished, which its own rows tell."""
+
+notifications = Table(
+    "notifications",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("packet", Id),
+    Column("profile", Text),
+    Column("at", Double, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("read", Boolean, nullable=False, server_default=text("false")),
+    Column("forwarded", Boolean, nullable=False, server_default=text("false")),
+    _partial("notifications_to_forward", "id", where="NOT forwarded"),
+    sqlite_autoincrement=True,
+)
+
+outages = Table(
+    "outages",
+    metadata,
+    Column("place", Text, primary_key=True),
+    Column("since", Double, nullable=False),
+    Column("tried", Double, nullable=False),
+    Column("error", Text, nullable=False),
+    Column("announced", Boolean, nullable=False),
+)
+
+memos = Table(
+    "memos",
+    metadata,
+    Column("scope", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+switches = Table(
+    "switches",
+    metadata,
+    Column("profile", Text, primary_key=True),
+    Column("running", Boolean, nullable=False),
+)
+
+requests = Table(
+    "requests",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("profile", Text, nullable=False),
+    Column("poll", Boolean, nullable=False),
+    Column("only", Text),
+    Column("at", Double, nullable=False),
+    Column("answer", Text),  # JSON
+    sqlite_autoincrement=True,
+)
+"""What other processes ask of the engine that holds the home."""

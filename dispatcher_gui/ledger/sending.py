@@ -1,0 +1,242 @@
+"""Handing deliveries to a lane, and recording what became of them."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import ColumnElement, Connection, Select, and_, bindparam, func, or_, select, update
+
+from dispatcher_gui.ledger import contents, intake
+from dispatcher_gui.ledger.database import Bulk, chunks
+from dispatcher_gui.ledger.progress import IDS, roll_up
+from dispatcher_gui.ledger.schema import Stage, deliveries, lanes, packets
+from dispatcher_gui.ledger.spool import SpoolFolder
+from dispatcher_gui.ledger.store import note
+from dispatcher_gui.model.deliveries import Route, Shipment
+from dispatcher_gui.model.outcomes import Change
+from dispatcher_gui.model.packets import UNFINISHED, Item, State
+
+_d, _p = deliveries.c, packets.c
+
+
+class LaneRecord(Struct, frozen=True):
+    id: int
+    profile: str
+    route: Route
+    destination: str
+
+
+class Ticket(Struct, frozen=True, gc=False):
+    """The right to record one delivery's outcome. It lapses when the delivery is handed out again."""
+
+    id: int
+    fence: int
+    attempts: int
+
+
+class Taken(Struct, frozen=True):
+    shipment: Shipment
+    tickets: Sequence[Ticket]
+    """One for each of its recipients."""
+    line: str | None
+    intent: str | None
+
+
+class Result(Struct, frozen=True):
+    packet: int
+    ticket: Ticket
+    change: Change
+    at: float
+    note: str | None = None
+    intent: str | None = None
+    uncertain: bool = False
+    event: str | None = None
+    children: Sequence[Item] = ()
+
+
+def in_lane(state: State, d: Any = _d) -> ColumnElement[bool]:
+    return and_(d.lane == bindparam("of"), d.finished.is_(None), d.state == state.value)
+
+
+_other = deliveries.alias().c
+_RIPE = or_(_d.due.is_(None), _d.due <= bindparam("now"))
+_HELD_LINES = select(_other.line).where(
+    in_lane(State.WAITING, _other), _other.line.is_not(None), _other.due > bindparam("now")
+)
+_FIRST_UNPLANNED = [
+    select(_p.root)
+    .where(_p.profile == bindparam("profile_of"), _p.stage == stage.value, _p.due.is_(None))
+    .order_by(_p.root)
+    .limit(1)
+    .scalar_subquery()
+    for stage in (Stage.PLANNING, Stage.NEW)
+]
+_ROWS = select(
+    _d.message,
+    _d.id,
+    _d.fence,
+    _d.attempts,
+    _d.recipient,
+    _d.packet,
+    _d.key,
+    _d.line,
+    _d.intent,
+    _d.request,
+    _d.files,
+).order_by(_d.root, _d.id)
+
+
+def _next_in_line(*conditions: ColumnElement[bool]) -> Select[Any]:
+    free = or_(_d.line.is_(None), _d.line.not_in(_HELD_LINES))
+    # A resubmitted packet or a sub-job that is yet to be planned keeps its place before later ones.
+    in_turn = [_d.root <= func.coalesce(first, 2**62) for first in _FIRST_UNPLANNED]
+    return _ROWS.where(*conditions, free, *in_turn).limit(bindparam("most"))
+
+
+_NEXT = _next_in_line(in_lane(State.QUEUED))
+_PROBE = _next_in_line(
+    _d.lane == bindparam("of"), _d.finished.is_(None), _d.state != State.RUNNING.value, _RIPE
+)
+_REST_OF_MESSAGE = _ROWS.where(
+    _d.packet == bindparam("in_packet"),
+    _d.message == bindparam("first"),
+    _d.id > bindparam("after"),
+    _d.finished.is_(None),
+    _RIPE,
+)
+_RELEASE = (
+    update(deliveries)
+    .where(in_lane(State.WAITING), _RIPE)
+    .values(state=State.QUEUED.value, due=None, parked=None)
+    .returning(_d.packet)
+)
+_START = update(deliveries).where(_d.id.in_(IDS)).values(state=State.RUNNING.value, fence=_d.fence + 1)
+_RUNNING = (
+    update(packets).where(_p.id.in_(IDS), _p.stage == Stage.SENDING.value).values(state=State.RUNNING.value)
+)
+_FENCED = update(deliveries).where(_d.id == bindparam("ticket"), _d.fence == bindparam("held"))
+_INTEND = Bulk(_FENCED, "intent ticket held")
+_RECORD = Bulk(
+    _FENCED.where(_d.finished.is_(None)),
+    "state attempts due finished error uncertain note intent ticket held",
+)
+_NEXT_RETRY = select(func.min(_d.due)).where(in_lane(State.WAITING))
+_NEXT_DUE = select(
+    select(_d.id).where(in_lane(State.QUEUED)).exists(),
+    select(func.min(func.coalesce(_d.due, 0))).where(in_lane(State.WAITING)).scalar_subquery(),
+)
+
+
+def take(
+    connection: Connection, spool: SpoolFolder, lane: LaneRecord, now: float, most: int, probing: bool
+) -> tuple[list[Taken], float | None]:
+    """The next messages in line, or else when a retry is due. When `probing` a destination that is down, the rest stay waiting."""
+    values = {"of": lane.id, "now": now}
+    if not probing:
+        roll_up(connection, connection.scalars(_RELEASE, values).all())
+    choice = {**values, "profile_of": lane.profile, "most": most}
+    rows = [*connection.execute(_PROBE if probing else _NEXT, choice).all()]
+    if not rows:
+        return [], next_retry(connection, lane.id)
+    if len(rows) == most:
+        last = rows[-1]
+        rest = {"in_packet": last.packet, "first": last.message, "after": last.id, "now": now}
+        rows += connection.execute(_REST_OF_MESSAGE, rest).all()
+    for some in chunks(rows):
+        connection.execute(_START, {"ids": [row[1] for row in some]})
+        connection.execute(_RUNNING, {"ids": [row[5] for row in some]})
+    messages = [[*group] for _, group in groupby(rows, itemgetter(0))]
+    held = [first[9:] if first[10] else _message(connection, first[0]) for first, *_ in messages]
+    loaded = contents.load(connection, spool, [listing for _, listing in held])
+    taken = []
+    for group, (request, _), files in zip(messages, held, loaded, strict=True):
+        packet, key, line, intent = group[0][5:9]
+        shipment = Shipment(
+            key, packet, msgspec.json.decode(request), files, tuple([row[4] for row in group])
+        )
+        taken.append(Taken(shipment, [Ticket(row[1], row[2] + 1, row[3]) for row in group], line, intent))
+    return taken, None
+
+
+def _message(connection: Connection, first: int) -> tuple[Any, ...]:
+    return tuple(connection.execute(select(_d.request, _d.files).where(_d.id == first)).one())
+
+
+def intend(connection: Connection, intents: Sequence[tuple[Ticket, str | None]]) -> None:
+    _INTEND(connection, [(intent, ticket.id, ticket.fence) for ticket, intent in intents])
+
+
+def record(connection: Connection, results: list[Result]) -> None:
+    rows = []
+    for result in results:
+        change, ticket = result.change, result.ticket
+        finished = None if change.state in UNFINISHED else result.at
+        outcome = str(change.state), change.attempts, change.due, finished, change.error
+        rows.append((*outcome, result.uncertain, result.note, result.intent, ticket.id, ticket.fence))
+        if result.event:
+            note(connection, result.at, [(result.packet, result.event)])
+        if result.children and _holds(connection, ticket):
+            intake.accept(connection, "", result.children, result.at, parent=result.packet)
+    _RECORD(connection, rows)
+    roll_up(connection, [result.packet for result in results])
+
+
+def _holds(connection: Connection, ticket: Ticket) -> bool:
+    held = select(_d.id).where(_d.id == ticket.id, _d.fence == ticket.fence, _d.finished.is_(None))
+    return connection.scalar(held) is not None
+
+
+def give_back(connection: Connection, taken: Sequence[Taken]) -> None:
+    """These were never tried."""
+    for some in chunks([ticket.id for each in taken for ticket in each.tickets]):
+        unsent = update(deliveries).where(_d.id.in_(some), _d.state == State.RUNNING.value)
+        connection.execute(unsent.values(state=State.QUEUED.value))
+    roll_up(connection, [each.shipment.packet for each in taken])
+
+
+def park(connection: Connection, lane: int, why: str, now: float, give_up_before: float) -> bool:
+    """Has the lane's deliveries wait for their destination, and fails those that have waited too long.
+
+    Says whether any are left waiting for it.
+    """
+    values = {"of": lane, "now": now}
+    waiting = {
+        "state": State.WAITING.value,
+        "error": why,
+        "due": None,
+        "parked": func.coalesce(_d.parked, now),
+    }
+    changed: list[int] = []
+    for which in [in_lane(State.QUEUED)], [in_lane(State.WAITING), _RIPE, _d.parked.is_(None)]:
+        changed += connection.scalars(
+            update(deliveries).where(*which).values(waiting).returning(_d.packet), values
+        )
+    expired = update(deliveries).where(in_lane(State.WAITING), _d.due.is_(None), _d.parked < give_up_before)
+    failed = {"state": State.ERROR.value, "finished": now, "error": f"Gave up waiting. {why}"}
+    changed += connection.scalars(expired.values(failed).returning(_d.packet), {"of": lane})
+    roll_up(connection, changed)
+    parked = select(_d.id).where(in_lane(State.WAITING), _d.due.is_(None))
+    return bool(connection.scalar(select(parked.exists()), {"of": lane}))
+
+
+def next_due(connection: Connection, lane: int) -> float | None:
+    """When there may be something to take: a time long past if there is now."""
+    any_queued, due = connection.execute(_NEXT_DUE, {"of": lane}).one()
+    return 0 if any_queued else None if due is None else float(due)
+
+
+def next_retry(connection: Connection, lane: int) -> float | None:
+    return connection.scalar(_NEXT_RETRY, {"of": lane})
+
+
+def find_lanes(connection: Connection, *conditions: ColumnElement[bool]) -> list[LaneRecord]:
+    rows = connection.execute(select(lanes).where(*conditions))
+    return [LaneRecord(r.id, r.profile, Route(r.target, r.type, r.settings), r.destination) for r in rows]
+
+
+def open_lanes(connection: Connection) -> list[LaneRecord]:
+    """Those with something left to do."""
+    return find_lanes(connection, select(_d.id).where(_d.lane == lanes.c.id, _d.finished.is_(None)).exists())

@@ -1,0 +1,58 @@
+"""The folder where large files are kept."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from dispatcher_gui.connections.syscalls import sync_paths
+from dispatcher_gui.model.files import File, Spool
+
+
+class SpoolFolder:
+    """Files are made in scratch folders, and those that the ledger takes are moved out of them."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._work = path / "work"
+        path.mkdir(0o700, parents=True, exist_ok=True)
+        self._work.mkdir(0o700, exist_ok=True)
+
+    def scratch(self, owner: str, limit: int) -> Spool:
+        return Spool(tempfile.mkdtemp(prefix=f"{owner}-", dir=self._work), limit)
+
+    def scratch_folders(self, owner: str = "*") -> list[Path]:
+        return [*self._work.glob(f"{owner}-*")]
+
+    def adopt(self, files: Iterable[File]) -> None:
+        """Makes new large files safe. It is slow, so it comes before the transaction that refers to them."""
+        kept = []
+        for path in {file.path for file in files if file.path and not file.stored}:
+            kept.append(self.locate(os.path.basename(path)))
+            if not os.path.exists(kept[-1]):
+                os.rename(path, kept[-1])
+        if kept:
+            sync_paths(kept, [str(self.path)], local=False)
+
+    def locate(self, name: str) -> str:
+        return os.path.join(self.path, name)
+
+    def remove(self, names: Iterable[str]) -> None:
+        for name in names:
+            with suppress(OSError):  # the next sweep tries again
+                os.unlink(self.locate(name))
+
+    def free_space(self) -> int:
+        return shutil.disk_usage(self.path).free
+
+
+def clear(scratch: Spool) -> None:
+    with suppress(OSError):
+        for name in os.listdir(scratch.folder):
+            os.unlink(os.path.join(scratch.folder, name))
+
+
+def remove(scratch: Spool) -> None:
+    shutil.rmtree(scratch.folder, ignore_errors=True)

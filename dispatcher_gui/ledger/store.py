@@ -1,0 +1,115 @@
+"""Opens a ledger: makes a new one, or brings an older one up to date."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import Column, Connection, MetaData, String, Table, bindparam, insert, inspect, select, update
+
+from dispatcher_gui.ledger.database import Database, LedgerError
+from dispatcher_gui.ledger.schema import REVISION, counters, events, metadata
+from dispatcher_gui.ledger.spool import SpoolFolder
+from dispatcher_gui.model.errors import SetupError, explain
+from dispatcher_gui.model.home import Home
+from dispatcher_gui.model.settings import Settings
+
+_version = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
+_RESERVE = (
+    update(counters)
+    .where(counters.c.name == bindparam("counter"))
+    .values(value=counters.c.value + bindparam("count"))
+    .returning(counters.c.value)
+)
+_COUNTER = select(counters.c.value).where(counters.c.name == bindparam("counter"))
+
+
+@dataclass(frozen=True)
+class Ledger:
+    db: Database
+    spool: SpoolFolder
+    id: str
+    """Tells this ledger's claims from those of another home on the same folder."""
+
+    @classmethod
+    def open(cls, home: Home, settings: Settings) -> "Ledger":
+        try:
+            home.create()
+            spool = SpoolFolder(home.path(settings.spool))
+            db = _database(home, settings)
+        except OSError as error:
+            raise SetupError(f"The home {home.root} can't be used: {explain(error)}.") from error
+        try:
+            with db.read() as connection:
+                current = _revision(connection) == REVISION
+            if not current:
+                db.write(_install)
+            with db.read() as connection:
+                return cls(db, spool, f"{counter(connection, 'identity'):x}")
+        except BaseException:
+            db.close()
+            raise
+
+    def close(self) -> None:
+        self.db.close()
+
+
+def _database(home: Home, settings: Settings) -> Database:
+    if not settings.ledger:
+        return Database.sqlite(home.ledger)
+    from dispatcher_gui.connections.secrets import resolve
+
+    return Database.postgresql(settings.ledger, resolve(settings.ledger_password, home))
+
+
+def _revision(connection: Connection) -> str | None:
+    return connection.scalar(select(_version)) if inspect(connection).has_table(_version.name) else None
+
+
+def _install(connection: Connection) -> None:
+    revision = _revision(connection)
+    if revision is None:
+        # Alembic takes long to import, and a new ledger has nothing to migrate.
+        metadata.create_all(connection, checkfirst=False)
+        _version.create(connection)
+        connection.execute(insert(_version), {"version_num": REVISION})
+        starts = {"packet": 0, "content": 0, "delivery": 0, "signal": 0, "identity": secrets.randbits(40)}
+        connection.execute(insert(counters), [{"name": name, "value": n} for name, n in starts.items()])
+    elif revision > REVISION:
+        raise LedgerError(
+            "The ledger was written by a newer Dispatcher. Install that version again to use it."
+        )
+    elif revision != REVISION:
+        migrate(connection)
+
+
+def migrate(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    command.upgrade(config, "head")
+
+
+def reserve(connection: Connection, name: str, count: int) -> range:
+    """Ids that have never been used."""
+    last = connection.execute(_RESERVE, {"counter": name, "count": count}).scalar_one() if count else 0
+    return range(last - count + 1, last + 1)
+
+
+def counter(connection: Connection, name: str) -> int:
+    value: int = connection.execute(_COUNTER, {"counter": name}).scalar_one()
+    return value
+
+
+def signal(connection: Connection) -> None:
+    """Tells the running engine, which may be another process, that there is something new for it."""
+    reserve(connection, "signal", 1)
+
+
+def note(connection: Connection, now: float, notes: Sequence[tuple[int, str]]) -> None:
+    """Adds to packets' timelines."""
+    if notes:
+        rows = [{"packet": packet, "at": now, "message": message} for packet, message in notes]
+        connection.execute(insert(events), rows)

@@ -1,0 +1,88 @@
+"""Reads TOML into settings models, and says what is wrong in users' words."""
+
+import tomllib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from dispatcher_gui.model.errors import SetupError, explain
+from dispatcher_gui.model.plugins import nearest
+
+M = TypeVar("M", bound=BaseModel)
+Where = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Problem:
+    where: Where
+    """The keys and list positions that lead to it."""
+    message: str
+
+    def __str__(self) -> str:
+        path = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in self.where)
+        return f"{path[1:]}: {self.message}" if path else self.message
+
+
+class InvalidError(SetupError):
+    def __init__(self, file: str, problems: Sequence[Problem]) -> None:
+        super().__init__("\n".join(f"{file}: {problem}" for problem in problems))
+        self.problems = problems
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    from charset_normalizer import from_bytes
+
+    try:
+        text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+        if text is None:
+            raise InvalidError(path.name, [Problem((), "it isn't text. Save it as UTF-8.")])
+        return tomllib.loads(str(text))
+    except OSError as error:
+        raise InvalidError(path.name, [Problem((), f"it can't be read ({explain(error)}).")]) from error
+    except tomllib.TOMLDecodeError as error:
+        advice = " Text with backslashes goes in single quotes: 'C:\\in'." if _is_escape(error) else ""
+        raise InvalidError(path.name, [Problem((), f"{error}.{advice}")]) from None
+
+
+def _is_escape(error: tomllib.TOMLDecodeError) -> bool:
+    return "\\" in str(error) or "hex" in str(error)
+
+
+def validate(
+    model: type[M], data: Any, problems: list[Problem], where: Where = (), other_keys: Sequence[str] = ()
+) -> M | None:
+    """The model, or None with its faults added to `problems`."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as invalid:
+        for error in invalid.errors():
+            steps, kind = error["loc"], error["type"]
+            if kind == "extra_forbidden":
+                keys = [*_keys_at(model, steps[:-1]), *(other_keys if len(steps) == 1 else ())]
+                message = f"there is no such key.{nearest(str(steps[-1]), keys, cutoff=0)}"
+            elif kind == "missing" or (kind == "string_too_short" and not error["input"]):
+                message = "this is required."
+            elif kind == "model_type":
+                message = "this must be a table of keys."
+            else:
+                text = error["msg"].removeprefix("Value error, ").replace("Input should be", "this must be")
+                message = text.removesuffix(".") + "."
+            problems.append(Problem((*where, *steps), message))
+        return None
+
+
+def _keys_at(model: type[BaseModel], steps: Where) -> list[str]:
+    for step in steps:
+        if isinstance(step, str) and step in model.model_fields:
+            model = next(_models_in(model.model_fields[step].annotation), model)
+    return [field.alias or name for name, field in model.model_fields.items()]
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)

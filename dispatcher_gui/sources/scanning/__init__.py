@@ -1,0 +1,1 @@
+"""The one scanner behind the folder, packets and remote sources."""

@@ -1,0 +1,64 @@
+"""When a file counts as complete."""
+
+import time
+
+from msgspec import Struct
+
+from dispatcher_gui.connections.filesystem import Entry
+
+EMPTY_WAIT = 60
+QUIET = 2
+
+
+class _Sighting(Struct, frozen=True, gc=False):
+    stamp: tuple[int, int]
+    unchanged_since: float
+    first: float
+
+
+class Completeness:
+    """Watches files from one scan to the next. Its times are those of the monotonic clock."""
+
+    def __init__(self, quiet: float | None, blind_quiet: float) -> None:
+        self._quiet, self._blind_quiet = quiet, blind_quiet
+        self._before: dict[str, _Sighting] = {}
+        self._seen: dict[str, _Sighting] = {}
+        self._renamed: dict[str, tuple[int, int]] = {}
+        self._scans = 0
+        self.now = self._wall = 0.0
+
+    def quiet_for(self, writers_seen: bool) -> float:
+        if self._quiet is not None:
+            return self._quiet
+        return QUIET if writers_seen else self._blind_quiet
+
+    def renamed_into_place(self, path: str, entry: Entry) -> None:
+        """Called from the watcher's thread. It counts only while the file stays as it is now."""
+        if len(self._renamed) > 200_000:
+            self._renamed.clear()
+        self._renamed[path] = entry.stamp
+
+    def taken(self, path: str) -> None:
+        self._renamed.pop(path, None)
+        self._seen.pop(path, None)
+
+    def begin_scan(self) -> None:
+        self._before, self._seen = self._seen, {}
+        self._scans += 1
+        self.now, self._wall = time.monotonic(), time.time()
+
+    def judge(self, path: str, entry: Entry) -> tuple[float, float]:
+        """When the file is complete if it stays as it is, and until when it may hold back later ones."""
+        stamp, quiet = entry.stamp, self.quiet_for(entry.writers_seen)
+        sighting = self._before.get(path)
+        if sighting is None or sighting.stamp != stamp:
+            # A file that arrives while we watch may carry any modification time.
+            changed = entry.modified / 1e9 if self._scans == 1 else entry.changed
+            age = 0 if changed is None else max(0, self._wall - changed)
+            sighting = _Sighting(stamp, self.now - age, sighting.first if sighting else self.now - age)
+        self._seen[path] = sighting
+        if not entry.size:
+            wait = max(quiet, EMPTY_WAIT)
+        else:
+            wait = 0 if self._renamed.get(path) == stamp else quiet
+        return sighting.unchanged_since + wait, sighting.first + quiet

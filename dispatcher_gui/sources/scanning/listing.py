@@ -1,0 +1,183 @@
+"""Finds the complete files of a tree, oldest first."""
+
+import fnmatch
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from dispatcher_gui.connections.filesystem import Entry, FileSystem, join
+from dispatcher_gui.model import dates
+from dispatcher_gui.model.errors import printable
+from dispatcher_gui.model.expressions import render
+from dispatcher_gui.model.files import split_name
+from dispatcher_gui.model.names import one_name
+from dispatcher_gui.sources.contract import Found, Look
+from dispatcher_gui.sources.scanning.completeness import Completeness
+from dispatcher_gui.sources.scanning.originals import (
+    Receipt,
+    accounted_for,
+    is_left_over,
+    prune,
+    walk,
+)
+from dispatcher_gui.sources.scanning.settings import ScanSettings
+
+IGNORED = (".*", "~$*", "*.part", "*.tmp", "*.crdownload")
+_WRITER_WAIT = 1.0
+
+
+class Candidate(NamedTuple):
+    """Sorts as files are taken."""
+
+    date: float
+    name: str
+    path: str
+    entry: Entry
+    decoded: bool
+    groups: dict[str, Any]
+    marker: str = ""
+    claim: str = ""
+    """Set if a crash left it claimed but not accepted."""
+
+
+class Listing:
+    def __init__(
+        self, files: FileSystem, settings: ScanSettings, completeness: Completeness, own: set[str]
+    ) -> None:
+        self.files, self.settings, self.completeness = files, settings, completeness
+        self.own_folders = own | {"processed", "failed"}
+        self.ignored = re.compile(
+            "|".join(map(fnmatch.translate, (*IGNORED, *settings.ignore))), re.IGNORECASE
+        )
+
+    def is_closed(self, folder: str) -> bool:
+        """Whether even a recursive scan stays out of it."""
+        is_own = any(f"{folder}/".startswith(f"{own}/") for own in self.own_folders)
+        return is_own or any(map(self.ignored.match, folder.split("/")))
+
+    def scan(self, look: Look, unwanted: list[Found] | None) -> Iterator[Found]:
+        self.files.ready()
+        left_over: list[str] = []
+        candidates = sorted(self._candidates("", look, unwanted, left_over))
+        for candidate in sorted(self._orphans(left_over, look)):
+            yield _found(candidate)
+        if self.settings.done_file:
+            last_use = {candidate.marker: candidate for candidate in candidates}
+            # A marker that many files share is put away with the last of them.
+            yield from (_found(c if last_use[c.marker] is c else c._replace(marker="")) for c in candidates)
+        else:
+            yield from self._complete(candidates)
+
+    def _complete(self, candidates: Sequence[Candidate]) -> Iterator[Found]:
+        completeness, files = self.completeness, self.files
+        completeness.begin_scan()
+        now = held_until = completeness.now
+        for candidate in candidates:
+            entry = candidate.entry
+            ready, holds_until = completeness.judge(candidate.path, entry)
+            if ready > now:
+                held_until = max(held_until, min(ready, holds_until))
+                why = "it has only just changed" if entry.size else "it is empty so far"
+                yield _found(candidate, ready - now, why)
+            elif (
+                held_until > now
+                and (turn := min(held_until, ready + completeness.quiet_for(entry.writers_seen))) > now
+            ):
+                yield _found(candidate, turn - now, "an older file is still being written")
+            elif _is_being_written(files, candidate.path):
+                yield _found(candidate, _WRITER_WAIT, "it is still open for writing")
+            else:
+                yield _found(candidate)
+
+    def _candidates(
+        self, folder: str, look: Look, unwanted: list[Found] | None, left_over: list[str]
+    ) -> Iterator[Candidate]:
+        settings, ignored, memos = self.settings, self.ignored.match, look.memos
+        entries = [*self.files.entries(folder)]
+        markers = self._markers(entries, look)
+        present = {entry.name for entry in entries} if markers else ()
+        are_markers = set(markers.values())
+        keep = settings.after == "keep"
+        for entry in entries:
+            name = entry.name
+            path = join(folder, name)
+            if entry.is_folder:
+                if not folder and is_left_over(name, look.owner):
+                    left_over.append(name)
+                elif settings.recursive and not self.is_closed(path):
+                    with suppress(FileNotFoundError, PermissionError):
+                        yield from self._candidates(path, look, unwanted, left_over)
+                continue
+            if keep and memos.get(printable(path), "").startswith(seen(entry)):
+                why = "it was taken, and hasn't changed"
+            elif ignored(name):
+                why = "hidden, temporary or ignored"
+            elif name in are_markers:
+                why = "it is a marker"
+            elif not (candidate := self._candidate(path, entry, look)):
+                why = "it doesn't match the pattern"
+            elif markers and markers[name] not in present:
+                why = f"its marker {printable(markers[name])} hasn't come"
+            else:
+                yield candidate._replace(marker=join(folder, markers[name])) if markers else candidate
+                continue
+            if unwanted is not None:
+                unwanted.append(
+                    Found(printable(path), None, entry.size, entry.modified / 1e9, why=why, wanted=False)
+                )
+
+    def _markers(self, entries: Sequence[Entry], look: Look) -> dict[str, str]:
+        """The name of each matching file's marker."""
+        markers = {}
+        for entry in entries if self.settings.done_file else ():
+            if not entry.is_folder and (match := look.pattern.fullmatch(_composed(entry.name))):
+                stem, extension = split_name(entry.name)
+                fields = {**match.groupdict(), "name": entry.name, "stem": stem, "ext": extension}
+                markers[entry.name] = render(self.settings.done_file, fields, one_name)
+        return markers
+
+    def _candidate(self, path: str, entry: Entry, look: Look) -> Candidate | None:
+        name = _composed(entry.name)
+        match = look.pattern.fullmatch(name)
+        if not match:
+            return None
+        date = dates.decode(name, self.settings.date_format)
+        decoded = date is not None
+        return Candidate(
+            entry.modified / 1e9 if date is None else date, name, path, entry, decoded, match.groupdict()
+        )
+
+    def _orphans(self, claims: Sequence[str], look: Look) -> Iterator[Candidate]:
+        """What an engine claimed just before it died."""
+        receipts = [Receipt.read(text) for text in look.held()] if claims else []
+        held = {join(r.claim, path) for r in receipts for path in (r.path, r.marker)}
+        for claim in claims:
+            loose = [(path, entry) for path, entry in walk(self.files, claim) if path not in held]
+            for path, entry in loose:
+                if candidate := self._candidate(path[len(claim) + 1 :], entry, look):
+                    yield candidate._replace(claim=claim)
+            if not loose:
+                accounted_for.add(claim)
+                prune(self.files, claim)
+
+
+def _found(candidate: Candidate, wait: float = 0, why: str = "") -> Found:
+    size = candidate.entry.size
+    return Found(printable(candidate.path), candidate, size, candidate.date, candidate.decoded, wait, why)
+
+
+def _composed(name: str) -> str:
+    return name if name.isascii() else unicodedata.normalize("NFC", name)
+
+
+def _is_being_written(files: FileSystem, path: str) -> bool:
+    try:
+        return files.is_being_written(path)
+    except OSError:  # taking it will say what is wrong
+        return False
+
+
+def seen(entry: Entry) -> str:
+    return f"{entry.size} {entry.modified} {int((entry.changed or 0) * 1e6)} "

@@ -1,0 +1,208 @@
+"""Originals: claimed by a rename before they are read, and put away when their packet ends."""
+
+import errno
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+import msgspec
+
+from dispatcher_gui.connections.filesystem import Entry, FileSystem, find_room, join, split
+from dispatcher_gui.connections.local_files import LocalFiles
+from dispatcher_gui.connections.syscalls import rename_new
+from dispatcher_gui.model.files import Spool
+from dispatcher_gui.model.names import fit, numbered
+from dispatcher_gui.model.packets import State
+from dispatcher_gui.sources.contract import Ending
+
+CLAIM = ".dispatcher-"
+_RUN = secrets.token_hex(4)
+_claims = count()
+accounted_for: set[str] = set()
+"""Claims whose files are in the ledger, or on their way there. Any other of ours is left over from a crash."""
+_decode = msgspec.json.Decoder(tuple[str, str, str, int, int]).decode
+
+
+class Receipt(NamedTuple):
+    claim: str
+    """The hidden folder that holds it. Blank once it is in the failed folder, or if it is only kept."""
+    path: str
+    marker: str
+    size: int
+    modified: int
+
+    def write(self) -> str:
+        return msgspec.json.encode((self.claim, _quoted(self.path), _quoted(self.marker), *self[3:])).decode()
+
+    @classmethod
+    def read(cls, text: str) -> "Receipt":
+        claim, path, marker, size, modified = _decode(text)
+        return cls(claim, _unquoted(path), _unquoted(marker), size, modified)
+
+    def describes(self, entry: Entry | None) -> bool:
+        return entry is not None and entry.stamp == (self.size, self.modified)
+
+
+def _quoted(path: str) -> str:
+    """JSON can't hold a name that isn't UTF-8."""
+    return path if path.isascii() and "%" not in path else quote(path, errors="surrogateescape")
+
+
+def _unquoted(path: str) -> str:
+    return unquote(path, errors="surrogateescape") if "%" in path else path
+
+
+def new_claim(owner: str) -> str:
+    """Each batch has a folder of its own, so a name that is used again never meets its last file."""
+    claim = f"{CLAIM}{owner}-{_RUN}-{next(_claims)}"
+    accounted_for.add(claim)
+    return claim
+
+
+def is_left_over(name: str, owner: str) -> bool:
+    return name.startswith(f"{CLAIM}{owner}-") and name not in accounted_for
+
+
+def prune(files: FileSystem, claim: str, below: str = "") -> str:
+    """Removes a claim's folders from `below` up, as far as they are empty. Gives the first that stays."""
+    folder = f"{claim}/{below}" if below else claim
+    with suppress(OSError):
+        while folder:
+            files.remove_folder(folder)
+            folder = split(folder)[0]
+        accounted_for.discard(claim)
+    return folder
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """Where originals are put: a folder of the watched tree, or of another."""
+
+    files: FileSystem
+    folder: str
+
+
+@dataclass(frozen=True)
+class Originals:
+    files: FileSystem
+    processed: Shelf | None
+    """None if they are deleted."""
+    failed: Shelf
+    spool: Spool
+
+    def locate(self, receipt: Receipt) -> tuple[FileSystem, str]:
+        if receipt.claim:
+            return self.files, join(receipt.claim, receipt.path)
+        return self.failed.files, join(self.failed.folder, receipt.path)
+
+    def settle(self, endings: Sequence[Ending]) -> list[str | None]:
+        self.files.ready()
+        touched: dict[FileSystem, set[str]] = {}
+        receipts = [Receipt.read(ending.receipt) for ending in endings]
+        kept = [self._settle(r, ending.state, touched) for r, ending in zip(receipts, endings, strict=True)]
+        for claim, folder in {(r.claim, split(r.path)[0]) for r in receipts if r.claim}:
+            touched.setdefault(self.files, set()).add(prune(self.files, claim, folder))
+        for files, folders in touched.items():
+            for folder in folders:
+                with suppress(FileNotFoundError):
+                    files.sync((), (folder,))
+        return [receipt.write() if receipt else None for receipt in kept]
+
+    def _settle(self, receipt: Receipt, state: State, touched: dict[FileSystem, set[str]]) -> Receipt | None:
+        failed = state in (State.ERROR, State.DISCARDED)
+        if not receipt.claim:
+            if failed:
+                return receipt
+            self.failed.files.ready()
+        files, path = self.locate(receipt)
+        entry = files.entry(path)
+        shelf = self.failed if failed else self.processed
+        if state == State.SKIPPED:
+            shelf = shelf or Shelf(self.files, "processed")
+        if receipt.marker and receipt.claim:
+            with suppress(FileNotFoundError):
+                self._put(files, join(receipt.claim, receipt.marker), receipt.marker, shelf, touched)
+        if entry is None:  # put away before a crash
+            return self._find_failed(receipt) if failed else None
+        if not receipt.describes(entry):
+            if receipt.claim:  # it changed after it was read, so it goes back to be taken again
+                self._put(files, path, receipt.path, Shelf(files, ""), touched)
+            return None
+        place = self._put(files, path, receipt.path, shelf, touched)
+        if not failed:
+            return None
+        # A copy to another disk has a new time.
+        moved = self.failed.files.entry(join(self.failed.folder, place)) or entry
+        return Receipt("", place, "", *moved.stamp)
+
+    def _put(
+        self,
+        files: FileSystem,
+        path: str,
+        name: str,
+        shelf: Shelf | None,
+        touched: dict[FileSystem, set[str]],
+    ) -> str:
+        """Moves or deletes one file. Gives its place on the shelf, which is never that of an older one."""
+        if shelf is None:
+            files.remove(path)
+            return ""
+        wanted = join(shelf.folder, name)
+        folder = split(wanted)[0]
+        if folder not in touched.setdefault(shelf.files, set()):
+            shelf.files.ready()
+            shelf.files.make_folders(folder)
+            touched[shelf.files].add(folder)
+        if shelf.files is files:
+            place, _ = files.rename_aside(path, wanted)
+        else:
+            place = self._move_across(files, path, shelf.files, wanted)
+        return place[len(shelf.folder) :].lstrip("/")
+
+    def _move_across(self, files: FileSystem, path: str, other: FileSystem, wanted: str) -> str:
+        if isinstance(files, LocalFiles) and isinstance(other, LocalFiles):
+            try:
+                return find_room(lambda new: rename_new(files.locate(path), other.locate(new)), wanted)[0]
+            except OSError as error:
+                if error.errno != errno.EXDEV:
+                    raise
+        folder = split(wanted)[0]
+        temporary = join(folder, f"{CLAIM}{_RUN}.tmp")
+        other.write(temporary, files.fetch(path, split(path)[1], Spool(self.spool.folder, 2**62)))
+        other.sync((temporary,), ())
+        place, _ = other.rename_aside(temporary, wanted)
+        other.sync((), (folder,))
+        files.remove(path)
+        return place
+
+    def _find_failed(self, receipt: Receipt) -> Receipt | None:
+        folder, name = split(receipt.path)
+        for number in count(1):
+            place = join(folder, fit(name, numbered(number) if number > 1 else ""))
+            entry = self.failed.files.entry(join(self.failed.folder, place))
+            if entry is None or receipt.describes(entry):
+                break
+        return entry and Receipt("", place, "", *entry.stamp)
+
+    def clear_archive(self, days: float) -> None:
+        if shelf := self.processed:
+            shelf.files.ready()
+            before = time.time() - days * 86400
+            for path, entry in walk(shelf.files, shelf.folder):
+                # Moving a file keeps its modification time, but not its change time.
+                if max(entry.modified / 1e9, entry.changed or 0) < before:
+                    shelf.files.remove(path)
+
+
+def walk(files: FileSystem, folder: str) -> Iterator[tuple[str, Entry]]:
+    with suppress(FileNotFoundError):
+        for entry in [*files.entries(folder)]:
+            if entry.is_folder:
+                yield from walk(files, join(folder, entry.name))
+            else:
+                yield join(folder, entry.name), entry
