@@ -176,11 +176,9 @@ def _unpacked(piece: Piece, output: str, conversion: Conversion) -> Sequence[Pie
     """An archive that is going to another type stands for its members."""
     if not is_archive(type_of(piece.file)) or is_archive(output):
         return (piece,)
-    from dispatcher_gui.formats.archives import leaves
-
-    pieces = [
-        Piece(file, output, piece.template) for file in leaves(piece.file, conversion.rules, conversion.spool)
-    ]
+    bundle = read(piece.file, (Bundle,), conversion)
+    assert isinstance(bundle, Bundle)
+    pieces = [Piece(file, output, piece.template) for file in bundle.members]
     if not pieces:
         raise DispatcherError(f"{piece.file.name} holds no files, so there is nothing to convert.")
     for member in pieces:

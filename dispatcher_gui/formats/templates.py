@@ -1,4 +1,4 @@
-"""Puts a file through a template of any kind."""
+"""Puts a file through a template."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -15,8 +15,9 @@ def check_template(file: File, template: Template, output: str) -> None:
     source, kind = registry.type_of(file), registry.template_kind(template)
     if not source:
         raise registry.refusal(file, output, Rules())
-    needed = {Table, Text} if kind == "tml" else {Table}
-    if not (needed & set(registry.format_of(source).reads) or registry.is_archive(source)):
+    if kind != "tml":
+        raise DispatcherError(f"{template.name} is an .{kind} template, and only .tml templates can be used.")
+    if not ({Table, Text} & set(registry.format_of(source).reads) or registry.is_archive(source)):
         raise DispatcherError(f"{file.name} is {source}, which has nothing for {template.name} to show.")
     made = _made(file, template, output)
     if not registry.is_possible(made, output):
@@ -30,14 +31,9 @@ def apply_template(
     file: File, template: Template, output: str, fields: Mapping[str, Any], conversion: Conversion
 ) -> File:
     """What the template makes of the file: of the output's type, or of one that converts to it."""
-    made, kind = _made(file, template, output), registry.template_kind(template)
-    if kind == "xlsx":
-        from dispatcher_gui.formats.xlsx_template import fill
-    elif kind == "xsl":
-        from dispatcher_gui.formats.xsl_template import fill
-    else:
-        from dispatcher_gui.formats.tml_template import fill
+    from dispatcher_gui.formats.tml_template import fill
 
+    made = _made(file, template, output)
     name = f"{split_name(file.name)[0]}.{registry.extension(made)}"
     return building.create(
         name, made, lambda out: fill(file, template, made, fields, out, conversion), conversion
@@ -45,12 +41,9 @@ def apply_template(
 
 
 def _made(file: File, template: Template, output: str) -> str:
-    kind = registry.template_kind(template)
-    if kind == "xlsx":
-        return "xlsx"
     if registry.format_of(output).textual:
         return output
-    if kind == "tml" and not registry.is_archive(output):
+    if not registry.is_archive(output):
         return "htm"
     implied = registry.output_type(Piece(file, "", template))
     return implied if registry.format_of(implied).textual else "htm"

@@ -12,7 +12,8 @@ SAFELY: dict[str, Any] = {"resolve_entities": "internal", "no_network": True, "h
 
 
 def parse_bytes(data: bytes) -> Element:
-    return etree.fromstring(data, etree.XMLParser(**SAFELY))
+    root: Element = etree.fromstring(data, etree.XMLParser(**SAFELY))
+    return root
 
 
 def parse(file: File) -> Element:
