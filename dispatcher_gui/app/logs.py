@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from logging.handlers import RotatingFileHandler
 
+from dispatcher_gui.app.plain import visible
 from dispatcher_gui.connections.secrets import blank
+from dispatcher_gui.model.errors import SetupError, explain
 from dispatcher_gui.model.home import Home
-
-_CONTROLS = dict.fromkeys((*range(9), *range(11, 32), 127), "�")
 
 
 class LineFormat(logging.Formatter):
@@ -23,21 +23,24 @@ class LineFormat(logging.Formatter):
         text, profile = record.getMessage(), getattr(record, "profile", None)
         if record.exc_info and self._tracebacks:
             text += "\n" + self.formatException(record.exc_info)
-        text = blank(text).translate(_CONTROLS).replace("\n", "\n    ")
-        return f"{self.formatTime(record, self.datefmt)} {record.levelname:7} {f'[{profile}] ' if profile else ''}{text}"
+        text = visible(blank(text)).replace("\n", "\n    ")
+        whose = visible(f"[{profile}] ") if profile else ""
+        return f"{self.formatTime(record, self.datefmt)} {record.levelname:7} {whose}{text}"
 
 
 @contextmanager
-def logging_to(home: Home, terminal: int | None = logging.INFO) -> Iterator[None]:
-    """`terminal` is the least level that standard error shows."""
-    home.create()
+def logging_to(home: Home, terminal: bool = True) -> Iterator[None]:
+    """With `terminal`, standard error gets the lines too, but no traceback."""
+    try:
+        home.create()
+    except OSError as error:
+        raise SetupError(f"The home {home.root} can't be used: {explain(error)}.") from error
     file = RotatingFileHandler(home.log, "a", 10_000_000, 9, "utf-8", delay=True, errors="replace")
     file.setFormatter(LineFormat(tracebacks=True))
     handlers: list[logging.Handler] = [file]
-    if terminal is not None and sys.stderr:
+    if terminal and sys.stderr:
         handlers.append(logging.StreamHandler())
         handlers[1].setFormatter(LineFormat(tracebacks=False))
-        handlers[1].setLevel(terminal)
     logger = logging.getLogger("dispatcher_gui")
     logger.setLevel(logging.INFO)
     logging.raiseExceptions = False  # a full disk must not bury the terminal in tracebacks about the log

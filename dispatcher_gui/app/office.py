@@ -1,11 +1,13 @@
 """An opened home, and what can be done with it whether or not an engine is running."""
 
 import time
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import BinaryIO
 
 from msgspec.structs import replace as changed
 from sqlalchemy import Connection
@@ -104,6 +106,11 @@ class Office:
             raise SetupError(f"{printable(str(path))} can't be read: {error.strerror}.") from None
         return self.item_of(file, profile, path.absolute().parent, modified)
 
+    def item_from(self, stream: BinaryIO, name: str, profile: Profile | None) -> Item:
+        """As `item_for`. It lies in no folder, so a task packet can name only files on the shares."""
+        usual = "input" if profile and profile.source.needs_targets else "packet.xml"
+        return self.item_of(self._scratch.copy(printable(name) or usual, stream), profile, None)
+
     def item_of(
         self, file: File, profile: Profile | None, folder: Path | None, modified: float | None = None
     ) -> Item:
@@ -113,9 +120,12 @@ class Office:
                 (file,),
                 Kind.TASK,
                 modified,
-                {"packet_folder": printable(str(folder))} if folder else {},
+                {"packet_folder": printable(str(folder.resolve()))} if folder else {},
             )
-        source, match = profile.source.settings, profile.pattern.fullmatch(file.name)
+        source, match = (
+            profile.source.settings,
+            profile.pattern.fullmatch(unicodedata.normalize("NFC", file.name)),
+        )
         file = changed(
             file, data_type=getattr(source, "data_type", ""), encoding=getattr(source, "encoding", "")
         )

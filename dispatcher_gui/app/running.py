@@ -1,9 +1,10 @@
 """Seeing work through to its end, with the engine that holds the home or with one of our own."""
 
+import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
@@ -11,12 +12,15 @@ from sqlalchemy import Connection
 from dispatcher_gui.app.office import Office
 from dispatcher_gui.engine.engine import Engine
 from dispatcher_gui.engine.lock import BusyError
+from dispatcher_gui.engine.profiles import load_settings
 from dispatcher_gui.ledger import control, history, outlook
 from dispatcher_gui.ledger.control import Answer
 from dispatcher_gui.ledger.history import Filter, Summary
 from dispatcher_gui.model.errors import SetupError
+from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.packets import NOTICES, SUBMITTED, UNFINISHED, State
 
+log = logging.getLogger(__name__)
 _SOON = 5
 Progress = Callable[[int, int], None]
 """Is told how many packets have ended, and how many have not."""
@@ -34,6 +38,20 @@ class Ended:
     """Of sources that couldn't be read, and profiles that are stopped."""
     broken: Sequence[str] = ()
     """Of profiles that aren't valid."""
+
+
+@contextmanager
+def monitoring(home: Home, names: Sequence[str] = ()) -> Iterator[Engine]:
+    """An engine for the named profiles, or for all. Raises `BusyError` if another holds the home."""
+    only = None
+    if names:
+        with Office(home) as office:
+            only = [office.profiles.require(name).key for name in names]
+    with Engine(home, load_settings(home), only) as engine:
+        log.info("Monitoring %s in %s.", ", ".join(only) if only else "the profiles", home.root)
+        yield engine
+        log.info("Stopping, once what is in flight has finished.")
+    log.info("Stopped.")
 
 
 def run_once(

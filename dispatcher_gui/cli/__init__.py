@@ -1,1 +1,7 @@
-"""The commands."""
+"""The commands. Every conversion process imports this file again, so it imports nothing itself."""
+
+
+def main() -> int:
+    from dispatcher_gui.cli.program import execute
+
+    return execute()

@@ -1,0 +1,56 @@
+"""`dispatcher convert`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from dispatcher_gui.cli.output import warn
+from dispatcher_gui.cli.signals import interruptible
+
+
+def _tuning(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="Fine tuning")
+
+
+def convert(
+    ctx: typer.Context,
+    source: Annotated[Path, typer.Argument(metavar="IN")],
+    out: Annotated[Path, typer.Argument(metavar="OUT")],
+    from_type: Annotated[str, typer.Option("--from", metavar="T", help="Default: by IN's extension.")] = "",
+    to: Annotated[str, typer.Option(metavar="T", help="Default: by OUT's extension.")] = "",
+    template: Annotated[str, typer.Option(metavar="F", help="A file here, or in the home's templates.")] = "",
+    replace: Annotated[bool, typer.Option("--replace", help="Keep no backup of an existing OUT.")] = False,
+    from_encoding: Annotated[str, _tuning("NAME", "Of IN, if it is text.")] = "",
+    encoding: Annotated[str, _tuning("NAME", "Of OUT, if it is text. Default: UTF-8.")] = "",
+    delimiter: Annotated[str, _tuning("CHAR", "Between the cells of a CSV output.")] = "",
+    sheet: Annotated[str | None, _tuning("NAME", "The name or number of the sheet to take.")] = None,
+    table: Annotated[int | None, _tuning("N", "Which of a web page's tables to take.")] = None,
+    columns: Annotated[str, _tuning("W,W", "Widths, to read fixed-width text as a table.")] = "",
+    paper: Annotated[str | None, _tuning("SIZE", "a3, a4, a5, letter or legal.")] = None,
+    orientation: Annotated[str | None, _tuning("WAY", "portrait or landscape.")] = None,
+    lines_per_page: Annotated[int | None, _tuning("N", "For plain text put on pages.")] = None,
+    escape_formulas: Annotated[bool, _tuning("", "Disarm CSV cells that a spreadsheet would run.")] = True,
+) -> None:
+    """Convert one file."""
+    from dispatcher_gui.app import converting
+
+    keys = {
+        "convert": to,
+        "template": template,
+        "encoding": encoding,
+        "delimiter": delimiter,
+        "sheet": sheet,
+        "table": table,
+        "columns": columns.split(",") if columns else [],
+        "paper": paper,
+        "orientation": orientation,
+        "lines_per_page": lines_per_page,
+        "escape_formulas": escape_formulas,
+    }
+    with interruptible(f"{out} was not written."):
+        backup = converting.convert(
+            ctx.obj, source, out, keys, from_type, from_encoding, keep_old=not replace
+        )
+    if backup:
+        warn(f"The earlier {out.name} is kept as {backup.name}. With --replace, it wouldn't be.")

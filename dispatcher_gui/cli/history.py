@@ -1,0 +1,163 @@
+"""`dispatcher list`, `show` and `notifications`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from dispatcher_gui.cli import filters
+from dispatcher_gui.cli.output import (
+    Json,
+    indented,
+    iso,
+    moment,
+    say,
+    say_json,
+    say_json_array,
+    say_table,
+    warn,
+)
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from dispatcher_gui.engine.profiles import Profiles
+    from dispatcher_gui.ledger.history import Delivery, Detail, Summary
+    from dispatcher_gui.model.files import File
+
+
+def list_packets(
+    ctx: typer.Context,
+    state: filters.States = None,
+    profile: filters.Profiles = None,
+    search: filters.Search = "",
+    since: filters.Since = None,
+    as_json: Json = False,
+) -> None:
+    """List packets, oldest first."""
+    from dispatcher_gui.app.office import Office
+
+    with Office(ctx.obj) as office:
+        packets, profiles = (
+            office.packets(filters.chosen(office, state, profile, search, since)),
+            office.profiles,
+        )
+        if as_json:
+            say_json_array(_packet_json(packet, profiles) for packet in packets)
+        else:
+            say_packets(packets, profiles)
+
+
+def say_packets(packets: "Iterable[Summary]", profiles: "Profiles") -> None:
+    rows = [
+        (str(p.id), moment(p.accepted), profiles.name_of(p.profile), p.state, f"{p.name}  {p.error or ''}")
+        for p in packets
+    ]
+    if rows:
+        say_table([("ID", "Accepted", "Profile", "State", "Name"), *rows])
+    else:
+        warn("No packets.")
+
+
+def show(ctx: typer.Context, id: Annotated[int, typer.Argument(metavar="ID")], as_json: Json = False) -> None:
+    """Show one packet: its cause of error, its deliveries and its timeline."""
+    from dispatcher_gui.app.office import Office
+
+    with Office(ctx.obj) as office:
+        detail, profiles = office.detail(id), office.profiles
+    if not as_json:
+        return say_detail(detail, profiles)
+    more = {
+        "fields": detail.fields,
+        "files": [_file_json(file) for file in detail.files],
+        "deliveries": [_delivery_json(delivery) for delivery in detail.deliveries],
+        "events": [{"at": iso(event.at), "message": event.message} for event in detail.events],
+        "children": [child.id for child in detail.children],
+    }
+    return say_json(_packet_json(detail.summary, profiles) | more)
+
+
+def say_detail(detail: "Detail", profiles: "Profiles") -> None:
+    packet = detail.summary
+    say(f"Packet {packet.id}: {packet.name}")
+    facts = [("Profile", profiles.name_of(packet.profile)), ("State", packet.state)]
+    facts += [("Part of", f"packet {packet.parent}")] if packet.parent else []
+    say_table([*facts, *(("File", f"{file.name} ({file.size:,} bytes)") for file in detail.files)])
+    sections = {
+        "Why": [packet.error] if packet.error else [],
+        "Deliveries": [_delivery_text(delivery) for delivery in detail.deliveries],
+        "Sub-jobs": [f"{child.id}  {child.state}  {child.name}" for child in detail.children],
+        "Timeline": [f"{moment(e.at)}  {indented(e.message, 21).lstrip()}" for e in detail.events],
+    }
+    for title, lines in sections.items():
+        if lines:
+            say(f"\n{title}\n" + indented("\n".join(lines), 2))
+
+
+def _delivery_text(delivery: "Delivery") -> str:
+    notes = [
+        delivery.error,
+        delivery.note,
+        f"Tried {delivery.attempts} times." if delivery.attempts > 1 else None,
+        f"Next try at {moment(delivery.due)}." if delivery.due else None,
+    ]
+    return "\n".join(
+        [f"{delivery.state:9} {delivery.label}", *(indented(note, 10) for note in notes if note)]
+    )
+
+
+def notifications(ctx: typer.Context, as_json: Json = False) -> None:
+    """List the notifications of errors and outages, oldest first."""
+    from dispatcher_gui.app.office import Office
+
+    with Office(ctx.obj) as office:
+        listed, name_of = office.notifications(), office.profiles.name_of
+    if as_json:
+        return say_json_array(
+            {
+                "id": each.id,
+                "packet": each.packet,
+                "profile": each.profile and name_of(each.profile),
+                "at": iso(each.at),
+                "message": each.message,
+                "read": each.read,
+            }
+            for each in listed
+        )
+    for each in listed:
+        about = [each.profile and name_of(each.profile), each.packet and f"packet {each.packet}"]
+        say("  ".join([moment(each.at), *map(str, filter(None, about))]) + "\n" + indented(each.message))
+    return None if listed else warn("No notifications.")
+
+
+def _packet_json(packet: "Summary", profiles: "Profiles") -> dict[str, Any]:
+    return {
+        "id": packet.id,
+        "uuid": packet.uid,
+        "profile": profiles.name_of(packet.profile),
+        "name": packet.name,
+        "state": packet.state,
+        "error": packet.error,
+        "parent": packet.parent,
+        "accepted": iso(packet.accepted),
+        "finished": iso(packet.finished),
+    }
+
+
+def _delivery_json(delivery: "Delivery") -> dict[str, Any]:
+    return {
+        "target": delivery.label,
+        "type": delivery.type,
+        "recipient": delivery.recipient or None,
+        "state": delivery.state,
+        "attempts": delivery.attempts,
+        "error": delivery.error,
+        "uncertain": delivery.uncertain,
+        "note": delivery.note,
+        "due": iso(delivery.due),
+        "finished": iso(delivery.finished),
+        "files": [_file_json(file) for file in delivery.files],
+    }
+
+
+def _file_json(file: "File") -> dict[str, Any]:
+    return {"name": file.name, "size": file.size}

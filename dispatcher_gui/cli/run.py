@@ -1,0 +1,124 @@
+"""`dispatcher run` and `submit`."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dispatcher_gui.cli.output import FAILED, MISUSED, counted, indented, say, warn
+from dispatcher_gui.cli.signals import interruptible, listen_for_stop
+from dispatcher_gui.model.errors import SetupError
+from dispatcher_gui.model.home import Home
+
+if TYPE_CHECKING:
+    from dispatcher_gui.app.running import Ended, Progress
+    from dispatcher_gui.ledger.history import Summary
+
+_NOTHING_LOST = "Nothing is lost: the next run takes up what is left."
+_NAMED = 50
+
+
+def run(
+    ctx: typer.Context,
+    profiles: Annotated[
+        list[str] | None, typer.Argument(metavar="[PROFILE]...", help="Default: all that are switched on.")
+    ] = None,
+    once: Annotated[bool, typer.Option("--once", help="Look once, see the work through, and exit.")] = False,
+    row: Annotated[
+        str | None, typer.Option("--id", metavar="ROW", help="With --once: only this row of a queue table.")
+    ] = None,
+) -> None:
+    """Monitor without a window, until Ctrl-C."""
+    if once:
+        raise typer.Exit(_run_once(ctx.obj, profiles or (), row))
+    if row is not None:
+        raise SetupError("--id runs one row and then exits, so add --once.")
+    wait_for_stop = listen_for_stop()
+    from dispatcher_gui.app.logs import logging_to
+    from dispatcher_gui.app.running import monitoring
+
+    with logging_to(ctx.obj), monitoring(ctx.obj, profiles or ()):
+        wait_for_stop()
+
+
+def _run_once(home: Home, names: Sequence[str], row: str | None) -> int:
+    with interruptible(_NOTHING_LOST):
+        from dispatcher_gui.app.logs import logging_to
+        from dispatcher_gui.app.office import Office
+        from dispatcher_gui.app.running import run_once
+
+        with Office(home) as office, _progress_bar() as bar, logging_to(home, terminal=not bar):
+            ended = run_once(office, names, row, bar)
+    return report(ended, say)
+
+
+def submit(
+    ctx: typer.Context,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="- is standard input.")],
+    profile: Annotated[
+        str | None, typer.Option(metavar="P", help="Hand plain files to this profile's targets.")
+    ] = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Also see them through.")] = False,
+    name: Annotated[str, typer.Option(metavar="NAME", help="What to call standard input.")] = "",
+) -> None:
+    """Queue task packets, or files for a profile, and print their ids."""
+    from dispatcher_gui.app.office import Office
+    from dispatcher_gui.model.packets import SUBMITTED
+
+    with Office(ctx.obj) as office:
+        chosen = None if profile is None else office.profiles.require(profile)
+        items = [
+            office.item_from(sys.stdin.buffer, name, chosen)
+            if str(path) == "-"
+            else office.item_for(path, chosen)
+            for path in files
+        ]
+        ids = office.submit(items, chosen)
+        print(*ids, sep="\n", flush=True)
+        if wait:
+            with interruptible(_NOTHING_LOST):
+                from dispatcher_gui.app.logs import logging_to
+                from dispatcher_gui.app.running import see_through
+
+                with _progress_bar() as bar, logging_to(ctx.obj, terminal=False):
+                    ended = see_through(office, chosen.key if chosen else SUBMITTED, ids, bar)
+            raise typer.Exit(report(ended, warn))
+
+
+def report(ended: "Ended", tell: Callable[[str], None]) -> int:
+    """Says how it went, and gives the exit status."""
+    for problem in *ended.broken, *ended.problems:
+        tell(problem)
+    _name_packets("Failed", ended.failed, "error", tell)
+    _name_packets("Still waiting", ended.waiting, "waiting", tell)
+    for left in ended.left:
+        tell(f"Not taken yet: {left}")
+    counts = {**ended.counts, "error": len(ended.failed), "waiting": len(ended.waiting)}
+    parts = [f"{number:,} {state.replace('error', 'in error')}" for state, number in counts.items() if number]
+    tell(f"{counted(sum(counts.values()), 'packet')}: {', '.join(parts)}." if parts else "No packets.")
+    return MISUSED if ended.broken else FAILED if ended.failed or ended.waiting or ended.problems else 0
+
+
+def _name_packets(label: str, packets: "Sequence[Summary]", state: str, tell: Callable[[str], None]) -> None:
+    for packet in packets[:_NAMED]:
+        tell(f"{label}: {packet.name} (packet {packet.id})")
+        if packet.error:
+            tell(indented(packet.error))
+    if len(packets) > _NAMED:
+        tell(f"...and {len(packets) - _NAMED:,} more. See: dispatcher list --state {state}")
+
+
+@contextmanager
+def _progress_bar() -> "Iterator[Progress | None]":
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield None
+        return
+    from rich import console, progress
+
+    columns = "Dispatching", progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn()
+    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda ended, unfinished: bar.update(task, completed=ended, total=ended + unfinished or None)

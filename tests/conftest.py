@@ -1,0 +1,29 @@
+"""Fixtures for every kind of test."""
+
+import os
+from contextlib import closing
+
+import pytest
+
+from tests.support.homes import TrialHome
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_users_home(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("DISPATCHER_HOME", str(tmp_path_factory.getbasetemp() / "default-home"))
+
+
+@pytest.fixture
+def home(tmp_path):
+    with closing(TrialHome(tmp_path / "home")) as home:
+        yield home
+
+
+@pytest.fixture
+def mail_server():
+    from tests.support.mail import MailServer
+
+    with MailServer() as server:
+        yield server

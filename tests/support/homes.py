@@ -1,0 +1,192 @@
+"""A home in a temporary folder, and the real `dispatcher` command to run on it.
+
+def test_something(home):  # the fixture, from conftest.py
+    home.profile("inbox", targets=[{"type": "folder", "path": "out"}])
+    home.drop("inbox/a.csv", "a,b\\n1,2\\n")
+    home.run("run", "--once")  # asserts the exit status, which is 0 unless `status` says otherwise
+    assert home.names("out") == ["a.csv"]
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import tomlkit
+
+from dispatcher_gui.model.home import Home
+
+COMMAND = [sys.executable, "-m", "dispatcher_gui"]
+_WINDOWING = "DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"
+
+
+def wait_for(condition, timeout=60, what=None):
+    """Gives what `condition` gives, once that is true."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what or condition}"
+        time.sleep(0.02)
+    return result
+
+
+def environment(**changes):
+    """This process's, with no display and no home of the user's."""
+    kept = {name: value for name, value in os.environ.items() if name not in (*_WINDOWING, "DISPATCHER_HOME")}
+    return kept | {"PYTHONIOENCODING": "utf-8"} | changes
+
+
+def dispatcher(*arguments, status=0, stdin="", env=None, cwd=None, command=COMMAND):
+    """Runs to the end. A `status` of None allows any. No command may ever show a traceback."""
+    done = subprocess.run(
+        [*command, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        env=environment(**env or {}),
+        cwd=cwd,
+        timeout=120,
+    )
+    done.output = done.stdout + done.stderr
+    assert "Traceback" not in done.output, done.output
+    assert "a fault of its own" not in done.output, done.output
+    assert status in (None, done.returncode), f"exit status {done.returncode}\n{done.output}"
+    return done
+
+
+class Running:
+    """A command in the background."""
+
+    def __init__(self, arguments, env=None):
+        descriptor, name = tempfile.mkstemp(".log")
+        self._log = Path(name)
+        self.process = subprocess.Popen(
+            [*COMMAND, *map(str, arguments)],
+            stdin=subprocess.DEVNULL,
+            stdout=descriptor,
+            stderr=descriptor,
+            env=environment(**env or {}),
+            start_new_session=True,
+        )
+        os.close(descriptor)
+
+    @property
+    def output(self):
+        return self._log.read_text("utf-8", "replace")
+
+    def wait_to_say(self, words):
+        wait_for(lambda: words in self.output or self.process.poll() is not None, what=repr(words))
+        assert words in self.output, self.output
+
+    def stop(self, how=signal.SIGTERM):
+        """Gives the exit status."""
+        self.process.send_signal(how)
+        return self.process.wait(60)
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        self._log.unlink()
+
+
+class TrialHome:
+    """Paths are relative to the home. `model` is the `Home` that the product's code takes."""
+
+    def __init__(self, root):
+        self.root, self.model = Path(root), Home(Path(root))
+        self.model.create()
+        self._running = []
+
+    def __truediv__(self, path):
+        return self.root / path
+
+    def close(self):
+        while self._running:
+            self._running.pop().close()
+
+    def write(self, path, content):
+        """The file appears whole."""
+        final = self.root / path
+        final.parent.mkdir(parents=True, exist_ok=True)
+        temporary = final.with_name(".writing.tmp")
+        temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+        return temporary.replace(final)
+
+    def drop(self, path, content="some words\n"):
+        """As `write`, and old enough to need no quiet time in a backlog."""
+        final = self.write(path, content)
+        os.utime(final, (time.time() - 3600,) * 2)
+        return final
+
+    def settings(self, **keys):
+        return self.write("settings.toml", tomlkit.dumps(keys))
+
+    def profile(self, key, source=None, targets=None, **keys):
+        """By default it watches the folder `key`, and delivers to the folder `out`."""
+        source = {"type": "folder", "path": key, "quiet": "50ms"} | (source or {})
+        if source["type"] == "manual":
+            source = {"type": "manual"}
+        elif source["type"] not in ("folder", "packets"):
+            source = {k: v for k, v in source.items() if (k, v) not in (("path", key), ("quiet", "50ms"))}
+        if targets is None:
+            targets = [] if source["type"] == "packets" else [{"type": "folder", "path": "out"}]
+        tables = {"source": source} | ({"targets": targets} if targets else {})
+        return self.write(f"profiles/{key}.toml", tomlkit.dumps(keys | tables))
+
+    def names(self, folder):
+        """Of the files in it, hidden ones too."""
+        return sorted(path.name for path in (self.root / folder).glob("*") if path.is_file())
+
+    def run(self, *arguments, **options):
+        return dispatcher("--home", self.root, *arguments, **options)
+
+    def json(self, *arguments):
+        return json.loads(self.run(*arguments, "--json").stdout)
+
+    def start(self, *arguments, env=None):
+        """It is killed when the test ends, if it is still there."""
+        self._running.append(Running(["--home", self.root, *arguments], env))
+        return self._running[-1]
+
+    def monitor(self, *profiles, env=None):
+        """`dispatcher run`, once it holds the home."""
+        running = self.start("run", *profiles, env=env)
+        running.wait_to_say("Monitoring")
+        return running
+
+    def office(self):
+        from dispatcher_gui.app.office import Office
+
+        return Office(self.model)
+
+    @contextmanager
+    def engine(self, *profiles):
+        """A monitoring engine in this process."""
+        from dispatcher_gui.app.running import monitoring
+
+        with monitoring(self.model, profiles) as engine:
+            yield engine
+
+    def once(self, *profiles):
+        """`run --once` in this process, which is quicker than the command."""
+        from dispatcher_gui.app.running import run_once
+
+        with self.office() as office:
+            return run_once(office, profiles)
+
+    def packets(self):
+        """Each one's `Summary`, oldest first."""
+        from dispatcher_gui.ledger.history import Filter
+
+        with self.office() as office:
+            return list(office.packets(Filter()))
+
+    def states(self):
+        return [packet.state for packet in self.packets()]
+
+    def wait_for_states(self, *states):
+        wait_for(lambda: self.states() == list(states), what=f"the states {states}")
