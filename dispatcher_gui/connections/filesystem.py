@@ -2,8 +2,8 @@
 
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import BinaryIO
 
 from msgspec import Struct
@@ -86,6 +86,25 @@ class FileSystem(ABC):
 
     def is_being_written(self, path: str) -> bool:
         return False
+
+    def twin(self, path: str, entry: Entry) -> str:
+        """`File.twin` for a file that is about to be deleted, if a target could take it over."""
+        return ""
+
+    def movable(self, file: File, folder: str) -> str | None:
+        """A path to the file's twin, if it can be renamed into `folder`. That spares a copy and a deletion."""
+        return None
+
+    def turn(self) -> AbstractContextManager[object]:
+        """Held around a run of operations on many files."""
+        return nullcontext()
+
+    def being_written(self, paths: Sequence[str]) -> list[bool]:
+        return [False] * len(paths)
+
+    def rename_many(self, pairs: Sequence[tuple[str, str]]) -> int:
+        """Renames from the first on, for as long as that is quick and works. Gives how many it did."""
+        return 0
 
     def fetch(self, path: str, name: str, spool: Spool) -> File:
         with self.reader(path) as stream:

@@ -3,10 +3,12 @@
 import os
 import shutil
 import stat
-from collections.abc import Collection, Iterator
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import BinaryIO
 
-from dispatcher_gui.connections import syscalls
+from dispatcher_gui.connections import clerk, syscalls
 from dispatcher_gui.connections.filesystem import Entry, FileSystem, split
 from dispatcher_gui.connections.mounts import Root
 from dispatcher_gui.model.errors import printable
@@ -14,12 +16,25 @@ from dispatcher_gui.model.files import CHUNK, INLINE_LIMIT, File, Spool
 
 # No link is followed, and a pipe that took a file's place can't block the open.
 _PLAIN = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_turn = threading.Lock()
+
+
+@contextmanager
+def _taking_turns() -> Iterator[None]:
+    """Threads that each make many quick system calls spend more on passing Python's lock than on the calls."""
+    mine = _turn.acquire(timeout=0.05)  # whoever keeps it longer is waiting for the disk
+    try:
+        yield
+    finally:
+        if mine:
+            _turn.release()
 
 
 class LocalFiles(FileSystem):
     def __init__(self, root: Root) -> None:
         self.root = root
         self.local = True
+        self._ways: dict[tuple[str, str], tuple[str, tuple[int, int, int] | None]] = {}
         self._prefix = os.path.join(root.path, "")
 
     def locate(self, path: str) -> str:
@@ -28,6 +43,7 @@ class LocalFiles(FileSystem):
 
     def ready(self) -> None:
         mount = self.root.check()
+        self._ways.clear()
         self.local, self.windows_names = mount.local, mount.windows_names
 
     def show(self, path: str) -> str:
@@ -93,11 +109,49 @@ class LocalFiles(FileSystem):
         finally:
             os.close(descriptor)
 
+    def movable(self, file: File, folder: str) -> str | None:
+        modified, _, original = file.twin.partition(" ")
+        source, _, name = original.rpartition("/")
+        try:
+            if (source, folder) not in self._ways:
+                self._ways[source, folder] = self._way(source, folder)
+            way, access = self._ways[source, folder]
+            status = os.lstat(original) if access else None
+        except OSError:
+            return None
+        if not status or (status.st_size, status.st_mtime_ns, status.st_nlink) != (file.size, int(modified), 1):
+            return None
+        # The same people must be able to read it as could read a file that was made here.
+        return f"{way}/{name}" if (status.st_mode, status.st_uid, status.st_gid) == access else None
+
+    def _way(self, source: str, folder: str) -> tuple[str, tuple[int, int, int] | None]:
+        """The path from the root to `source`, and a new file's access in `folder` if one rename leads there."""
+        here = self.locate(folder)
+        if not syscalls.can_rename_between(source, here):
+            return "", None
+        way = os.path.relpath(os.path.realpath(source), os.path.realpath(self.root.path))
+        return way, syscalls.access_of_new_file(here)
+
+    def turn(self) -> AbstractContextManager[object]:
+        return _taking_turns() if self.local else nullcontext()
+
+    def twin(self, path: str, entry: Entry) -> str:
+        where = self._prefix + path
+        return f"{entry.modified} {where}" if self.local and printable(where) == where else ""
+
     def appender(self, path: str) -> BinaryIO:
         return open(os.open(self.locate(path), os.O_WRONLY | os.O_APPEND | os.O_CREAT | _PLAIN, 0o666), "ab")
 
     def rename(self, old: str, new: str) -> None:
         syscalls.rename_new(self.locate(old), self.locate(new))
+
+    def rename_many(self, pairs: Sequence[tuple[str, str]]) -> int:
+        return clerk.run(syscalls.rename_many, [(self.locate(old), self.locate(new)) for old, new in pairs])
+
+    def being_written(self, paths: Sequence[str]) -> list[bool]:
+        if not self.local:
+            return super().being_written(paths)
+        return clerk.run(syscalls.open_for_writing, [*map(self.locate, paths)])
 
     def replace(self, old: str, new: str) -> None:
         source, target = self.locate(old), self.locate(new)
@@ -119,8 +173,8 @@ class LocalFiles(FileSystem):
         except FileExistsError:
             if not os.path.isdir(self.locate(path)):
                 raise
-        if parent:
-            self.sync((), {parent, split(parent)[0]})
+        if not path.startswith("."):  # a claim is synced with the files that are moved into it
+            self.sync((), (parent,))
 
     def remove_folder(self, path: str) -> None:
         os.rmdir(self.locate(path))

@@ -4,8 +4,11 @@ import ctypes
 import errno
 import os
 import signal
+import stat
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import cache
 
 _SYNC_TOGETHER = 8
 """From this many files, one sync of the whole disk is cheaper than one for each."""
@@ -28,6 +31,12 @@ if sys.platform == "win32":
     def can_see_writers(owner: int, local: bool) -> bool:
         return local
 
+    def can_rename_between(source: str, target: str) -> bool:
+        return False
+
+    def access_of_new_file(folder: str) -> tuple[int, int, int] | None:
+        return None
+
     def sync_paths(files: Collection[str], folders: Collection[str], local: bool) -> None:
         # NTFS journals names itself, and a folder can't be opened to be flushed.
         for path in files:
@@ -38,13 +47,14 @@ else:
     import fcntl
 
     _libc = ctypes.CDLL(None, use_errno=True)
+    _NAMES = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
     _USER = os.geteuid()
 
     def rename_new(old: str, new: str) -> None:
         if sys.platform == "darwin":
             failed = _libc.renamex_np(os.fsencode(old), os.fsencode(new), 0x4)  # RENAME_EXCL
         elif hasattr(_libc, "renameat2"):
-            failed = _libc.renameat2(-100, os.fsencode(old), -100, os.fsencode(new), 1)  # RENAME_NOREPLACE
+            failed = _libc.renameat2(-100, old.encode(*_NAMES), -100, new.encode(*_NAMES), 1)  # RENAME_NOREPLACE
         else:
             return _rename_by_link(old, new)
         if failed:
@@ -85,6 +95,36 @@ else:
         """A lease needs a local disk, and either root or the file's owner."""
         return sys.platform == "linux" and local and _USER in (0, owner)
 
+    def can_rename_between(source: str, target: str) -> bool:
+        """Tried with a name that isn't there: Linux compares the mounts first, and one disk may have several."""
+        try:
+            os.rename(f"{source}/.no such file", f"{target}/.no such file")
+        except OSError as error:
+            same_disk = os.stat(source).st_dev == os.stat(target).st_dev
+            return error.errno == errno.ENOENT and same_disk and os.access(target, os.W_OK)
+        return False
+
+    def access_of_new_file(folder: str) -> tuple[int, int, int] | None:
+        """The mode, owner and group that a new file would get. None where an access list has a say."""
+        if sys.platform != "linux" or "system.posix_acl_default" in _attributes(folder):
+            return None
+        status = os.stat(folder)
+        group = status.st_gid if status.st_mode & stat.S_ISGID else os.getegid()
+        return stat.S_IFREG | 0o666 & ~_umask(), _USER, group
+
+    def _attributes(path: str) -> list[str]:
+        try:
+            return os.listxattr(path)
+        except OSError:
+            return []
+
+    @cache
+    def _umask() -> int:
+        # os.umask can only read it by setting it, under the feet of other threads.
+        with suppress(OSError, IndexError), open("/proc/self/status") as status:
+            return int(status.read().split("Umask:")[1].split()[0], 8)
+        return 0o777
+
     def sync_paths(files: Collection[str], folders: Collection[str], local: bool) -> None:
         if sys.platform == "linux" and local and folders and len(files) >= _SYNC_TOGETHER:
             disks = {os.stat(folder).st_dev: folder for folder in folders}
@@ -109,3 +149,23 @@ else:
                 raise
         finally:
             os.close(descriptor)
+
+
+def rename_many(pairs: Sequence[tuple[str, str]]) -> int:
+    """Gives how many were renamed before the first that couldn't be."""
+    for position, (old, new) in enumerate(pairs):
+        try:
+            rename_new(old, new)
+        except OSError:
+            return position
+    return len(pairs)
+
+
+def open_for_writing(paths: Sequence[str]) -> list[bool]:
+    answers = []
+    for path in paths:
+        try:
+            answers.append(is_open_for_writing(path))
+        except OSError:  # taking it will say what is wrong
+            answers.append(False)
+    return answers

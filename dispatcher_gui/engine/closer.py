@@ -60,7 +60,7 @@ class Closer:
         def work(connection: Connection) -> None:
             now = time.time()
             note(connection, now, notes)
-            closing.finish(connection, desk.key, batch, receipts, now + _SETTLE_AGAIN, now)
+            closing.finish(connection, desk.key, batch, receipts, first_time, now + _SETTLE_AGAIN, now)
             if stops:
                 control.switch(connection, desk.key, running=False, enabled=desk.is_enabled)
 

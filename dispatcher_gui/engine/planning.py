@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
 from dispatcher_gui.connections.context import Context
 from dispatcher_gui.engine.profiles import Profile, ProfileTarget
 from dispatcher_gui.engine.workers import Workers
@@ -103,6 +105,8 @@ class Planning:
                 for (route, message), key in zip(messages, _keys(packet, messages), strict=True):
                     files = [next(outputs) for _ in message.outputs]
                     problems += [str(file) for file in files if not isinstance(file, File)]
+                    if len(messages) > 1:  # the original is still needed if another delivery fails
+                        files = [replace(file, twin="") if isinstance(file, File) else file for file in files]
                     built.append((route, key, message, tuple(files)))  # type: ignore[arg-type]
                 results.append(([], [*dict.fromkeys(problems)]) if problems else (built, problems))
             return results

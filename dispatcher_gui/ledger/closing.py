@@ -6,12 +6,12 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, bindparam, or_, select, update
+from sqlalchemy import Boolean, Connection, bindparam, case, or_, select, update
 
 from dispatcher_gui.ledger import contents, notifications
-from dispatcher_gui.ledger.database import Bulk
+from dispatcher_gui.ledger.database import Bulk, among
 from dispatcher_gui.ledger.planning import fields_of
-from dispatcher_gui.ledger.progress import IDS, roll_up
+from dispatcher_gui.ledger.progress import roll_up
 from dispatcher_gui.ledger.schema import Stage, deliveries, packets
 from dispatcher_gui.ledger.spool import SpoolFolder
 from dispatcher_gui.ledger.store import note
@@ -50,7 +50,7 @@ def _at(stage: Stage, verdict: Any) -> Any:
 _NEXT = {Stage.CLOSING: _at(Stage.CLOSING, _p.verdict), Stage.SETTLING: _at(Stage.SETTLING, _p.state)}
 _END = (
     update(packets)
-    .where(_p.id.in_(IDS), _p.stage == Stage.CLOSING.value)
+    .where(among(_p.id), _p.stage == Stage.CLOSING.value)
     .values(
         state=_p.verdict,
         verdict=None,
@@ -58,17 +58,16 @@ _END = (
         stage=bindparam("at"),
         due=bindparam("until"),
     )
-    .values(error=bindparam("why"))
-    .returning(_p.id)
+    .values(error=bindparam("why"), receipts=case((bindparam("spent", type_=Boolean), None), else_=_p.receipts))
 )
 _SETTLED = (
     update(packets)
-    .where(_p.id.in_(IDS), _p.stage == Stage.SETTLING.value)
+    .where(among(_p.id), _p.stage == Stage.SETTLING.value)
     .values(stage=bindparam("at"), due=bindparam("until"))
 )
 _RECEIPTS = Bulk(update(packets).where(_p.id == bindparam("packet")), "receipts packet")
 _TO_ARCHIVE = (
-    select(_d.message).where(_d.packet.in_(IDS), _d.archive, _d.state == State.DONE.value).distinct()
+    select(_d.message).where(among(_d.packet), _d.archive, _d.state == State.DONE.value).distinct()
 )
 
 
@@ -83,20 +82,25 @@ def finish(
     profile: str,
     batch: Sequence[Closing],
     receipts: dict[int, str | None],
+    first_time: bool,
     retry_at: float,
     now: float,
 ) -> None:
     """Gives packets their final states. Those with receipts that are missing from `receipts` are settled later."""
-    _RECEIPTS(connection, [(kept, id) for id, kept in receipts.items()])
-    groups: dict[tuple[bool, str | None], list[int]] = defaultdict(list)
+    spent = {id for id, kept in receipts.items() if kept is None and first_time}
+    _RECEIPTS(connection, [(kept, id) for id, kept in receipts.items() if id not in spent])
+    # A packet whose sub-job has been resubmitted meanwhile is open again.
+    still = select(_p.id).where(among(_p.id), _p.stage == Stage.CLOSING.value)
+    doubtful = [packet.id for packet in batch if packet.error and first_time]
+    ended = set(connection.scalars(still, {"ids": doubtful})) if doubtful else set()
+    groups: dict[tuple[bool, bool, str | None], list[int]] = defaultdict(list)
     for packet in batch:
         unsettled = packet.receipts is not None and packet.id not in receipts
-        groups[unsettled, packet.error if packet.verdict == State.ERROR else None].append(packet.id)
-    ended: set[int] = set()
-    for (unsettled, error), ids in groups.items():
+        groups[unsettled, packet.id in spent, packet.error if packet.verdict == "error" else None].append(packet.id)
+    for (unsettled, is_spent, error), ids in groups.items():
         later = {"at": Stage.SETTLING.value, "until": retry_at} if unsettled else {"at": None, "until": None}
-        connection.execute(_SETTLED, {"ids": ids, **later})
-        ended.update(connection.scalars(_END, {"ids": ids, "now": now, "why": error, **later}))
+        ending = {"now": now, "why": error, "spent": is_spent} if first_time else {}
+        connection.execute(_END if first_time else _SETTLED, {"ids": ids, **later, **ending})
     troubled = [packet for packet in batch if packet.error and packet.id in ended]
     failed = [packet for packet in troubled if packet.verdict == State.ERROR]
     note(

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import Connection, insert, select
 
-from dispatcher_gui.ledger.database import Bulk, chunks
+from dispatcher_gui.ledger.database import Bulk, among
 from dispatcher_gui.ledger.schema import contents
 from dispatcher_gui.ledger.spool import SpoolFolder
 from dispatcher_gui.ledger.store import reserve
@@ -16,10 +16,10 @@ from dispatcher_gui.model.files import File
 
 _INSERT = Bulk(insert(contents), "id root file data")
 _LOAD = select(contents.c.id, contents.c.file, contents.c.data).where(
-    contents.c.id.in_(bindparam("ids", expanding=True))
+    among(contents.c.id)
 )
 _encode = msgspec.json.Encoder(enc_hook=str).encode
-_listed = msgspec.json.Decoder(list[tuple[int, str, int, str, str, str]]).decode
+_listed = msgspec.json.Decoder(list[tuple[int, str, int, str, str, str, str]]).decode
 
 
 def to_json(value: Any) -> str:
@@ -38,39 +38,39 @@ def store(connection: Connection, owners: Sequence[tuple[int, Sequence[File]]]) 
             if not file.stored:
                 name = file.path and os.path.basename(file.path)
                 rows.append((stored, root, name, None if name else file.data or b""))
-            entries.append(
-                (stored, printable(file.name), file.size, file.data_type, file.encoding, file.origin)
-            )
+            entries.append(_entry(stored, file))
         listings.append(_encode(entries).decode())
     _INSERT(connection, rows)
     return listings
 
 
+def _entry(stored: int, file: File) -> tuple[Any, ...]:
+    return stored, printable(file.name), file.size, file.data_type, file.encoding, file.origin, file.twin
+
+
 def listing(files: Sequence[File]) -> str:
     """The JSON that lists files which are stored already."""
-    return to_json([(f.stored, f.name, f.size, f.data_type, f.encoding, f.origin) for f in files])
+    return to_json([_entry(file.stored, file) for file in files])
 
 
 def describe(listed: str | None) -> tuple[File, ...]:
     """The listed files, without their bytes."""
-    return tuple(
-        File(name, size, None, None, data_type, encoding, origin, stored)
-        for stored, name, size, data_type, encoding, origin in _listed(listed or "[]")
-    )
+    return _files(_listed(listed or "[]"), {})
 
 
 def load(connection: Connection, spool: SpoolFolder, listings: Sequence[str]) -> list[tuple[File, ...]]:
     listed = [*map(_listed, listings)]
     places: dict[int, tuple[bytes | None, str | None]] = {}
-    for ids in chunks([file[0] for files in listed for file in files]):
-        for stored, name, data in connection.execute(_LOAD, {"ids": ids}).all():
-            places[stored] = data, name and spool.locate(name)
-    return [
-        tuple(
-            [
-                File(name, size, *places[stored], data_type, encoding, origin, stored)
-                for stored, name, size, data_type, encoding, origin in files
-            ]
-        )
-        for files in listed
-    ]
+    ids = [entry[0] for entries in listed for entry in entries]
+    for stored, name, data in connection.execute(_LOAD, {"ids": ids}).all():
+        places[stored] = data, name and spool.locate(name)
+    return [_files(entries, places) for entries in listed]
+
+
+def _files(entries: Sequence[Any], places: dict[int, tuple[bytes | None, str | None]]) -> tuple[File, ...]:
+    return tuple(
+        [
+            File(name, size, *places.get(stored, (None, None)), data_type, encoding, origin, stored, twin)
+            for stored, name, size, data_type, encoding, origin, twin in entries
+        ]
+    )

@@ -2,22 +2,43 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Dialect, Engine, Insert, Update, create_engine, event, make_url
+import msgspec
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Dialect,
+    Engine,
+    FunctionElement,
+    Insert,
+    Text,
+    TypeDecorator,
+    Update,
+    bindparam,
+    create_engine,
+    event,
+    literal,
+    make_url,
+)
 from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.plugins import missing_extra
 
 T = TypeVar("T")
 _IN_LIST = 2000
+_ROWS = 64
 _WRITERS_LOCK = 0x44495350
 
 
@@ -163,10 +184,10 @@ def _free_some_pages(connection: Connection) -> bool:
 
 def _configure_sqlite(connection: Any, _: object) -> None:
     if not connection.execute("PRAGMA page_count").fetchone()[0]:
-        connection.executescript("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL")
+        connection.executescript("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL")
     connection.executescript(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;"
-        "PRAGMA journal_size_limit = 67108864; PRAGMA secure_delete = OFF"
+        "PRAGMA journal_size_limit = 67108864; PRAGMA secure_delete = OFF; PRAGMA cache_size = -8000; PRAGMA temp_store = MEMORY"
     )
 
 
@@ -179,9 +200,16 @@ class Bulk:
     """The statement's parameters, in the order that the rows give them."""
 
     def __call__(self, connection: Connection, rows: list[tuple[Any, ...]]) -> None:
+        sql, arrange = _compile(self, connection.dialect)
+        rows = [*map(arrange, rows)] if arrange else rows
+        if isinstance(self.statement, Insert) and len(rows) >= _ROWS:
+            # The driver gives up Python's lock for each execution, which is dear while other threads want it.
+            whole = len(rows) - len(rows) % _ROWS
+            wide = [tuple(chain.from_iterable(rows[n : n + _ROWS])) for n in range(0, whole, _ROWS)]
+            connection.exec_driver_sql(sql + f",{sql.partition('VALUES')[2]}" * (_ROWS - 1), wide)
+            rows = rows[whole:]
         if rows:
-            sql, arrange = _compile(self, connection.dialect)
-            connection.exec_driver_sql(sql, [*map(arrange, rows)] if arrange else rows)
+            connection.exec_driver_sql(sql, rows)
 
 
 @lru_cache(maxsize=256)
@@ -191,6 +219,32 @@ def _compile(bulk: Bulk, dialect: Dialect) -> tuple[str, Callable[[tuple[Any, ..
     compiled = bulk.statement.compile(dialect=dialect, column_keys=keys)
     order = [names.index(name) for name in compiled.positiontup or ()]
     return compiled.string, None if order == [*range(len(names))] else itemgetter(*order)
+
+
+class _IdList(TypeDecorator[Sequence[int]]):
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Sequence[int] | None, dialect: Dialect) -> str:
+        listed = msgspec.json.encode(value).decode()
+        return listed if dialect.name == "sqlite" else "{" + listed[1:-1] + "}"
+
+
+class _Among(FunctionElement[bool]):
+    inherit_cache = True
+
+
+@compiles(_Among)
+def _among(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, ids = (compiler.process(clause, **options) for clause in element.clauses)
+    if compiler.dialect.name == "sqlite":
+        return f"{column} IN (SELECT value FROM json_each({ids}))"
+    return f"{column} = ANY(CAST({ids} AS BIGINT[]))"
+
+
+def among(column: Any, ids: Collection[int] | None = None) -> ColumnElement[bool]:
+    """`column IN ids`, as one parameter of any length. Without `ids`, that is the list called "ids"."""
+    return _Among(column, bindparam("ids", type_=_IdList) if ids is None else literal([*ids], _IdList))
 
 
 def chunks(ids: Sequence[T]) -> Iterator[Sequence[T]]:

@@ -10,8 +10,8 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, or_, select,
 
 from dispatcher_gui.ledger import contents, intake
 from dispatcher_gui.ledger.contents import to_json
-from dispatcher_gui.ledger.database import Bulk
-from dispatcher_gui.ledger.progress import IDS, roll_up
+from dispatcher_gui.ledger.database import Bulk, among
+from dispatcher_gui.ledger.progress import roll_up
 from dispatcher_gui.ledger.resubmitting import requeue
 from dispatcher_gui.ledger.schema import Stage, deliveries, lanes, packets
 from dispatcher_gui.ledger.spool import SpoolFolder
@@ -37,7 +37,7 @@ _ANY_READY = select(_p.id).where(*_AT_STAGE, _p.due.is_(None)).limit(1)
 _SOONEST = select(func.min(_p.due)).where(*_AT_STAGE)
 _SET = (
     update(packets)
-    .where(_p.id.in_(IDS))
+    .where(among(_p.id))
     .values(state=bindparam("to"), stage=bindparam("at"), verdict=bindparam("ends"), error=bindparam("why"))
     .values(due=bindparam("until"))
 )
@@ -175,10 +175,10 @@ def _revise(connection: Connection, plan: Planned, packet: Packet) -> None:
 
 
 def _clear_deliveries(connection: Connection, packet: int) -> set[tuple[str, str]]:
-    """Forgets an earlier plan, but for what is done or already staged. Gives the keys and recipients of those."""
+    """Forgets an earlier plan, but for what is done. Gives the keys and recipients of those."""
     d = deliveries.c
-    mine, settled = d.packet == packet, or_(d.state == State.DONE.value, d.intent.is_not(None))
-    kept = connection.execute(select(d.id, d.message, d.key, d.recipient).where(mine, settled)).all()
+    mine, done = d.packet == packet, d.state == State.DONE.value
+    kept = connection.execute(select(d.id, d.message, d.key, d.recipient).where(mine, done)).all()
     heirs: dict[int, int] = {}
     for row in sorted(kept):
         heirs.setdefault(row.message, row.id)
@@ -187,11 +187,7 @@ def _clear_deliveries(connection: Connection, packet: int) -> set[tuple[str, str
             held = connection.execute(select(d.request, d.files).where(d.id == first)).one()
             connection.execute(update(deliveries).where(d.id == heir).values(held._asdict()))
             connection.execute(update(deliveries).where(mine, d.message == first).values(message=heir))
-    connection.execute(delete(deliveries).where(mine, ~settled))
-    staged = update(deliveries).where(mine, d.intent.is_not(None))
-    connection.execute(
-        staged.values(state=State.QUEUED.value, finished=None, due=None, parked=None, error=None)
-    )
+    connection.execute(delete(deliveries).where(mine, ~done))
     return {(row.key, row.recipient) for row in kept}
 
 

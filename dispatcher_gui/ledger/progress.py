@@ -5,26 +5,25 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, func, or_, select, update
 
-from dispatcher_gui.ledger.database import chunks
+from dispatcher_gui.ledger.database import among
 from dispatcher_gui.ledger.schema import Stage, deliveries, lanes, packets
 from dispatcher_gui.model.packets import State
 
 _MOST_CAUSES = 10
-IDS: Any = bindparam("ids", expanding=True)
 _NOT_DONE = (
     select(
         deliveries.c.packet, deliveries.c.state, deliveries.c.error, deliveries.c.recipient, lanes.c.target
     )
     .join(lanes)
-    .where(deliveries.c.packet.in_(IDS), deliveries.c.state != State.DONE.value)
+    .where(among(deliveries.c.packet), deliveries.c.state != State.DONE.value)
     .order_by(deliveries.c.id)
 )
 _IN_TREES = select(packets.c.id, packets.c.parent, packets.c.has_children).where(
-    packets.c.id.in_(IDS), or_(packets.c.parent.is_not(None), packets.c.has_children)
+    among(packets.c.id), or_(packets.c.parent.is_not(None), packets.c.has_children)
 )
 _MOVE = (
     update(packets)
-    .where(packets.c.id.in_(IDS), packets.c.stage == Stage.SENDING.value)
+    .where(among(packets.c.id), packets.c.stage == Stage.SENDING.value)
     .values(state=bindparam("to"), stage=bindparam("at"), verdict=bindparam("ends"), error=bindparam("why"))
 )
 _FIRST_CHILD = (
@@ -37,20 +36,22 @@ _FIRST_CHILD = (
 def roll_up(connection: Connection, ids: Iterable[int]) -> None:
     """Brings these packets, and those above them, up to date. One with nothing left open moves to closing."""
     parents = set()
-    for some in chunks([*set(ids)]):
-        open_parts: dict[int, list[tuple[str, str | None]]] = {}
-        for row in connection.execute(_NOT_DONE, {"ids": some}).all():
-            open_parts.setdefault(row.packet, []).append((row.state, row.error and _cause(row)))
-        for id, parent, has_children in connection.execute(_IN_TREES, {"ids": some}).all():
-            if parent:
-                parents.add(parent)
-            if has_children and (children := _children(connection, id)):
-                open_parts.setdefault(id, []).extend(children)
-        moves: dict[tuple[str, str, str | None, str | None], list[int]] = {}
-        for id in some:
-            moves.setdefault(_next(open_parts[id]) if id in open_parts else _ALL_DONE, []).append(id)
-        for (state, stage, verdict, error), same in moves.items():
-            connection.execute(_MOVE, {"ids": same, "to": state, "at": stage, "ends": verdict, "why": error})
+    some = [*set(ids)]
+    if not some:
+        return
+    open_parts: dict[int, list[tuple[str, str | None]]] = {}
+    for row in connection.execute(_NOT_DONE, {"ids": some}).all():
+        open_parts.setdefault(row.packet, []).append((row.state, row.error and _cause(row)))
+    for id, parent, has_children in connection.execute(_IN_TREES, {"ids": some}).all():
+        if parent:
+            parents.add(parent)
+        if has_children and (children := _children(connection, id)):
+            open_parts.setdefault(id, []).extend(children)
+    moves: dict[tuple[str, str, str | None, str | None], list[int]] = {}
+    for id in some:
+        moves.setdefault(_next(open_parts[id]) if id in open_parts else _ALL_DONE, []).append(id)
+    for (state, stage, verdict, error), same in moves.items():
+        connection.execute(_MOVE, {"ids": same, "to": state, "at": stage, "ends": verdict, "why": error})
     if parents:
         roll_up(connection, parents)
 

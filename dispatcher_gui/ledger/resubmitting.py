@@ -14,13 +14,15 @@ from dispatcher_gui.model.packets import State
 
 _p, _d = packets.c, deliveries.c
 _AT_REST = or_(_p.state == State.ERROR.value, _p.state == State.WAITING.value)
+_STAGED = select(_d.id).where(_d.packet == _p.id, _d.finished.is_(None), _d.intent.is_not(None)).exists()
+"""A file that is staged lands as it is: it may have landed already."""
 
 
 def requeue(connection: Connection, ids: Sequence[int], reread: bool, now: float, why: str) -> list[int]:
     """Has those that are in error or waiting planned again. Gives their ids."""
     changed: list[int] = []
     for some in chunks(ids):
-        again = update(packets).where(_p.id.in_(some), _AT_REST).returning(_p.id, _p.parent)
+        again = update(packets).where(_p.id.in_(some), _AT_REST, ~_STAGED).returning(_p.id, _p.parent)
         values = {"state": State.QUEUED.value, "stage": Stage.NEW.value, "reread": reread, "crashes": 0}
         rows = connection.execute(
             again.values(**values, verdict=None, error=None, finished=None, due=None)

@@ -10,8 +10,8 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Select, and_, bindparam, func, or_, select, update
 
 from dispatcher_gui.ledger import contents, intake
-from dispatcher_gui.ledger.database import Bulk, chunks
-from dispatcher_gui.ledger.progress import IDS, roll_up
+from dispatcher_gui.ledger.database import Bulk, among, chunks
+from dispatcher_gui.ledger.progress import roll_up
 from dispatcher_gui.ledger.schema import Stage, deliveries, lanes, packets
 from dispatcher_gui.ledger.spool import SpoolFolder
 from dispatcher_gui.ledger.store import note
@@ -113,9 +113,9 @@ _RELEASE = (
     .values(state=State.QUEUED.value, due=None, parked=None)
     .returning(_d.packet)
 )
-_START = update(deliveries).where(_d.id.in_(IDS)).values(state=State.RUNNING.value, fence=_d.fence + 1)
+_START = update(deliveries).where(among(_d.id)).values(state=State.RUNNING.value, fence=_d.fence + 1)
 _RUNNING = (
-    update(packets).where(_p.id.in_(IDS), _p.stage == Stage.SENDING.value).values(state=State.RUNNING.value)
+    update(packets).where(among(_p.id), _p.stage == Stage.SENDING.value).values(state=State.RUNNING.value)
 )
 _FENCED = update(deliveries).where(_d.id == bindparam("ticket"), _d.fence == bindparam("held"))
 _INTEND = Bulk(_FENCED, "intent ticket held")
@@ -145,9 +145,8 @@ def take(
         last = rows[-1]
         rest = {"in_packet": last.packet, "first": last.message, "after": last.id, "now": now}
         rows += connection.execute(_REST_OF_MESSAGE, rest).all()
-    for some in chunks(rows):
-        connection.execute(_START, {"ids": [row[1] for row in some]})
-        connection.execute(_RUNNING, {"ids": [row[5] for row in some]})
+    connection.execute(_START, {"ids": [row[1] for row in rows]})
+    connection.execute(_RUNNING, {"ids": [row[5] for row in rows]})
     messages = [[*group] for _, group in groupby(rows, itemgetter(0))]
     held = [first[9:] if first[10] else _message(connection, first[0]) for first, *_ in messages]
     loaded = contents.load(connection, spool, [listing for _, listing in held])
@@ -214,7 +213,9 @@ def park(connection: Connection, lane: int, why: str, now: float, give_up_before
         changed += connection.scalars(
             update(deliveries).where(*which).values(waiting).returning(_d.packet), values
         )
-    expired = update(deliveries).where(in_lane(State.WAITING), _d.due.is_(None), _d.parked < give_up_before)
+    # A staged file may have landed already, so it waits until that can be known.
+    overdue = _d.due.is_(None), _d.parked < give_up_before, _d.intent.is_(None)
+    expired = update(deliveries).where(in_lane(State.WAITING), *overdue)
     failed = {"state": State.ERROR.value, "finished": now, "error": f"Gave up waiting. {why}"}
     changed += connection.scalars(expired.values(failed).returning(_d.packet), {"of": lane})
     roll_up(connection, changed)

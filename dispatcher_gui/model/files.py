@@ -15,7 +15,7 @@ INLINE_LIMIT = 64 * 1024
 CHUNK = 1024 * 1024
 
 
-class File(Struct, frozen=True, omit_defaults=True):
+class File(Struct, frozen=True, omit_defaults=True, gc=False):
     """Named bytes, held in `data` or at `path`."""
 
     name: str
@@ -30,6 +30,8 @@ class File(Struct, frozen=True, omit_defaults=True):
     """For a file that a task packet names: how the planner finds it again."""
     stored: int = 0
     """The ledger's id for these bytes. A copy under another name keeps it, so they are stored once."""
+    twin: str = ""
+    """The modification time and path of an original with these bytes that is about to be deleted."""
 
     @classmethod
     def of(cls, name: str, data: bytes, data_type: str = "") -> "File":

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
@@ -69,6 +70,8 @@ class _Staged(Struct, frozen=True, array_like=True, omit_defaults=True):
     size: int = 0
     """Of the existing file: where an append starts."""
     modified: int = 0
+    moves: bool = False
+    """The claimed original stands in for a temporary file: it is as hidden, and was to be deleted anyway."""
 
 
 _decode = msgspec.json.Decoder(_Staged).decode
@@ -113,9 +116,22 @@ class LandingTarget(FileTarget[S]):
     def stage(self, batch: Sequence[Shipment]) -> list[Intent | Outcome]:
         files = self.files
         files.ready()
-        results: list[Intent | Outcome] = []
         written: list[str] = []
         folders: set[str] = set()
+        with files.turn():
+            results = self._write(batch, written, folders)
+        intents = [result for result in results if isinstance(result, str)]
+        try:
+            files.sync(written, folders)
+        except OSError as error:
+            self.abandon(intents)
+            return [Unreachable(f"{files.show('')} can't be written to the disk: {explain(error)}.")]
+        self._untried = frozenset(intents)
+        return results
+
+    def _write(self, batch: Sequence[Shipment], written: list[str], folders: set[str]) -> list[Intent | Outcome]:
+        files = self.files
+        results: list[Intent | Outcome] = []
         tails: dict[str, tuple[Tail, int] | None] = {}
         for shipment in batch:
             wanted, if_exists = shipment.request
@@ -134,7 +150,10 @@ class LandingTarget(FileTarget[S]):
                     file, staged = self._addition(file, staged, tails)
                 else:
                     tails[path] = None
-                files.write(temporary, file)
+                if original := file.twin and if_exists != "append" and files.movable(file, folder):
+                    staged = _Staged(original, path, if_exists, moves=True)
+                else:
+                    files.write(temporary, file)
             except (OSError, DispatcherError) as error:
                 if temporary:
                     with suppress(OSError, DispatcherError):
@@ -143,15 +162,8 @@ class LandingTarget(FileTarget[S]):
                 if if_exists == "append" or not isinstance(results[-1], Failed):
                     break
             else:
-                written.append(temporary)
+                written.append(staged.temporary)
                 results.append(msgspec.json.encode(staged).decode())
-        intents = [result for result in results if isinstance(result, str)]
-        try:
-            files.sync(written, folders)
-        except OSError as error:
-            self.abandon(intents)
-            return [Unreachable(f"{files.show('')} can't be written to the disk: {explain(error)}.")]
-        self._untried = frozenset(intents)
         return results
 
     def _addition(
@@ -182,27 +194,29 @@ class LandingTarget(FileTarget[S]):
     def land(self, intents: Sequence[Intent]) -> list[Outcome]:
         files, untried, self._untried = self.files, self._untried, frozenset()
         files.ready()
-        outcomes: list[Outcome] = []
-        landed: list[_Staged] = []
-        for intent in intents:
-            staged = _decode(intent)
-            try:
-                outcome = self._land(staged, tried=intent not in untried)
-            except FileNotFoundError as error:
-                files.ready()
-                if files.entry(staged.temporary):
+        batch = [*map(_decode, intents)]
+        plain = takewhile(lambda staged: staged.if_exists in ("number", "backup", "error"), batch)
+        landed = batch[: files.rename_many([(staged.temporary, staged.path) for staged in plain])]
+        outcomes: list[Outcome] = [Done(files.show(staged.path)) for staged in landed]
+        with files.turn():
+            for intent, staged in zip(intents[len(landed) :], batch[len(landed) :], strict=True):
+                try:
+                    outcome = self._land(staged, tried=intent not in untried)
+                except FileNotFoundError as error:
+                    files.ready()
+                    if files.entry(staged.temporary):
+                        outcome = self._trouble(error, staged.path)
+                    elif intent in untried:
+                        outcome = Retry(f"{files.show(staged.temporary)} was removed before it had its name.", 0)
+                    else:
+                        outcome = Done(files.show(staged.path))
+                except (OSError, DispatcherError) as error:
                     outcome = self._trouble(error, staged.path)
-                elif intent in untried:
-                    outcome = Retry(f"{files.show(staged.temporary)} was removed before it had its name.", 0)
-                else:
-                    outcome = Done(files.show(staged.path))
-            except (OSError, DispatcherError) as error:
-                outcome = self._trouble(error, staged.path)
-            outcomes.append(outcome)
-            if isinstance(outcome, Done):
-                landed.append(staged)
-            elif not isinstance(outcome, Failed):
-                break
+                outcomes.append(outcome)
+                if isinstance(outcome, Done):
+                    landed.append(staged)
+                elif not isinstance(outcome, Failed):
+                    break
         self._make_durable(landed)
         return outcomes
 
@@ -276,9 +290,10 @@ class LandingTarget(FileTarget[S]):
                 self._rename_aside(path, join(folder, fit(name, f" {when:%Y-%m-%d %H%M%S}")))
 
     def abandon(self, intents: Sequence[Intent]) -> None:
-        for intent in intents:
+        for staged in map(_decode, intents):
             with suppress(OSError, DispatcherError):
-                self.files.remove(_decode(intent).temporary)
+                if not staged.moves:
+                    self.files.remove(staged.temporary)
 
     def _trouble(self, error: Exception, path: str) -> Outcome:
         if isinstance(error, UnreachableError):

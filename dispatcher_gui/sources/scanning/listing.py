@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 from dispatcher_gui.connections.filesystem import Entry, FileSystem, join
@@ -26,6 +27,8 @@ from dispatcher_gui.sources.scanning.settings import ScanSettings
 
 IGNORED = (".*", "~$*", "*.part", "*.tmp", "*.crdownload")
 _WRITER_WAIT = 1.0
+_OPEN = "it is still open for writing"
+_AHEAD = 512
 
 
 class Candidate(NamedTuple):
@@ -68,10 +71,15 @@ class Listing:
             # A marker that many files share is put away with the last of them.
             yield from (_found(c if last_use[c.marker] is c else c._replace(marker="")) for c in candidates)
         else:
-            yield from self._complete(candidates)
+            judged = self._complete(candidates)
+            # Asked a batch at a time, so that the answer is fresh when the file is taken.
+            while some := [*islice(judged, _AHEAD)]:
+                busy = iter(self.files.being_written([found.handle.path for found in some if not found.wait]))
+                for found in some:
+                    yield found if found.wait or not next(busy) else _found(found.handle, _WRITER_WAIT, _OPEN)
 
     def _complete(self, candidates: Sequence[Candidate]) -> Iterator[Found]:
-        completeness, files = self.completeness, self.files
+        completeness = self.completeness
         completeness.begin_scan()
         now = held_until = completeness.now
         for candidate in candidates:
@@ -86,8 +94,6 @@ class Listing:
                 and (turn := min(held_until, ready + completeness.quiet_for(entry.writers_seen))) > now
             ):
                 yield _found(candidate, turn - now, "an older file is still being written")
-            elif _is_being_written(files, candidate.path):
-                yield _found(candidate, _WRITER_WAIT, "it is still open for writing")
             else:
                 yield _found(candidate)
 
@@ -170,13 +176,6 @@ def _found(candidate: Candidate, wait: float = 0, why: str = "") -> Found:
 
 def _composed(name: str) -> str:
     return name if name.isascii() else unicodedata.normalize("NFC", name)
-
-
-def _is_being_written(files: FileSystem, path: str) -> bool:
-    try:
-        return files.is_being_written(path)
-    except OSError:  # taking it will say what is wrong
-        return False
 
 
 def seen(entry: Entry) -> str:

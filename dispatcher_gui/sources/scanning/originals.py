@@ -104,7 +104,8 @@ class Originals:
         self.files.ready()
         touched: dict[FileSystem, set[str]] = {}
         receipts = [Receipt.read(ending.receipt) for ending in endings]
-        kept = [self._settle(r, ending.state, touched) for r, ending in zip(receipts, endings, strict=True)]
+        with self.files.turn():
+            kept = [self._settle(r, ending.state, touched) for r, ending in zip(receipts, endings, strict=True)]
         for claim, folder in {(r.claim, split(r.path)[0]) for r in receipts if r.claim}:
             touched.setdefault(self.files, set()).add(prune(self.files, claim, folder))
         for files, folders in touched.items():

@@ -95,8 +95,10 @@ class ScanningSource(Source[S]):
         files, claim = self.files, new_claim(look.owner)
         self._unaccepted.append(claim)
         claimed = self._claim_all(candidates, claim)
+        with files.turn():
+            items = [self._read(candidate, files, claim) for candidate in claimed]
         files.sync((), {split(join(claim, candidate.path))[0] for candidate in claimed} | {""})
-        return Taken([self._read(candidate, files, claim) for candidate in claimed])
+        return Taken(items)
 
     @cached_property
     def _unaccepted(self) -> list[str]:
@@ -111,11 +113,14 @@ class ScanningSource(Source[S]):
         try:
             for folder in folders:
                 files.make_folders(join(claim, folder).rstrip("/"))
-            for candidate in candidates:
-                if ours := self._claim(candidate, claim):
-                    claimed.append(ours)
+            moves = [(join(candidate.claim, candidate.path), join(claim, candidate.path)) for candidate in candidates]
+            moved = files.rename_many(moves)
+            with files.turn():
+                for position, (candidate, (old, new)) in enumerate(zip(candidates, moves, strict=True)):
+                    if (position < moved or self._rename(old, new)) and (ours := self._check(candidate, claim)):
+                        claimed.append(ours)
         except OSError as error:
-            if not claimed:
+            if not claimed or not isinstance(error, PermissionError):  # what is claimed is then taken up later
                 raise UnreachableError(
                     f"Files in {files.show('')} can't be taken ({explain(error)}). Dispatcher needs to be able "
                     'to write there, unless the source has after = "keep".'
@@ -127,21 +132,24 @@ class ScanningSource(Source[S]):
                 prune(files, old, folder)
         return claimed
 
-    def _claim(self, candidate: Candidate, claim: str) -> Candidate | None:
-        files, old, new = self.files, join(candidate.claim, candidate.path), join(claim, candidate.path)
+    def _rename(self, old: str, new: str) -> bool:
         try:
-            files.rename(old, new)
+            self.files.rename(old, new)
         except (FileNotFoundError, FileExistsError):  # someone else was first, or its namesake was
-            return None
+            return False
         except PermissionError as error:
             if getattr(error, "winerror", None) == 32:  # Windows: still open
-                return None
+                return False
             raise
+        return True
+
+    def _check(self, candidate: Candidate, claim: str) -> Candidate | None:
+        files, new = self.files, join(claim, candidate.path)
         entry = files.entry(new)
         if entry and entry.stamp != candidate.entry.stamp:
             # It isn't the file that was judged complete. If its name is still free, it waits its turn there.
             with suppress(FileExistsError):
-                files.rename(new, old)
+                files.rename(new, join(candidate.claim, candidate.path))
                 return None
             candidate = candidate._replace(entry=entry)
         self.completeness.taken(candidate.path)
@@ -175,9 +183,8 @@ class ScanningSource(Source[S]):
         problem = None
         try:
             file = files.fetch(path, name, self.context.spool)
-            if settings.data_type or settings.encoding:
-                file = replace(file, data_type=settings.data_type, encoding=settings.encoding)
-            read = (file,)
+            twin = files.twin(path, entry) if claim and settings.after == "delete" else ""
+            read = (replace(file, data_type=settings.data_type, encoding=settings.encoding, twin=twin),)
         except UnreachableError:
             raise
         except (OSError, DispatcherError) as error:
