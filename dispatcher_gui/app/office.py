@@ -1,7 +1,6 @@
 """An opened home, and what can be done with it whether or not an engine is running."""
 
 import time
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -12,6 +11,7 @@ from typing import BinaryIO
 from msgspec.structs import replace as changed
 from sqlalchemy import Connection
 
+from dispatcher_gui.app import items
 from dispatcher_gui.connections.context import Context
 from dispatcher_gui.engine import lock
 from dispatcher_gui.engine.profiles import Profile, Profiles, load_profiles, load_settings
@@ -28,11 +28,10 @@ from dispatcher_gui.ledger import (
 from dispatcher_gui.ledger.history import Detail, Filter, Summary
 from dispatcher_gui.ledger.notifications import Notification
 from dispatcher_gui.ledger.store import Ledger, signal
-from dispatcher_gui.model import dates
 from dispatcher_gui.model.errors import SetupError, printable
 from dispatcher_gui.model.files import File, Spool
 from dispatcher_gui.model.home import Home
-from dispatcher_gui.model.packets import NOTICES, SUBMITTED, Item, Kind
+from dispatcher_gui.model.packets import NOTICES, SUBMITTED, Item, State
 
 
 class Office:
@@ -98,52 +97,25 @@ class Office:
 
     def item_for(self, path: Path, profile: Profile | None) -> Item:
         """A file as its profile's source would give it, or with no profile a task packet."""
-        try:
-            with open(path, "rb") as stream:
-                self._scratch.check_size(path.name, path.stat().st_size)
-                file, modified = self._scratch.copy(printable(path.name), stream), path.stat().st_mtime
-        except OSError as error:
-            raise SetupError(f"{printable(str(path))} can't be read: {error.strerror}.") from None
-        return self.item_of(file, profile, path.absolute().parent, modified)
+        return items.read(path, profile, self._scratch)
 
     def item_from(self, stream: BinaryIO, name: str, profile: Profile | None) -> Item:
         """As `item_for`. It lies in no folder, so a task packet can name only files on the shares."""
-        usual = "input" if profile and profile.source.needs_targets else "packet.xml"
-        return self.item_of(self._scratch.copy(printable(name) or usual, stream), profile, None)
+        usual = "packet.xml" if items.takes_tasks(profile) else "input"
+        return items.of(self._scratch.copy(printable(name) or usual, stream), profile, None)
 
-    def item_of(
-        self, file: File, profile: Profile | None, folder: Path | None, modified: float | None = None
-    ) -> Item:
-        if profile is None or not profile.source.needs_targets:
-            return Item(
-                file.name,
-                (file,),
-                Kind.TASK,
-                modified,
-                {"packet_folder": printable(str(folder.resolve()))} if folder else {},
-            )
-        source, match = (
-            profile.source.settings,
-            profile.pattern.fullmatch(unicodedata.normalize("NFC", file.name)),
-        )
-        file = changed(
-            file, data_type=getattr(source, "data_type", ""), encoding=getattr(source, "encoding", "")
-        )
-        date = dates.decode(file.name, getattr(source, "date_format", ""))
-        return Item(file.name, (file,), Kind.DATA, date or modified, match.groupdict("") if match else {})
-
-    def submit(self, items: Sequence[Item], profile: Profile | None = None) -> range:
+    def submit(self, batch: Sequence[Item], profile: Profile | None = None) -> range:
         """All or none are accepted. They are safe once this returns."""
-        self.ledger.spool.adopt([file for item in items for file in item.files])
+        self.ledger.spool.adopt([file for item in batch for file in item.files])
 
         def work(connection: Connection) -> range:
             signal(connection)
-            return intake.accept(connection, profile.key if profile else SUBMITTED, items, time.time())
+            return intake.accept(connection, profile.key if profile else SUBMITTED, batch, time.time())
 
         return self.ledger.db.write(work)
 
     def submit_task(self, xml: bytes, name: str, folder: Path | None) -> int:
-        return self.submit([self.item_of(self._scratch.hold(name, xml), None, folder)])[0]
+        return self.submit([items.of(self._scratch.hold(name, xml), None, folder)])[0]
 
     def packets(self, wanted: Filter) -> Iterator[Summary]:
         """Oldest first."""
@@ -161,6 +133,27 @@ class Office:
         """One of a `Detail`'s files, with its bytes."""
         with self.read() as connection:
             return contents.load(connection, self.ledger.spool, [contents.listing([file])])[0][0]
+
+    def at_rest(self, ids: Sequence[int], wanted: Filter) -> list[Summary]:
+        """Those of these that `wanted` lets through. Raises unless all can be resubmitted or discarded."""
+        chosen = []
+        for id in dict.fromkeys(ids):
+            packet = self.detail(id).summary
+            if packet.state not in (State.ERROR, State.WAITING):
+                raise SetupError(
+                    f"Packet {id} is {packet.state}, and only one that is in error or waiting can be "
+                    "resubmitted or discarded. Nothing was changed."
+                )
+            chosen += self.packets(changed(wanted, ids=[id]))
+        return chosen
+
+    def in_error(self, wanted: Filter) -> tuple[list[Summary], list[int]]:
+        """The packets that "all" stands for, and the ids of those that it leaves out as uncertain."""
+        if {*wanted.states} - {State.ERROR}:
+            raise SetupError("--all takes only packets in error. Name waiting ones by their ids.")
+        errors = changed(wanted, states=[State.ERROR])
+        certain = [*self.packets(changed(errors, certain=True))]
+        return certain, sorted({p.id for p in self.packets(errors)} - {p.id for p in certain})
 
     def resubmit(self, ids: Iterable[int], reread: bool = False) -> list[int]:
         """Gives the ids of those that were in error or waiting, and are now queued."""

@@ -84,6 +84,23 @@ def see_through(office: Office, key: str, ids: Sequence[int], progress: Progress
     return _Wait(office, {key: False}, None, ids, progress).until_the_end(own=[key])
 
 
+def switch(office: Office, key: str, running: bool) -> bool:
+    """Returns once a running engine has obeyed, so that a file dropped after a stop stays. False if none runs."""
+    office.switch(key, running)
+    if not office.has_engine():
+        return False
+    asked, deadline = [office.ask(key, poll=False)], time.monotonic() + _SOON
+    try:
+        while time.monotonic() < deadline:
+            with office.read() as connection:
+                if control.answers(connection, asked):
+                    break
+            time.sleep(0.01)
+    finally:
+        office.ledger.db.write(lambda connection: control.withdraw(connection, asked))
+    return True
+
+
 class _Wait:
     def __init__(
         self,

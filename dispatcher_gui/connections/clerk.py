@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 _WORTH_A_TRIP = 100
-_MOST = 3
+_MOST = 2
 _lock = threading.Lock()
 _free: list[Any] = []
 _hired = 0

@@ -106,6 +106,10 @@ class FileSystem(ABC):
         """Renames from the first on, for as long as that is quick and works. Gives how many it did."""
         return 0
 
+    def glance(self, paths: Sequence[str]) -> list[tuple[int, int, bytes | None] | None]:
+        """Each file's size and modification time, and its bytes where they come at no extra cost."""
+        return [(*entry.stamp, None) if (entry := self.entry(path)) else None for path in paths]
+
     def fetch(self, path: str, name: str, spool: Spool) -> File:
         with self.reader(path) as stream:
             return spool.copy(name, stream)

@@ -6,16 +6,15 @@ import stat
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from typing import BinaryIO
 
 from dispatcher_gui.connections import clerk, syscalls
 from dispatcher_gui.connections.filesystem import Entry, FileSystem, split
 from dispatcher_gui.connections.mounts import Root
 from dispatcher_gui.model.errors import printable
-from dispatcher_gui.model.files import CHUNK, INLINE_LIMIT, File, Spool
+from dispatcher_gui.model.files import CHUNK, INLINE_LIMIT, File
 
-# No link is followed, and a pipe that took a file's place can't block the open.
-_PLAIN = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 _turn = threading.Lock()
 
 
@@ -77,24 +76,10 @@ class LocalFiles(FileSystem):
         )
 
     def reader(self, path: str) -> BinaryIO:
-        return open(os.open(self.locate(path), os.O_RDONLY | _PLAIN), "rb")
-
-    def fetch(self, path: str, name: str, spool: Spool) -> File:
-        descriptor = os.open(self.locate(path), os.O_RDONLY | _PLAIN)
-        try:
-            size = os.fstat(descriptor).st_size
-            spool.check_size(name, size)
-            # Asking for one byte more shows that this one read reached the end.
-            if size <= INLINE_LIMIT and len(data := os.read(descriptor, size + 1)) == size:
-                return File(name, size, data)
-            os.lseek(descriptor, 0, os.SEEK_SET)
-            with open(descriptor, "rb", closefd=False) as stream:
-                return spool.copy(name, stream)
-        finally:
-            os.close(descriptor)
+        return open(os.open(self.locate(path), os.O_RDONLY | syscalls.PLAIN), "rb")
 
     def write(self, path: str, file: File) -> None:
-        where, flags = self.locate(path), os.O_WRONLY | os.O_CREAT | os.O_EXCL | _PLAIN
+        where, flags = self.locate(path), os.O_WRONLY | os.O_CREAT | os.O_EXCL | syscalls.PLAIN
         try:
             descriptor = os.open(where, flags, 0o666)
         except FileExistsError:  # never written through: it might be a link to something else
@@ -119,7 +104,11 @@ class LocalFiles(FileSystem):
             status = os.lstat(original) if access else None
         except OSError:
             return None
-        if not status or (status.st_size, status.st_mtime_ns, status.st_nlink) != (file.size, int(modified), 1):
+        if not status or (status.st_size, status.st_mtime_ns, status.st_nlink) != (
+            file.size,
+            int(modified),
+            1,
+        ):
             return None
         # The same people must be able to read it as could read a file that was made here.
         return f"{way}/{name}" if (status.st_mode, status.st_uid, status.st_gid) == access else None
@@ -140,7 +129,9 @@ class LocalFiles(FileSystem):
         return f"{entry.modified} {where}" if self.local and printable(where) == where else ""
 
     def appender(self, path: str) -> BinaryIO:
-        return open(os.open(self.locate(path), os.O_WRONLY | os.O_APPEND | os.O_CREAT | _PLAIN, 0o666), "ab")
+        return open(
+            os.open(self.locate(path), os.O_WRONLY | os.O_APPEND | os.O_CREAT | syscalls.PLAIN, 0o666), "ab"
+        )
 
     def rename(self, old: str, new: str) -> None:
         syscalls.rename_new(self.locate(old), self.locate(new))
@@ -152,6 +143,9 @@ class LocalFiles(FileSystem):
         if not self.local:
             return super().being_written(paths)
         return clerk.run(syscalls.open_for_writing, [*map(self.locate, paths)])
+
+    def glance(self, paths: Sequence[str]) -> list[tuple[int, int, bytes | None] | None]:
+        return clerk.run(partial(syscalls.glance, INLINE_LIMIT), [*map(self.locate, paths)])
 
     def replace(self, old: str, new: str) -> None:
         source, target = self.locate(old), self.locate(new)

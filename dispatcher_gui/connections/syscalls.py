@@ -10,6 +10,8 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cache
 
+PLAIN = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+"""No link is followed, and a pipe that took a file's place can't block the open."""
 _SYNC_TOGETHER = 8
 """From this many files, one sync of the whole disk is cheaper than one for each."""
 
@@ -54,7 +56,9 @@ else:
         if sys.platform == "darwin":
             failed = _libc.renamex_np(os.fsencode(old), os.fsencode(new), 0x4)  # RENAME_EXCL
         elif hasattr(_libc, "renameat2"):
-            failed = _libc.renameat2(-100, old.encode(*_NAMES), -100, new.encode(*_NAMES), 1)  # RENAME_NOREPLACE
+            failed = _libc.renameat2(
+                -100, old.encode(*_NAMES), -100, new.encode(*_NAMES), 1
+            )  # RENAME_NOREPLACE
         else:
             return _rename_by_link(old, new)
         if failed:
@@ -169,3 +173,21 @@ def open_for_writing(paths: Sequence[str]) -> list[bool]:
         except OSError:  # taking it will say what is wrong
             answers.append(False)
     return answers
+
+
+def glance(largest: int, paths: Sequence[str]) -> list[tuple[int, int, bytes | None] | None]:
+    """Each file's size and modification time, and its bytes if it is no larger. None if it can't be opened."""
+    seen: list[tuple[int, int, bytes | None] | None] = []
+    for path in paths:
+        try:
+            descriptor = os.open(path, os.O_RDONLY | PLAIN)
+            try:
+                status = os.fstat(descriptor)
+                # Asking for one byte more shows that this one read reached the end.
+                data = os.read(descriptor, status.st_size + 1) if status.st_size <= largest else b""
+            finally:
+                os.close(descriptor)
+            seen.append((status.st_size, status.st_mtime_ns, data if len(data) == status.st_size else None))
+        except OSError:
+            seen.append(None)
+    return seen

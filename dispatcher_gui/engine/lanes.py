@@ -19,7 +19,7 @@ from dispatcher_gui.engine.site import BATCH, Site
 from dispatcher_gui.ledger import sending
 from dispatcher_gui.ledger.sending import LaneRecord, Result, Taken
 from dispatcher_gui.model.errors import DispatcherError, explain, printable
-from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, Unreachable, decide
+from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, decide
 from dispatcher_gui.model.packets import NOTICES, State
 from dispatcher_gui.targets.contract import FileTarget, Target
 
@@ -51,9 +51,9 @@ class Lane:
 
     @property
     def width(self) -> int:
-        """How many of its messages may be under way at once."""
+        """How many threads work it. Of a file lane's two, one has the connection and the other the ledger."""
         in_step = self.desk.is_ordered and not self.sample.overtakes
-        return 1 if in_step or self._in_batches else self.sample.connections
+        return 2 if self._in_batches else 1 if in_step else self.sample.connections
 
     @property
     def in_doubt(self) -> int:
@@ -129,26 +129,26 @@ class Lane:
         except BaseException:
             self._give_back(())
             raise
-        dropped = False
+        report = Report()
         try:
             if batch := self._next():
                 report = deliver(link.target, batch, self.site)
-                down = next(
-                    (o for _, outcomes, _ in report.ended for o in outcomes if isinstance(o, Unreachable)),
-                    None,
-                )
-                self._record(report, down)
-                if down:
-                    dropped = True
-                    if not self.destination.drop(link) or probing:
-                        self.destination.went_down(
-                            self._words(down.why), self.desk.key, self.desk.key != NOTICES
-                        )
-                elif self.destination.is_down:
-                    self.destination.came_back(self.desk.key)
-        finally:
-            if not dropped:
-                self.destination.give_back(link)
+                self.site.ledger.spool.adopt(report.new_files)
+            # Files that have landed are safe from being repeated, so the next batch need not wait for their record.
+            if not (later := self._in_batches and report.is_all_done and not probing):
+                self._record(report)
+        except BaseException:
+            self.destination.give_back(link)
+            raise
+        if down := report.unreachable:
+            if not self.destination.drop(link) or probing:
+                self.destination.went_down(self._words(down.why), self.desk.key, self.desk.key != NOTICES)
+            return True
+        self.destination.give_back(link)
+        if later:
+            self._record(report)
+        if report.ended and self.destination.is_down:
+            self.destination.came_back(self.desk.key)
         return True
 
     def _refill(self, probing: bool) -> bool:
@@ -171,14 +171,17 @@ class Lane:
         with self._feeding:
             count = len(self._in_hand) if self._in_batches else min(1, len(self._in_hand))
             batch = [self._in_hand.popleft() for _ in range(count)]
-        if len(self._threads) - self._resting < self.width and (self._in_hand or not self.sample.repeatable):
+        there_is_more = self._in_hand or len(batch) == BATCH or not self.sample.repeatable
+        if there_is_more and len(self._threads) - self._resting < self.width:
             self.wake()
         return batch
 
-    def _record(self, report: Report, down: Unreachable | None) -> None:
+    def _record(self, report: Report) -> None:
+        if not report.ended:
+            return
         site, policy, now = self.site, self.desk.policy, time.time()
         results: list[Result] = []
-        holds_line = down is not None
+        holds_line = report.unreachable is not None
         for taken, outcomes, intent in report.ended:
             for ticket, outcome, recipient in zip(
                 taken.tickets, outcomes, taken.shipment.recipients, strict=True
@@ -192,8 +195,6 @@ class Lane:
                 else:
                     results.append(self._setback(taken, ticket, outcome, recipient, intent, now))
                     holds_line |= isinstance(outcome, Retry) and taken.line is not None
-        children = [file for result in results for child in result.children for file in child.files]
-        site.ledger.spool.adopt(children)
         site.insist(lambda: site.ledger.db.write_together(sending.record, results))
         if report.untried or holds_line:
             self._give_back(report.untried)

@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from dispatcher_gui.engine.site import Site
 from dispatcher_gui.ledger import sending
 from dispatcher_gui.ledger.sending import Taken
 from dispatcher_gui.model.errors import DispatcherError, SetupError, UnreachableError, explain
+from dispatcher_gui.model.files import File
 from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Unreachable
 from dispatcher_gui.targets.contract import FileTarget, Intent, MessageTarget, Target
 
@@ -20,6 +22,29 @@ class Report:
     ended: list[tuple[Taken, Sequence[Outcome], Intent | None]] = field(default_factory=list)
     """Each with an outcome for each recipient, and the intent that still stands."""
     untried: list[Taken] = field(default_factory=list)
+
+    @cached_property
+    def _outcomes(self) -> list[Outcome]:
+        return [outcome for _, outcomes, _ in self.ended for outcome in outcomes]
+
+    @property
+    def is_all_done(self) -> bool:
+        return not self.untried and all(isinstance(outcome, Done) for outcome in self._outcomes)
+
+    @cached_property
+    def unreachable(self) -> Unreachable | None:
+        return next((outcome for outcome in self._outcomes if isinstance(outcome, Unreachable)), None)
+
+    @property
+    def new_files(self) -> list[File]:
+        """Those of the sub-jobs that the target started."""
+        return [
+            f
+            for done in self._outcomes
+            if isinstance(done, Done)
+            for child in done.children
+            for f in child.files
+        ]
 
 
 def deliver(target: Target[Any], batch: Sequence[Taken], site: Site) -> Report:

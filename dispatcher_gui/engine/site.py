@@ -21,7 +21,7 @@ from dispatcher_gui.model.settings import Settings
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-BATCH = 512
+BATCH = 1024
 BATCH_BYTES = 256 * 1000**2
 _LISTED = 20
 

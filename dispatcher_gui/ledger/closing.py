@@ -58,7 +58,9 @@ _END = (
         stage=bindparam("at"),
         due=bindparam("until"),
     )
-    .values(error=bindparam("why"), receipts=case((bindparam("spent", type_=Boolean), None), else_=_p.receipts))
+    .values(
+        error=bindparam("why"), receipts=case((bindparam("spent", type_=Boolean), None), else_=_p.receipts)
+    )
 )
 _SETTLED = (
     update(packets)
@@ -66,9 +68,7 @@ _SETTLED = (
     .values(stage=bindparam("at"), due=bindparam("until"))
 )
 _RECEIPTS = Bulk(update(packets).where(_p.id == bindparam("packet")), "receipts packet")
-_TO_ARCHIVE = (
-    select(_d.message).where(among(_d.packet), _d.archive, _d.state == State.DONE.value).distinct()
-)
+_TO_ARCHIVE = select(_d.message).where(among(_d.packet), _d.archive, _d.state == State.DONE.value).distinct()
 
 
 def take(connection: Connection, profile: str, stage: Stage, now: float, most: int) -> list[Closing]:
@@ -96,7 +96,9 @@ def finish(
     groups: dict[tuple[bool, bool, str | None], list[int]] = defaultdict(list)
     for packet in batch:
         unsettled = packet.receipts is not None and packet.id not in receipts
-        groups[unsettled, packet.id in spent, packet.error if packet.verdict == "error" else None].append(packet.id)
+        groups[unsettled, packet.id in spent, packet.error if packet.verdict == "error" else None].append(
+            packet.id
+        )
     for (unsettled, is_spent, error), ids in groups.items():
         later = {"at": Stage.SETTLING.value, "until": retry_at} if unsettled else {"at": None, "until": None}
         ending = {"now": now, "why": error, "spent": is_spent} if first_time else {}

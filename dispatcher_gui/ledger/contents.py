@@ -15,9 +15,7 @@ from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.files import File
 
 _INSERT = Bulk(insert(contents), "id root file data")
-_LOAD = select(contents.c.id, contents.c.file, contents.c.data).where(
-    among(contents.c.id)
-)
+_LOAD = select(contents.c.id, contents.c.file, contents.c.data).where(among(contents.c.id))
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 _listed = msgspec.json.Decoder(list[tuple[int, str, int, str, str, str, str]]).decode
 

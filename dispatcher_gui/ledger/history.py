@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, func, or_, select
@@ -81,16 +81,25 @@ class Detail(Struct, frozen=True):
 _SUMMARY = select(*(_p[name] for name in Summary.__struct_fields__))
 
 
-def conditions(wanted: Filter) -> list[ColumnElement[bool]]:
+Order = Literal["id", "name", "profile", "state", "error"]
+
+
+def conditions(wanted: Filter, sqlite: bool = False) -> list[ColumnElement[bool]]:
     found: list[ColumnElement[bool]] = []
     if wanted.states:
-        found.append(_p.state.in_([state.value for state in wanted.states]))
+        # Nearly all are done, and a scan finds those three times faster than the index that SQLite would pick.
+        state = _p.state + "" if sqlite and State.DONE in wanted.states else _p.state
+        found.append(state.in_([state.value for state in wanted.states]))
     if wanted.profiles:
         found.append(_p.profile.in_(wanted.profiles))
     if text := wanted.search:
         # SQLite knows only ASCII's letter cases.
         spellings = {text} if text.isascii() else {text, text.lower(), text.upper(), text.title()}
-        matches = [column.icontains(s, autoescape=True) for column in (_p.name, _p.error) for s in spellings]
+        matches = [
+            (column.contains if sqlite else column.icontains)(s, autoescape=True)  # its LIKE needs no lower()
+            for column in (_p.name, _p.error)
+            for s in spellings
+        ]
         found.append(or_(*matches, *([_p.id == int(text)] if text.isdecimal() and len(text) < 18 else [])))
     if wanted.since is not None:
         found.append(_p.accepted >= wanted.since)
@@ -106,24 +115,45 @@ def conditions(wanted: Filter) -> list[ColumnElement[bool]]:
     return found
 
 
+def _matching(connection: Connection, wanted: Filter) -> list[ColumnElement[bool]]:
+    return conditions(wanted, connection.dialect.name == "sqlite")
+
+
 def each(connection: Connection, wanted: Filter) -> Iterator[Summary]:
     """Oldest first, read a page at a time, since SQLite's log grows for as long as one read lasts."""
-    query, last = _SUMMARY.where(*conditions(wanted)).order_by(_p.id).limit(20_000), 0
+    query, last = _SUMMARY.where(*_matching(connection, wanted)).order_by(_p.id).limit(20_000), 0
     while rows := connection.execute(query.where(_p.id > last)).all():
         yield from (Summary(*row) for row in rows)
         last = rows[-1].id
 
 
-def page(connection: Connection, wanted: Filter, offset: int, limit: int) -> list[Summary]:
-    """Newest first."""
-    query = _SUMMARY.where(*conditions(wanted)).order_by(_p.id.desc()).offset(offset).limit(limit)
-    return [Summary(*row) for row in connection.execute(query)]
+def page(
+    connection: Connection, wanted: Filter, offset: int, limit: int, order: Order = "id", down: bool = True
+) -> list[Summary]:
+    """By default, newest first."""
+    keys = [_p[name].desc() if down else _p[name].asc() for name in dict.fromkeys((order, "id"))]
+    chosen = select(_p.id).where(*_matching(connection, wanted))
+    if order != "id" and connection.dialect.name == "sqlite":
+        # Ties need no key, since a scan gives them in a fixed order, and with one each would enter the sorter.
+        keys = keys[:1]
+    listed = [*connection.scalars(chosen.order_by(*keys).offset(offset).limit(limit))]
+    found = {row.id: Summary(*row) for row in connection.execute(_SUMMARY.where(_p.id.in_(listed)))}
+    return [found[id] for id in listed if id in found]
 
 
 def count(connection: Connection, wanted: Filter) -> int:
-    return connection.execute(
-        select(func.count()).select_from(packets).where(*conditions(wanted))
-    ).scalar_one()
+    query = select(func.count()).select_from(packets).where(*_matching(connection, wanted))
+    return connection.execute(query).scalar_one()
+
+
+def ids(connection: Connection, wanted: Filter) -> list[int]:
+    return [*connection.scalars(select(_p.id).where(*_matching(connection, wanted)).order_by(_p.id))]
+
+
+def date_of(connection: Connection, id: int) -> float | None:
+    """The date that was decoded from its name, else its file's modification time."""
+    date: float | None = connection.scalar(select(_p.date).where(_p.id == id))
+    return date
 
 
 def totals(connection: Connection, states: Sequence[State] = tuple(State)) -> dict[str, Counter[str]]:

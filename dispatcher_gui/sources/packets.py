@@ -1,10 +1,12 @@
 """The `packets` source."""
 
+import os
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from dispatcher_gui.connections.filesystem import split
+from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.forms import RARE, Duration
 from dispatcher_gui.model.packets import Kind
 from dispatcher_gui.sources.folder import FolderSettings, LocalSource
@@ -33,4 +35,6 @@ class PacketsSource(LocalSource[PacketsSettings]):
         return self.settings.grace
 
     def fields(self, path: str, groups: dict[str, Any]) -> dict[str, Any]:
-        return {**super().fields(path, groups), "packet_folder": self.files.show(split(path)[0])}
+        # Links are resolved now: the planner refuses one that appears later.
+        folder = printable(os.path.normpath(os.path.join(os.path.realpath(self.root), split(path)[0])))
+        return {**super().fields(path, groups), "packet_folder": folder}

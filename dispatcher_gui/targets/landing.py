@@ -129,7 +129,9 @@ class LandingTarget(FileTarget[S]):
         self._untried = frozenset(intents)
         return results
 
-    def _write(self, batch: Sequence[Shipment], written: list[str], folders: set[str]) -> list[Intent | Outcome]:
+    def _write(
+        self, batch: Sequence[Shipment], written: list[str], folders: set[str]
+    ) -> list[Intent | Outcome]:
         files = self.files
         results: list[Intent | Outcome] = []
         tails: dict[str, tuple[Tail, int] | None] = {}
@@ -207,7 +209,9 @@ class LandingTarget(FileTarget[S]):
                     if files.entry(staged.temporary):
                         outcome = self._trouble(error, staged.path)
                     elif intent in untried:
-                        outcome = Retry(f"{files.show(staged.temporary)} was removed before it had its name.", 0)
+                        outcome = Retry(
+                            f"{files.show(staged.temporary)} was removed before it had its name.", 0
+                        )
                     else:
                         outcome = Done(files.show(staged.path))
                 except (OSError, DispatcherError) as error:

@@ -57,8 +57,7 @@ class Completeness:
             age = 0 if changed is None else max(0, self._wall - changed)
             sighting = _Sighting(stamp, self.now - age, sighting.first if sighting else self.now - age)
         self._seen[path] = sighting
+        wait = 0 if self._renamed.get(path) == stamp else quiet
         if not entry.size:
             wait = max(quiet, EMPTY_WAIT)
-        else:
-            wait = 0 if self._renamed.get(path) == stamp else quiet
         return sighting.unchanged_since + wait, sighting.first + quiet

@@ -15,20 +15,15 @@ from dispatcher_gui.model.expressions import render
 from dispatcher_gui.model.files import split_name
 from dispatcher_gui.model.names import one_name
 from dispatcher_gui.sources.contract import Found, Look
+from dispatcher_gui.sources.scanning.claims import accounted_for, is_left_over, prune
 from dispatcher_gui.sources.scanning.completeness import Completeness
-from dispatcher_gui.sources.scanning.originals import (
-    Receipt,
-    accounted_for,
-    is_left_over,
-    prune,
-    walk,
-)
+from dispatcher_gui.sources.scanning.originals import Receipt, walk
 from dispatcher_gui.sources.scanning.settings import ScanSettings
 
 IGNORED = (".*", "~$*", "*.part", "*.tmp", "*.crdownload")
 _WRITER_WAIT = 1.0
 _OPEN = "it is still open for writing"
-_AHEAD = 512
+_AHEAD = 1024
 
 
 class Candidate(NamedTuple):

@@ -1,7 +1,6 @@
-"""Originals: claimed by a rename before they are read, and put away when their packet ends."""
+"""Originals are put away when their packet ends."""
 
 import errno
-import secrets
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -19,12 +18,8 @@ from dispatcher_gui.model.files import Spool
 from dispatcher_gui.model.names import fit, numbered
 from dispatcher_gui.model.packets import State
 from dispatcher_gui.sources.contract import Ending
+from dispatcher_gui.sources.scanning.claims import PREFIX, RUN, prune
 
-CLAIM = ".dispatcher-"
-_RUN = secrets.token_hex(4)
-_claims = count()
-accounted_for: set[str] = set()
-"""Claims whose files are in the ledger, or on their way there. Any other of ours is left over from a crash."""
 _decode = msgspec.json.Decoder(tuple[str, str, str, int, int]).decode
 
 
@@ -57,28 +52,6 @@ def _unquoted(path: str) -> str:
     return unquote(path, errors="surrogateescape") if "%" in path else path
 
 
-def new_claim(owner: str) -> str:
-    """Each batch has a folder of its own, so a name that is used again never meets its last file."""
-    claim = f"{CLAIM}{owner}-{_RUN}-{next(_claims)}"
-    accounted_for.add(claim)
-    return claim
-
-
-def is_left_over(name: str, owner: str) -> bool:
-    return name.startswith(f"{CLAIM}{owner}-") and name not in accounted_for
-
-
-def prune(files: FileSystem, claim: str, below: str = "") -> str:
-    """Removes a claim's folders from `below` up, as far as they are empty. Gives the first that stays."""
-    folder = f"{claim}/{below}" if below else claim
-    with suppress(OSError):
-        while folder:
-            files.remove_folder(folder)
-            folder = split(folder)[0]
-        accounted_for.discard(claim)
-    return folder
-
-
 @dataclass(frozen=True)
 class Shelf:
     """Where originals are put: a folder of the watched tree, or of another."""
@@ -93,6 +66,7 @@ class Originals:
     processed: Shelf | None
     """None if they are deleted."""
     failed: Shelf
+    skipped: Shelf
     spool: Spool
 
     def locate(self, receipt: Receipt) -> tuple[FileSystem, str]:
@@ -105,7 +79,9 @@ class Originals:
         touched: dict[FileSystem, set[str]] = {}
         receipts = [Receipt.read(ending.receipt) for ending in endings]
         with self.files.turn():
-            kept = [self._settle(r, ending.state, touched) for r, ending in zip(receipts, endings, strict=True)]
+            kept = [
+                self._settle(r, ending.state, touched) for r, ending in zip(receipts, endings, strict=True)
+            ]
         for claim, folder in {(r.claim, split(r.path)[0]) for r in receipts if r.claim}:
             touched.setdefault(self.files, set()).add(prune(self.files, claim, folder))
         for files, folders in touched.items():
@@ -122,9 +98,7 @@ class Originals:
             self.failed.files.ready()
         files, path = self.locate(receipt)
         entry = files.entry(path)
-        shelf = self.failed if failed else self.processed
-        if state == State.SKIPPED:
-            shelf = shelf or Shelf(self.files, "processed")
+        shelf = self.failed if failed else self.skipped if state == State.SKIPPED else self.processed
         if receipt.marker and receipt.claim:
             with suppress(FileNotFoundError):
                 self._put(files, join(receipt.claim, receipt.marker), receipt.marker, shelf, touched)
@@ -173,7 +147,7 @@ class Originals:
                 if error.errno != errno.EXDEV:
                     raise
         folder = split(wanted)[0]
-        temporary = join(folder, f"{CLAIM}{_RUN}.tmp")
+        temporary = join(folder, f"{PREFIX}{RUN}.tmp")
         other.write(temporary, files.fetch(path, split(path)[1], Spool(self.spool.folder, 2**62)))
         other.sync((temporary,), ())
         place, _ = other.rename_aside(temporary, wanted)
@@ -188,7 +162,7 @@ class Originals:
             entry = self.failed.files.entry(join(self.failed.folder, place))
             if entry is None or receipt.describes(entry):
                 break
-        return entry and Receipt("", place, "", *entry.stamp)
+        return Receipt("", place, "", *entry.stamp) if entry else None
 
     def clear_archive(self, days: float) -> None:
         if shelf := self.processed:

@@ -1,0 +1,49 @@
+"""The figures of the overview: packets over time, and each destination's backlog."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from msgspec import Struct
+from sqlalchemy import Connection, func, select
+
+from dispatcher_gui.ledger.schema import deliveries, events, lanes, packets
+from dispatcher_gui.ledger.store import counter
+from dispatcher_gui.model.packets import State
+
+_p, _d = packets.c, deliveries.c
+
+
+class Period(Struct, frozen=True):
+    start: float
+    done: int
+    failed: int
+
+
+class Destination(Struct, frozen=True):
+    place: str
+    profiles: tuple[str, ...]
+    backlog: int
+
+
+def periods(connection: Connection, edges: Sequence[float]) -> list[Period]:
+    """The packets that ended between each edge and the next."""
+    tally = select(*(func.count().filter(_p.state == state.value) for state in (State.DONE, State.ERROR)))
+    return [
+        Period(start, *connection.execute(tally.where(_p.finished >= start, _p.finished < end)).one())
+        for start, end in pairwise(edges)
+    ]
+
+
+def destinations(connection: Connection) -> list[Destination]:
+    """Every one that has been delivered to or tried."""
+    backlog = select(func.count()).where(_d.lane == lanes.c.id, _d.finished.is_(None)).scalar_subquery()
+    found: dict[str, Destination] = {}
+    for place, profile, number in connection.execute(select(lanes.c.destination, lanes.c.profile, backlog)):
+        known = found.get(place, Destination(place, (), 0))
+        found[place] = Destination(place, tuple(sorted({*known.profiles, profile})), known.backlog + number)
+    return [found[place] for place in sorted(found)]
+
+
+def pulse(connection: Connection) -> tuple[int, int]:
+    """It changes whenever a packet is accepted or something befalls one."""
+    return counter(connection, "packet"), connection.scalar(select(func.max(events.c.id))) or 0
