@@ -136,7 +136,7 @@ class Office:
 
     def at_rest(self, ids: Sequence[int], wanted: Filter) -> list[Summary]:
         """Those of these that `wanted` lets through. Raises unless all can be resubmitted or discarded."""
-        chosen = []
+        chosen: list[Summary] = []
         for id in dict.fromkeys(ids):
             packet = self.detail(id).summary
             if packet.state not in (State.ERROR, State.WAITING):

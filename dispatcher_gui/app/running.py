@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
@@ -76,7 +76,7 @@ def run_once(
             if switches.get(key, key not in profiles.good or profiles.good[key].settings.enabled)
         }
     ended = _Wait(office, polls, row, None, progress).until_the_end(own=[profile.key for profile in named])
-    return Ended(**vars(ended) | {"broken": [] if named else [*profiles.broken.values()]})
+    return replace(ended, broken=[] if named else [*profiles.broken.values()])
 
 
 def see_through(office: Office, key: str, ids: Sequence[int], progress: Progress | None = None) -> Ended:
@@ -85,7 +85,7 @@ def see_through(office: Office, key: str, ids: Sequence[int], progress: Progress
 
 
 def switch(office: Office, key: str, running: bool) -> bool:
-    """Returns once a running engine has obeyed, so that a file dropped after a stop stays. False if none runs."""
+    """Waits for the engine to obey, so that a file dropped after a stop stays. False if none is running."""
     office.switch(key, running)
     if not office.has_engine():
         return False

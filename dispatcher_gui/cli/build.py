@@ -9,11 +9,10 @@ import typer
 from dispatcher_gui.model.errors import SetupError
 
 
-def _option(name: str, text: str, metavar: str | None = None, panel: str | None = None) -> Any:
-    return typer.Option(name, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+def _option(name: str, text: str, metavar: str | None = None) -> Any:
+    return typer.Option(name, help=text, metavar=metavar, show_default=False)
 
 
-_WHERE, _MAIL, _PACKET = "Where it goes (each may be repeated)", "Mail", "About the packet"
 Several = list[str] | None
 
 
@@ -24,32 +23,33 @@ def build(
     to: Annotated[str, _option("--to", "The data type to turn it into. Default: its own.", "TYPE")] = "",
     template: Annotated[str, _option("--template", "A template for the output.", "PATH")] = "",
     discardable: Annotated[bool, _option("--discardable", "Delete the file once it is delivered.")] = False,
-    email: Annotated[Several, _option("--email", "Mail it.", "ADDRESS", _WHERE)] = None,
-    file: Annotated[Several, _option("--file", "Write it to this file.", "PATH", _WHERE)] = None,
-    folder: Annotated[Several, _option("--folder", "Put it in this folder.", "PATH", _WHERE)] = None,
-    printer: Annotated[Several, _option("--printer", "Print it.", "NAME", _WHERE)] = None,
+    email: Annotated[Several, _option("--email", "Mail it.", "ADDRESS")] = None,
+    file: Annotated[Several, _option("--file", "Write it to this file.", "PATH")] = None,
+    folder: Annotated[Several, _option("--folder", "Put it in this folder.", "PATH")] = None,
+    printer: Annotated[Several, _option("--printer", "Print it.", "NAME")] = None,
     if_exists: Annotated[
         str, _option("--if-exists", "number, backup, append, replace or error.", "HOW")
     ] = "",
     archive: Annotated[bool, _option("--archive", "Keep a copy of each delivery.")] = False,
-    subject: Annotated[str, _option("--subject", "Default: the file's name.", "TEXT", _MAIL)] = "",
-    sender: Annotated[str, _option("--sender", "An address, or a name to show.", "TEXT", _MAIL)] = "",
-    attach: Annotated[bool, _option("--attach", "As an attachment, not the body.", None, _MAIL)] = False,
-    delivery_receipt: Annotated[
-        bool, _option("--delivery-receipt", "Ask the server for one.", None, _MAIL)
-    ] = False,
-    read_receipt: Annotated[bool, _option("--read-receipt", "Ask the reader for one.", None, _MAIL)] = False,
-    importance: Annotated[int | None, _option("--importance", "0 low, 1 normal, 2 high.", "N", _MAIL)] = None,
-    topic: Annotated[str, _option("--topic", "The conversation's topic.", "TEXT", _MAIL)] = "",
-    user: Annotated[str | None, _option("--user", "Default: your account.", "NAME", _PACKET)] = None,
-    application: Annotated[str, _option("--application", "The program it is from.", "NAME", _PACKET)] = "",
-    description: Annotated[str, _option("--description", "What it is for.", "TEXT", _PACKET)] = "",
+    subject: Annotated[str, _option("--subject", "Default: the file's name.", "TEXT")] = "",
+    sender: Annotated[str, _option("--sender", "An address, or a name to show.", "TEXT")] = "",
+    attach: Annotated[bool, _option("--attach", "As an attachment, not the body.")] = False,
+    delivery_receipt: Annotated[bool, _option("--delivery-receipt", "Ask the server for one.")] = False,
+    read_receipt: Annotated[bool, _option("--read-receipt", "Ask the reader for one.")] = False,
+    importance: Annotated[int | None, _option("--importance", "0 low, 1 normal, 2 high.", "N")] = None,
+    topic: Annotated[str, _option("--topic", "The conversation's topic.", "TEXT")] = "",
+    user: Annotated[str | None, _option("--user", "Default: your account.", "NAME")] = None,
+    application: Annotated[str, _option("--application", "The program it is from.", "NAME")] = "",
+    description: Annotated[str, _option("--description", "What it is for.", "TEXT")] = "",
     out: Annotated[
         Path | None, _option("--out", "Write the XML here, not to standard output.", "FILE")
     ] = None,
     submit: Annotated[bool, _option("--submit", "Queue the packet and print its id.")] = False,
 ) -> None:
-    """Write or submit a task packet for one file."""
+    """Write or submit a task packet for one file.
+
+    Each of --email, --file, --folder and --printer may be repeated.
+    """
     from dispatcher_gui.app.builder import PacketBuilder
     from dispatcher_gui.model.tasks import PacketError
 

@@ -10,7 +10,7 @@ from dispatcher_gui.cli.signals import interruptible
 
 
 def _tuning(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="Fine tuning")
+    return typer.Option(metavar=metavar, help=text)
 
 
 def convert(

@@ -7,21 +7,36 @@ from typing import Annotated
 
 import typer
 
-from dispatcher_gui.cli import build, convert, history, run
+from dispatcher_gui.cli import build, convert, demo, history, rehearse, run, secret, status, steer
 from dispatcher_gui.cli.output import FAILED, MISUSED, warn
 from dispatcher_gui.model.errors import DispatcherError, SetupError, explain
 from dispatcher_gui.model.home import Home
 
-program = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+program = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 
 # A command's module imports what it needs inside the command, so that the others don't pay for it.
+program.command("demo")(demo.demo)
 program.command("run")(run.run)
 program.command("submit")(run.submit)
+program.command("start")(steer.start)
+program.command("stop")(steer.stop)
+program.command("resubmit")(steer.resubmit)
+program.command("discard")(steer.discard)
+
+program.command("status")(status.status)
 program.command("list")(history.list_packets)
 program.command("show")(history.show)
 program.command("notifications")(history.notifications)
+
+program.command("check")(rehearse.check)
+program.command("preview")(rehearse.preview)
 program.command("convert")(convert.convert)
 program.command("build")(build.build)
+program.add_typer(secret.group, name="secret")
 
 
 def _version(asked: bool) -> None:

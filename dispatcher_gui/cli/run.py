@@ -24,7 +24,7 @@ _NAMED = 50
 def run(
     ctx: typer.Context,
     profiles: Annotated[
-        list[str] | None, typer.Argument(metavar="[PROFILE]...", help="Default: all that are switched on.")
+        list[str] | None, typer.Argument(metavar="PROFILE", help="Default: all that are switched on.")
     ] = None,
     once: Annotated[bool, typer.Option("--once", help="Look once, see the work through, and exit.")] = False,
     row: Annotated[
@@ -57,7 +57,7 @@ def _run_once(home: Home, names: Sequence[str], row: str | None) -> int:
 
 def submit(
     ctx: typer.Context,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="- is standard input.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="- is standard input.")],
     profile: Annotated[
         str | None, typer.Option(metavar="P", help="Hand plain files to this profile's targets.")
     ] = None,

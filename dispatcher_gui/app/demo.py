@@ -1,0 +1,42 @@
+"""A scratch home with every recipe that needs no server, and their samples waiting to be dispatched."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from dispatcher_gui.app import recipes
+from dispatcher_gui.app.catcher import Catcher
+from dispatcher_gui.app.recipes import Recipe
+from dispatcher_gui.model.errors import SetupError
+from dispatcher_gui.model.home import Home
+
+MAIL_FOLDER = "caught-mail"
+
+
+def shown() -> list[Recipe]:
+    return [recipe for recipe in recipes.recipes() if not recipe.needs]
+
+
+@contextmanager
+def demo_home(folder: Path | None = None, chosen: Sequence[Recipe] | None = None) -> Iterator[Home]:
+    """While it is entered, the home's mail goes to its `MAIL_FOLDER`. The home stays afterwards."""
+    if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise SetupError(f"{folder} is not an empty folder. The demo needs a new or empty one.")
+    home = Home.locate(folder or tempfile.mkdtemp(prefix="dispatcher-demo-"))
+    home.create()
+    with Catcher(home.root / MAIL_FOLDER) as catcher:
+        mail = {
+            "host": "127.0.0.1",
+            "port": catcher.port,
+            "security": "none",
+            "sender": "dispatch@example.com",
+        }
+        recipes.add_settings(home, {"mail": mail})
+        for recipe in shown() if chosen is None else chosen:
+            recipes.install(recipe, home, samples=True)
+        yield home
+
+
+def results(recipe: Recipe, home: Home) -> list[Path]:
+    return [path for pattern in recipe.gives for path in sorted(home.root.glob(pattern))]

@@ -1,0 +1,55 @@
+"""`dispatcher demo`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dispatcher_gui.cli.output import counted, indented, say
+from dispatcher_gui.cli.run import report
+from dispatcher_gui.cli.window import has_display, open_window
+
+if TYPE_CHECKING:
+    from dispatcher_gui.app.office import Office
+
+
+def demo(
+    no_window: Annotated[bool, typer.Option("--no-window", help="Show the results here.")] = False,
+    folder: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A new or empty folder for the scratch home.")
+    ] = None,
+) -> None:
+    """Dispatch the samples in a scratch home. No mail leaves this computer."""
+    from dispatcher_gui.app.demo import MAIL_FOLDER, demo_home
+    from dispatcher_gui.app.logs import logging_to
+    from dispatcher_gui.app.office import Office
+    from dispatcher_gui.app.running import run_once
+
+    with demo_home(folder) as home:
+        say(f"The demo's home is {home.root}\n")
+        with Office(home) as office, logging_to(home, terminal=False):
+            ended = run_once(office)
+            _say_results(office)
+        status = report(ended, say)
+        mails = sorted((home.root / MAIL_FOLDER).glob("*.eml"))
+        say(f"{counted(len(mails), 'mail')} caught in {home.root / MAIL_FOLDER}")
+        say(f'Look further with: dispatcher --home "{home.root}" show 1')
+        if has_display() and not no_window:
+            status = open_window(home) or status
+    raise typer.Exit(status)
+
+
+def _say_results(office: "Office") -> None:
+    from dispatcher_gui.app import demo
+    from dispatcher_gui.ledger.history import Filter
+
+    for recipe in demo.shown():
+        say(f"{recipe.name}: {recipe.description}")
+        for packet in office.packets(Filter(profiles=[recipe.key])):
+            say(indented(f"{packet.name}: {packet.state}", 2))
+            for delivery in office.detail(packet.id).deliveries:
+                if delivery.type == "email":
+                    say(indented(f"mail to {delivery.recipient}: {delivery.state}"))
+        for path in demo.results(recipe, office.home):
+            say(indented(f"made {path.relative_to(office.home.root)} ({path.stat().st_size:,} bytes)", 2))
+        say()

@@ -1,0 +1,119 @@
+"""`dispatcher start`, `stop`, `resubmit` and `discard`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dispatcher_gui.cli import filters
+from dispatcher_gui.cli.output import FAILED, counted, one_line, say, warn
+from dispatcher_gui.model.errors import SetupError
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from dispatcher_gui.app.office import Office
+    from dispatcher_gui.ledger.history import Filter, Summary
+
+Name = Annotated[str, typer.Argument(metavar="PROFILE")]
+Ids = Annotated[list[int] | None, typer.Argument(metavar="ID", help="Packets in error, or waiting.")]
+All = Annotated[bool, typer.Option("--all", help="Every packet in error that the filters let through.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say which.")]
+
+
+def start(ctx: typer.Context, profile: Name) -> None:
+    """Switch a profile on."""
+    from dispatcher_gui.app.office import Office
+    from dispatcher_gui.app.running import switch
+
+    with Office(ctx.obj) as office:
+        chosen = office.profiles.require(profile)
+        heard = switch(office, chosen.key, running=True)
+    say(f"{chosen.name} is started." + ("" if heard else " It will run once Dispatcher does."))
+
+
+def stop(ctx: typer.Context, profile: Name) -> None:
+    """Switch a profile off, and hold its queued deliveries."""
+    from dispatcher_gui.app.office import Office
+    from dispatcher_gui.app.running import switch
+
+    with Office(ctx.obj) as office:
+        key = office.profile_key(profile)
+        switch(office, key, running=False)
+        say(f"{office.profiles.name_of(key)} is stopped, until it is started again.")
+
+
+def resubmit(
+    ctx: typer.Context,
+    ids: Ids = None,
+    every: All = False,
+    reread: Annotated[bool, typer.Option("--reread", help="Read the original files again.")] = False,
+    dry_run: DryRun = False,
+    state: filters.States = None,
+    profile: filters.Profiles = None,
+    search: filters.Search = "",
+    since: filters.Since = None,
+) -> None:
+    """Try again the deliveries that are not done, with today's settings."""
+    from dispatcher_gui.app.office import Office
+
+    with Office(ctx.obj) as office:
+        packets = _choose(office, ids, every, filters.chosen(office, state, profile, search, since))
+        status = _act(
+            "resubmit",
+            "Resubmitted",
+            packets,
+            None if dry_run else lambda some: office.resubmit(some, reread),
+        )
+        if packets and not dry_run and not office.has_engine():
+            warn("Dispatcher is not running. To send them now: dispatcher run --once")
+    raise typer.Exit(status)
+
+
+def discard(
+    ctx: typer.Context,
+    ids: Ids = None,
+    every: All = False,
+    dry_run: DryRun = False,
+    state: filters.States = None,
+    profile: filters.Profiles = None,
+    search: filters.Search = "",
+    since: filters.Since = None,
+) -> None:
+    """Give up on packets. Their originals are kept."""
+    from dispatcher_gui.app.office import Office
+
+    with Office(ctx.obj) as office:
+        packets = _choose(office, ids, every, filters.chosen(office, state, profile, search, since))
+        raise typer.Exit(_act("discard", "Discarded", packets, None if dry_run else office.discard))
+
+
+def _choose(office: "Office", ids: Ids, every: bool, wanted: "Filter") -> "list[Summary]":
+    if bool(ids) == every:
+        raise SetupError(
+            "Give either the packets' ids, or --all. `dispatcher list --state error` shows them."
+        )
+    if ids:
+        return office.at_rest(ids, wanted)
+    packets, uncertain = office.in_error(wanted)
+    if uncertain:
+        warn(
+            f"Left out, since a print or command may already have been carried out: "
+            f"{', '.join(map(str, uncertain))}. "
+            "Look at each with `dispatcher show`, and then name it by its id."
+        )
+    return packets
+
+
+def _act(
+    verb: str, done: str, packets: "Sequence[Summary]", act: "Callable[[list[int]], list[int]] | None"
+) -> int:
+    """With no `act`, it is a dry run."""
+    ids = [packet.id for packet in packets]
+    changed = set(act(ids) if act else ids)
+    for packet in packets:
+        if packet.id in changed:
+            say(f"{packet.id}  {one_line(packet.name)}")
+        else:
+            warn(f"Packet {packet.id} was taken up by the engine just now, so it is left as it is.")
+    warn(f"{done if act else f'Would {verb}'} {counted(len(changed), 'packet')}.")
+    return 0 if changed.issuperset(ids) else FAILED
