@@ -50,6 +50,8 @@ def convert(
             f"The name {out.name} doesn't show what to convert to. "
             f"Add --to with one of: {', '.join(registry.names())}."
         )
+    if source.is_dir() or not os.access(source, os.R_OK):
+        raise SetupError(f"{source} can't be read. Check that it is a file, and that you may open it.")
     with _work_folder(out) as folder, closing(Workers()) as workers:
         context, workers.count = Context(home, settings, Spool(folder, settings.limits.file)), 1
         file = replace(_read(source, context.spool), data_type=data_type, encoding=encoding)
@@ -81,13 +83,10 @@ def _template(written: str, home: Home) -> Template:
 
 def _read(source: Path, spool: Spool) -> File:
     name = printable(source.name)
-    try:
+    if not source.is_file():  # a pipe can be read only once, and not by another process
         with open(source, "rb") as stream:
-            if not source.is_file():  # a pipe can be read only once, and not by another process
-                return spool.copy(name, stream)
-        file = replace(File.at(source.resolve()), name=name)
-    except OSError as error:
-        raise SetupError(f"{source} can't be read: {error.strerror}.") from None
+            return spool.copy(name, stream)
+    file = replace(File.at(source.resolve()), name=name)
     spool.check_size(name, file.size)
     return file
 

@@ -2,6 +2,9 @@
 
 
 def main() -> int:
-    from dispatcher_gui.cli.program import execute
+    try:
+        from dispatcher_gui.cli.program import execute
 
-    return execute()
+        return execute()
+    except KeyboardInterrupt:
+        return 130

@@ -59,7 +59,7 @@ def say_packets(packets: "Iterable[Summary]", profiles: "Profiles") -> None:
 
 
 def show(ctx: typer.Context, id: Annotated[int, typer.Argument(metavar="ID")], as_json: Json = False) -> None:
-    """Show one packet: its cause of error, its deliveries and its timeline."""
+    """Show one packet, with its deliveries and timeline."""
     from dispatcher_gui.app.office import Office
 
     with Office(ctx.obj) as office:

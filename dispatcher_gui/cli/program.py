@@ -15,7 +15,7 @@ from dispatcher_gui.model.home import Home
 program = typer.Typer(
     add_completion=False,
     rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 
 # A command's module imports what it needs inside the command, so that the others don't pay for it.

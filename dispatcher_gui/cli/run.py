@@ -64,7 +64,7 @@ def submit(
     wait: Annotated[bool, typer.Option("--wait", help="Also see them through.")] = False,
     name: Annotated[str, typer.Option(metavar="NAME", help="What to call standard input.")] = "",
 ) -> None:
-    """Queue task packets, or files for a profile, and print their ids."""
+    """Queue task packets, or files for a profile. Prints their ids."""
     from dispatcher_gui.app.office import Office
     from dispatcher_gui.model.packets import SUBMITTED
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def status(ctx: typer.Context, as_json: Json = False) -> None:
-    """Say whether an engine is running, and how each profile stands."""
+    """Say how the engine and each profile stand."""
     from dispatcher_gui.app import status as standing
     from dispatcher_gui.app.office import Office
 

@@ -53,7 +53,7 @@ def resubmit(
     search: filters.Search = "",
     since: filters.Since = None,
 ) -> None:
-    """Try again the deliveries that are not done, with today's settings."""
+    """Try packets again. Only what is not done is repeated, with today's settings."""
     from dispatcher_gui.app.office import Office
 
     with Office(ctx.obj) as office:
