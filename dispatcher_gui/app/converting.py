@@ -92,7 +92,8 @@ def _read(source: Path, spool: Spool) -> File:
 
 
 def _is_device(out: Path) -> bool:
-    return out.exists() and not out.is_file()
+    """Standard output looks like a plain file when the shell has sent it to one."""
+    return out == Path("/dev/stdout") or (out.exists() and not out.is_file())
 
 
 @contextmanager
@@ -126,7 +127,7 @@ def _put(file: File, out: Path, folder: Path, keep_old: bool) -> Path | None:
 
 
 def _copy(file: File, path: Path) -> None:
-    with file.open() as source, open(path, "wb") as stream:
+    with file.open() as source, open(path, "ab") as stream:
         shutil.copyfileobj(source, stream, CHUNK)
 
 
