@@ -87,7 +87,7 @@ Order = Literal["id", "name", "profile", "state", "error"]
 def conditions(wanted: Filter, sqlite: bool = False) -> list[ColumnElement[bool]]:
     found: list[ColumnElement[bool]] = []
     if wanted.states:
-        # Nearly all are done, and a scan finds those three times faster than the index that SQLite would pick.
+        # Nearly all are done, and a scan finds those three times faster than SQLite's pick, the index.
         state = _p.state + "" if sqlite and State.DONE in wanted.states else _p.state
         found.append(state.in_([state.value for state in wanted.states]))
     if wanted.profiles:
@@ -134,7 +134,7 @@ def page(
     keys = [_p[name].desc() if down else _p[name].asc() for name in dict.fromkeys((order, "id"))]
     chosen = select(_p.id).where(*_matching(connection, wanted))
     if order != "id" and connection.dialect.name == "sqlite":
-        # Ties need no key, since a scan gives them in a fixed order, and with one each would enter the sorter.
+        # A scan gives ties in a fixed order. With a key for them, every one would enter the sorter.
         keys = keys[:1]
     listed = [*connection.scalars(chosen.order_by(*keys).offset(offset).limit(limit))]
     found = {row.id: Summary(*row) for row in connection.execute(_SUMMARY.where(_p.id.in_(listed)))}
@@ -144,6 +144,11 @@ def page(
 def count(connection: Connection, wanted: Filter) -> int:
     query = select(func.count()).select_from(packets).where(*_matching(connection, wanted))
     return connection.execute(query).scalar_one()
+
+
+def has_any(connection: Connection, profile: str) -> bool:
+    every_state = _p.state.in_([state.value for state in State])  # which lets the index find it
+    return connection.scalar(select(_p.id).where(every_state, _p.profile == profile).limit(1)) is not None
 
 
 def ids(connection: Connection, wanted: Filter) -> list[int]:

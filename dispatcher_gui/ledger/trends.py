@@ -27,7 +27,8 @@ class Destination(Struct, frozen=True):
 
 def periods(connection: Connection, edges: Sequence[float]) -> list[Period]:
     """The packets that ended between each edge and the next."""
-    tally = select(*(func.count().filter(_p.state == state.value) for state in (State.DONE, State.ERROR)))
+    done, failed = (func.count().filter(_p.state == state.value) for state in (State.DONE, State.ERROR))
+    tally = select(done, failed)
     return [
         Period(start, *connection.execute(tally.where(_p.finished >= start, _p.finished < end)).one())
         for start, end in pairwise(edges)

@@ -1,0 +1,135 @@
+"""Paging through packets, and what the window does with one and its files."""
+
+import re
+import shutil
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dispatcher_gui.app.office import Office
+from dispatcher_gui.ledger import history, resubmitting
+from dispatcher_gui.ledger.history import Filter, Order, Summary
+from dispatcher_gui.model import task_xml
+from dispatcher_gui.model.errors import DispatcherError, explain
+from dispatcher_gui.model.files import File
+from dispatcher_gui.model.packets import SUBMITTED, Item, Kind, State
+
+_EDITABLE = 1_000_000
+_DECLARED = re.compile(r"""\A(<\?xml[^>]*?encoding\s*=\s*["'])([\w.-]+)""")
+
+
+@dataclass(frozen=True)
+class Listing:
+    wanted: Filter = field(default_factory=Filter)
+    errors_first: bool = False
+    order: Order = "id"
+    down: bool = True
+    offset: int = 0
+    limit: int = 100
+
+
+def page(office: Office, listing: Listing) -> list[Summary]:
+    wanted, offset, limit, order = (
+        listing.wanted,
+        listing.offset,
+        listing.limit,
+        (listing.order, listing.down),
+    )
+    with office.read() as connection:
+        if not listing.errors_first:
+            return history.page(connection, wanted, offset, limit, *order)
+        # Two queries that can each use an index, where one with a computed order would sort the whole ledger.
+        errors = replace(wanted, states=[State.ERROR])
+        others = replace(wanted, states=[state for state in State if state != State.ERROR])
+        first = history.page(connection, errors, offset, limit, *order)
+        if len(first) == limit:
+            return first
+        passed = 0 if first or not offset else offset - history.count(connection, errors)
+        return first + history.page(connection, others, passed, limit - len(first), *order)
+
+
+def count(office: Office, wanted: Filter) -> int:
+    with office.read() as connection:
+        return history.count(connection, wanted)
+
+
+def ids(office: Office, wanted: Filter) -> list[int]:
+    with office.read() as connection:
+        return history.ids(connection, wanted)
+
+
+def loaded(office: Office, file: File) -> File:
+    whole = file if file.data is not None or file.path else office.load(file)
+    if whole.data is None and whole.path is None:
+        raise DispatcherError(f"{file.name} is no longer stored.")
+    return whole
+
+
+def save_as(file: File, path: Path) -> None:
+    try:
+        with file.open() as stream, open(path, "wb") as out:
+            shutil.copyfileobj(stream, out)
+    except OSError as error:
+        raise DispatcherError(f"{file.name} can't be saved: {explain(error)}.") from None
+
+
+def replace_file(office: Office, id: int, position: int, new: bytes | Path) -> None:
+    """The packet keeps the file's name and its place, and gets other bytes."""
+    detail, spool = office.detail(id), office.context.spool
+    old = detail.files[position] if detail.files else File(detail.summary.name, 0)
+    if isinstance(new, bytes):
+        fresh = spool.hold(old.name, new)
+    else:
+        with open(new, "rb") as stream:
+            fresh = spool.copy(old.name, stream)
+    file = _like(old, fresh)
+    office.ledger.spool.adopt([file])
+    if not office.ledger.db.write(lambda c: resubmitting.replace_file(c, id, position, file, time.time())):
+        raise DispatcherError(f"Packet {id} is no longer in error or waiting, so it was left as it is.")
+
+
+def xml_text(office: Office, file: File) -> str:
+    from charset_normalizer import from_bytes
+
+    if file.size > _EDITABLE:
+        raise DispatcherError(
+            f"{file.name} is too large to edit here. Save it, correct it, and replace the file."
+        )
+    data = loaded(office, file).read()
+    declared = _DECLARED.match(data[:200].decode("latin-1"))
+    encodings = [declared[2]] if declared else []
+    for candidates in encodings, office.settings.encodings:
+        if candidates and (text := from_bytes(data, cp_isolation=candidates, threshold=1).best()):
+            return str(text)
+    raise DispatcherError(f"{file.name} isn't text. Replace the file instead.")
+
+
+def replace_xml(office: Office, id: int, text: str) -> None:
+    """Refuses XML that is no task packet. It is stored as UTF-8, and declares so."""
+    data = _DECLARED.sub(r"\1utf-8", text, 1).encode()
+    task_xml.parse(data)
+    replace_file(office, id, 0, data)
+
+
+def send_again(office: Office, id: int) -> tuple[int, str]:
+    """Queues a new packet with the stored bytes of a finished one. Gives its id and its profile."""
+    detail = office.detail(id)
+    packet, files = detail.summary, []
+    profile = office.profiles.good.get(packet.profile)
+    if profile is None and packet.kind != Kind.TASK:
+        raise DispatcherError(
+            f'{packet.name} has no targets: its profile, "{packet.profile}", is gone or broken.'
+        )
+    for old in detail.files:
+        with loaded(office, old).open() as stream:
+            files.append(_like(old, office.context.spool.copy(old.name, stream)))
+    with office.read() as connection:
+        date = history.date_of(connection, id)
+    [new] = office.submit([Item(packet.name, tuple(files), Kind(packet.kind), date, detail.fields)], profile)
+    return new, profile.key if profile else SUBMITTED
+
+
+def _like(old: File, fresh: File) -> File:
+    return replace(fresh, data_type=old.data_type, encoding=old.encoding, origin=old.origin)

@@ -1,0 +1,60 @@
+"""Follows the home's log file, whichever process writes it."""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+_LINE = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) ([A-Z]+) +(?:\[(.+?)\] )?(.*)")
+_LEVELS = {"WARNING": 1, "ERROR": 2, "CRITICAL": 2}
+_AT_ONCE = 512 * 1024
+_WIDEST = 1000
+
+
+class Line(NamedTuple):
+    time: str
+    """Blank for the further lines of a message."""
+    level: int
+    """0 is news, 1 a warning and 2 an error."""
+    profile: str
+    text: str
+
+
+class LogTail:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._identity = self._position = 0
+        self._last = Line("", 0, "", "")
+
+    def read(self) -> list[Line]:
+        """What is new. After a flood, only its end, which is all that a capped view would keep."""
+        try:
+            status = self._path.stat()
+        except OSError:
+            return []
+        lines: list[Line] = []
+        if status.st_ino != self._identity or status.st_size < self._position:
+            if self._position:
+                lines += self._rest_of(self._path.with_name(f"{self._path.name}.1"))
+            self._identity, self._position = status.st_ino, 0
+        return lines + self._rest_of(self._path) if status.st_size > self._position else lines
+
+    def _rest_of(self, path: Path) -> list[Line]:
+        try:
+            with open(path, "rb") as stream:  # never kept open, or Windows couldn't rotate it
+                start = max(self._position, stream.seek(0, os.SEEK_END) - _AT_ONCE)
+                stream.seek(start)
+                data = stream.read(_AT_ONCE)
+        except OSError:
+            return []
+        *whole, unfinished = data.split(b"\n")
+        skipped, self._position = start > self._position, start + len(data) - len(unfinished)
+        gap = [Line("", 0, "", f"… Earlier lines are in {self._path}")] if skipped else []
+        return gap + [self._parse(each) for each in whole[skipped:]]
+
+    def _parse(self, raw: bytes) -> Line:
+        text = raw[:_WIDEST].decode(errors="replace").rstrip() + (" …" if len(raw) > _WIDEST else "")
+        if match := _LINE.fullmatch(text):
+            self._last = Line(match[1], _LEVELS.get(match[2], 0), match[3] or "", match[4])
+            return self._last
+        return Line("", self._last.level, self._last.profile, text.removeprefix("    "))

@@ -1,0 +1,87 @@
+"""Tries one source or target as a form has it, before the rest of its profile is ready."""
+
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from dispatcher_gui.app.office import Office
+from dispatcher_gui.connections.secrets import blank
+from dispatcher_gui.engine.profiles import Profile
+from dispatcher_gui.ledger import history
+from dispatcher_gui.model import plugins
+from dispatcher_gui.model.errors import SetupError
+from dispatcher_gui.model.profiles import compile_pattern
+from dispatcher_gui.model.validation import Problem, validate
+from dispatcher_gui.sources.contract import Found, Look
+from dispatcher_gui.sources.scanning.scanner import ScanningSource
+
+_SHOWN = 300
+_PATIENCE = 5
+
+
+@dataclass(frozen=True)
+class Survey:
+    shown: list[Found]
+    """The first that it would take, in order, and then the first that it leaves."""
+    wanted: int
+    others: int
+
+
+@contextmanager
+def _opened(office: Office, group: plugins.Group, table: Mapping[str, Any]) -> Iterator[Any]:
+    kind = plugins.load(group, str(table.get("type", "")).lower())
+    problems: list[Problem] = []
+    settings = validate(kind.settings_model, {k: v for k, v in table.items() if k != "type"}, problems)
+    if settings is None:
+        fields = kind.settings_model.model_fields
+        first = str(problems[0].where[0]) if problems[0].where else ""
+        label = f"{fields[first].title or first}: " if first in fields else ""
+        raise SetupError(label + problems[0].message)
+    connector = kind(settings, office.context)
+    try:
+        yield connector
+    finally:
+        connector.close()
+
+
+def test(office: Office, group: plugins.Group, table: Mapping[str, Any]) -> str:
+    with _opened(office, group, table) as connector:
+        return blank("\n".join([connector.test(), *connector.advice()]))
+
+
+def lists_files(kind: type) -> bool:
+    """Whether looking at such a source is cheap and harmless enough to do at each keystroke."""
+    return issubclass(kind, ScanningSource)
+
+
+def survey(office: Office, profile: Mapping[str, Any]) -> Survey:
+    with _opened(office, "sources", profile.get("source", {})) as source:
+        try:
+            pattern = compile_pattern(profile.get("pattern") or source.default_pattern)
+        except ValueError as error:
+            raise SetupError(str(error)) from None
+        found = [*source.survey(Look(pattern))]
+    wanted, others = [each for each in found if each.wanted], [each for each in found if not each.wanted]
+    return Survey(wanted[:_SHOWN] + others[:_SHOWN], len(wanted), len(others))
+
+
+def backlog(office: Office, profiles: Iterable[Profile]) -> dict[str, int]:
+    """How many files each would take at once, of those that have never run. Slow folders are left out."""
+    found: dict[str, int] = {}
+
+    def look(profile: Profile) -> None:
+        with suppress(Exception):  # the engine reports a source that can't be read
+            found[profile.name] = survey(office, profile.data).wanted
+
+    with office.read() as connection:
+        new = [p for p in profiles if lists_files(type(p.source)) and not history.has_any(connection, p.key)]
+    threads = [threading.Thread(target=look, args=(profile,), daemon=True) for profile in new]
+    deadline = time.monotonic() + _PATIENCE
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(deadline - time.monotonic())
+    return {name: files for name, files in sorted(found.items()) if files}

@@ -1,0 +1,198 @@
+"""The editors of single values. Each gives what the TOML file is to say, or None to leave the key out."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QLayout, QLineEdit, QPlainTextEdit, QWidget
+
+from dispatcher_gui.model.units import format_duration, format_size
+from dispatcher_gui.model.validation import Where
+from dispatcher_gui.ui import dialogs
+from dispatcher_gui.ui.forms.shapes import Field
+from dispatcher_gui.ui.parts import Combo, button, named, row, styled
+from dispatcher_gui.ui.station import Station
+
+_CAPITALS = {"starttls", "tls", "ssl", "pdf", "css", "json", "xml", "html", "ntlm", "pcl"}
+_SPELLINGS = {"oauth2": "OAuth2", "xpath": "XPath", "jmespath": "JMESPath", "ps": "PostScript"}
+_SHORT = 200
+
+
+class Editor(QWidget):
+    edited = Signal()
+    """By the user, and not by `set`."""
+    input: QWidget
+
+    def __init__(self, field: Field, station: Station) -> None:
+        super().__init__()
+        self.field, self.station = field, station
+
+    def hold(self, input: QWidget, layout: QLayout | None = None) -> None:
+        self.input = named(input, input.accessibleName() or self.field.title)
+        input.setAccessibleDescription(self.field.help)
+        self.setLayout(layout or row(input))
+
+    def set(self, value: Any) -> None:
+        raise NotImplementedError
+
+    def get(self) -> Any:
+        raise NotImplementedError
+
+    def place(self, where: Where, message: str) -> bool:
+        """Shows a problem of one of its parts, if it has parts."""
+        return False
+
+    def clear_problems(self) -> None:
+        self.mark(False)
+
+    def mark(self, wrong: bool) -> None:
+        styled(self.input, wrong or None, "wrong")
+
+
+def typed(text: str, numeric: bool) -> Any:
+    if numeric and re.fullmatch(r"\s*-?[0-9]{1,18}([.,][0-9]{1,2}|\.[0-9]+)?\s*", text):
+        with suppress(ValueError):
+            return int(text)
+        return float(text.replace(",", "."))
+    return text
+
+
+class LineEditor(Editor):
+    def __init__(self, field: Field, station: Station) -> None:
+        super().__init__(field, station)
+        self.line, widget = QLineEdit(placeholderText=self._usual()), field.shape.widget
+        self.line.textEdited.connect(lambda: self.edited.emit())
+        if widget in ("folder", "file", "template"):
+            browse = named(button("Browse…", self._browse), f"Browse for {field.title}")
+            self.hold(self.line, row(self.line, browse, gap=6))
+        elif field.shape.kind == "number":
+            self.line.setMaximumWidth(_SHORT // 2 + 20)
+            self.hold(self.line, row(self.line, None))
+        else:
+            self.hold(self.line)
+
+    def _usual(self) -> str:
+        default, widget = self.field.default, self.field.shape.widget
+        if isinstance(default, int | float):
+            return {"duration": format_duration, "size": format_size}.get(widget or "", "{:g}".format)(
+                default
+            )
+        return default if isinstance(default, str) else ""
+
+    def set(self, value: Any) -> None:
+        self.line.setText("" if value is None else str(value))
+        self.line.setCursorPosition(0)
+
+    def get(self) -> Any:
+        text, shape = self.line.text(), self.field.shape
+        if shape.widget in ("folder", "file", "template"):
+            text = text.strip().strip('"')  # as Explorer's "Copy as path" gives it
+        return typed(text, shape.numeric) if text.strip() else None
+
+    def _browse(self) -> None:
+        home, widget = self.station.home, self.field.shape.widget
+        base = home.templates if widget == "template" else home.root
+
+        def chosen(path: Path) -> None:
+            self.set(path.relative_to(base).as_posix() if base in path.parents else str(path))
+            self.edited.emit()
+
+        # Never the field's own path: a picker that opens on a dead share would hang the window.
+        mode = "folder" if widget == "folder" else "file"
+        dialogs.pick(self, f"Choose: {self.field.title}", chosen, base, mode)
+
+
+class LinesEditor(Editor):
+    """A long text, or a list with an item on each line. It grows with its lines."""
+
+    def __init__(self, field: Field, station: Station) -> None:
+        super().__init__(field, station)
+        self._is_list, self._setting = field.shape.kind == "list", False
+        usual = ", ".join(map(str, field.default or ())) or "One on each line"
+        self.box = QPlainTextEdit(tabChangesFocus=True)
+        self.box.setPlaceholderText(usual if self._is_list else str(field.default or ""))
+        if self._is_list:
+            self.box.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+            self.box.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.box.textChanged.connect(self._changed)
+        self.hold(self.box)
+        self._fit()
+
+    def _changed(self) -> None:
+        self._fit()
+        if not self._setting:
+            self.edited.emit()
+
+    def _fit(self) -> None:
+        lines = min(max(self.box.blockCount(), 1 if self._is_list else 4), 10)
+        self.box.setFixedHeight(lines * (self.fontMetrics().lineSpacing() + 1) + 13)
+
+    def set(self, value: Any) -> None:
+        self._setting = True
+        self.box.setPlainText("\n".join(map(str, value)) if isinstance(value, list) else str(value or ""))
+        self._setting = False
+
+    def get(self) -> Any:
+        text = self.box.toPlainText()
+        if not self._is_list:
+            return text or None
+        numeric = self.field.shape.parts[0].numeric
+        return [typed(line.strip(), numeric) for line in text.splitlines() if line.strip()] or None
+
+
+class FlagEditor(Editor):
+    def __init__(self, field: Field, station: Station) -> None:
+        super().__init__(field, station)
+        self.box = QCheckBox(field.title.replace("&", "&&"))
+        self.box.clicked.connect(lambda: self.edited.emit())
+        self.hold(self.box, row(self.box, None))
+
+    def set(self, value: Any) -> None:
+        self.box.setChecked(bool(self.field.default if value is None else value))
+
+    def get(self) -> Any:
+        return None if self.box.isChecked() == self.field.default else self.box.isChecked()
+
+
+def choice_in_words(value: Any) -> str:
+    text = str(value)
+    if text in _CAPITALS or text.isupper():
+        return text.upper()
+    return _SPELLINGS.get(text) or text.replace("_", " ").capitalize() or "Not set"
+
+
+def data_types() -> list[tuple[str, str]]:
+    from dispatcher_gui.formats import registry
+    from dispatcher_gui.model.errors import SetupError
+
+    found = []
+    for name in registry.names():
+        with suppress(SetupError):
+            found.append((f"{registry.title(name)} ({name})", name))
+    return found
+
+
+class ChoiceEditor(Editor):
+    def __init__(self, field: Field, station: Station) -> None:
+        super().__init__(field, station)
+        choices: list[tuple[str, Any]] = [(choice_in_words(each), each) for each in field.shape.choices]
+        if field.shape.widget == "data_type":
+            choices = data_types()
+        elif field.shape.widget == "profile":
+            choices = [(each.name, each.key) for each in station.snapshot.profiles.values()]
+        self._usual = None if field.default == "" else field.default
+        if self._usual is None:
+            blank = "No conversion" if field.key == "convert" else "Not set"
+            choices = [(blank, None), *(choice for choice in choices if choice[1] != "")]
+        self.combo = Combo(field.title, choices, letters=min(max(len(text) for text, _ in choices), 22))
+        self.combo.setMinimumWidth(_SHORT if field.shape.kind == "choice" else _SHORT + 40)
+        self.combo.activated.connect(lambda: self.edited.emit())
+        self.hold(self.combo, row(self.combo, None))
+
+    def set(self, value: Any) -> None:
+        self.combo.choose_or_add(self._usual if value in (None, "") else value)
+
+    def get(self) -> Any:
+        return None if self.combo.value == self._usual else self.combo.value

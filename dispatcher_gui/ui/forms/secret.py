@@ -1,0 +1,101 @@
+"""Passwords: they are typed here and kept elsewhere, and the file gets only a reference."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from dispatcher_gui.connections import secrets
+from dispatcher_gui.ui import background
+from dispatcher_gui.ui.dialogs import Dialog
+from dispatcher_gui.ui.forms.editors import Editor
+from dispatcher_gui.ui.forms.shapes import Field
+from dispatcher_gui.ui.parts import Combo, Remark, button, label, named, row
+from dispatcher_gui.ui.station import Station
+
+_KEPT = {
+    "keyring": "In the keyring, as {}",
+    "file": "In the file {}",
+    "env": "In the environment variable {}",
+}
+_KEYRING = ("In this computer's keyring", "keyring")
+_OTHERS = [("In a file that only you can read", "file"), ("In an environment variable", "env")]
+_NO_KEYRING = (
+    "This account has no keyring. Keep it in a private file in Dispatcher's home, "
+    "or name an environment variable that holds it."
+)
+
+
+class SecretEditor(Editor):
+    def __init__(self, field: Field, station: Station) -> None:
+        super().__init__(field, station)
+        self._reference: str | None = None
+        self.line = QLineEdit(readOnly=True, placeholderText="Not set")
+        self._clear = named(button("Clear", lambda: self._keep(None)), f"Clear {field.title}")
+        choose = named(button("Set…", self._ask), f"Set {field.title}")
+        self.hold(self.line, row(self.line, choose, self._clear, gap=6))
+
+    def set(self, value: Any) -> None:
+        self._reference = str(value) if value else None
+        kind, _, name = (self._reference or "").partition(":")
+        self.line.setText(_KEPT[kind].format(name) if kind in _KEPT else "••••••" if value else "")
+        self.line.setCursorPosition(0)
+        self._clear.setVisible(bool(value))
+
+    def get(self) -> Any:
+        return self._reference
+
+    def _keep(self, reference: str | None) -> None:
+        self.set(reference)
+        self.edited.emit()
+
+    def _ask(self) -> None:
+        SecretDialog(self, self.station, self.field, self._keep).open()
+
+
+class SecretDialog(Dialog):
+    def __init__(self, parent: QWidget, station: Station, field: Field, keep: Callable[[str], None]) -> None:
+        super().__init__(parent, field.title, 460, 280)
+        self._home, self._keep = station.home, keep
+        # A new name each time: the old secret may be shared, and is still needed if the form isn't saved.
+        self._name = f"{field.key or 'secret'}-{os.urandom(3).hex()}"
+        self._line, self._caption = named(QLineEdit(), field.title), label(field.title)
+        self._place, self._remark = Combo("Keep it", [_KEYRING, *_OTHERS]), Remark()
+        self._place.currentIndexChanged.connect(lambda: self._show_place(field.title))
+        self._show_place(field.title)
+        self.add_button("Keep", self._store, primary=True)
+        self.add_button("Cancel", self.reject)
+        self.lay_out(self._caption, self._line, label("Keep it"), self._place, self._remark, None)
+        background.run(self, secrets.keyring_available, self._offer, lambda _: self._offer(False))
+
+    def _offer(self, has_keyring: bool) -> None:
+        if not has_keyring:
+            self._place.offer(_OTHERS)
+            self._remark.say(_NO_KEYRING)
+
+    def _show_place(self, title: str) -> None:
+        by_name, modes = self._place.value == "env", QLineEdit.EchoMode
+        if by_name != (self._line.echoMode() == modes.Normal):
+            self._line.clear()
+        self._line.setEchoMode(modes.Normal if by_name else modes.Password)
+        self._caption.setText("The variable's name" if by_name else title)
+
+    def _store(self) -> None:
+        text, place = self._line.text(), self._place.value
+        if not text:
+            self._remark.complain("Type it first.")
+        elif place == "env":
+            self._kept(f"env:{text.strip()}")
+        else:
+            reference = f"keyring:{self._name}" if place == "keyring" else f"file:secrets/{self._name}"
+            background.run(
+                self,
+                lambda: secrets.store(reference, text, self._home),
+                lambda _: self._kept(reference),
+                self._remark.complain,
+            )
+
+    def _kept(self, reference: str) -> None:
+        self._keep(reference)
+        self.accept()

@@ -1,0 +1,34 @@
+"""What the window remembers of its layout. It belongs to this user's screen, and not to the home."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QSize, QStandardPaths
+
+from dispatcher_gui.model.home import Home
+
+FIRST_SIZE = QSize(1280, 800)
+
+
+def tag_of(home: Home) -> str:
+    return hashlib.sha256(os.fsencode(os.path.normcase(home.root))).hexdigest()[:16]
+
+
+def _path(home: Home) -> Path:
+    folder = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericConfigLocation)
+    return Path(folder, "dispatcher", f"window-{tag_of(home)}.json")
+
+
+def recall(home: Home) -> dict[str, Any]:
+    try:
+        return dict(json.loads(_path(home).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def keep(home: Home, remembered: dict[str, Any]) -> None:
+    _path(home).parent.mkdir(parents=True, exist_ok=True)
+    _path(home).write_text(json.dumps(remembered, indent=1))

@@ -1,0 +1,216 @@
+"""One packet: its cause, deliveries, files, timeline and sub-jobs."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from dispatcher_gui.app import browsing
+from dispatcher_gui.ledger.history import Delivery, Detail
+from dispatcher_gui.model.files import File
+from dispatcher_gui.model.packets import Kind, State
+from dispatcher_gui.ui import background, dialogs, words
+from dispatcher_gui.ui.dialogs import TextDialog
+from dispatcher_gui.ui.parts import Part, boxed, button, clipped, column, label, named, row, scrolling
+from dispatcher_gui.ui.station import Station
+from dispatcher_gui.ui.table import Table
+from dispatcher_gui.ui.theme import icon
+from dispatcher_gui.ui.viewer import open_file, save_file
+
+_MOST = 30
+"""Of each list, since every line is a widget. Sub-jobs have a table, and show in full."""
+
+
+class DetailPane(QStackedWidget):
+    def __init__(self, station: Station) -> None:
+        super().__init__()
+        self._station, self._office = station, station.office
+        self._id: int | None = None
+        self.detail: Detail | None = None
+        self._pulse: object = None
+        self._hint, self._area = label("", "muted", wrap=True), scrolling(column())
+        self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._hint.setMargin(24)
+        self.addWidget(self._hint)
+        self.addWidget(self._area)
+        self.setMinimumWidth(300)
+        self.show_packet(None)
+        station.changed.connect(self._refresh)
+
+    def show_packet(self, id: int | None, selected: int = 0) -> None:
+        self._id = id
+        if id is None:
+            background.forget(self, "detail")
+            self._say(
+                f"{selected} packets are selected."
+                if selected
+                else "Select a packet to see what became of it."
+            )
+        else:
+            self._pulse = self._station.snapshot.pulse
+            background.run(self, lambda: self._office.detail(id), self._show, self._say, "detail")
+
+    def _say(self, text: str) -> None:
+        self.detail = None
+        self._hint.setText(text)
+        self.setCurrentWidget(self._hint)
+
+    def _refresh(self) -> None:
+        changed = self._pulse != self._station.snapshot.pulse
+        if self._id and changed and self.isVisible() and not background.is_busy(self, "detail"):
+            self.show_packet(self._id)
+
+    def _show(self, detail: Detail) -> None:
+        if detail != self.detail:
+            same = self.detail is not None and self.detail.summary.id == detail.summary.id
+            self.detail, top = detail, self._area.verticalScrollBar().value()
+            self._area.takeWidget().deleteLater()
+            self._area.setWidget(boxed(column(*self._parts(detail), None, margin=14, gap=6), "clear"))
+            self._area.verticalScrollBar().setValue(top if same else 0)
+            self.setCurrentWidget(self._area)
+
+    def _parts(self, detail: Detail) -> Iterator[Part]:
+        packet = detail.summary
+        yield label(packet.name, "title", wrap=True)
+        facts = (
+            packet.state.capitalize(),
+            self._station.snapshot.name_of(packet.profile),
+            f"packet {packet.id}",
+        )
+        yield label(" · ".join(facts), "muted", wrap=True)
+        if packet.error:
+            cause = named(
+                label(clipped(packet.error), "alarm" if packet.state == State.ERROR else "note", True),
+                "Cause",
+            )
+            cause.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+            yield cause
+        yield row(*self._actions(detail), None, gap=6)
+        yield from _section(
+            "Deliveries", [_delivery(each) for each in detail.deliveries[:_MOST]], len(detail.deliveries)
+        )
+        files = [(file, "Source") for file in detail.files]
+        sources = {(file.stored, file.name) for file in detail.files}
+        outputs = {(file.stored, file.name): file for each in detail.deliveries for file in each.files}
+        files += [(file, "Output") for key, file in outputs.items() if key not in sources]
+        yield from _section("Files", [self._file(*each) for each in files[:_MOST]], len(files))
+        if detail.children:
+            yield from _section("Sub-jobs", [self._children(detail)], 1)
+        events = [_event(words.moment(event.at), event.message) for event in detail.events[-_MOST:]]
+        yield from _section("Timeline", events, len(detail.events))
+
+    def _actions(self, detail: Detail) -> Iterator[QWidget]:
+        packet = detail.summary
+        if packet.state in (State.ERROR, State.WAITING) and packet.kind != Kind.NOTICE:
+            if packet.kind == Kind.TASK and detail.files:
+                yield button("Edit XML…", lambda: self._edit_xml(detail))
+            if len(detail.files) < 2:
+                yield button("Replace file…", lambda: self._replace(packet.id, 0))
+        elif packet.finished and packet.kind != Kind.NOTICE:
+            yield button("Send again…", lambda: self._send_again(detail))
+        if packet.parent:
+            yield button("Show its parent", lambda: self._station.packet_wanted.emit(packet.parent))
+
+    def _file(self, file: File, kind: str) -> Part:
+        office, detail = self._office, self.detail
+        about = column(
+            label(file.name, wrap=True), label(f"{kind} · {words.size(file.size)}", "muted"), gap=0
+        )
+        buttons = [
+            button(
+                "Open",
+                lambda: open_file(self, self._station, file.name, lambda: browsing.loaded(office, file)),
+            ),
+            button("Save…", lambda: save_file(self, file.name, lambda: browsing.loaded(office, file))),
+        ]
+        if detail and len(detail.files) > 1 and kind == "Source" and detail.summary.state == State.ERROR:
+            buttons.append(
+                button("Replace…", lambda: self._replace(detail.summary.id, detail.files.index(file)))
+            )
+        return row(
+            about,
+            *(named(each, f"{each.accessibleName()} {file.name}") for each in buttons),
+            gap=6,
+            grow=about,
+        )
+
+    def _children(self, detail: Detail) -> Table:
+        table, shown = Table("Sub-jobs", [("State", 10), ("Name", 0)]), detail.children
+        shown = sorted(shown, key=lambda child: child.state != State.ERROR)[:500]
+        table.fill([[words.state(child.state), child.name] for child in shown], [child.id for child in shown])
+        table.horizontalHeader().hide()
+        table.setFixedHeight(min(len(shown), 6) * table.verticalHeader().defaultSectionSize() + 4)
+        for signal in table.clicked, table.activated:
+            signal.connect(lambda index: self._station.packet_wanted.emit(table.keys[index.row()]))
+        return table
+
+    def _replace(self, id: int, position: int) -> None:
+        def chosen(path: Path) -> None:
+            def work() -> str:
+                browsing.replace_file(self._office, id, position, path)
+                return "The file was replaced. Resubmit the packet to send it."
+
+            self._station.do("The file wasn't replaced", work)
+
+        dialogs.pick(self, "Choose the corrected file", chosen)
+
+    def _edit_xml(self, detail: Detail) -> None:
+        id, station = detail.summary.id, self._station
+
+        def keep(text: str, dialog: TextDialog) -> None:
+            def kept(_: object) -> None:
+                dialog.accept()
+                station.do("Nothing was resubmitted", lambda: station.console.resubmit([id]))
+
+            background.run(
+                dialog, lambda: browsing.replace_xml(self._office, id, text), kept, dialog.remark.say
+            )
+
+        background.run(
+            self,
+            lambda: browsing.xml_text(self._office, detail.files[0]),
+            lambda text: TextDialog(self, detail.summary.name, text, "Save and resubmit", keep).open(),
+            lambda why: dialogs.tell(self, "It can't be edited", why),
+        )
+
+    def _send_again(self, detail: Detail) -> None:
+        def work() -> str:
+            new, key = browsing.send_again(self._office, detail.summary.id)
+            return self._station.console.dispatch([key], f"It is being sent again, as packet {new}.")
+
+        more = "A new packet is made of its stored files, and every one of today's targets gets it."
+        answers = {"Send again": lambda: self._station.do("It wasn't sent again", work)}
+        dialogs.ask(self, f"Send {detail.summary.name} again?", more, answers)
+
+
+def _section(title: str, lines: list[Part], total: int) -> Iterator[Part]:
+    if lines:
+        heading = label(title, "strong")
+        heading.setContentsMargins(0, 8, 0, 0)
+        yield heading
+        yield from lines
+    if total > len(lines):
+        yield label(f"…and {total - len(lines):,} more", "muted")
+
+
+def _delivery(delivery: Delivery) -> Part:
+    mark, state = label(), words.state(delivery.state)
+    mark.setPixmap(icon(state.icon).pixmap(16, 16))
+    facts = [state.text, *([f"{delivery.attempts} tries"] if delivery.attempts > 1 else [])]
+    if delivery.due:
+        facts.append(f"next try in {words.span(delivery.due - time.time())}")
+    if delivery.uncertain:
+        facts.append("it may have been carried out, so check before resubmitting")
+    remarks = [" · ".join(facts), *filter(None, (delivery.error, delivery.note))]
+    text = column(
+        label(delivery.label, wrap=True), label(clipped("\n".join(remarks), 600), "muted", True), gap=0
+    )
+    return row(column(mark, None), text, grow=text)
+
+
+def _event(when: str, message: str) -> Part:
+    stamp, text = label(when, "muted"), label(clipped(message, 600), wrap=True)
+    stamp.setAlignment(Qt.AlignmentFlag.AlignTop)
+    return row(stamp, text, gap=10, grow=text)

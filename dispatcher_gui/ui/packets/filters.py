@@ -1,0 +1,86 @@
+"""The row of filters above the packets."""
+
+from datetime import date, datetime, timedelta
+
+from PySide6.QtCore import QDate, Signal
+from PySide6.QtWidgets import QDateEdit, QWidget
+
+from dispatcher_gui.ledger.history import Filter
+from dispatcher_gui.model.packets import NOTICES, SUBMITTED, UNFINISHED, State
+from dispatcher_gui.ui import background
+from dispatcher_gui.ui.parts import Combo, boxed, label, named, row, search_box
+from dispatcher_gui.ui.station import Station
+
+_ERRORS_FIRST = "errors first"
+_STATES = [
+    ("Errors first", _ERRORS_FIRST),
+    ("All states", ()),
+    ("Errors only", (State.ERROR,)),
+    ("Unfinished", UNFINISHED),
+    *((state.capitalize(), (state,)) for state in State if state != State.ERROR),
+]
+_DATES = [("Any date", None), ("Today", 1), ("Last 7 days", 7), ("Last 30 days", 30), ("Between…", 0)]
+
+
+class Filters(QWidget):
+    changed = Signal()
+
+    def __init__(self, station: Station) -> None:
+        super().__init__()
+        self._station = station
+        self._state, self._profile = Combo("State", _STATES, 9), Combo("Profile", [("All profiles", "")], 11)
+        self._dates, self.search = (
+            Combo("Dates", _DATES, 9),
+            search_box("Search packets", "Search names, causes and numbers"),
+        )
+        self._from, self._to = (
+            self._date_edit(name, days) for name, days in (("From date", -7), ("To date", 0))
+        )
+        self._range = boxed(row(self._from, label("and"), self._to))
+        self.setLayout(
+            row(self._state, self._profile, self._dates, self._range, self.search, grow=self.search)
+        )
+        self._range.hide()
+        self._dates.currentIndexChanged.connect(lambda: self._range.setVisible(self._dates.value == 0))
+        for combo in self._state, self._profile, self._dates:
+            combo.activated.connect(lambda: self.changed.emit())
+        self.search.textChanged.connect(background.debounced(self, 150, self.changed.emit))
+        station.changed.connect(self._offer_profiles)
+
+    def _date_edit(self, name: str, days: int) -> QDateEdit:
+        made = named(QDateEdit(QDate.currentDate().addDays(days)), name)
+        made.setCalendarPopup(True)
+        made.setDisplayFormat("yyyy-MM-dd")
+        made.dateChanged.connect(lambda: self.changed.emit())
+        return made
+
+    def _offer_profiles(self) -> None:
+        snapshot = self._station.snapshot
+        keys = (*snapshot.profiles, SUBMITTED, NOTICES)
+        self._profile.offer([("All profiles", ""), *((snapshot.name_of(key), key) for key in keys)])
+
+    @property
+    def errors_first(self) -> bool:
+        return bool(self._state.value == _ERRORS_FIRST)
+
+    @property
+    def wanted(self) -> Filter:
+        days, since, until = self._dates.value, None, None
+        if days == 0:
+            first, last = (
+                date(each.year(), each.month(), each.day()) for each in (self._from.date(), self._to.date())
+            )
+            since, until = _start_of(first), _start_of(last + timedelta(1))
+        elif days:
+            since = _start_of(date.today() - timedelta(days - 1))
+        states, profile = () if self.errors_first else self._state.value, self._profile.value
+        return Filter(states, (profile,) if profile else (), self.search.text().strip(), since, until)
+
+    def clear(self) -> None:
+        for combo in self._state, self._profile, self._dates:
+            combo.setCurrentIndex(0)
+        self.search.clear()
+
+
+def _start_of(day: date) -> float:
+    return datetime.combine(max(day, date(1971, 1, 1)), datetime.min.time()).timestamp()

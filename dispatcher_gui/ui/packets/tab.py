@@ -1,0 +1,180 @@
+"""Packets: a page of the ledger at a time, beside the selected packet."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from dispatcher_gui.app import browsing
+from dispatcher_gui.app.browsing import Listing
+from dispatcher_gui.ledger.history import Order, Summary
+from dispatcher_gui.model.packets import State
+from dispatcher_gui.ui import background, dialogs, words
+from dispatcher_gui.ui.packets.detail import DetailPane
+from dispatcher_gui.ui.packets.filters import Filters
+from dispatcher_gui.ui.parts import boxed, button, column, icon_button, label, row, split
+from dispatcher_gui.ui.station import Station
+from dispatcher_gui.ui.table import Cell, Table
+
+PAGE = 100
+_COLUMNS: dict[tuple[str, int], Order] = {
+    ("State", 10): "state",
+    ("Name", 0): "name",
+    ("Profile", 15): "profile",
+    ("Received", 14): "id",
+}
+_AT_REST = (State.ERROR, State.WAITING)
+
+
+class PacketsTab(QWidget):
+    def __init__(self, station: Station) -> None:
+        super().__init__()
+        self._station, self._office = station, station.office
+        self._offset, self._total = 0, 0
+        self._pulse: object = None
+        self._packets: dict[int, Summary] = {}
+        self.filters, self.detail = Filters(station), DetailPane(station)
+        self.table = Table("Packets", [*_COLUMNS], many=True)
+        header = self.table.horizontalHeader()
+        header.setSortIndicatorShown(True)
+        header.setSortIndicator(3, Qt.SortOrder.DescendingOrder)
+        header.sortIndicatorChanged.connect(lambda: self._turn_to(0))
+        self._resubmit = button("Resubmit", lambda: self._resubmit_ids(self._at_rest()), role="primary")
+        self._discard = button("Discard", lambda: self._confirm_discard(self._at_rest()))
+        self._all = button("All errors…", self._ask_about_all)
+        self._place = label("", "muted")
+        self._earlier = icon_button("Previous page", lambda: self._turn_to(self._offset - PAGE), "left")
+        self._later = icon_button("Next page", lambda: self._turn_to(self._offset + PAGE), "right")
+        foot = row(
+            self._resubmit, self._discard, self._all, None, self._place, self._earlier, self._later, gap=6
+        )
+        left = boxed(column(self.filters, self.table, foot, margin=12))
+        self.setLayout(column(split("packets", (left, 630), (self.detail, 410))))
+        self.filters.changed.connect(lambda: self._turn_to(0))
+        self.table.chosen.connect(self._follow_selection)
+        station.changed.connect(self._refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def reveal(self, id: int) -> None:
+        """Shows one packet, whether or not it is on this page."""
+        self.table.select(id)
+        self.detail.show_packet(id)
+
+    def _refresh(self) -> None:
+        busy = background.is_busy(self, "page") or background.is_busy(self, "count")
+        if self.isVisible() and self._pulse != self._station.snapshot.pulse and not busy:
+            self._read()
+
+    def _turn_to(self, offset: int) -> None:
+        self._offset = max(offset, 0)
+        self.table.scrollToTop()
+        self._read()
+
+    def _read(self) -> None:
+        header, self._pulse = self.table.horizontalHeader(), self._station.snapshot.pulse
+        order = [*_COLUMNS.values()][header.sortIndicatorSection()]
+        down = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
+        listing = Listing(self.filters.wanted, self.filters.errors_first, order, down, self._offset, PAGE)
+        background.forget(self, "count")
+        background.run(
+            self,
+            lambda: browsing.page(self._office, listing),
+            lambda page: self._show(listing, page),
+            self._fail,
+            "page",
+        )
+
+    def _fail(self, why: str) -> None:
+        self._pulse = None
+        self.table.fill([], empty=why)
+
+    def _show(self, listing: Listing, page: Sequence[Summary]) -> None:
+        if self._offset and not page:
+            return self._turn_to(0)
+        self._packets, names = {packet.id: packet for packet in page}, self._station.snapshot.name_of
+        rows: list[list[Cell | str]] = [
+            [
+                words.state(p.state),
+                f"↳ {p.name}" if p.parent else p.name,
+                names(p.profile),
+                words.moment(p.accepted),
+            ]
+            for p in page
+        ]
+        filtered = listing.wanted != type(listing.wanted)()
+        nothing = (
+            "No packet matches these filters." if filtered else "Packets appear here as profiles take files."
+        )
+        self.table.fill(rows, [*self._packets], nothing)
+        self._enable()
+        if len(page) < PAGE:
+            return self._counted(self._offset + len(page))
+        # Counting may take as long again as finding, so the rows don't wait for it.
+        return background.run(
+            self, lambda: browsing.count(self._office, listing.wanted), self._counted, self._fail, "count"
+        )
+
+    def _counted(self, total: int) -> None:
+        last = self._offset + len(self._packets)
+        paged = total > PAGE
+        self._place.setText(
+            f"{self._offset + 1:,}–{last:,} of {total:,}" if paged else words.counted(total, "packet")
+        )
+        for arrow, usable in (self._earlier, self._offset > 0), (self._later, last < total):
+            arrow.setVisible(paged)
+            arrow.setEnabled(usable)
+
+    def _follow_selection(self) -> None:
+        selected = self.table.selected
+        self.detail.show_packet(selected[0] if len(selected) == 1 else None, len(selected))
+        self._enable()
+
+    def _at_rest(self) -> list[int]:
+        return [id for id in self.table.selected if self._packets[id].state in _AT_REST]
+
+    def _enable(self) -> None:
+        self._resubmit.setEnabled(bool(self._at_rest()))
+        self._discard.setEnabled(bool(self._at_rest()))
+        self._all.setEnabled(bool(self._station.snapshot.counts[State.ERROR]))
+
+    def _resubmit_ids(self, ids: Sequence[int]) -> None:
+        self._station.do("Nothing was resubmitted", lambda: self._station.console.resubmit(ids))
+
+    def _discard_ids(self, ids: Sequence[int]) -> None:
+        self._station.do("Nothing was discarded", lambda: self._station.console.discard(ids))
+
+    def _confirm_discard(self, ids: Sequence[int]) -> None:
+        question = f"Discard {words.counted(len(ids), 'packet')}?"
+        more = (
+            "What hasn't been delivered never will be. The history keeps the record, and the originals stay."
+        )
+        dialogs.ask(self, question, more, {"Discard": lambda: self._discard_ids(ids)})
+
+    def _ask_about_all(self) -> None:
+        errors = replace(self.filters.wanted, states=(State.ERROR,))
+
+        def ask(found: tuple[list[int], list[int]]) -> None:
+            every, certain = found
+            more = "These are all that match the filters, on every page."
+            if doubts := len(every) - len(certain):
+                more += f" Resubmitting leaves out {doubts:,} that may already have printed or run."
+            answers: dict[str, Callable[[], object]] = {
+                "Resubmit all": lambda: self._resubmit_ids(certain),
+                "Discard all": lambda: self._confirm_discard(every),
+            }
+            dialogs.ask(
+                self, f"{words.counted(len(every), 'packet')} in error", more, answers if every else {}
+            )
+
+        background.run(
+            self,
+            lambda: (
+                browsing.ids(self._office, errors),
+                browsing.ids(self._office, replace(errors, certain=True)),
+            ),
+            ask,
+        )

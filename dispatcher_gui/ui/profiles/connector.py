@@ -1,0 +1,120 @@
+"""A source or a target: the combo box of its types, the form of the chosen one, and Test."""
+
+import inspect
+from functools import cache
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QWidget
+
+from dispatcher_gui.app import trying
+from dispatcher_gui.engine.profiles import connector_types
+from dispatcher_gui.model import plugins
+from dispatcher_gui.model.errors import SetupError
+from dispatcher_gui.model.validation import Problem
+from dispatcher_gui.ui import background, words
+from dispatcher_gui.ui.forms.form import LABELS, Form, form_of
+from dispatcher_gui.ui.forms.shapes import fields_of
+from dispatcher_gui.ui.parts import Combo, Remark, button, column, discard, label, retab, row
+from dispatcher_gui.ui.station import Station
+
+_KEPT_ON_SWAP = ("name", "convert", "template", "filename", "when", "date_format")
+
+
+@cache
+def kinds(group: plugins.Group) -> dict[str, Any]:
+    """Each type's class, or the error of one that can't be loaded. The first call imports them all."""
+    found: dict[str, Any] = {}
+    for name in sorted(connector_types(group), key=lambda name: name != "folder"):
+        try:
+            found[name] = plugins.load(group, name)
+        except SetupError as error:
+            found[name] = error
+    return {name: kind for name, kind in found.items() if getattr(kind, "for_profiles", True)}
+
+
+def title_of(group: plugins.Group, name: str) -> str:
+    return str(getattr(kinds(group).get(name), "title", name))
+
+
+class ConnectorPanel(QWidget):
+    edited = Signal()
+
+    def __init__(self, station: Station, group: plugins.Group, *beside: QWidget) -> None:
+        super().__init__()
+        self._station, self._group = station, group
+        self._form: Form | None = None
+        self._type = ""
+        self._earlier: dict[str, dict[str, Any]] = {}
+        prompt = f"Select a {group[:-1]} type"
+        self.combo = Combo(prompt, [(title_of(group, name), name) for name in kinds(group)])
+        self.combo.activated.connect(self._swap)
+        self._about, self._problem, self._result = label("", "muted", wrap=True), Remark("alarm"), Remark()
+        caption = label(prompt, "strong")
+        caption.setMinimumWidth(LABELS)
+        notes = column(self._about, self._result, gap=3)
+        notes.setContentsMargins(LABELS + 12, 0, 0, 0)
+        head = row(
+            caption, row(self.combo, button("Test", self._test), *beside, gap=6, grow=self.combo), gap=12
+        )
+        head.setStretch(1, 1)
+        self._column = column(column(head, notes, gap=3), self._problem, gap=10)
+        self._column.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.setLayout(self._column)
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return {"type": self._type, **(self._form.data if self._form else self._earlier.get(self._type, {}))}
+
+    def load(self, table: Any) -> None:
+        table = table if isinstance(table, dict) else {}
+        name = str(table.get("type", "folder"))
+        self._earlier = {name: {key: value for key, value in table.items() if key != "type"}}
+        self.combo.choose_or_add(name.lower())
+        self._show(name)
+
+    def _swap(self) -> None:
+        """What was typed for one type is still there if the user comes back to it."""
+        name, before = self.combo.value, self.data
+        if name != self._type.lower():
+            self._earlier[self._type] = {key: value for key, value in before.items() if key != "type"}
+            model = getattr(kinds(self._group).get(name), "settings_model", None)
+            keys = [field.key for field in fields_of(model)] if model else []
+            self._earlier.setdefault(name, {k: before[k] for k in _KEPT_ON_SWAP if k in before and k in keys})
+            self._show(name)
+            self.edited.emit()
+
+    def _show(self, name: str) -> None:
+        kind = kinds(self._group).get(name.lower())
+        if name != self._type:
+            if self._form:
+                discard(self._form)
+            model = getattr(kind, "settings_model", None)
+            self._form = form_of(model, self._station) if model else None
+            if self._form:
+                self._form.edited.connect(self.edited)
+                self._column.addWidget(self._form)
+                retab(self)
+        self._type = name
+        if self._form:
+            self._form.load(self._earlier[name])
+            self._form.show_problems(())
+        about = (inspect.getdoc(kind) or "").split("\n")[0] if isinstance(kind, type) else str(kind or "")
+        self._about.setText(about.replace("`", ""))
+        background.forget(self, "test")
+        self._result.say("")
+
+    def show_problems(self, problems: list[Problem]) -> None:
+        rest = self._form.show_problems(problems) if self._form else problems
+        self._problem.say("\n".join(words.sentence(str(problem)) for problem in rest))
+
+    def _test(self) -> None:
+        office, data = self._station.office, self.data
+        self._result.say("Trying…")
+        background.run(
+            self,
+            lambda: trying.test(office, self._group, data),
+            lambda found: self._result.say(found, "good"),
+            self._result.complain,
+            topic="test",
+        )

@@ -1,0 +1,216 @@
+"""The profiles as they are being edited. Edits stay with their profile until they are saved or reverted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from dispatcher_gui.app import editing, trying
+from dispatcher_gui.app.editing import ChangedError, Data, Document
+from dispatcher_gui.engine.profiles import parse_profile
+from dispatcher_gui.model.validation import Problem
+from dispatcher_gui.ui import background, dialogs, words
+from dispatcher_gui.ui.station import Station
+
+
+@dataclass
+class Draft:
+    key: str
+    document: Document
+    data: Data
+    stamp: object = None
+    """Of the file that it was read from. A profile that has never been saved has none."""
+    problems: Sequence[Problem] = ()
+    outdated: bool = False
+    """Its file has changed since, under unsaved edits."""
+    checked: bool = False
+    """Saving has been tried, so fields that are still blank are marked too."""
+
+    @property
+    def name(self) -> str:
+        return str(self.data.get("name") or self.key)
+
+    @property
+    def is_edited(self) -> bool:
+        return self.stamp is None or self.data != self.document.data
+
+    def problems_at(self, *place: str | int) -> list[Problem]:
+        return [
+            Problem(problem.where[len(place) :], problem.message)
+            for problem in self.problems
+            if problem.where[: len(place)] == place and (self.checked or not _is_omission(problem))
+        ]
+
+
+def _is_omission(problem: Problem) -> bool:
+    return problem.message == "this is required." or "at least one" in problem.message
+
+
+class Drafts(QObject):
+    loaded = Signal()
+    """`current` is another draft, or has other data than the forms gave it."""
+    edited = Signal()
+    checked = Signal()
+    refused = Signal()
+    """Saving found problems."""
+
+    def __init__(self, station: Station) -> None:
+        super().__init__(station)
+        self.station, self.office = station, station.office
+        self.all: dict[str, Draft] = {}
+        self.key: str | None = None
+        self._check_soon = background.debounced(self, 300, self._check)
+        station.changed.connect(self._follow_disk)
+
+    @property
+    def current(self) -> Draft | None:
+        return self.all.get(self.key or "")
+
+    @property
+    def unsaved(self) -> list[Draft]:
+        return [draft for draft in self.all.values() if draft.is_edited]
+
+    def select(self, key: str | None) -> None:
+        if key != self.key:
+            self.key = key
+            self._announce()
+            self._follow_disk()
+
+    def _announce(self) -> None:
+        self.loaded.emit()
+        self._check()
+
+    def _follow_disk(self) -> None:
+        standings = self.station.snapshot.profiles
+        for draft in [*self.all.values()]:
+            if draft.key not in standings and draft.stamp and not draft.is_edited:
+                del self.all[draft.key]
+        if self.key not in standings and not self.current:
+            first = next(iter((*standings, *self.all)), None)
+            if first != self.key:
+                self.select(first)
+            return
+        standing, shown = standings.get(self.key or ""), self.current
+        if standing and (not shown or shown.stamp != standing.stamp):
+            key, stamp, home = standing.key, standing.stamp, self.station.home
+            background.run(
+                self,
+                lambda: editing.read(editing.profile_path(home, key)),
+                lambda document: self._read(key, stamp, document),
+                lambda why: self._read(key, stamp, Document(home.profiles / f"{key}.toml", fault=why)),
+            )
+
+    def _read(self, key: str, stamp: object, document: Document) -> None:
+        draft = self.all.get(key)
+        if draft and (document.text == draft.document.text or draft.is_edited):
+            draft.stamp, draft.outdated = stamp, document.text != draft.document.text
+            self.edited.emit()
+        else:
+            self.all[key] = Draft(key, document, document.data, stamp, checked=True)
+            if key == self.key:
+                self._announce()
+
+    def add(self, data: Data, text: str = "", save: bool = False) -> None:
+        """A new profile, which has no file until it is saved. `text` gives it its comments."""
+
+        def named(key: str) -> None:
+            document = Document(self.station.home.profiles / f"{key}.toml", text)
+            self.all[key] = Draft(key, document, data)
+            self.select(key)
+            if save:
+                self.save()
+
+        name, taken = str(data.get("name", "")), [*self.all]
+        background.run(self, lambda: editing.new_key(self.office, name, taken), named)
+
+    def change(self, key: str, value: Any) -> None:
+        if draft := self.current:
+            draft.data = {k: v for k, v in {**draft.data, key: value}.items() if v not in (None, [])}
+            self.edited.emit()
+            self._check_soon()
+
+    def replace(self, data: Data) -> None:
+        if draft := self.current:
+            draft.data = data
+            self._announce()
+
+    def revert(self) -> None:
+        self.all.pop(self.key or "", None)
+        self._announce()
+        self._follow_disk()
+
+    def _check(self) -> None:
+        if (draft := self.current) and not draft.document.fault:
+            data = draft.data
+            background.run(
+                self,
+                lambda: editing.profile_problems(self.office, draft.key, data),
+                lambda problems: self._checked(draft, problems),
+                lambda why: self._checked(draft, [Problem((), why)]),
+                topic="check",
+            )
+
+    def _checked(self, draft: Draft, problems: Sequence[Problem]) -> None:
+        draft.problems = problems
+        self.checked.emit()
+
+    def save(self) -> None:
+        draft = self.current
+        if not draft or not draft.is_edited or background.is_busy(self, "save"):
+            return
+        data, draft.checked = draft.data, True
+        starts = draft.stamp is None and self.station.snapshot.takes_new
+
+        def examine() -> tuple[Sequence[Problem], int]:
+            if problems := editing.profile_problems(self.office, draft.key, data):
+                return problems, 0
+            profile = parse_profile(draft.key, data, self.office.context)
+            starting = [profile] if starts and profile.settings.enabled else []
+            return (), sum(trying.backlog(self.office, starting).values())
+
+        def examined(result: tuple[Sequence[Problem], int]) -> None:
+            self._checked(draft, result[0])
+            if result[0]:
+                self.refused.emit()
+            elif result[1]:
+                self._confirm_backlog(draft, data, result[1])
+            else:
+                self._write(draft, data)
+
+        background.run(self, examine, examined, self._not_saved, topic="save")
+
+    def _confirm_backlog(self, draft: Draft, data: Data, files: int) -> None:
+        def switched_off() -> None:
+            self.replace({**data, "enabled": False})
+            self._write(draft, draft.data)
+
+        dialogs.ask(
+            self.station.window,
+            f"{draft.name} will take {words.counted(files, 'file')}",
+            "Dispatcher is monitoring, so the profile starts as soon as it is saved.",
+            {"Save and start": lambda: self._write(draft, data), "Save switched off": switched_off},
+        )
+
+    def _write(self, draft: Draft, data: Data, overwrite: bool = False) -> None:
+        document = draft.document
+
+        def write() -> Document | ChangedError:
+            try:
+                return editing.save(document, editing.revised(document.text, data), overwrite)
+            except ChangedError as error:
+                return error
+
+        def written(result: Document | ChangedError) -> None:
+            if isinstance(result, ChangedError):
+                answers = {"Save mine": lambda: self._write(draft, data, True), "Load theirs": self.revert}
+                dialogs.ask(self.station.window, "The file has changed", str(result), answers)
+            else:
+                draft.document, draft.outdated = result, False
+                self.station.said.emit(f"Saved {draft.name}.")
+                self.station.look()
+
+        background.run(self, write, written, self._not_saved, topic="save")
+
+    def _not_saved(self, why: str) -> None:
+        dialogs.tell(self.station.window, "The profile wasn't saved", why)

@@ -1,0 +1,93 @@
+"""The live table of a folder's files: which would be taken, in what order, and why the others wouldn't."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from dispatcher_gui.app import trying
+from dispatcher_gui.sources.contract import Found
+from dispatcher_gui.ui import background, words
+from dispatcher_gui.ui.parts import column, label
+from dispatcher_gui.ui.profiles.connector import kinds
+from dispatcher_gui.ui.station import Station
+from dispatcher_gui.ui.table import Cell, Table
+from dispatcher_gui.ui.theme import GREY
+
+
+def source_kind(profile: Mapping[str, Any]) -> Any:
+    source = profile.get("source")
+    kind = kinds("sources").get(str(source.get("type")).lower()) if isinstance(source, dict) else None
+    return kind if isinstance(kind, type) else None
+
+
+def lists_files(profile: Mapping[str, Any]) -> bool:
+    kind = source_kind(profile)
+    return kind is not None and trying.lists_files(kind)
+
+
+class Matches(QWidget):
+    def __init__(self, station: Station) -> None:
+        super().__init__()
+        self._office = station.office
+        self._profile: dict[str, Any] = {}
+        self._summary = label("", "muted", wrap=True)
+        self.table = Table("Files in the folder", [("Order", 6), ("File", 0), ("Date", 14), ("Remark", 0)])
+        title = label("Files there now", "strong")
+        self.setLayout(column(column(title, self._summary, gap=3), self.table, grow=self.table))
+        self._look_soon = background.debounced(self, 200, self._look)
+        self._again = QTimer(self, singleShot=True)
+        self._again.timeout.connect(self._look)
+
+    def follow(self, profile: Mapping[str, Any]) -> None:
+        wanted = {key: profile[key] for key in ("pattern", "source") if key in profile}
+        if wanted != self._profile:
+            self._profile = wanted
+            background.forget(self, "look")
+            self._again.stop()
+            self._summary.setText("Looking…")
+            self._look_soon()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not background.is_busy(self, "look"):
+            self._look_soon()
+
+    def _look(self) -> None:
+        profile = self._profile
+        if not self.isVisible() or not lists_files(profile):
+            return
+        if {*profile["source"]} == {"type"}:
+            self._fail("Choose a folder, and its files are listed here.")
+        else:
+            background.run(self, lambda: trying.survey(self._office, profile), self._show, self._fail, "look")
+
+    def _fail(self, why: str) -> None:
+        self._summary.setText("Nothing is taken by looking.")
+        self.table.fill([], empty=why)
+
+    def _show(self, survey: trying.Survey) -> None:
+        total = survey.wanted + survey.others
+        self._summary.setText(
+            f"{survey.wanted:,} of {words.counted(total, 'file')} would be taken, oldest first."
+        )
+        rows = [_row(number + 1, found) for number, found in enumerate(survey.shown)]
+        self.table.fill(rows, empty="The folder is empty.")
+        # A server or a crowded folder isn't listed over and over.
+        if total < 2000 and "url" not in self._profile["source"]:
+            self._again.start(2000)
+
+
+def _row(number: int, found: Found) -> list[Cell | str]:
+    date = f"{datetime.fromtimestamp(found.date):%Y-%m-%d %H:%M}" if found.date else ""
+    if not found.wanted:
+        return [
+            Cell("", "close"),
+            *(Cell(text, colour=GREY) for text in (found.name, date, words.sentence(found.why))),
+        ]
+    remark = words.sentence(found.why) or (
+        "Dated by its name" if found.decoded else "Dated by its last change"
+    )
+    return [Cell(str(number), "waiting" if found.wait else "done"), found.name, date, remark]

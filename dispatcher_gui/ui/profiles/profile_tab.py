@@ -1,0 +1,156 @@
+"""Profile Setup: the profile at a glance, with Edit at the top."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from dispatcher_gui.app import editing
+from dispatcher_gui.app.editing import Data, Document
+from dispatcher_gui.model import plugins
+from dispatcher_gui.model.profiles import ProfileSettings
+from dispatcher_gui.model.units import format_duration
+from dispatcher_gui.model.validation import Problem
+from dispatcher_gui.ui import background, words
+from dispatcher_gui.ui.dialogs import TextDialog
+from dispatcher_gui.ui.forms.editors import choice_in_words
+from dispatcher_gui.ui.forms.form import LABELS
+from dispatcher_gui.ui.forms.shapes import Field, fields_of
+from dispatcher_gui.ui.parts import Remark, boxed, button, column, discard, label, row, scrolling
+from dispatcher_gui.ui.profiles.connector import title_of
+from dispatcher_gui.ui.profiles.drafts import Drafts
+from dispatcher_gui.ui.profiles.matches import source_kind
+from dispatcher_gui.ui.profiles.profile_dialog import ProfileDialog
+
+_PLACES = ("path", "to", "table", "queue", "printer", "profile", "url", "host", "packet")
+
+
+class ProfileTab(QWidget):
+    def __init__(self, drafts: Drafts) -> None:
+        super().__init__()
+        self._drafts, self._station = drafts, drafts.station
+        self._edit = button("Edit", self.edit, "edit")
+        self._as_text = button("Edit as text…", self._edit_text)
+        self._problem, self._facts = Remark("alarm"), column()
+        self._shown: list[tuple[str, str]] = []
+        self._card: QWidget | None = None
+        page = column(
+            row(self._edit, self._as_text, None), self._problem, self._facts, None, margin=18, gap=14
+        )
+        self.setLayout(column(scrolling(page, widest=860)))
+        for signal in drafts.loaded, drafts.edited, drafts.checked, self._station.changed:
+            signal.connect(self._show)
+
+    def _show(self) -> None:
+        draft, snapshot = self._drafts.current, self._station.snapshot
+        self._edit.setEnabled(bool(draft and not draft.document.fault))
+        self._as_text.setEnabled(bool(draft and not draft.is_edited))
+        standing = snapshot.profiles.get(draft.key) if draft else None
+        outage = snapshot.outages.get(f"source of {self._drafts.key}")
+        own = (
+            [p for p in draft.problems_at() if p.where[:1] not in (("source",), ("targets",))]
+            if draft
+            else []
+        )
+        if draft and draft.is_edited:
+            self._problem.say("\n".join(words.sentence(problem.message) for problem in own))
+        else:
+            self._problem.say((standing.problem if standing else "") or (outage.error if outage else ""))
+        facts = [*_facts(draft.data)] if draft and not draft.document.fault else []
+        if facts != self._shown:
+            self._shown = facts
+            self._lay_out(facts)
+
+    def _lay_out(self, facts: list[tuple[str, str]]) -> None:
+        if self._card:
+            discard(self._card)
+        grid = QGridLayout()
+        grid.setContentsMargins(16, 14, 16, 14)
+        grid.setVerticalSpacing(12)
+        grid.setColumnMinimumWidth(0, LABELS)
+        grid.setColumnStretch(1, 1)
+        for number, (title, text) in enumerate(facts):
+            grid.addWidget(label(title, "muted"), number, 0, Qt.AlignmentFlag.AlignTop)
+            grid.addWidget(label(text, "" if number else "strong", wrap=True), number, 1)
+        self._card = boxed(grid, "card" if facts else "")
+        self._facts.addWidget(self._card)
+
+    def other_names(self, key: str | None) -> list[str]:
+        names = {each.key: each.name for each in self._station.snapshot.profiles.values()}
+        names |= {each.key: each.name for each in self._drafts.all.values()}
+        return [name for each, name in names.items() if each != key]
+
+    def edit(self) -> None:
+        def keep(data: Data) -> None:
+            self._drafts.replace(data)
+            self._drafts.save()
+
+        if (draft := self._drafts.current) and not draft.document.fault:
+            ProfileDialog(self, self._station, draft.data, keep, self.other_names(draft.key)).open()
+
+    def _edit_text(self) -> None:
+        if draft := self._drafts.current:
+            office = self._station.office
+            edit_as_text(
+                self,
+                draft.document,
+                lambda data: editing.profile_problems(office, draft.key, data),
+                self._station.look,
+            )
+
+
+def edit_as_text(
+    parent: QWidget,
+    document: Document,
+    problems_of: Callable[[Data], Sequence[Problem]],
+    saved: Callable[[], object],
+) -> None:
+    """For a file that the forms can't mend, and for those who like TOML."""
+
+    def keep(text: str, dialog: TextDialog) -> None:
+        def done(_: object) -> None:
+            dialog.accept()
+            saved()
+
+        background.run(
+            dialog, lambda: editing.save_text(document, text, problems_of), done, dialog.remark.say
+        )
+
+    TextDialog(parent, document.path.name, document.text, "Save", keep).open()
+
+
+def _facts(data: Data) -> Iterator[tuple[str, str]]:
+    kind = source_kind(data)
+    usual = {
+        "name": "As its file",
+        "description": "None",
+        "pattern": getattr(kind, "default_pattern", "") or "Every file",
+        "poll": format_duration(kind.default_poll) if kind and kind.default_poll else "None",
+    }
+    if data.get("cron"):
+        usual["poll"] = "By its schedule"
+    for field in fields_of(ProfileSettings):
+        if field.key in data or field.key in usual:
+            yield field.title, _in_words(field, data.get(field.key, usual.get(field.key)))
+    targets = data.get("targets")
+    yield "Source", _place("sources", data.get("source"))
+    if isinstance(targets, list):
+        yield "Targets", "\n".join(_place("targets", target) for target in targets)
+
+
+def _in_words(field: Field, value: Any) -> str:
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    if isinstance(value, dict):
+        return ", ".join(f"{key}: {each}" for key, each in value.items()) or "As in Settings"
+    return choice_in_words(value) if field.shape.kind == "choice" else str(value)
+
+
+def _place(group: plugins.Group, table: Any) -> str:
+    if not isinstance(table, dict):
+        return "None"
+    place = next((table[key] for key in _PLACES if table.get(key)), "")
+    place = ", ".join(map(str, place)) if isinstance(place, list) else place
+    converted = f", as {table['convert']}" if table.get("convert") else ""
+    return f"{title_of(group, str(table.get('type')).lower())}{f': {place}' if place else ''}{converted}"

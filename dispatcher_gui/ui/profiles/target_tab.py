@@ -1,0 +1,100 @@
+"""Target Setup."""
+
+from typing import Any
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from dispatcher_gui.ui import words
+from dispatcher_gui.ui.parts import (
+    Remark,
+    boxed,
+    button,
+    column,
+    discard,
+    icon_button,
+    label,
+    retab,
+    row,
+    scrolling,
+)
+from dispatcher_gui.ui.profiles.connector import ConnectorPanel
+from dispatcher_gui.ui.profiles.drafts import Drafts
+from dispatcher_gui.ui.profiles.matches import source_kind
+
+
+class TargetTab(QWidget):
+    def __init__(self, drafts: Drafts) -> None:
+        super().__init__()
+        self._drafts, self._stale = drafts, True
+        self._cards: dict[ConnectorPanel, QWidget] = {}
+        self._list, self._problem, self._summary = column(gap=12), Remark("alarm"), label("", "muted")
+        inside = column(self._problem, self._list, None, gap=12)
+        inside.setContentsMargins(18, 0, 18, 18)
+        self._area = scrolling(inside, widest=860)
+        self.head = row(button("Add target", self._add_new, "new"), self._summary, None)
+        self.head.setContentsMargins(18, 18, 18, 6)
+        self.setLayout(column(self.head, self._area))
+        drafts.loaded.connect(self._load)
+        drafts.edited.connect(self._summarise)
+        drafts.checked.connect(self._show_problems)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._stale:
+            self._load()
+
+    def _load(self) -> None:
+        """Only while it shows, so that going down the list of profiles stays quick."""
+        draft, self._stale = self._drafts.current, not self.isVisible()
+        self.setEnabled(bool(draft and not draft.document.fault))
+        if draft and not self._stale:
+            tables = draft.data.get("targets")
+            tables = tables if isinstance(tables, list) else []
+            for panel in [*self._cards][len(tables) :]:
+                discard(self._cards.pop(panel))
+            for panel, table in zip([*self._cards], tables, strict=False):
+                panel.load(table)
+            for table in tables[len(self._cards) :]:
+                self._add(table)
+            self._summarise()
+            self._show_problems()
+
+    def _add(self, table: Any) -> ConnectorPanel:
+        remove = icon_button("Remove this target", lambda: self._remove(panel), "delete")
+        panel = ConnectorPanel(self._drafts.station, "targets", remove)
+        panel.load(table)
+        panel.edited.connect(self._take)
+        self._cards[panel] = boxed(column(panel, margin=14), "card")
+        self._list.addWidget(self._cards[panel])
+        retab(self)
+        return panel
+
+    def _add_new(self) -> None:
+        panel = self._add({"type": "folder"})
+        self._take()
+        panel.combo.setFocus()
+        QTimer.singleShot(30, panel, lambda: self._area.verticalScrollBar().setValue(self._cards[panel].y()))
+
+    def _remove(self, panel: ConnectorPanel) -> None:
+        discard(self._cards.pop(panel))
+        self._take()
+
+    def _take(self) -> None:
+        self._drafts.change("targets", [panel.data for panel in self._cards])
+
+    def _summarise(self) -> None:
+        draft = self._drafts.current
+        if draft and getattr(source_kind(draft.data), "kind", "") == "task":
+            self._summary.setText("Task packets name their own targets, so none is needed here.")
+        elif self._cards:
+            self._summary.setText(f"Each packet goes to {words.counted(len(self._cards), 'target')}.")
+        else:
+            self._summary.setText("Add a target for each place that packets should go to.")
+
+    def _show_problems(self) -> None:
+        if (draft := self._drafts.current) and not self._stale:
+            general = [problem.message for problem in draft.problems_at("targets") if not problem.where]
+            self._problem.say("\n".join(map(words.sentence, general)))
+            for position, panel in enumerate(self._cards):
+                panel.show_problems(draft.problems_at("targets", position))

@@ -1,0 +1,155 @@
+"""What the window shows of an open home: the profiles, their tabs and the log."""
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QLabel, QStackedWidget, QTabWidget, QWidget
+
+from dispatcher_gui.app import editing
+from dispatcher_gui.app.editing import Data
+from dispatcher_gui.model.packets import State
+from dispatcher_gui.ui import dialogs, words
+from dispatcher_gui.ui.actions import TABS, Actions
+from dispatcher_gui.ui.forms.editors import data_types
+from dispatcher_gui.ui.log_view import LogView
+from dispatcher_gui.ui.packets.tab import PacketsTab
+from dispatcher_gui.ui.parts import Remark, boxed, column, named, retab, split
+from dispatcher_gui.ui.profiles.connector import kinds
+from dispatcher_gui.ui.profiles.drafts import Drafts
+from dispatcher_gui.ui.profiles.profile_dialog import ProfileDialog
+from dispatcher_gui.ui.profiles.profile_list import ProfileList
+from dispatcher_gui.ui.profiles.profile_tab import ProfileTab
+from dispatcher_gui.ui.profiles.save_bar import SaveBar
+from dispatcher_gui.ui.profiles.source_tab import SourceTab
+from dispatcher_gui.ui.profiles.target_tab import TargetTab
+from dispatcher_gui.ui.station import Station
+from dispatcher_gui.ui.steering import Steering
+
+PROFILE, SOURCE, TARGETS, PACKETS, OVERVIEW, NOTIFICATIONS = range(len(TABS))
+
+
+class Workspace(QWidget):
+    def __init__(self, station: Station, actions: Actions, status: QLabel) -> None:
+        super().__init__()
+        self.station, self._actions = station, actions
+        drafts = self.drafts = Drafts(station)
+        Steering(drafts, actions, status)
+        self._profile, self._packets = ProfileTab(drafts), PacketsTab(station)
+        self._setup = [QStackedWidget() for _ in range(3)]
+        for stack, page in zip(
+            self._setup, (self._profile, SourceTab(drafts), TargetTab(drafts)), strict=True
+        ):
+            stack.addWidget(page)
+            stack.addWidget(self._stand_in(page))
+        self.tabs, self._alarm = QTabWidget(), Remark("alarm")
+        named(self.tabs.tabBar(), "Tabs")
+        for title, tab in zip(TABS, (*self._setup, self._packets), strict=False):
+            self.tabs.addTab(tab, title)
+        pages = boxed(column(self._alarm, self.tabs, SaveBar(drafts), gap=0, grow=self.tabs))
+        top, log = split("profiles", (ProfileList(drafts), 230), (pages, 1050)), LogView(station)
+        whole = split("log", (top, 500), (log, 125), down=True)
+        whole.setCollapsible(1, True)
+        top.setStretchFactor(1, 1)
+        self.setLayout(column(whole))
+        retab(self)
+        self._connect(actions)
+        station.changed.connect(self._show)
+        station.packet_wanted.connect(self._reveal)
+        drafts.loaded.connect(self._show)
+        drafts.edited.connect(self._show)
+        drafts.refused.connect(self._show_first_problem)
+        station.changed.emit()
+
+    def _stand_in(self, page: QWidget) -> QWidget:
+        return QWidget()
+
+    def _connect(self, actions: Actions) -> None:
+        home = self.station.home
+        calls = {
+            actions.new: self._new,
+            actions.edit: self._profile.edit,
+            actions.save: self.drafts.save,
+            actions.duplicate: self._duplicate,
+            actions.delete: self._delete,
+            actions.find: self._find,
+            actions.folder: lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(home.root)),
+        }
+        for action, call in calls.items():
+            action.triggered.connect(lambda _=False, call=call: call())
+            action.setEnabled(True)
+        for number, action in enumerate(actions.tabs):
+            action.triggered.connect(lambda _=False, number=number: self.tabs.setCurrentIndex(number))
+            action.setEnabled(True)
+
+    def _show(self) -> None:
+        snapshot, draft, actions = self.station.snapshot, self.drafts.current, self._actions
+        errors, usable = snapshot.counts[State.ERROR], bool(draft and not draft.document.fault)
+        self._title(PACKETS, words.counted(errors, "error") if errors else "")
+        self._alarm.say(snapshot.settings_problem)
+        for stack in self._setup:
+            stack.setCurrentIndex(self.drafts.key is None)
+        for action in actions.edit, actions.duplicate, actions.preview:
+            action.setEnabled(usable)
+        actions.delete.setEnabled(draft is not None)
+        actions.save.setEnabled(bool(draft and draft.is_edited))
+
+    def _title(self, tab: int, note: str) -> None:
+        if self.tabs.tabText(tab) != (title := f"{TABS[tab]} ({note})" if note else TABS[tab]):
+            self.tabs.setTabText(tab, title)
+
+    def _show_first_problem(self) -> None:
+        if draft := self.drafts.current:
+            tabs = {("source",): SOURCE, ("targets",): TARGETS}
+            faulty = [tabs.get(problem.where[:1], PROFILE) for problem in draft.problems]  # type: ignore[arg-type]
+            if self.tabs.currentIndex() not in faulty:
+                self.tabs.setCurrentIndex(min(faulty))
+
+    def _reveal(self, id: int) -> None:
+        self.tabs.setCurrentIndex(PACKETS)
+        self._packets.reveal(id)
+
+    def _find(self) -> None:
+        self.tabs.setCurrentIndex(PACKETS)
+        self._packets.filters.search.setFocus()
+
+    def _new(self) -> None:
+        def keep(data: Data) -> None:
+            self.drafts.add(data)
+            self.tabs.setCurrentIndex(SOURCE)
+
+        blank = {"source": {"type": "folder"}}
+        ProfileDialog(self, self.station, blank, keep, self._profile.other_names(None)).open()
+
+    def _duplicate(self) -> None:
+        if draft := self.drafts.current:
+            taken, name, number = self._profile.other_names(None), f"{draft.name} copy", 1
+            while name in taken:
+                name = f"{draft.name} copy {(number := number + 1)}"
+            self.drafts.add({**draft.data, "name": name, "enabled": False}, draft.document.text, save=True)
+
+    def _delete(self) -> None:
+        draft, station = self.drafts.current, self.station
+        if draft is None:
+            return
+
+        def remove_file() -> str:
+            return (
+                f"Deleted {draft.name}. Its file is now {editing.delete_profile(station.office, draft.key)}"
+            )
+
+        def delete() -> None:
+            if draft.key in station.snapshot.profiles:
+                station.do("It wasn't deleted", remove_file, self.drafts.revert)
+            else:
+                self.drafts.revert()
+
+        more = (
+            "Its history stays, and so do the files in its folders." if draft.stamp else "It was never saved."
+        )
+        dialogs.ask(self, f"Delete {draft.name}?", more, {"Delete": delete})
+
+
+def warm_up() -> None:
+    """Imports what the forms will ask for. It touches no widget."""
+    data_types()
+    for group in "sources", "targets":
+        kinds(group)

@@ -1,0 +1,22 @@
+import pytest
+
+from dispatcher_gui.app.logs import logging_to
+from dispatcher_gui.ui.safeguards import collecting_here
+from tests.ui.driving import Driver
+
+
+@pytest.fixture
+def open_window(qtbot, home, tmp_path, monkeypatch):
+    """Opens the window on `home`. Through `qtbot`, an exception in any slot fails the test."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    drivers = []
+
+    def opening(wait=True):
+        drivers.append(Driver(home.model))
+        return drivers[-1].opened() if wait else drivers[-1]
+
+    with collecting_here(), logging_to(home.model, terminal=False):
+        yield opening
+        for driver in drivers:
+            driver.quit()

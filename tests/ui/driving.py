@@ -1,0 +1,154 @@
+"""Uses the real window as a person would: by what things are called, with clicks and keys."""
+
+from time import monotonic
+
+from PySide6.QtCore import QEventLoop, QPoint, Qt, QTimer
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QDialog,
+    QFileDialog,
+    QLabel,
+    QLineEdit,
+    QPlainTextEdit,
+    QTableWidget,
+    QTabWidget,
+    QWidget,
+)
+
+from dispatcher_gui.ui.window import MainWindow
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+def pause(milliseconds):
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
+class Driver:
+    def __init__(self, home):
+        self.window, self.has_ended = MainWindow(home), False
+        self.window.ended.connect(lambda: setattr(self, "has_ended", True))
+        self.window.resize(1280, 720)
+        self.window.show()
+
+    def opened(self):
+        self.until(lambda: self.window.workspace)
+        return self
+
+    def quit(self):
+        if not self.has_ended:
+            self.window.end()
+            self.until(lambda: self.has_ended)
+        self.window.deleteLater()
+        pause(1)
+
+    def until(self, condition, what=None, timeout=20):
+        deadline = monotonic() + timeout
+        while not (result := condition()):
+            assert monotonic() < deadline, (
+                f"gave up waiting for {what or condition}. It shows:\n{self.text()}"
+            )
+            pause(15)
+        return result
+
+    @property
+    def front(self):
+        """The dialog that was opened last, or else the window."""
+        dialogs = [each for each in self.window.findChildren(QDialog) if each.isVisible()]
+        return dialogs[-1] if dialogs else self.window
+
+    def all(self, kind=QWidget):
+        front = self.front
+        return [each for each in front.findChildren(kind) if each.isVisible() and each.window() is front]
+
+    def find(self, name, kind=QWidget, nth=0):
+        def found():
+            usable = [each for each in self.all(kind) if each.accessibleName() == name and each.isEnabled()]
+            return usable[nth:]
+
+        return self.until(found, f'"{name}"')[0]
+
+    def text(self):
+        return "\n".join(each.text() for each in self.all(QLabel))
+
+    def sees(self, words):
+        self.until(lambda: words in self.text(), repr(words))
+
+    def click(self, name, nth=0):
+        QTest.mouseClick(self.find(name, QAbstractButton, nth), LEFT, pos=QPoint(8, 8))
+        pause(1)
+
+    def finish(self, name):
+        """Clicks a dialog's button, and waits for the dialog to go."""
+        self.find(name, QAbstractButton)
+        dialog = self.front
+        self.click(name)
+        self.until(lambda: self.front is not dialog, "the dialog to close")
+
+    def type(self, name, text, nth=0):
+        field = self.find(name, nth=nth)
+        assert isinstance(field, QLineEdit | QPlainTextEdit)
+        field.selectAll()
+        QTest.keyClick(field, Qt.Key.Key_Delete)
+        for number, line in enumerate(text.split("\n")):
+            if number:
+                QTest.keyClick(field, Qt.Key.Key_Return)
+            QTest.keyClicks(field, line)
+
+    def choose(self, name, start, nth=0):
+        combo = self.find(name, QComboBox, nth)
+        flags = Qt.MatchFlag.MatchStartsWith
+        self.until(lambda: combo.findText(start, flags) >= 0, f"the choice {start}")
+        index = combo.model().index(combo.findText(start, flags), 0)
+        combo.showPopup()
+        combo.view().setCurrentIndex(index)
+        QTest.keyClick(combo.view(), Qt.Key.Key_Return)
+        pause(1)
+
+    def tab(self, start):
+        bar = self.until(lambda: self.all(QTabWidget))[0].tabBar()
+        position = next(n for n in range(bar.count()) if bar.tabText(n).startswith(start))
+        QTest.mouseClick(bar, LEFT, pos=bar.tabRect(position).center())
+
+    def tabs(self):
+        tabs = self.window.workspace.tabs
+        return [tabs.tabText(n) for n in range(tabs.count())]
+
+    def menu(self, text):
+        [action] = [each for each in self.window.commands.all if each.text().replace("&", "") == text]
+        self.until(action.isEnabled, text)
+        action.trigger()
+
+    def keys(self, sequence):
+        self.front.activateWindow()
+        self.until(lambda: QApplication.activeWindow() is self.front)
+        QTest.keySequence(QApplication.focusWidget() or self.front, sequence)
+
+    def rows(self, name):
+        table = self.find(name, QTableWidget)
+        cells = range(table.columnCount())
+        return [[table.item(row, cell).text() for cell in cells] for row in range(table.rowCount())]
+
+    def shows_rows(self, name, wanted, columns=slice(0, 2)):
+        self.until(lambda: [row[columns] for row in self.rows(name)] == wanted, f"{name} to show {wanted}")
+
+    def select(self, name, text, modifier=Qt.KeyboardModifier.NoModifier):
+        table = self.find(name, QTableWidget)
+        item = self.until(lambda: table.findItems(text, Qt.MatchFlag.MatchContains), text)[0]
+        table.scrollToItem(item)
+        QTest.mouseClick(table.viewport(), LEFT, modifier, table.visualItemRect(item).center())
+
+    def pick(self, path):
+        """Answers the file picker."""
+        dialog = self.until(lambda: isinstance(self.front, QFileDialog) and self.front, "a file picker")
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        dialog.accept()
+        pause(1)
+
+    def log(self):
+        return self.find("Log", QPlainTextEdit).toPlainText()
