@@ -2,6 +2,10 @@
 
 
 def main() -> int:
+    import gc
+
+    # Imports and batches each make thousands of objects, which the usual threshold sweeps many times over.
+    gc.set_threshold(100_000)
     try:
         from dispatcher_gui.cli.program import execute
 

@@ -1,6 +1,5 @@
 """The engine: starts, follows the home's files and other processes' requests, and stops cleanly."""
 
-import gc
 import logging
 import shutil
 import threading
@@ -61,8 +60,6 @@ class Engine:
     def start(self) -> None:
         """Raises `BusyError` if another engine holds the home."""
         self._lock.acquire()
-        # A batch makes thousands of short-lived objects, which the usual threshold would sweep many times over.
-        gc.set_threshold(50_000)
         try:
             self._open()
         except BaseException:

@@ -160,6 +160,7 @@ class Database:
     def _drop_writer(self) -> None:
         writer, self._writer = self._writer, None
         if writer:
+            writer.invalidate()  # what it has noted in its `info` may have been rolled back
             writer.close()
 
     def _failure(self, error: DBAPIError) -> LedgerError:

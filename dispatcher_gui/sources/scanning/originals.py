@@ -76,13 +76,21 @@ class Originals:
 
     def settle(self, endings: Sequence[Ending]) -> list[str | None]:
         self.files.ready()
-        touched: dict[FileSystem, set[str]] = {}
+        touched: dict[FileSystem, set[str]] = {self.files: {""}}
         receipts = [Receipt.read(ending.receipt) for ending in endings]
+        # A claim that is empty had all its files moved on by their target.
+        claims = {receipt.claim for receipt in receipts if receipt.claim and not self.processed}
+        empty = {claim for claim in claims if not prune(self.files, claim)}
         with self.files.turn():
             kept = [
-                self._settle(r, ending.state, touched) for r, ending in zip(receipts, endings, strict=True)
+                None
+                if r.claim in empty and ending.state == State.DONE
+                else self._settle(r, ending.state, touched)
+                for r, ending in zip(receipts, endings, strict=True)
             ]
-        for claim, folder in {(r.claim, split(r.path)[0]) for r in receipts if r.claim}:
+        for claim, folder in {
+            (r.claim, split(r.path)[0]) for r in receipts if r.claim and r.claim not in empty
+        }:
             touched.setdefault(self.files, set()).add(prune(self.files, claim, folder))
         for files, folders in touched.items():
             for folder in folders:
