@@ -25,7 +25,7 @@ class ClerkGoneError(OSError):
 
 def run(function: Callable[[Sequence[Any]], T], items: Sequence[Any]) -> T:
     """`function(items)`, in a clerk if there are many and one is free, and otherwise here."""
-    pipe = _engage() if len(items) >= _WORTH_A_TRIP else None
+    pipe = _engage(len(items))
     if pipe is None:
         return function(items)
     try:
@@ -39,20 +39,23 @@ def run(function: Callable[[Sequence[Any]], T], items: Sequence[Any]) -> T:
     return result
 
 
-def _engage() -> Any:
+def expect(count: int) -> None:
+    """Has clerks start up, if so many items will need them. Nobody waits for that."""
     global _hired
+    if count >= _WORTH_A_TRIP and not multiprocessing.current_process().daemon:
+        with _lock:
+            for _ in range(_hired, min(_MOST, os.cpu_count() or 1)):
+                _hired += 1
+                threading.Thread(target=_hire, daemon=True).start()
+
+
+def _engage(count: int) -> Any:
+    expect(count)
     with _lock:
-        if _free:
-            return _free.pop()
-        if _hired >= min(_MOST, os.cpu_count() or 1) or multiprocessing.current_process().daemon:
-            return None
-        _hired += 1
-    threading.Thread(target=_hire, daemon=True).start()
-    return None
+        return _free.pop() if _free and count >= _WORTH_A_TRIP else None
 
 
 def _hire() -> None:
-    """Nobody waits for this: work is done without a clerk until one is ready."""
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     try:

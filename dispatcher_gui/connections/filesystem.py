@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 from msgspec import Struct
 
+from dispatcher_gui.connections.syscalls import Glance
 from dispatcher_gui.model.files import CHUNK, File, Spool
 from dispatcher_gui.model.names import fit, numbered
 
@@ -99,16 +100,13 @@ class FileSystem(ABC):
         """Held around a run of operations on many files."""
         return nullcontext()
 
-    def being_written(self, paths: Sequence[str]) -> list[bool]:
-        return [False] * len(paths)
-
     def rename_many(self, pairs: Sequence[tuple[str, str]]) -> int:
         """Renames from the first on, for as long as that is quick and works. Gives how many it did."""
         return 0
 
-    def glance(self, paths: Sequence[str]) -> list[tuple[int, int, bytes | None] | None]:
-        """Each file's size and modification time, and its bytes where they come at no extra cost."""
-        return [(*entry.stamp, None) if (entry := self.entry(path)) else None for path in paths]
+    def glance(self, paths: Sequence[str]) -> list[Glance | None]:
+        """With the bytes, where they come at no extra cost."""
+        return [(*entry.stamp, False, None) if (entry := self.entry(path)) else None for path in paths]
 
     def fetch(self, path: str, name: str, spool: Spool) -> File:
         with self.reader(path) as stream:

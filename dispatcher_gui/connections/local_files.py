@@ -139,13 +139,8 @@ class LocalFiles(FileSystem):
     def rename_many(self, pairs: Sequence[tuple[str, str]]) -> int:
         return clerk.run(syscalls.rename_many, [(self.locate(old), self.locate(new)) for old, new in pairs])
 
-    def being_written(self, paths: Sequence[str]) -> list[bool]:
-        if not self.local:
-            return super().being_written(paths)
-        return clerk.run(syscalls.open_for_writing, [*map(self.locate, paths)])
-
-    def glance(self, paths: Sequence[str]) -> list[tuple[int, int, bytes | None] | None]:
-        return clerk.run(partial(syscalls.glance, INLINE_LIMIT), [*map(self.locate, paths)])
+    def glance(self, paths: Sequence[str]) -> list[syscalls.Glance | None]:
+        return clerk.run(partial(syscalls.glance, INLINE_LIMIT, self.local), [*map(self.locate, paths)])
 
     def replace(self, old: str, new: str) -> None:
         source, target = self.locate(old), self.locate(new)

@@ -30,6 +30,9 @@ if sys.platform == "win32":
         kernel.CloseHandle(ctypes.c_void_p(handle))
         return False
 
+    def _has_writer(descriptor: int) -> bool:
+        return False  # it could not have been renamed
+
     def can_see_writers(owner: int, local: bool) -> bool:
         return local
 
@@ -82,17 +85,20 @@ else:
             os.unlink(old)
 
     def is_open_for_writing(path: str) -> bool:
-        if sys.platform != "linux":
-            return False
-        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        descriptor = os.open(path, os.O_RDONLY | PLAIN)
         try:
-            # A writer who comes during the lease sends a signal, and the usual one, SIGIO, is fatal.
-            fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
-            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-        except OSError as error:
-            return error.errno == errno.EAGAIN
+            return _has_writer(descriptor)
         finally:
             os.close(descriptor)
+
+    def _has_writer(descriptor: int) -> bool:
+        if sys.platform == "linux":
+            try:
+                # A writer who comes during the lease sends a signal, and the usual one, SIGIO, is fatal.
+                fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+                fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+            except OSError as error:
+                return error.errno == errno.EAGAIN
         return False
 
     def can_see_writers(owner: int, local: bool) -> bool:
@@ -165,29 +171,25 @@ def rename_many(pairs: Sequence[tuple[str, str]]) -> int:
     return len(pairs)
 
 
-def open_for_writing(paths: Sequence[str]) -> list[bool]:
-    answers = []
-    for path in paths:
-        try:
-            answers.append(is_open_for_writing(path))
-        except OSError:  # taking it will say what is wrong
-            answers.append(False)
-    return answers
+Glance = tuple[int, int, bool, bytes | None]
+"""A file's size, its modification time, whether it is open for writing, and perhaps its bytes."""
 
 
-def glance(largest: int, paths: Sequence[str]) -> list[tuple[int, int, bytes | None] | None]:
-    """Each file's size and modification time, and its bytes if it is no larger. None if it can't be opened."""
-    seen: list[tuple[int, int, bytes | None] | None] = []
+def glance(largest: int, local: bool, paths: Sequence[str]) -> list[Glance | None]:
+    """With the bytes of each that is no larger. None for one that can't be opened."""
+    seen: list[Glance | None] = []
     for path in paths:
         try:
             descriptor = os.open(path, os.O_RDONLY | PLAIN)
             try:
+                busy = local and _has_writer(descriptor)
                 status = os.fstat(descriptor)
+                size = status.st_size
                 # Asking for one byte more shows that this one read reached the end.
-                data = os.read(descriptor, status.st_size + 1) if status.st_size <= largest else b""
+                data = os.read(descriptor, size + 1) if size <= largest else b""
             finally:
                 os.close(descriptor)
-            seen.append((status.st_size, status.st_mtime_ns, data if len(data) == status.st_size else None))
+            seen.append((size, status.st_mtime_ns, busy, data if len(data) == size else None))
         except OSError:
             seen.append(None)
     return seen

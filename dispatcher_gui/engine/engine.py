@@ -205,7 +205,8 @@ class Engine:
         self._asked_for.update(request.profile for request in requests)
         for request in requests:
             self._desk(request.profile)
-        for destination in self._destinations.values() if probe or requests else ():
+        probe = any(r.profile != NOTICES for r in requests) if requests else probe and self._monitoring
+        for destination in self._destinations.values() if probe else ():
             destination.probe_soon()
         for key, desk in self._desks.items():
             named = self._only is not None and key in self._only

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 S = TypeVar("S")
 R = TypeVar("R")
+_STOPPED_FROM_OUTSIDE = {sign * code for sign in (1, -1) for code in (signal.SIGTERM, signal.SIGINT)}
+"""A service manager signals all our processes at once, and what is in flight is still to be finished."""
 _JOB_COUNT = 128
 _JOB_BYTES = 1_000_000
 
@@ -75,10 +78,14 @@ class Workers:
             pool = self._pool(limits.conversion_memory)
             return pool.schedule(worker.run, [function, job, *shared], timeout=limits.conversion_time)
 
-        def collect(job: Sequence[S], future: "Future[Any]") -> list[R | DispatcherError]:
+        def collect(
+            job: Sequence[S], future: "Future[Any]", patient: bool = True
+        ) -> list[R | DispatcherError]:
             try:
                 return [result if why is None else DispatcherError(why) for result, why in future.result()]
             except Exception as error:
+                if getattr(error, "exitcode", None) in _STOPPED_FROM_OUTSIDE and patient:
+                    return collect(job, submit(job), patient=False)
                 if len(job) == 1:
                     return [_blame(getattr(job[0], "name", ""), error, limits)]
                 alone = [([subject], submit([subject])) for subject in job]

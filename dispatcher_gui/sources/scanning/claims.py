@@ -26,6 +26,7 @@ class Claim:
     def __init__(self, files: FileSystem, owner: str) -> None:
         self._files = files
         self.name = f"{PREFIX}{owner}-{RUN}-{next(_numbers)}"
+        self.put_back: list[str] = []
         accounted_for.add(self.name)
 
     def take(self, candidates: Sequence["Candidate"]) -> list[tuple["Candidate", bytes | None]]:
@@ -39,8 +40,10 @@ class Claim:
             for candidate, glance in zip(
                 moved, files.glance([f"{self.name}/{c.path}" for c in moved]), strict=True
             ):
-                size, modified, data = glance or (*candidate.entry.stamp, None)
-                if (size, modified) == candidate.entry.stamp:
+                size, modified, busy, data = glance or (*candidate.entry.stamp, False, None)
+                if busy and not candidate.marker:
+                    self._put_back(candidate, aside=True)
+                elif (size, modified) == candidate.entry.stamp:
                     taken.append((candidate, data))
                 elif changed := self._put_back(candidate):
                     taken.append((changed, None))
@@ -76,13 +79,16 @@ class Claim:
             raise refusal
         return moved
 
-    def _put_back(self, candidate: "Candidate") -> "Candidate | None":
+    def _put_back(self, candidate: "Candidate", aside: bool = False) -> "Candidate | None":
         """It isn't the file that was judged complete. Gives it as it is now if its name has been taken again."""
         here = join(self.name, candidate.path)
+        self.put_back.append(candidate.path)
         try:
-            self._files.rename(here, join(candidate.claim, candidate.path))
+            self._files.rename(here, candidate.path)
         except FileExistsError:
-            return candidate._replace(entry=self._files.entry(here) or candidate.entry)
+            if not aside:
+                return candidate._replace(entry=self._files.entry(here) or candidate.entry)
+            self._files.rename_aside(here, candidate.path)
         return None
 
 

@@ -8,6 +8,7 @@ from dispatcher_gui.connections.filesystem import Entry
 
 EMPTY_WAIT = 60
 QUIET = 2
+_RECENT = 300
 
 
 class _Sighting(Struct, frozen=True, gc=False):
@@ -24,6 +25,7 @@ class Completeness:
         self._before: dict[str, _Sighting] = {}
         self._seen: dict[str, _Sighting] = {}
         self._renamed: dict[str, tuple[int, int]] = {}
+        self._open: set[str] = set()
         self._scans = 0
         self.now = self._wall = 0.0
 
@@ -38,7 +40,16 @@ class Completeness:
             self._renamed.clear()
         self._renamed[path] = entry.stamp
 
+    def put_back(self, path: str) -> None:
+        """It was claimed too soon. That rename was ours, and says nothing of its being complete."""
+        self._open.add(path)
+
+    def may_be_open(self, path: str, entry: Entry) -> bool:
+        """Whether to ask before claiming it. Every file is asked after, and one that is open is put back."""
+        return self._wall - entry.modified / 1e9 < _RECENT or path in self._open
+
     def taken(self, path: str) -> None:
+        self._open.discard(path)
         self._renamed.pop(path, None)
         self._seen.pop(path, None)
 
@@ -57,7 +68,7 @@ class Completeness:
             age = 0 if changed is None else max(0, self._wall - changed)
             sighting = _Sighting(stamp, self.now - age, sighting.first if sighting else self.now - age)
         self._seen[path] = sighting
-        wait = 0 if self._renamed.get(path) == stamp else quiet
+        wait = 0 if self._renamed.get(path) == stamp and path not in self._open else quiet
         if not entry.size:
             wait = max(quiet, EMPTY_WAIT)
         return sighting.unchanged_since + wait, sighting.first + quiet

@@ -5,10 +5,11 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
 from typing import Any, NamedTuple
 
+from dispatcher_gui.connections import clerk
 from dispatcher_gui.connections.filesystem import Entry, FileSystem, join
+from dispatcher_gui.connections.local_files import LocalFiles
 from dispatcher_gui.model import dates
 from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.expressions import render
@@ -22,8 +23,6 @@ from dispatcher_gui.sources.scanning.settings import ScanSettings
 
 IGNORED = (".*", "~$*", "*.part", "*.tmp", "*.crdownload")
 _WRITER_WAIT = 1.0
-_OPEN = "it is still open for writing"
-_AHEAD = 1024
 
 
 class Candidate(NamedTuple):
@@ -66,14 +65,11 @@ class Listing:
             # A marker that many files share is put away with the last of them.
             yield from (_found(c if last_use[c.marker] is c else c._replace(marker="")) for c in candidates)
         else:
-            judged = self._complete(candidates)
-            # Asked a batch at a time, so that the answer is fresh when the file is taken.
-            while some := [*islice(judged, _AHEAD)]:
-                busy = iter(self.files.being_written([found.handle.path for found in some if not found.wait]))
-                for found in some:
-                    yield found if found.wait or not next(busy) else _found(found.handle, _WRITER_WAIT, _OPEN)
+            yield from self._complete(
+                candidates, thorough=unwanted is not None or self.settings.after == "keep"
+            )
 
-    def _complete(self, candidates: Sequence[Candidate]) -> Iterator[Found]:
+    def _complete(self, candidates: Sequence[Candidate], thorough: bool) -> Iterator[Found]:
         completeness = self.completeness
         completeness.begin_scan()
         now = held_until = completeness.now
@@ -89,14 +85,26 @@ class Listing:
                 and (turn := min(held_until, ready + completeness.quiet_for(entry.writers_seen))) > now
             ):
                 yield _found(candidate, turn - now, "an older file is still being written")
+            elif (thorough or completeness.may_be_open(candidate.path, entry)) and self._is_open(
+                candidate.path
+            ):
+                yield _found(candidate, _WRITER_WAIT, "it is still open for writing")
             else:
                 yield _found(candidate)
+
+    def _is_open(self, path: str) -> bool:
+        try:
+            return self.files.is_being_written(path)
+        except OSError:  # taking it will say what is wrong
+            return False
 
     def _candidates(
         self, folder: str, look: Look, unwanted: list[Found] | None, left_over: list[str]
     ) -> Iterator[Candidate]:
         settings, ignored, memos = self.settings, self.ignored.match, look.memos
         entries = [*self.files.entries(folder)]
+        if settings.after != "keep" and unwanted is None and isinstance(self.files, LocalFiles):
+            clerk.expect(len(entries) // 10)
         markers = self._markers(entries, look)
         present = {entry.name for entry in entries} if markers else ()
         are_markers = set(markers.values())

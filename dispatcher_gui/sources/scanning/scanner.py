@@ -93,6 +93,8 @@ class ScanningSource(Source[S]):
             items.append(
                 self._read(candidate, self.files, f"{claim.name}/{candidate.path}", claim.name, data)
             )
+        for path in claim.put_back:
+            self.completeness.put_back(path)
         return Taken(items)
 
     def accepted(self, items: Sequence[Item]) -> None:
