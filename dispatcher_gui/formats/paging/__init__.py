@@ -1,0 +1,1 @@
+"""What the page types share: paper, fonts, layout, and the libraries that draw and read pages."""
