@@ -1,4 +1,4 @@
-"""The one place where bytes become text, and text becomes bytes."""
+"""Files as text, whole or line by line, and text as bytes."""
 
 import codecs
 import io
@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
+from dispatcher_gui.model.decoding import recognise
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import CHUNK, File
 from dispatcher_gui.model.recipes import Rules
@@ -19,7 +20,7 @@ _SIGNATURES = {
 
 
 def decode(file: File, rules: Rules) -> str:
-    return _recognise(file.read(), file, rules)[0].removeprefix("\ufeff").rstrip(END_OF_FILE)
+    return _recognise(file.read(), file, rules)[0].rstrip(END_OF_FILE)
 
 
 def encoding_of(file: File, rules: Rules) -> str:
@@ -61,20 +62,14 @@ def lines_of(file: File, rules: Rules) -> Callable[[], Iterator[str]]:
 
 
 def _recognise(data: bytes, file: File, rules: Rules) -> tuple[str, str]:
-    from charset_normalizer import from_bytes
-
     for signature, what in _SIGNATURES.items():
         if data.startswith(signature):
             raise DispatcherError(f"{file.name} is {what}, not text. Correct its extension or data type.")
     encodings = [re.sub("(?i)[-_]sig$", "", file.encoding)] if file.encoding else list(rules.encodings)
-    # All the bytes must decode. The sample only rates how much the result looks like prose, which is most of
-    # the cost, and has no say when there is one encoding to choose from.
-    sample = 512 if len(encodings) > 1 else 0
-    matches = from_bytes(data, steps=1, chunk_size=sample, cp_isolation=encodings, preemptive_behaviour=False)
-    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-    if match is None or "\0" in (text := str(match)):
+    found = recognise(data, encodings)
+    if found is None or "\0" in found[0]:
         raise _unreadable(file, rules)
-    return text, match.encoding
+    return found
 
 
 def _unreadable(file: File, rules: Rules) -> DispatcherError:

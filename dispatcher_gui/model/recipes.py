@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from dispatcher_gui.model.decoding import ENCODINGS
 from dispatcher_gui.model.files import File
 
 
@@ -55,7 +56,7 @@ class Recipe(Struct, frozen=True):
 class Rules(Struct, frozen=True):
     """The part of the settings that binds conversions, as plain data for the worker processes."""
 
-    encodings: tuple[str, ...] = ("utf_8", "utf_16", "cp1252")
+    encodings: tuple[str, ...] = ENCODINGS
     conversions: dict[str, list[str]] = {}
     archive_members: int = 100_000
     archive_depth: int = 10

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from dispatcher_gui.model.decoding import recognise
 from dispatcher_gui.model.errors import SetupError, explain
 from dispatcher_gui.model.plugins import nearest
 
@@ -33,13 +34,11 @@ class InvalidError(SetupError):
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    from charset_normalizer import from_bytes
-
     try:
-        text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-        if text is None:
+        found = recognise(path.read_bytes())
+        if found is None:
             raise InvalidError(path.name, [Problem((), "it isn't text. Save it as UTF-8.")])
-        return tomllib.loads(str(text))
+        return tomllib.loads(found[0])
     except OSError as error:
         raise InvalidError(path.name, [Problem((), f"it can't be read ({explain(error)}).")]) from error
     except tomllib.TOMLDecodeError as error:

@@ -79,9 +79,22 @@ def test_a_large_file_is_read_to_its_last_and_widest_row():
 def test_an_unlisted_encoding_names_the_setting_that_cures_it():
     source = file("a.csv", "Имя,Город\nИван Петров,Москва\n".encode("cp1251"))
     with pytest.raises(DispatcherError, match=r"a\.csv.*`encodings`"):
-        decode(source, Rules())
+        decode(source, Rules(("utf_8", "utf_16")))
+    assert decode(source, Rules((*Rules().encodings, "cp1251"))).startswith("Имя")
     assert decode(source, Rules(("utf_8", "cp1251"))).startswith("Имя")
     assert decode(replace(source, encoding="windows-1251"), Rules()).startswith("Имя")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", ["£5,£6", "½ ¼ ¾ ± § ©", "€", "é", "“a” – ‘b’ … ™", "°C;µ;²\n×;÷;¬"])
+def test_symbols_are_neither_refused_nor_misread(text, encoding):
+    assert decode(file("a.txt", text.encode(encoding)), Rules()) == text
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\x1a\ufeff")))
+def test_valid_utf_8_is_never_misread(text):
+    assert decode(file("a.txt", text), Rules((*Rules().encodings, "cp1251"))) == text
 
 
 def test_a_stated_encoding_is_believed_whatever_the_text_looks_like():
