@@ -1,5 +1,6 @@
 """Paging through packets, and what the window does with one and its files."""
 
+import os
 import re
 import shutil
 import time
@@ -12,7 +13,7 @@ from dispatcher_gui.app.office import Office
 from dispatcher_gui.ledger import history, resubmitting
 from dispatcher_gui.ledger.history import Filter, Order, Summary
 from dispatcher_gui.model import task_xml
-from dispatcher_gui.model.errors import DispatcherError, explain
+from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.packets import SUBMITTED, Item, Kind, State
 
@@ -68,11 +69,16 @@ def loaded(office: Office, file: File) -> File:
 
 
 def save_as(file: File, path: Path) -> None:
+    """It appears whole, so it can be saved straight into a watched folder."""
+    temporary = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
-        with file.open() as stream, open(path, "wb") as out:
+        with file.open() as stream, open(temporary, "xb") as out:
             shutil.copyfileobj(stream, out)
+        os.replace(temporary, path)
     except OSError as error:
-        raise DispatcherError(f"{file.name} can't be saved: {explain(error)}.") from None
+        raise DispatcherError(f"{file.name} can't be saved in {path.parent}: {error.strerror}.") from None
+    finally:
+        temporary.unlink(missing_ok=True)
 
 
 def replace_file(office: Office, id: int, position: int, new: bytes | Path) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from dispatcher_gui.app.office import Office
-from dispatcher_gui.app.own_engine import Duty, OwnEngine
+from dispatcher_gui.app.own_engine import Duty, EndedError, OwnEngine
 from dispatcher_gui.app.running import switch
 from dispatcher_gui.engine.profiles import Profile, profile_files
 from dispatcher_gui.ledger import control, history, notifications, outlook, trends
@@ -60,6 +60,8 @@ class Snapshot:
     """Changes when any packet may have."""
     takes_new: bool = False
     """A new profile that is switched on would start as soon as it is saved."""
+    ended: tuple[float, str] | None = None
+    """When and why our engine last died."""
 
     def name_of(self, key: str | None) -> str:
         own = {SUBMITTED: "Submitted", NOTICES: "Notifications"}
@@ -79,6 +81,7 @@ class Console:
         self._requests: list[int] = []
         self._unawaited: list[int] = []
         self._closed = False
+        self._ended: tuple[float, str] | None = None
 
     def close(self) -> None:
         self._closed = True
@@ -102,7 +105,12 @@ class Console:
     def look(self) -> Snapshot:
         self.reread()
         self._end_errands()
-        polls, office, stamps = self.engine.next_polls(), self.office, self._stamps or {}
+        try:
+            polls = self.engine.next_polls()
+        except EndedError as error:
+            log.error("%s", error)
+            polls, self._ended = {}, (time.time(), str(error))
+        office, stamps = self.office, self._stamps or {}
         mode, profiles = self.mode(), office.profiles
         midnight = datetime.combine(date.today(), datetime.min.time()).timestamp()
         with office.read() as connection:
@@ -132,6 +140,7 @@ class Console:
             self._settings_problem,
             (pulse, total),
             mode == "service" or self.engine.duty == Duty(),
+            self._ended,
         )
 
     def mode(self) -> Mode:

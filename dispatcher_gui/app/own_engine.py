@@ -14,6 +14,10 @@ from dispatcher_gui.model.home import Home
 log = logging.getLogger(__name__)
 
 
+class EndedError(DispatcherError):
+    """The engine has died, or couldn't start."""
+
+
 @dataclass(frozen=True)
 class Duty:
     only: frozenset[str] | None = None
@@ -52,7 +56,7 @@ class OwnEngine:
             self._ask(duty)
 
     def next_polls(self) -> dict[str, float]:
-        """Raises `DispatcherError`, once, if the engine has died."""
+        """Raises `EndedError`, once, if the engine has died."""
         if not self._turn.acquire(blocking=False):
             return {}
         try:
@@ -68,7 +72,7 @@ class OwnEngine:
             report = _Report("Dispatching ended unexpectedly. Nothing is lost: press Start to carry on.")
         if report.error:
             self.stop()
-            raise DispatcherError(report.error)
+            raise EndedError(report.error)
         return report
 
     def stop(self) -> None:

@@ -1,21 +1,29 @@
-"""Tries one source or target as a form has it, before the rest of its profile is ready."""
+"""Tries things as a form has them, before they are saved."""
 
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
 from typing import Any
 
+from dispatcher_gui.app.checking import try_connection
 from dispatcher_gui.app.office import Office
+from dispatcher_gui.app.preview import Preview, preview, preview_items
+from dispatcher_gui.app.rehearsal import Rehearsal
 from dispatcher_gui.connections.secrets import blank
-from dispatcher_gui.engine.profiles import Profile
+from dispatcher_gui.engine import items
+from dispatcher_gui.engine.profiles import Profile, parse_profile, parse_settings
 from dispatcher_gui.ledger import history
 from dispatcher_gui.model import plugins
-from dispatcher_gui.model.errors import SetupError
+from dispatcher_gui.model.errors import DispatcherError, SetupError
+from dispatcher_gui.model.files import File
 from dispatcher_gui.model.profiles import compile_pattern
 from dispatcher_gui.model.validation import Problem, validate
 from dispatcher_gui.sources.contract import Found, Look
+from dispatcher_gui.sources.folder import LocalSource
 from dispatcher_gui.sources.scanning.scanner import ScanningSource
 
 _SHOWN = 300
@@ -47,9 +55,9 @@ def _opened(office: Office, group: plugins.Group, table: Mapping[str, Any]) -> I
         connector.close()
 
 
-def test(office: Office, group: plugins.Group, table: Mapping[str, Any]) -> str:
+def test(office: Office, group: plugins.Group, table: Mapping[str, Any], trust_host: bool = False) -> str:
     with _opened(office, group, table) as connector:
-        return blank("\n".join([connector.test(), *connector.advice()]))
+        return blank("\n".join([try_connection(connector, trust_host), *connector.advice()]))
 
 
 def lists_files(kind: type) -> bool:
@@ -66,6 +74,46 @@ def survey(office: Office, profile: Mapping[str, Any]) -> Survey:
         found = [*source.survey(Look(pattern))]
     wanted, others = [each for each in found if each.wanted], [each for each in found if not each.wanted]
     return Survey(wanted[:_SHOWN] + others[:_SHOWN], len(wanted), len(others))
+
+
+def preview_profile(rehearsal: Rehearsal, key: str, data: Mapping[str, Any], path: Path | None) -> Preview:
+    """With no `path`, of the file that its folder would give first."""
+    profile = parse_profile(key, data, rehearsal.context)
+    if path is None and isinstance(profile.source, LocalSource):
+        with closing(profile.open_source(rehearsal.context)) as source, suppress(DispatcherError, OSError):
+            first = next(iter(source.scan(Look(profile.pattern))), None)
+            path = profile.source.root / first.name if first else None
+    if path is None:
+        raise SetupError("Choose a file, to see what this profile would make of it.")
+    return preview(rehearsal, path, profile)
+
+
+def preview_task(rehearsal: Rehearsal, xml: bytes, path: Path | None) -> Preview:
+    """`path` is where it is saved, which is where its relative references start."""
+    file = File.of(path.name if path else "packet.xml", xml)
+    return preview_items(rehearsal, [items.of(file, None, path.parent if path else None)], None)[0]
+
+
+def send_test_mail(office: Office, settings: Mapping[str, Any], to: str) -> str:
+    from dispatcher_gui.targets.email import send_test
+
+    if not to.strip():
+        raise SetupError("Type the address that the test should go to.")
+    return send_test(replace(office.context, settings=parse_settings(settings)), to)
+
+
+def schedule(expression: str, zone: str = "") -> tuple[str, list[str]]:
+    """Its sentence, and its next five times."""
+    from dispatcher_gui.model.schedules import Schedule
+
+    try:
+        parsed = Schedule.parse(expression, zone)
+    except ValueError as error:
+        raise SetupError(str(error)) from None
+    times = parsed.upcoming(datetime.now().astimezone(), 5)
+    return parsed.description, [
+        f"{each:%A %d %B %Y, %H:%M}" + (f":{each:%S}" if each.second else "") for each in times
+    ]
 
 
 def backlog(office: Office, profiles: Iterable[Profile]) -> dict[str, int]:

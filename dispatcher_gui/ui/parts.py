@@ -38,6 +38,8 @@ _LONGEST = 4000
 def styled(widget: W, value: object, name: str = "role") -> W:
     """Sets a property that the style sheet looks at."""
     if widget.property(name) != value:
+        if isinstance(widget, QLabel) and name == "role":  # a sheet's padding misses a later change of role
+            widget.setMargin(8 if value in ("alarm", "note") else 0)
         widget.setProperty(name, value)
         if widget.testAttribute(Qt.WidgetAttribute.WA_WState_Polished):
             widget.style().polish(widget)

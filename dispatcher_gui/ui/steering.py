@@ -21,6 +21,7 @@ class Steering(QObject):
         self._drafts, self._station, self._actions, self._status = drafts, drafts.station, actions, status
         self._console = self._station.console
         self._doing = ""
+        self._ended: tuple[float, str] | None = None
         actions.start.triggered.connect(lambda: self._start(None))
         actions.start_one.triggered.connect(lambda: self._start(drafts.key))
         actions.stop.triggered.connect(lambda: self._stop(None))
@@ -31,6 +32,10 @@ class Steering(QObject):
 
     def _show(self) -> None:
         snapshot, actions, free = self._station.snapshot, self._actions, not self._doing
+        if snapshot.ended and snapshot.ended != self._ended:
+            self._ended = snapshot.ended
+            self._station.window.show()
+            dialogs.tell(self._station.window, "Dispatcher is no longer monitoring", snapshot.ended[1])
         good = [each for each in snapshot.profiles.values() if each.profile]
         chosen = next((each for each in good if each.key == self._drafts.key), None)
         idle = [each for each in good if not each.running]

@@ -1,18 +1,26 @@
 """What the window shows of an open home: the profiles, their tabs and the log."""
 
-from PySide6.QtCore import QUrl
+from pathlib import Path
+
+from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QLabel, QStackedWidget, QTabWidget, QWidget
 
-from dispatcher_gui.app import editing
+from dispatcher_gui.app import editing, trying
 from dispatcher_gui.app.editing import Data
+from dispatcher_gui.app.preview import Preview
+from dispatcher_gui.app.rehearsal import Rehearsal
 from dispatcher_gui.model.packets import State
 from dispatcher_gui.ui import dialogs, words
 from dispatcher_gui.ui.actions import TABS, Actions
+from dispatcher_gui.ui.builder import PacketBuilderDialog
 from dispatcher_gui.ui.forms.editors import data_types
 from dispatcher_gui.ui.log_view import LogView
+from dispatcher_gui.ui.notifications import NotificationsTab
+from dispatcher_gui.ui.overview import OverviewTab
 from dispatcher_gui.ui.packets.tab import PacketsTab
-from dispatcher_gui.ui.parts import Remark, boxed, column, named, retab, split
+from dispatcher_gui.ui.parts import Remark, boxed, button, column, label, named, retab, split
+from dispatcher_gui.ui.preview import PreviewDialog
 from dispatcher_gui.ui.profiles.connector import kinds
 from dispatcher_gui.ui.profiles.drafts import Drafts
 from dispatcher_gui.ui.profiles.profile_dialog import ProfileDialog
@@ -21,8 +29,10 @@ from dispatcher_gui.ui.profiles.profile_tab import ProfileTab
 from dispatcher_gui.ui.profiles.save_bar import SaveBar
 from dispatcher_gui.ui.profiles.source_tab import SourceTab
 from dispatcher_gui.ui.profiles.target_tab import TargetTab
+from dispatcher_gui.ui.settings import open_settings
 from dispatcher_gui.ui.station import Station
 from dispatcher_gui.ui.steering import Steering
+from dispatcher_gui.ui.welcome import Welcome, offer_recipes
 
 PROFILE, SOURCE, TARGETS, PACKETS, OVERVIEW, NOTIFICATIONS = range(len(TABS))
 
@@ -34,15 +44,17 @@ class Workspace(QWidget):
         drafts = self.drafts = Drafts(station)
         Steering(drafts, actions, status)
         self._profile, self._packets = ProfileTab(drafts), PacketsTab(station)
+        targets = TargetTab(drafts)
+        targets.head.addWidget(button("Preview…", self._preview, "preview"))
         self._setup = [QStackedWidget() for _ in range(3)]
-        for stack, page in zip(
-            self._setup, (self._profile, SourceTab(drafts), TargetTab(drafts)), strict=True
-        ):
+        for stack, page in zip(self._setup, (self._profile, SourceTab(drafts), targets), strict=True):
             stack.addWidget(page)
             stack.addWidget(self._stand_in(page))
         self.tabs, self._alarm = QTabWidget(), Remark("alarm")
         named(self.tabs.tabBar(), "Tabs")
-        for title, tab in zip(TABS, (*self._setup, self._packets), strict=False):
+        for title, tab in zip(
+            TABS, (*self._setup, self._packets, OverviewTab(station), NotificationsTab(station)), strict=True
+        ):
             self.tabs.addTab(tab, title)
         pages = boxed(column(self._alarm, self.tabs, SaveBar(drafts), gap=0, grow=self.tabs))
         top, log = split("profiles", (ProfileList(drafts), 230), (pages, 1050)), LogView(station)
@@ -60,7 +72,12 @@ class Workspace(QWidget):
         station.changed.emit()
 
     def _stand_in(self, page: QWidget) -> QWidget:
-        return QWidget()
+        """What a profile's tab shows while there is no profile."""
+        if page is self._profile:
+            return Welcome(self.drafts, self._new)
+        hint = label("There is no profile yet. Press New, or pick a recipe in Profile Setup.", "muted")
+        hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        return hint
 
     def _connect(self, actions: Actions) -> None:
         home = self.station.home
@@ -71,6 +88,12 @@ class Workspace(QWidget):
             actions.duplicate: self._duplicate,
             actions.delete: self._delete,
             actions.find: self._find,
+            actions.preview: self._preview,
+            actions.recipes: lambda: offer_recipes(
+                self, self.drafts, lambda: self.tabs.setCurrentIndex(PROFILE)
+            ),
+            actions.build: lambda: PacketBuilderDialog(self, self.station).open(),
+            actions.settings: lambda: open_settings(self, self.station),
             actions.folder: lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(home.root)),
         }
         for action, call in calls.items():
@@ -84,6 +107,7 @@ class Workspace(QWidget):
         snapshot, draft, actions = self.station.snapshot, self.drafts.current, self._actions
         errors, usable = snapshot.counts[State.ERROR], bool(draft and not draft.document.fault)
         self._title(PACKETS, words.counted(errors, "error") if errors else "")
+        self._title(NOTIFICATIONS, f"{snapshot.unread:,}" if snapshot.unread else "")
         self._alarm.say(snapshot.settings_problem)
         for stack in self._setup:
             stack.setCurrentIndex(self.drafts.key is None)
@@ -110,6 +134,15 @@ class Workspace(QWidget):
     def _find(self) -> None:
         self.tabs.setCurrentIndex(PACKETS)
         self._packets.filters.search.setFocus()
+
+    def _preview(self) -> None:
+        if draft := self.drafts.current:
+            key, data = draft.key, draft.data
+
+            def rehearse(rehearsal: Rehearsal, path: Path | None) -> Preview:
+                return trying.preview_profile(rehearsal, key, data, path)
+
+            PreviewDialog(self, self.station, draft.name, rehearse, choosing=True).open()
 
     def _new(self) -> None:
         def keep(data: Data) -> None:

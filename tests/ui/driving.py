@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
     QTabWidget,
     QWidget,
 )
+from shiboken6 import isValid
 
 from dispatcher_gui.ui.window import MainWindow
 
@@ -44,10 +45,11 @@ class Driver:
         if not self.has_ended:
             self.window.end()
             self.until(lambda: self.has_ended)
-        self.window.deleteLater()
-        pause(1)
+        if isValid(self.window):
+            self.window.deleteLater()
+            pause(1)
 
-    def until(self, condition, what=None, timeout=20):
+    def until(self, condition, what=None, timeout=12):
         deadline = monotonic() + timeout
         while not (result := condition()):
             assert monotonic() < deadline, (
@@ -152,3 +154,12 @@ class Driver:
 
     def log(self):
         return self.find("Log", QPlainTextEdit).toPlainText()
+
+    def select_part(self, start):
+        """Of the Packet Builder's tree."""
+        tree = self.find("Parts")
+        item = tree.findItems(start, Qt.MatchFlag.MatchStartsWith | Qt.MatchFlag.MatchRecursive)[0]
+        QTest.mouseClick(tree.viewport(), LEFT, pos=tree.visualItemRect(item).center())
+
+    def shows_no_markup(self):
+        assert {each.textFormat() for each in self.all(QLabel)} == {Qt.TextFormat.PlainText}

@@ -12,7 +12,7 @@ from dispatcher_gui.model.units import format_duration, format_size
 from dispatcher_gui.model.validation import Where
 from dispatcher_gui.ui import dialogs
 from dispatcher_gui.ui.forms.shapes import Field
-from dispatcher_gui.ui.parts import Combo, button, named, row, styled
+from dispatcher_gui.ui.parts import Combo, Remark, button, named, row, styled
 from dispatcher_gui.ui.station import Station
 
 _CAPITALS = {"starttls", "tls", "ssl", "pdf", "css", "json", "xml", "html", "ntlm", "pcl"}
@@ -28,6 +28,7 @@ class Editor(QWidget):
     def __init__(self, field: Field, station: Station) -> None:
         super().__init__()
         self.field, self.station = field, station
+        self.help = Remark()
 
     def hold(self, input: QWidget, layout: QLayout | None = None) -> None:
         self.input = named(input, input.accessibleName() or self.field.title)
@@ -39,6 +40,17 @@ class Editor(QWidget):
 
     def get(self) -> Any:
         raise NotImplementedError
+
+    def neighbour(self, key: str) -> Any:
+        """What the nearest form around it has for another key."""
+        around = self.parentWidget()
+        while around and not hasattr(around, "data"):
+            around = around.parentWidget()
+        return getattr(around, "data", {}).get(key)
+
+    def explain(self) -> None:
+        """Fills `help`, once the form has placed it."""
+        self.help.say(self.field.help.replace("`", ""))
 
     def place(self, where: Where, message: str) -> bool:
         """Shows a problem of one of its parts, if it has parts."""
@@ -177,22 +189,40 @@ def data_types() -> list[tuple[str, str]]:
 class ChoiceEditor(Editor):
     def __init__(self, field: Field, station: Station) -> None:
         super().__init__(field, station)
-        choices: list[tuple[str, Any]] = [(choice_in_words(each), each) for each in field.shape.choices]
+        names = field.shape.names or map(choice_in_words, field.shape.choices)
+        choices: list[tuple[str, Any]] = [*zip(names, field.shape.choices, strict=True)]
         if field.shape.widget == "data_type":
             choices = data_types()
         elif field.shape.widget == "profile":
             choices = [(each.name, each.key) for each in station.snapshot.profiles.values()]
         self._usual = None if field.default == "" else field.default
-        if self._usual is None:
+        if self._usual is None and not field.required:
             blank = "No conversion" if field.key == "convert" else "Not set"
             choices = [(blank, None), *(choice for choice in choices if choice[1] != "")]
-        self.combo = Combo(field.title, choices, letters=min(max(len(text) for text, _ in choices), 22))
+        self.combo = Combo(
+            field.title, choices, letters=min(max([0, *(len(text) for text, _ in choices)]), 22)
+        )
         self.combo.setMinimumWidth(_SHORT if field.shape.kind == "choice" else _SHORT + 40)
         self.combo.activated.connect(lambda: self.edited.emit())
+        self.combo.currentIndexChanged.connect(lambda: self.explain() if self.help.parent() else None)
         self.hold(self.combo, row(self.combo, None))
 
     def set(self, value: Any) -> None:
-        self.combo.choose_or_add(self._usual if value in (None, "") else value)
+        if value in (None, "") and self.field.required:
+            self.combo.setPlaceholderText("Choose…")
+            self.combo.setCurrentIndex(-1)
+        else:
+            self.combo.choose_or_add(self._usual if value in (None, "") else value)
+
+    def explain(self) -> None:
+        """Of help that goes through the choices in turn, only the chosen one's part shows."""
+        names = "|".join(re.escape(str(choice)) for choice in self.field.shape.choices)
+        before, *rest = (
+            re.split(rf"(?:^|(?<=\. ))({names}): ", self.field.help) if names else [self.field.help]
+        )
+        own = dict(zip(rest[::2], rest[1::2], strict=True)).get(str(self.combo.value), "")
+        text = before + own[:1].upper() + own[1:]
+        self.help.say(re.sub(r"\bBlank\b", self.combo.itemText(0), text).replace("`", "").strip())
 
     def get(self) -> Any:
         return None if self.combo.value == self._usual else self.combo.value

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QToolButton, QWidget
 from dispatcher_gui.model.validation import Problem, Where
 from dispatcher_gui.ui import words
 from dispatcher_gui.ui.forms.editors import ChoiceEditor, Editor, FlagEditor, LineEditor, LinesEditor
+from dispatcher_gui.ui.forms.schedule import ScheduleEditor
 from dispatcher_gui.ui.forms.secret import SecretEditor
 from dispatcher_gui.ui.forms.shapes import Field, Shape, fields_of
 from dispatcher_gui.ui.parts import (
@@ -73,10 +74,10 @@ class Form(QWidget):
             self._column.addLayout(row(self._fold, None))
         self.setLayout(self._column)
 
-    def _grid(self, fields: Iterable[Field]) -> QGridLayout:
+    def _grid(self, fields: Collection[Field]) -> QWidget:
         grid = QGridLayout()
         grid.setContentsMargins(0, 0, 0, 0)
-        grid.setHorizontalSpacing(12)
+        grid.setHorizontalSpacing(12 if self._labels else 0)
         grid.setVerticalSpacing(10)
         grid.setColumnMinimumWidth(0, self._labels)
         grid.setColumnStretch(1, 1)
@@ -84,20 +85,25 @@ class Form(QWidget):
             line = self._lines[field.key] = _Line(editor_for(field, self._station), Remark("bad"))
             line.editor.set(self.data.get(field.key))
             line.editor.edited.connect(lambda key=field.key: self._take(key))
-            help = [label(field.help, "muted", wrap=True)] if field.help else []
-            if field.shape.kind != "flag":
+            if field.shape.kind != "flag" and self._labels:
                 title = label(field.title, wrap=True)
                 title.setFixedWidth(self._labels)
                 title.setContentsMargins(0, 0 if isinstance(line.editor, SectionEditor) else 6, 0, 0)
                 grid.addWidget(title, number, 0, Qt.AlignmentFlag.AlignTop)
             grid.addLayout(
-                column(line.editor, line.problem, *help, gap=3), number, 1, Qt.AlignmentFlag.AlignTop
+                column(line.editor, line.problem, line.editor.help, gap=3),
+                number,
+                1,
+                Qt.AlignmentFlag.AlignTop,
             )
-        return grid
+        box = boxed(grid)
+        for field in fields:
+            self._lines[field.key].editor.explain()
+        return box
 
     def _unfold(self, shown: bool) -> None:
         if self._more is None:  # made only when wanted, which keeps a page of many targets quick
-            self._more = boxed(self._grid(self._rare.values()))
+            self._more = self._grid(self._rare.values())
             self._column.addWidget(self._more)
             retab(self)
         self._more.setVisible(shown)
@@ -110,6 +116,10 @@ class Form(QWidget):
         used = [field.title for key, field in self._rare.items() if key in data]
         listed = ", ".join(used) if len(used) < 3 else f"{len(used)} in use"
         self._fold.setText(f"More options ({listed})" if used else "More options")
+
+    def put(self, key: str, value: Any) -> None:
+        self.data = {**self.data, key: value}
+        self._lines[key].editor.set(value)
 
     def focus(self) -> None:
         next(iter(self._lines.values())).editor.input.setFocus()
@@ -328,6 +338,7 @@ _BY_KIND: dict[str, type[Editor]] = {
 }
 _BY_WIDGET: dict[str | None, type[Editor]] = {
     "secret": SecretEditor,
+    "cron": ScheduleEditor,
     "multiline": LinesEditor,
     "data_type": ChoiceEditor,
     "profile": ChoiceEditor,

@@ -20,6 +20,8 @@ class Shape:
     rare: bool = False
     optional: bool = False
     choices: tuple[Any, ...] = ()
+    names: tuple[str, ...] = ()
+    """Of the choices, where their values don't speak for themselves."""
     parts: tuple["Shape", ...] = ()
     """A list's item, a map's key and value, or the alternatives."""
     model: type[BaseModel] | None = None
@@ -38,6 +40,7 @@ class Field:
     shape: Shape
     help: str = ""
     default: Any = None
+    required: bool = False
 
 
 def fields_of(model: type[BaseModel]) -> list[Field]:
@@ -53,7 +56,7 @@ def _field(name: str, info: FieldInfo) -> Field:
     default = None if info.is_required() or info.default_factory else info.default
     title = info.title or name.replace("_", " ").capitalize()
     shape = _hinted(shape_of(info.annotation), info.metadata)
-    return Field(info.alias or name, title, shape, info.description or "", default)
+    return Field(info.alias or name, title, shape, info.description or "", default, info.is_required())
 
 
 def _hinted(shape: Shape, metadata: Any) -> Shape:

@@ -31,7 +31,7 @@ class Filters(QWidget):
         self._state, self._profile = Combo("State", _STATES, 9), Combo("Profile", [("All profiles", "")], 11)
         self._dates, self.search = (
             Combo("Dates", _DATES, 9),
-            search_box("Search packets", "Search names, causes and numbers"),
+            search_box("Search packets", "Search"),
         )
         self._from, self._to = (
             self._date_edit(name, days) for name, days in (("From date", -7), ("To date", 0))

@@ -35,7 +35,7 @@ class Matches(QWidget):
         self._office = station.office
         self._profile: dict[str, Any] = {}
         self._summary = label("", "muted", wrap=True)
-        self.table = Table("Files in the folder", [("Order", 6), ("File", 0), ("Date", 14), ("Remark", 0)])
+        self.table = Table("Files in the folder", [("Order", 5), ("File", 0), ("Date", 14), ("Remark", 16)])
         title = label("Files there now", "strong")
         self.setLayout(column(column(title, self._summary, gap=3), self.table, grow=self.table))
         self._look_soon = background.debounced(self, 200, self._look)
@@ -65,7 +65,7 @@ class Matches(QWidget):
             background.run(self, lambda: trying.survey(self._office, profile), self._show, self._fail, "look")
 
     def _fail(self, why: str) -> None:
-        self._summary.setText("Nothing is taken by looking.")
+        self._summary.setText("Looking takes nothing.")
         self.table.fill([], empty=why)
 
     def _show(self, survey: trying.Survey) -> None:
@@ -87,7 +87,5 @@ def _row(number: int, found: Found) -> list[Cell | str]:
             Cell("", "close"),
             *(Cell(text, colour=GREY) for text in (found.name, date, words.sentence(found.why))),
         ]
-    remark = words.sentence(found.why) or (
-        "Dated by its name" if found.decoded else "Dated by its last change"
-    )
+    remark = words.sentence(found.why) or ("Date in its name" if found.decoded else "No date in name")
     return [Cell(str(number), "waiting" if found.wait else "done"), found.name, date, remark]

@@ -105,6 +105,7 @@ def edit_as_text(
     document: Document,
     problems_of: Callable[[Data], Sequence[Problem]],
     saved: Callable[[], object],
+    text: str | None = None,
 ) -> None:
     """For a file that the forms can't mend, and for those who like TOML."""
 
@@ -117,7 +118,7 @@ def edit_as_text(
             dialog, lambda: editing.save_text(document, text, problems_of), done, dialog.remark.say
         )
 
-    TextDialog(parent, document.path.name, document.text, "Save", keep).open()
+    TextDialog(parent, document.path.name, text or document.text, "Save", keep).open()
 
 
 def _facts(data: Data) -> Iterator[tuple[str, str]]:

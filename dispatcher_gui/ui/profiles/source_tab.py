@@ -13,9 +13,9 @@ class SourceTab(QWidget):
         super().__init__()
         self._drafts = drafts
         self._panel, self._matches = ConnectorPanel(drafts.station, "sources"), Matches(drafts.station)
-        self._files = boxed(column(self._matches, margin=18))
+        self._files = boxed(column(self._matches, margin=14))
         form = scrolling(column(self._panel, None, margin=18), widest=860)
-        self.setLayout(column(split("source", (form, 540), (self._files, 500))))
+        self.setLayout(column(split("source", (form, 490), (self._files, 560))))
         self._panel.edited.connect(lambda: drafts.change("source", self._panel.data))
         drafts.loaded.connect(self._load)
         drafts.edited.connect(self._follow)

@@ -1,0 +1,226 @@
+"""The schedule builder: plain choices and a Quartz expression, each following the other."""
+
+import calendar
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import Qt, QTime
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QSpinBox, QTimeEdit, QWidget
+
+from dispatcher_gui.app import trying
+from dispatcher_gui.app.schedule_choices import Choices, choices_of, expression_of
+from dispatcher_gui.ui import background, words
+from dispatcher_gui.ui.dialogs import Dialog
+from dispatcher_gui.ui.forms.editors import Editor
+from dispatcher_gui.ui.forms.shapes import Field
+from dispatcher_gui.ui.parts import Combo, Remark, boxed, button, column, label, named, row
+from dispatcher_gui.ui.station import Station
+
+_OFTEN = [("Once a day", "once"), ("Every few minutes", "minutes"), ("Every few hours", "hours")]
+_DAYS = [
+    ("Every day", "daily"),
+    ("On chosen weekdays", "weekly"),
+    ("On a date of each month", "date"),
+    ("On a weekday of each month", "nth"),
+    ("On the month's last day", "last"),
+    ("On the month's first working day", "first working"),
+    ("On the month's last working day", "last working"),
+]
+_NTH = [("first", 1), ("second", 2), ("third", 3), ("fourth", 4), ("fifth", 5), ("last", -1)]
+_BEYOND = "This expression says more than the choices can. Changing a choice replaces it."
+
+
+class ScheduleEditor(Editor):
+    def __init__(self, field: Field, station: Station) -> None:
+        super().__init__(field, station)
+        self.line, self._sentence = QLineEdit(), Remark("good")
+        self.line.textEdited.connect(lambda: self.edited.emit())
+        self.line.textChanged.connect(background.debounced(self, 200, self._describe))
+        build = named(button("Choose…", self._build), f"Choose {field.title}")
+        self.hold(self.line, column(row(self.line, build, gap=6), self._sentence, gap=3))
+
+    def set(self, value: Any) -> None:
+        self.line.setText(str(value or ""))
+
+    def get(self) -> Any:
+        return self.line.text().strip() or None
+
+    def _describe(self) -> None:
+        text, say = self.line.text(), self._sentence.say
+        background.run(
+            self, lambda: trying.schedule(text)[0] if text else "", say, lambda _: say(""), "words"
+        )
+
+    def _build(self) -> None:
+        def keep(expression: str) -> None:
+            self.set(expression)
+            self.edited.emit()
+
+        zone = str(self.neighbour("timezone") or "")
+        ScheduleDialog(self, self.line.text(), zone, keep).open()
+
+
+class ScheduleDialog(Dialog):
+    def __init__(self, parent: QWidget, expression: str, zone: str, keep: Callable[[str], None]) -> None:
+        super().__init__(parent, "Schedule", 700, 480)
+        self._zone, self._keep, self._loading = zone, keep, False
+        self._often, self._days = Combo("How often", _OFTEN, 24), Combo("Which days", _DAYS, 24)
+        self._time = named(QTimeEdit(), "Time")
+        self._time.setDisplayFormat("HH:mm")
+        self._every, self._unit = _spin("Every", 1, 59), label()
+        self._minute, self._date = _spin("Minutes past", 0, 59), _spin("Date", 1, 31)
+        self._first = Combo("From", [(f"{hour:02}:00", hour) for hour in range(24)], 5)
+        self._last = Combo("Until", [(f"{hour:02}:59", hour) for hour in range(24)], 5)
+        self._nth = Combo("Which one", _NTH, 7)
+        self._weekday = Combo("Weekday", [(name, day) for day, name in enumerate(calendar.day_name)], 10)
+        self._weekdays = [named(QCheckBox(name[:3]), name) for name in calendar.day_name]
+        self._past = boxed(row(label("at minute"), self._minute))
+        repeated = row(
+            label("Every"),
+            self._every,
+            self._unit,
+            self._past,
+            label("from"),
+            self._first,
+            label("to"),
+            self._last,
+            None,
+        )
+        self._parts = {
+            "once": boxed(row(label("At"), self._time, None)),
+            "repeated": boxed(repeated),
+            "weekly": boxed(row(*self._weekdays, None, gap=14)),
+            "date": boxed(row(label("Day"), self._date, None)),
+            "nth": boxed(row(label("The"), self._nth, self._weekday, None)),
+        }
+        self._line, self._beyond = named(QLineEdit(), "Expression"), Remark()
+        self._sentence, self._next = named(Remark("strong"), "In words"), named(label(), "Next times")
+        self._use = self.add_button("Use this schedule", self._finish, primary=True)
+        self.add_button("Cancel", self.reject)
+        result = boxed(column(self._sentence, self._next, None, margin=12), "card")
+        self.lay_out(self._grid(), result, grow=result)
+        self._listen()
+        self._line.setText(expression or expression_of(Choices()))
+        self._load(Choices())
+        self._follow_expression()
+
+    def _grid(self) -> QGridLayout:
+        grid, parts = QGridLayout(), [*self._parts.values()]
+        grid.setSpacing(12)
+        grid.setColumnMinimumWidth(0, 90)
+        grid.setColumnStretch(1, 1)
+        lines = {
+            "How often": column(row(self._often, None), *parts[:2]),
+            "Which days": column(row(self._days, None), *parts[2:]),
+            "Expression": column(self._line, self._beyond, gap=3),
+        }
+        for number, (title, layout) in enumerate(lines.items()):
+            caption = label(title)
+            caption.setContentsMargins(0, 6, 0, 0)
+            grid.addWidget(caption, number, 0, Qt.AlignmentFlag.AlignTop)
+            grid.addLayout(layout, number, 1)
+        return grid
+
+    def _listen(self) -> None:
+        signals = [
+            *(
+                combo.activated
+                for combo in (self._often, self._days, self._first, self._last, self._nth, self._weekday)
+            ),
+            *(spin.valueChanged for spin in (self._every, self._minute, self._date)),
+            *(box.clicked for box in self._weekdays),
+            self._time.timeChanged,
+        ]
+        self._often.activated.connect(
+            lambda: self._every.setValue(15 if self._often.value == "minutes" else 1)
+        )
+        for signal in signals:
+            signal.connect(lambda *_: self._follow_choices())
+        self._line.textEdited.connect(lambda: self._follow_expression())
+
+    def _load(self, choices: Choices) -> None:
+        self._loading = True
+        for combo, value in (
+            (self._often, choices.often),
+            (self._days, choices.days),
+            (self._first, choices.first_hour),
+            (self._last, choices.last_hour),
+            (self._nth, choices.nth),
+            (self._weekday, choices.weekday),
+        ):
+            combo.choose(value)
+        self._arrange()
+        for spin, number in (
+            (self._every, choices.every),
+            (self._minute, choices.minute),
+            (self._date, choices.date),
+        ):
+            spin.setValue(number)
+        self._time.setTime(QTime(choices.hour, choices.minute))
+        for day, box in enumerate(self._weekdays):
+            box.setChecked(day in choices.weekdays)
+        self._loading = False
+
+    def _arrange(self) -> None:
+        often = self._often.value
+        for name, part in self._parts.items():
+            part.setVisible(name in (self._days.value, "once" if often == "once" else "repeated"))
+        self._past.setVisible(often == "hours")
+        self._unit.setText(often)
+        self._every.setMaximum(23 if often == "hours" else 59)
+
+    def _follow_choices(self) -> None:
+        if self._loading:
+            return
+        self._arrange()
+        time, weekdays = (
+            self._time.time(),
+            tuple(d for d, box in enumerate(self._weekdays) if box.isChecked()),
+        )
+        if self._days.value == "weekly" and not weekdays:
+            background.forget(self, "times")
+            self._refuse("Tick at least one day.")
+            return
+        minute = time.minute() if self._often.value == "once" else self._minute.value()
+        when = (
+            self._often.value,
+            time.hour(),
+            minute,
+            self._every.value(),
+            self._first.value,
+            self._last.value,
+        )
+        days = self._days.value, weekdays, self._date.value(), self._nth.value, self._weekday.value
+        self._line.setText(expression_of(Choices(*when, *days)))
+        self._describe(load=False)
+
+    def _follow_expression(self) -> None:
+        self._describe(load=True)
+
+    def _describe(self, load: bool) -> None:
+        text, zone = self._line.text(), self._zone
+
+        def show(found: tuple[str, list[str]]) -> None:
+            choices = choices_of(text)
+            if load and choices:
+                self._load(choices)
+            self._beyond.say("" if choices else _BEYOND)
+            self._sentence.say(found[0])
+            self._next.setText("\n".join(found[1]) or "It will never run.")
+            self._use.setEnabled(True)
+
+        self._use.setEnabled(False)
+        background.run(self, lambda: trying.schedule(text, zone), show, self._refuse, "times")
+
+    def _refuse(self, why: str) -> None:
+        self._sentence.complain(words.sentence(why))
+        self._next.clear()
+        self._use.setEnabled(False)
+
+    def _finish(self) -> None:
+        self._keep(self._line.text().strip())
+        self.accept()
+
+
+def _spin(name: str, least: int, most: int) -> QSpinBox:
+    return named(QSpinBox(minimum=least, maximum=most), name)
