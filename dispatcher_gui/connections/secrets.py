@@ -1,6 +1,7 @@
 """Secrets by reference: "keyring:NAME", "env:NAME" or "file:PATH". No message here holds a secret's value."""
 
 import os
+import re
 import tempfile
 import threading
 from pathlib import Path
@@ -12,6 +13,8 @@ from dispatcher_gui.model.home import Home
 
 KEYRING_SERVICE = "dispatcher"
 HIDDEN = "***"
+REFERENCE = re.compile("(keyring|env|file):(?!//).+")
+IN_URL = re.compile(r"""\{\{\s*secret\(\s*(['"])(.+?)\1\s*\)\s*\}\}""")
 _WITHOUT_KEYRING = 'Write "env:NAME" or "file:PATH" instead.'
 
 _known: tuple[str, ...] = ()
@@ -34,6 +37,19 @@ def resolve(reference: str, home: Home) -> str:
         raise SetupError(f'The secret "{reference}" is not set. {cure}')
     conceal(value)
     return value
+
+
+def resolve_url(written: str, home: Home) -> str:
+    """A server's URL that is itself a reference, or holds `{{ secret('keyring:x') }}`."""
+    if REFERENCE.fullmatch(written):
+        return resolve(written, home).strip()
+
+    def filled(call: re.Match[str]) -> str:
+        value = resolve(call[2], home)
+        is_password = written.startswith("@", call.end())
+        return quote(value, safe="") if is_password else value
+
+    return IN_URL.sub(filled, written)
 
 
 def store(reference: str, value: str, home: Home) -> None:
