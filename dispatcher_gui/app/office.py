@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
@@ -11,9 +10,8 @@ from typing import BinaryIO
 from msgspec.structs import replace as changed
 from sqlalchemy import Connection
 
-from dispatcher_gui.app import items
 from dispatcher_gui.connections.context import Context
-from dispatcher_gui.engine import lock
+from dispatcher_gui.engine import items, lock
 from dispatcher_gui.engine.profiles import Profile, Profiles, load_profiles, load_settings
 from dispatcher_gui.ledger import (
     contents,
@@ -72,7 +70,7 @@ class Office:
 
     @property
     def context(self) -> Context:
-        return replace(self._bare_context, watched=self.profiles.watched)
+        return items.among(self._bare_context, self.profiles)
 
     def refresh(self) -> None:
         """Reads the settings and profiles again. If the settings are broken, it raises and keeps the old."""

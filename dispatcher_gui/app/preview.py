@@ -10,10 +10,10 @@ from pathlib import Path
 
 import msgspec
 
-from dispatcher_gui.app import items
 from dispatcher_gui.app.rehearsal import Rehearsal
 from dispatcher_gui.connections.mounts import mount_of
 from dispatcher_gui.connections.secrets import blank
+from dispatcher_gui.engine import items
 from dispatcher_gui.engine.planning import Built, Planning
 from dispatcher_gui.engine.profiles import Profile, open_target
 from dispatcher_gui.engine.references import discardable

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 
 from dispatcher_gui.connections.context import Context
+from dispatcher_gui.engine.items import among
 from dispatcher_gui.engine.profiles import Profiles, load_profiles, load_settings
 from dispatcher_gui.engine.workers import Workers
 from dispatcher_gui.model.files import Spool
@@ -28,7 +29,7 @@ def rehearsing(home: Home, settings: Settings | None = None) -> Iterator[Rehears
         spool = Spool(folder, settings.limits.file)
         context = Context(home, settings, spool, _places(home, settings), builder=workers.build)
         profiles = load_profiles(context)
-        yield Rehearsal(replace(context, watched=profiles.watched), profiles, workers)
+        yield Rehearsal(among(context, profiles), profiles, workers)
 
 
 def _places(home: Home, settings: Settings) -> dict[str, str]:

@@ -69,7 +69,7 @@ def run_once(
         polls = {profile.key: True for profile in named}
     else:
         polls = {key: False for key in (*busy, SUBMITTED) if key not in profiles.broken}
-        polls |= {key: True for key, profile in profiles.good.items()}
+        polls |= {key: not profile.settings.cron for key, profile in profiles.good.items()}
         polls = {
             key: poll
             for key, poll in polls.items()

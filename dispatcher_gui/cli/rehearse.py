@@ -54,9 +54,9 @@ def preview(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Save the outputs here.")] = None,
 ) -> None:
     """Show what would be sent where. Nothing is sent, moved or recorded."""
-    from dispatcher_gui.app import items
     from dispatcher_gui.app import preview as previewing
     from dispatcher_gui.app.rehearsal import rehearsing
+    from dispatcher_gui.engine import items
 
     if out and out.is_file():
         raise SetupError(f"--out names a folder, and {out} is a file.")

@@ -4,8 +4,10 @@ from collections.abc import Callable, MutableMapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.files import File, Spool
 from dispatcher_gui.model.home import Home
+from dispatcher_gui.model.packets import Item
 from dispatcher_gui.model.recipes import Recipe
 from dispatcher_gui.model.settings import Settings
 
@@ -14,6 +16,10 @@ def _build_here(recipe: Recipe, context: "Context") -> File:
     from dispatcher_gui.formats.building import build
 
     return build(recipe, context.settings.rules, context.spool)
+
+
+def _no_profiles(name: str, file: File) -> tuple[str, Item]:
+    raise SetupError(f'There is no profile "{name}".')
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,8 @@ class Context:
     """A few durable facts about places, such as the disk that a folder was on. Each change is a commit."""
     watched: tuple[Path, ...] = ()
     """The folders where sources keep their originals."""
+    hand_over: Callable[[str, File], tuple[str, Item]] = _no_profiles
+    """Gives the named profile's full name, and the file as a sub-job for it. Raises `SetupError`."""
     builder: Callable[[Recipe, "Context"], File] = _build_here
 
     def build(self, recipe: Recipe) -> File:

@@ -2,7 +2,7 @@
 
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import BinaryIO
 
@@ -99,6 +99,10 @@ class FileSystem(ABC):
     def turn(self) -> AbstractContextManager[object]:
         """Held around a run of operations on many files."""
         return nullcontext()
+
+    def write_many(self, files: Iterable[tuple[str, File]]) -> Collection[str]:
+        """Writes those temporary files that are quicker to write together. Gives their paths."""
+        return ()
 
     def rename_many(self, pairs: Sequence[tuple[str, str]]) -> int:
         """Renames from the first on, for as long as that is quick and works. Gives how many it did."""

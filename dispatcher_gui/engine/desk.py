@@ -10,6 +10,7 @@ from dispatcher_gui.engine.destinations import Destination
 from dispatcher_gui.engine.intake import Intake
 from dispatcher_gui.engine.lanes import Lane
 from dispatcher_gui.engine.planner import Planner
+from dispatcher_gui.engine.poller import Poller
 from dispatcher_gui.engine.profiles import Profile, open_target
 from dispatcher_gui.engine.records import CompletedLog
 from dispatcher_gui.engine.site import Site
@@ -31,7 +32,8 @@ class Desk:
     ) -> None:
         self.site, self.key, self._destination = site, key, destination
         self.profile: Profile | None = None
-        self.intake: Intake | None = None
+        self.poller: Poller | None = None
+        self._source_lock = threading.Lock()
         self.is_broken = False
         """Its file has never been valid since the engine started, so its packets wait unplanned."""
         self.policy: Policy = site.settings.retry.policy()
@@ -71,10 +73,10 @@ class Desk:
 
     def assign(self, profile: Profile | None) -> None:
         """Takes up a new version of its profile, or of the settings."""
-        asked = self.intake.retire() if self.intake else []
-        earlier, self.profile = self.intake, profile
+        asked = self.poller.retire() if self.poller else []
+        self.profile = profile
         self.policy = self.site.settings.retry.policy(profile.settings.retry if profile else None)
-        self.intake = profile and Intake(self.site, profile, self._took, earlier)
+        self.poller = Poller(Intake(self.site, profile, self._took, self._source_lock)) if profile else None
         for request in asked:
             self.ask(request)
         with self._opening:
@@ -84,15 +86,15 @@ class Desk:
 
     def switch(self, working: bool, monitoring: bool) -> None:
         self._working = working
-        if self.intake:
-            self.intake.monitor(working and monitoring)
+        if self.poller:
+            self.poller.monitor(working and monitoring)
 
     def halt(self) -> None:
         self.switch(False, False)
 
     def ask(self, request: Request) -> None:
-        if self.intake:
-            self.intake.ask(request)
+        if self.poller:
+            self.poller.ask(request)
 
     def wake(self) -> None:
         self._took()
@@ -120,8 +122,8 @@ class Desk:
     def close_now(self) -> None:
         """For a clean stop: what has been delivered is also put away."""
         self._closer.close()
-        if self.intake:
-            self.intake.close()
+        if self.poller:
+            self.poller.intake.close()
 
     def lane_for(self, route: Route) -> Lane:
         with self._opening:
@@ -156,7 +158,7 @@ class Desk:
     @contextmanager
     def source_of(self, origin: int) -> Iterator[Source[Any]]:
         """The source that a packet came from: today's if it is the same place, else as it was then."""
-        current = self.intake
+        current = self.poller.intake if self.poller else None
         if current and current.origin == origin:
             with current.lock:
                 try:

@@ -5,12 +5,11 @@ import shutil
 import threading
 import time
 from collections.abc import Collection
-from dataclasses import replace
 
 from sqlalchemy import Connection
 
 from dispatcher_gui.connections.context import Context
-from dispatcher_gui.engine import notices
+from dispatcher_gui.engine import items, notices
 from dispatcher_gui.engine.desk import Desk
 from dispatcher_gui.engine.destinations import Destination
 from dispatcher_gui.engine.lock import HomeLock
@@ -130,8 +129,8 @@ class Engine:
         self.stop()
 
     def next_polls(self) -> dict[str, float]:
-        intakes = {key: desk.intake for key, desk in [*self._desks.items()]}
-        return {key: intake.next_poll for key, intake in intakes.items() if intake and intake.next_poll}
+        polls = {key: desk.poller.next_poll for key, desk in [*self._desks.items()] if desk.poller}
+        return {key: due for key, due in polls.items() if due}
 
     def _attend(self) -> None:
         """On a thread of its own, so that the engine answers even when the pool is all busy."""
@@ -160,8 +159,7 @@ class Engine:
         if changes is None:
             return False
         site, profiles = self.site, self._reloader.profiles
-        if site.context.watched != profiles.watched:
-            site.context = replace(site.context, watched=profiles.watched)
+        site.context = items.among(site.context, profiles)
         site.pool.size = site.settings.workers
         for key in {*changes, *profiles.broken}:
             self._desk(key).is_broken = key in profiles.broken and key not in profiles.good
@@ -225,7 +223,7 @@ class Engine:
         desk = self._desk(request.profile)
         if request.profile == NOTICES:
             self._send_notices()
-        if request.poll and desk.is_working and desk.intake:
+        if request.poll and desk.is_working and desk.poller:
             return desk.ask(request)
         stopped = f'{desk.name} is stopped. Start it with: dispatcher start "{desk.key}"'
         why = (

@@ -1,5 +1,6 @@
 """Plans one profile's queued packets, builds their outputs, and stores both."""
 
+import hashlib
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -17,6 +18,7 @@ from dispatcher_gui.ledger.planning import Outgoing, Planned, Unplanned
 from dispatcher_gui.ledger.schema import Stage
 from dispatcher_gui.model.deliveries import Plan
 from dispatcher_gui.model.errors import explain, printable
+from dispatcher_gui.model.files import File
 from dispatcher_gui.model.packets import Kind
 
 if TYPE_CHECKING:
@@ -82,7 +84,8 @@ class Planner:
                 self.site.ledger.spool.adopt([file for each in planned for file in each.all_files()])
             except Exception as error:  # they are marked as in hand, so they must be given some end
                 planned = [Planned(each, problem=explain(error), due=time.time() + 5) for each in batch]
-            self.site.commit(lambda connection: planning.store(connection, planned, time.time()))
+            span = self._duplicates_span
+            self.site.commit(lambda connection: planning.store(connection, planned, time.time(), span))
             self.desk.planned(planned)
 
         return finish
@@ -112,8 +115,8 @@ class Planner:
                         [*item.files, *(file for file in files if file.origin)],
                         fields | item.fields,
                     )
-                else:
-                    files[position : position + 1] = item.files or files[position : position + 1]
+                elif len(items) == len(files) and item.files:
+                    files[position] = replace(item.files[0], name=files[position].name)
         revised = replace(packet, files=tuple(files), fields=fields)
         return Planned(replace(unplanned, packet=revised, flaw=flaw), revised=revised, receipts=receipts)
 
@@ -144,4 +147,20 @@ class Planner:
             Outgoing(desk.lane_for(route).id, key, message, files, ordered)
             for route, key, message, files in built
         ]
-        return Planned(source, outgoing, plan.children, revised=revised, receipts=draft.receipts)
+        whole = (revised or source.packet).files
+        digest = (
+            _digest(whole)
+            if self._duplicates_span and whole and source.packet.kind is not Kind.PART
+            else None
+        )
+        return Planned(
+            source, outgoing, plan.children, revised=revised, receipts=draft.receipts, digest=digest
+        )
+
+    @property
+    def _duplicates_span(self) -> float:
+        return (self.desk.profile.settings.skip_duplicates or 0) if self.desk.profile else 0
+
+
+def _digest(files: Sequence[File]) -> str:
+    return hashlib.sha256("".join(file.digest() for file in files).encode()).hexdigest()

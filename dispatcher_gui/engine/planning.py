@@ -8,18 +8,21 @@ from typing import Any
 from msgspec.structs import replace
 
 from dispatcher_gui.connections.context import Context
+from dispatcher_gui.engine import parting
 from dispatcher_gui.engine.profiles import Profile, ProfileTarget
 from dispatcher_gui.engine.workers import Workers
 from dispatcher_gui.formats import building, registry
 from dispatcher_gui.model.deliveries import Message, Plan, Route
 from dispatcher_gui.model.errors import DispatcherError, explain
 from dispatcher_gui.model.expressions import holds, render
-from dispatcher_gui.model.files import File, split_name
+from dispatcher_gui.model.files import File
+from dispatcher_gui.model.forms import listed
 from dispatcher_gui.model.names import one_name
 from dispatcher_gui.model.packets import Kind, Packet, fields_of
 from dispatcher_gui.model.profiles import TargetSettings
-from dispatcher_gui.model.recipes import Piece, Recipe, Template
+from dispatcher_gui.model.recipes import Options, Piece, Recipe, Template
 
+_ADDRESSES = "to", "cc", "bcc", "path", "url", "printer", "queue"
 Built = tuple[Route, str, Message, tuple[File, ...]]
 """A message with its route, its key and its outputs."""
 
@@ -50,6 +53,16 @@ class Planning:
             return Plan(problems=(explain(error),))
 
     def _plan_data(self, packet: Packet, profile: Profile) -> Plan:
+        if job := _parting(packet, profile):
+            settings = self.context.settings
+            [parts] = self.workers.start(
+                parting.part, [job], lambda _: 0, settings.limits, settings.rules, self.context.spool
+            )()
+            return (
+                Plan(problems=(str(parts),))
+                if isinstance(parts, DispatcherError)
+                else Plan(children=tuple(parts))
+            )
         fields = fields_of(packet, profile.name)
         messages: list[tuple[Route, Message]] = []
         problems = []
@@ -64,6 +77,8 @@ class Planning:
         settings: TargetSettings = entry.target.settings
         if not holds(settings.when, fields):
             return []
+        if packet.kind is Kind.PART:
+            _require_one_address(settings, fields)
         template = self._template(settings.template) if settings.template else None
         to = settings.convert and registry.canonical(settings.convert)
         files = packet.files or ((File.of(packet.name, b"", "asc"),) if template else ())
@@ -74,7 +89,9 @@ class Planning:
         )
         outputs = []
         for group in groups:
-            name = _name(settings, group[0], packet.name if len(groups) == 1 else group[0].file.name, fields)
+            name = _name(
+                settings, group[0], group[0].file.name if packet.kind is Kind.BATCH else packet.name, fields
+            )
             outputs.append(Recipe(name, tuple(group), "", settings.options, fields if template else None))
             if not building.passes_through(outputs[-1]):
                 building.check(outputs[-1], self.context.settings.rules)
@@ -114,6 +131,33 @@ class Planning:
         return collect
 
 
+def _parting(packet: Packet, profile: Profile) -> parting.Parting | None:
+    settings = profile.settings
+    if packet.kind is Kind.PART:
+        return None
+    if settings.unpack and any(map(parting.is_archive, packet.files)):
+        return parting.Parting(packet)
+    if settings.split_by:
+        readings = (entry.target.settings.options for entry in profile.targets)
+        return parting.Parting(packet, settings.split_by, next(readings, Options()))
+    return None
+
+
+def _require_one_address(settings: TargetSettings, fields: Mapping[str, Any]) -> None:
+    """A part goes where its first row says, so its other rows must say the same."""
+    others = fields.get(parting.OTHER_ROWS)
+    for key in _ADDRESSES if others else ():
+        for text in listed(getattr(settings, key, ())):
+            if "row" in text:
+                rows = fields["row"], fields["row"] | others
+                first, other = (render(text, {**fields, "secret": str, "row": row}) for row in rows)
+                if first != other:
+                    raise DispatcherError(
+                        f'the rows of {fields["name"]} disagree on `{key}`: "{first}" and "{other}". '
+                        "Correct the original, and resubmit it."
+                    )
+
+
 def _name(settings: TargetSettings, piece: Piece, name: str, fields: Mapping[str, Any]) -> str:
     if settings.filename:
         name = render(settings.filename, fields, one_name).strip()
@@ -122,7 +166,7 @@ def _name(settings: TargetSettings, piece: Piece, name: str, fields: Mapping[str
         return name
     if not piece.to and not piece.template:
         return one_name(name)
-    return f"{one_name(split_name(name)[0])}.{registry.extension(registry.output_type(piece))}"
+    return f"{one_name(fields['stem'])}.{registry.extension(registry.output_type(piece))}"
 
 
 def _keys(packet: Packet, messages: Sequence[tuple[Route, Message]]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -51,10 +51,16 @@ class Profile:
 
     @property
     def poll(self) -> float | None:
-        return (self.settings.poll or self.source.default_poll) if self.source.polls else None
+        return (
+            (self.settings.poll or self.source.default_poll)
+            if self.source.polls and not self.settings.cron
+            else None
+        )
 
     def open_source(self, context: Context) -> Source[Any]:
-        return type(self.source)(self.source.settings, context)
+        source = type(self.source)(self.source.settings, context)
+        source.has_targets = bool(self.targets)
+        return source
 
 
 @dataclass(frozen=True)
@@ -140,6 +146,7 @@ def parse_profile(key: str, data: Mapping[str, Any], context: Context) -> Profil
             [(table["type"].lower(), target) for table, target in zip(tables, targets, strict=True)], problems
         )
         profile = Profile(key, settings, data["source"]["type"].lower(), source, named, data)
+        source.has_targets = bool(named)
         problems += _contradictions(profile)
         if not problems:
             return profile
@@ -211,7 +218,19 @@ def _named(targets: Sequence[tuple[str, Target[Any]]], problems: list[Problem]) 
 
 def _contradictions(profile: Profile) -> list[Problem]:
     problems = []
-    if profile.source.polls and profile.poll is None:
+    settings = profile.settings
+    if settings.poll and settings.cron:
+        problems.append(Problem(("poll",), "set either `poll` or `cron`, not both."))
+    for key in ("batch", "unpack", "split_by") if not profile.source.needs_targets else ():
+        if getattr(settings, key):
+            problems.append(
+                Problem((key,), "this is for data. A task packet says itself what goes together.")
+            )
+    if profile.targets and not profile.source.needs_targets:
+        problems.append(
+            Problem(("targets",), "task packets name their own targets, so these would get nothing.")
+        )
+    if profile.source.polls and profile.poll is None and not settings.cron:
         problems.append(Problem(("poll",), f"a {profile.source_type} source needs `poll` or `cron`."))
     if profile.source.needs_targets and not profile.targets and profile.source.polls:
         problems.append(Problem(("targets",), "there must be at least one target."))
@@ -222,10 +241,6 @@ def _contradictions(profile: Profile) -> list[Problem]:
             why = "its files would land in the watched folder, and be taken again for ever. Choose another folder."
             problems.append(Problem(("targets", position, "path"), why))
     return problems
-
-
-def with_watched(context: Context, profiles: Profiles) -> Context:
-    return replace(context, watched=profiles.watched)
 
 
 def open_target(route: Route, context: Context) -> Target[Any]:

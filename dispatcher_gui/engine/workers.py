@@ -123,7 +123,7 @@ class Workers:
         with self._lock:
             while self._pools:
                 _, pool = self._pools.popitem()
-                pool.stop()
+                pool.stop()  # type: ignore[no-untyped-call]
                 pool.join()
 
 

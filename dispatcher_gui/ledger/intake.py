@@ -1,13 +1,13 @@
 """Accepting packets."""
 
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
-from dispatcher_gui.ledger import contents
+from dispatcher_gui.ledger import contents, memos, schema
 from dispatcher_gui.ledger.contents import to_json
 from dispatcher_gui.ledger.database import Bulk
 from dispatcher_gui.ledger.schema import Stage, origins, packets
@@ -18,6 +18,12 @@ from dispatcher_gui.model.packets import Item, State
 _INSERT = Bulk(
     insert(packets),
     "id uid root parent profile origin kind name state stage verdict error flaw accepted date fields files receipts",
+)
+_ARRIVALS = "arrivals"
+_ARRIVED = (
+    update(schema.memos)
+    .where(schema.memos.c.scope == _ARRIVALS, schema.memos.c.key == bindparam("of"))
+    .values(value=bindparam("now"))
 )
 _NEW = (State.QUEUED.value, Stage.NEW.value, None, None)
 
@@ -30,9 +36,8 @@ def accept(
     *,
     origin: int | None = None,
     parent: int | None = None,
-    skipped: Mapping[int, str] = {},
 ) -> range:
-    """Gives the new packets' ids. `skipped` holds, by position, the reasons of items that need no work."""
+    """Gives the new packets' ids."""
     ids = reserve(connection, "packet", len(items))
     root = None
     if parent is not None:
@@ -44,13 +49,11 @@ def accept(
     # A UUID that ends in the packet's id needs no index of its own.
     prefix = str(uuid.uuid4())[:24]
     rows = []
-    for position, (id, item, listing) in enumerate(zip(ids, items, listings, strict=True)):
+    for id, item, listing in zip(ids, items, listings, strict=True):
         progress: tuple[Any, ...] = _NEW
         flaw = item.problem and printable(item.problem)
         if flaw:
             progress = State.RUNNING.value, Stage.CLOSING.value, State.ERROR.value, flaw
-        elif position in skipped:
-            progress = State.RUNNING.value, Stage.CLOSING.value, State.SKIPPED.value, skipped[position]
         rows.append(
             (
                 id,
@@ -71,7 +74,16 @@ def accept(
             )
         )
     _INSERT(connection, rows)
+    for key in {item.profile or profile for item in items}:
+        if not connection.execute(_ARRIVED, {"of": key, "now": str(now)}).rowcount:
+            memos.remember(connection, _ARRIVALS, {key: str(now)})
     return ids
+
+
+def last_arrival(connection: Connection, profile: str) -> float | None:
+    """It is remembered when the packet itself has been purged."""
+    at = memos.recall(connection, _ARRIVALS).get(profile)
+    return float(at) if at else None
 
 
 def receipts_of(listing: str | None) -> list[str]:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, bindparam, delete, func, insert, or_, select, update
 
-from dispatcher_gui.ledger import contents, intake
+from dispatcher_gui.ledger import contents, duplicates, intake
 from dispatcher_gui.ledger.contents import to_json
 from dispatcher_gui.ledger.database import Bulk, among
 from dispatcher_gui.ledger.progress import roll_up
@@ -77,6 +77,8 @@ class Planned(Struct, frozen=True):
     revised: Packet | None = None
     """The packet, if more of its files were read or its original was read again."""
     receipts: Sequence[str] | None = None
+    digest: str | None = None
+    """Of its content, if duplicates are to be skipped."""
 
     def all_files(self) -> list[File]:
         parts: list[Any] = [*self.outgoing, *self.children, *([self.revised] if self.revised else [])]
@@ -133,7 +135,9 @@ def _moving(
     return {"ids": ids, "to": state.value, "at": stage.value, "ends": ends, "why": error, "until": due}
 
 
-def store(connection: Connection, plans: Sequence[Planned], now: float) -> None:
+def store(connection: Connection, plans: Sequence[Planned], now: float, duplicates_span: float = 0) -> None:
+    digests = [(plan.source.packet.id, plan.digest) for plan in plans if plan.digest]
+    repeats = duplicates.find(connection, plans[0].source.packet.profile, digests, now, duplicates_span)
     moves: dict[tuple[Any, ...], list[int]] = defaultdict(list)
     outgoing: list[tuple[Unplanned, Outgoing, Sequence[str]]] = []
     to_roll_up = []
@@ -147,6 +151,9 @@ def store(connection: Connection, plans: Sequence[Planned], now: float) -> None:
             moves[*ending, plan.problem, plan.due].append(id)
             continue
         kept = _clear_deliveries(connection, id) if again else ()
+        if id in repeats and not kept:
+            moves[*_SKIPPED, f"Its content is the same as packet {repeats[id]}'s."].append(id)
+            continue
         for out in plan.outgoing:
             left = [r for r in out.message.recipients if (out.key, r) not in kept] if kept else None
             outgoing.append((source, out, out.message.recipients if left is None else left))
@@ -156,7 +163,7 @@ def store(connection: Connection, plans: Sequence[Planned], now: float) -> None:
         if plan.outgoing or plan.children or kept:
             moves[State.QUEUED, Stage.SENDING].append(id)
         else:
-            moves[State.RUNNING, Stage.CLOSING, State.SKIPPED, "No target wanted it."].append(id)
+            moves[*_SKIPPED, "No target wanted it, or it held nothing to deliver."].append(id)
     _store_deliveries(connection, [entry for entry in outgoing if entry[2]])
     for move, ids in moves.items():
         connection.execute(_PLANNED if move[1] is not Stage.NEW else _SET, _moving(ids, *move))
@@ -164,6 +171,7 @@ def store(connection: Connection, plans: Sequence[Planned], now: float) -> None:
 
 
 _PATIENT = State.WAITING, Stage.NEW, None
+_SKIPPED = State.RUNNING, Stage.CLOSING, State.SKIPPED
 
 
 def _revise(connection: Connection, plan: Planned, packet: Packet) -> None:
@@ -228,12 +236,11 @@ def _store_children(connection: Connection, plan: Planned, now: float) -> None:
             parts[row.name].append(row)
         elif row.state == State.ERROR:
             again.append(row.id)
-    new = []
+    new: list[Item] = []
     for item in plan.children:
-        row = parts[item.name].pop() if parts.get(item.name) else None
-        if row is None:
+        if not parts.get(item.name):
             new.append(item)
-        elif row.state in (State.ERROR, State.WAITING) or row.stage == Stage.NEW:
+        elif (row := parts[item.name].pop()).state in (State.ERROR, State.WAITING) or row.stage == Stage.NEW:
             _renew(connection, row.id, plan.source.root, item)
             again.append(row.id)
     requeue(connection, again, False, now, "Resubmitted with its parent.")

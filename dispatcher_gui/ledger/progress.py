@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, func, or_, select, update
+from sqlalchemy import Connection, bindparam, func, or_, select, update
 
 from dispatcher_gui.ledger.database import among
 from dispatcher_gui.ledger.schema import Stage, deliveries, lanes, packets
@@ -73,7 +73,7 @@ def _next(parts: Sequence[tuple[str, str | None]]) -> tuple[str, str, str | None
     return _ALL_DONE
 
 
-def _cause(row: Row[Any]) -> str:
+def _cause(row: Any) -> str:
     error: str = row.error
     return error if row.recipient in error else f"{row.recipient}: {error}"
 

@@ -7,7 +7,15 @@ from contextlib import suppress
 from sqlalchemy import Connection, delete, or_, select
 
 from dispatcher_gui.ledger.database import chunks
-from dispatcher_gui.ledger.schema import contents, deliveries, events, notifications, packets, requests
+from dispatcher_gui.ledger.schema import (
+    contents,
+    deliveries,
+    digests,
+    events,
+    notifications,
+    packets,
+    requests,
+)
 from dispatcher_gui.ledger.store import Ledger
 from dispatcher_gui.model.packets import State
 
@@ -47,6 +55,7 @@ def sweep(ledger: Ledger, before: float, now: float) -> None:
         connection.execute(
             delete(notifications).where(n.at < min(before, now - _DAY), n.forwarded, ~still_there)
         )
+        connection.execute(delete(digests).where(digests.c.expires < now))
         connection.execute(delete(requests).where(requests.c.at < now - _DAY))
 
     ledger.db.write(clear)

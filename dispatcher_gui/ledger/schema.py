@@ -202,6 +202,16 @@ memos = Table(
     Column("value", Text, nullable=False),
 )
 
+digests = Table(
+    "digests",
+    metadata,
+    Column("profile", Text, primary_key=True),
+    Column("digest", Text, primary_key=True),
+    Column("packet", Id, nullable=False),
+    Column("seen", Double, nullable=False),
+    Column("expires", Double, nullable=False),
+)
+
 switches = Table(
     "switches",
     metadata,

@@ -133,12 +133,15 @@ _NEXT_DUE = select(
 def take(
     connection: Connection, spool: SpoolFolder, lane: LaneRecord, now: float, most: int, probing: bool
 ) -> tuple[list[Taken], float | None]:
-    """The next messages in line, or else when a retry is due. When `probing` a destination that is down, the rest stay waiting."""
+    """The next messages in line, or else when a retry is due.
+
+    When `probing` a destination that is down, the rest stay waiting.
+    """
     values = {"of": lane.id, "now": now}
     if not probing:
         roll_up(connection, connection.scalars(_RELEASE, values).all())
     choice = {**values, "profile_of": lane.profile, "most": most}
-    rows = [*connection.execute(_PROBE if probing else _NEXT, choice).all()]
+    rows: list[Any] = [*connection.execute(_PROBE if probing else _NEXT, choice).all()]
     if not rows:
         return [], next_retry(connection, lane.id)
     if len(rows) == most:
@@ -230,7 +233,8 @@ def next_due(connection: Connection, lane: int) -> float | None:
 
 
 def next_retry(connection: Connection, lane: int) -> float | None:
-    return connection.scalar(_NEXT_RETRY, {"of": lane})
+    due: float | None = connection.scalar(_NEXT_RETRY, {"of": lane})
+    return due
 
 
 def find_lanes(connection: Connection, *conditions: ColumnElement[bool]) -> list[LaneRecord]:

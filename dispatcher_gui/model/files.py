@@ -1,11 +1,12 @@
 """Files as they travel: small ones in memory, large ones in the spool."""
 
+import hashlib
 import io
 import os
 import secrets
 import shutil
 from collections.abc import Callable
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from msgspec import Struct
 
@@ -50,6 +51,11 @@ class File(Struct, frozen=True, omit_defaults=True, gc=False):
             return self.data
         with self.open() as stream:
             return stream.read()
+
+    def digest(self) -> str:
+        stream: Any
+        with self.open() as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 class Spool(Struct, frozen=True):

@@ -32,8 +32,10 @@ class Kind(StrEnum):
     """Gets its deliveries from its profile."""
     TASK = "task"
     """Its first file is an XML task packet, which spells them out."""
+    BATCH = "batch"
+    """The files of one poll, together."""
     PART = "part"
-    """Data that came of unpacking or splitting, and so is not unpacked or split again."""
+    """Data that came of splitting, and so is not split again."""
     NOTICE = "notice"
 
 

@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 from functools import cache
-from importlib.metadata import EntryPoint, EntryPoints, entry_points
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Literal
 
 from dispatcher_gui.model.errors import SetupError
@@ -12,7 +12,7 @@ _NOUNS = {"sources": "source type", "targets": "target type", "formats": "data t
 
 
 @cache
-def _installed() -> EntryPoints:
+def _installed() -> Any:
     return entry_points()
 
 

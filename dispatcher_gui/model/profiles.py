@@ -35,6 +35,25 @@ def _pattern(pattern: str) -> str:
     return pattern
 
 
+def _schedule(expression: str) -> str:
+    if expression:
+        from dispatcher_gui.model.schedules import Schedule
+
+        Schedule.parse(expression)
+    return expression
+
+
+def _zone(name: str) -> str:
+    if name:
+        from dispatcher_gui.model.schedules import time_zone
+
+        time_zone(name)
+    return name
+
+
+Cron = Annotated[str, AfterValidator(_schedule), Hint("cron")]
+
+
 class ProfileSettings(Section):
     """The keys of a profile's file outside [source] and [[targets]]."""
 
@@ -47,6 +66,27 @@ class ProfileSettings(Section):
         description=r"A regular expression for the whole name, in any letter case: .*\.csv. Blank: every file.",
     )
     poll: Duration | None = Field(None, gt=0, title="Poll rate", description="How often to look, such as 5s.")
+    cron: Cron = Field(
+        "", title="Schedule", description="Look at set times instead: 0 0/15 8-18 ? * MON-FRI."
+    )
+    timezone: Annotated[str, AfterValidator(_zone), RARE] = Field(
+        "", title="Time zone", description="Of the schedules, such as Europe/Paris. Blank: this computer's."
+    )
+    batch: Annotated[bool, RARE] = Field(
+        False, title="Send together", description="One look's files become one mail, or one joined file."
+    )
+    unpack: Annotated[bool, RARE] = Field(
+        False, title="Unpack archives", description="Their files are delivered in their place."
+    )
+    split_by: Annotated[str, RARE] = Field(
+        "", title="Split by column", description="Each value's rows are delivered by themselves."
+    )
+    skip_duplicates: Annotated[Duration | None, RARE] = Field(
+        None, gt=0, title="Skip duplicates for", description="Content that has come within this time: 30d."
+    )
+    expect: Annotated[Cron, RARE] = Field(
+        "", title="Expect something by", description="You are told if nothing has come since the time before."
+    )
     ordered: Annotated[bool, RARE] = Field(
         True,
         title="Keep order",

@@ -80,6 +80,9 @@ class Source(ABC, Generic[S]):
     takes_ids: ClassVar[bool] = False
     """True if it honours `Look.only`."""
 
+    has_targets = True
+    """Whether its profile has any. A source that can carry either kind takes task packets when it has none."""
+
     def __init__(self, settings: S, context: Context) -> None:
         self.settings, self.context = settings, context
 

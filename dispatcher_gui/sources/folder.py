@@ -68,7 +68,7 @@ class LocalSource(ScanningSource[S]):
         return can_see_writers(getattr(os, "geteuid", int)(), mount_of(str(self.root)).local)
 
     @cached_property
-    def quiet(self) -> float:  # type: ignore[override]
+    def quiet(self) -> float:
         return self.completeness.quiet_for(self._sees_writers())
 
     def advice(self) -> list[str]:

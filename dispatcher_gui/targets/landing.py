@@ -135,16 +135,12 @@ class LandingTarget(FileTarget[S]):
         files = self.files
         results: list[Intent | Outcome] = []
         tails: dict[str, tuple[Tail, int] | None] = {}
+        ahead = files.write_many(self._temporaries(batch, folders))
         for shipment in batch:
             wanted, if_exists = shipment.request
             temporary = None
             try:
-                path = legal_path(wanted, files.windows_names)
-                folder = split(path)[0]
-                if folder not in folders:
-                    files.make_folders(folder)
-                    folders.add(folder)
-                temporary = join(folder, f".{shipment.key}.tmp")
+                path, folder, temporary = self._make_way(shipment, folders)
                 file, staged = shipment.files[0], _Staged(temporary, path, if_exists)
                 if path in tails and (tails[path] is None) == (if_exists == "append"):
                     break  # it must meet the file as an earlier one will leave it
@@ -154,7 +150,7 @@ class LandingTarget(FileTarget[S]):
                     tails[path] = None
                 if original := file.twin and if_exists != "append" and files.movable(file, folder):
                     staged = _Staged(original, path, if_exists, moves=True)
-                else:
+                elif temporary not in ahead:
                     files.write(temporary, file)
             except (OSError, DispatcherError) as error:
                 if temporary:
@@ -167,6 +163,21 @@ class LandingTarget(FileTarget[S]):
                 written.append(staged.temporary)
                 results.append(msgspec.json.encode(staged).decode())
         return results
+
+    def _make_way(self, shipment: Shipment, folders: set[str]) -> tuple[str, str, str]:
+        """Its path, its folder, which is now there, and its temporary file's path."""
+        path = legal_path(shipment.request[0], self.files.windows_names)
+        folder = split(path)[0]
+        if folder not in folders:
+            self.files.make_folders(folder)
+            folders.add(folder)
+        return path, folder, join(folder, f".{shipment.key}.tmp")
+
+    def _temporaries(self, batch: Sequence[Shipment], folders: set[str]) -> Iterator[tuple[str, File]]:
+        """As far as they depend on no other. Trouble ends them, and is met again when its turn comes."""
+        with suppress(OSError, DispatcherError):
+            for shipment in takewhile(lambda shipment: shipment.request[1] != "append", batch):
+                yield self._make_way(shipment, folders)[2], shipment.files[0]
 
     def _addition(
         self, new: File, staged: _Staged, tails: dict[str, "tuple[Tail, int] | None"]

@@ -14,7 +14,8 @@ _RECENT = 300
 class _Sighting(Struct, frozen=True, gc=False):
     stamp: tuple[int, int]
     unchanged_since: float
-    first: float
+    arrived: float
+    noticed: float
 
 
 class Completeness:
@@ -58,17 +59,19 @@ class Completeness:
         self._scans += 1
         self.now, self._wall = time.monotonic(), time.time()
 
-    def judge(self, path: str, entry: Entry) -> tuple[float, float]:
-        """When the file is complete if it stays as it is, and until when it may hold back later ones."""
+    def judge(self, path: str, entry: Entry) -> tuple[float, float, float]:
+        """When it is complete if it stays as it is; until when it may hold back others; and be held back."""
         stamp, quiet = entry.stamp, self.quiet_for(entry.writers_seen)
         sighting = self._before.get(path)
         if sighting is None or sighting.stamp != stamp:
             # A file that arrives while we watch may carry any modification time.
             changed = entry.modified / 1e9 if self._scans == 1 else entry.changed
             age = 0 if changed is None else max(0, self._wall - changed)
-            sighting = _Sighting(stamp, self.now - age, sighting.first if sighting else self.now - age)
+            history = (sighting.arrived, sighting.noticed) if sighting else (self.now - age, self.now)
+            sighting = _Sighting(stamp, self.now - age, *history)
         self._seen[path] = sighting
         wait = 0 if self._renamed.get(path) == stamp and path not in self._open else quiet
         if not entry.size:
             wait = max(quiet, EMPTY_WAIT)
-        return sighting.unchanged_since + wait, sighting.first + quiet
+        ready = sighting.unchanged_since + wait
+        return ready, sighting.arrived + quiet, max(ready, sighting.noticed) + quiet

@@ -75,15 +75,12 @@ class Listing:
         now = held_until = completeness.now
         for candidate in candidates:
             entry = candidate.entry
-            ready, holds_until = completeness.judge(candidate.path, entry)
+            ready, holds_until, patience = completeness.judge(candidate.path, entry)
             if ready > now:
                 held_until = max(held_until, min(ready, holds_until))
                 why = "it has only just changed" if entry.size else "it is empty so far"
                 yield _found(candidate, ready - now, why)
-            elif (
-                held_until > now
-                and (turn := min(held_until, ready + completeness.quiet_for(entry.writers_seen))) > now
-            ):
+            elif (turn := min(held_until, patience)) > now:
                 yield _found(candidate, turn - now, "an older file is still being written")
             elif (thorough or completeness.may_be_open(candidate.path, entry)) and self._is_open(
                 candidate.path

@@ -1,7 +1,6 @@
 """Takes the files of a tree: claims them, reads them and puts them away."""
 
 import errno
-import hashlib
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -110,7 +109,7 @@ class ScanningSource(Source[S]):
             if after is None or seen(after) != seen(candidate.entry):
                 continue
             self.completeness.taken(candidate.path)
-            key, digest = printable(candidate.path), _digest(item.files[0]) if item.files else ""
+            key, digest = printable(candidate.path), item.files[0].digest() if item.files else ""
             if not digest or not look.memos.get(key, "").endswith(digest):
                 items.append(item)
             memos[key] = seen(after) + digest
@@ -182,9 +181,3 @@ class ScanningSource(Source[S]):
             accounted_for.discard(self._unaccepted.name)
             self._unaccepted = None
         self.files.close()
-
-
-def _digest(file: File) -> str:
-    stream: Any
-    with file.open() as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,0 +1,149 @@
+"""Packets that fall into sub-jobs: an archive's members, and a table's rows for each value of a column.
+
+This runs in the worker processes, since an archive or a table can hang, crash or swell like any conversion.
+"""
+
+import os
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dispatcher_gui.formats import building, registry
+from dispatcher_gui.formats.contract import Conversion
+from dispatcher_gui.formats.documents import Row, Table, held
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.files import File, Spool, split_name
+from dispatcher_gui.model.packets import Item, Kind, Packet
+from dispatcher_gui.model.recipes import Options, Rules
+
+OTHER_ROWS = "other_rows"
+"""The field of a part that holds, for each column on which its rows disagree, a value other than the first."""
+
+
+class Parting(Struct, frozen=True):
+    packet: Packet
+    column: str = ""
+    """Blank to unpack."""
+    options: Options = Options()
+
+    @property
+    def name(self) -> str:
+        return self.packet.name
+
+
+def is_archive(file: File) -> bool:
+    data_type = registry.type_of(file)
+    return bool(data_type) and registry.is_archive(data_type)
+
+
+def part(job: Parting, rules: Rules, spool: Spool) -> list[Item]:
+    return _split(job, rules, spool) if job.column else _unpack(job.packet, rules, spool)
+
+
+def _unpack(packet: Packet, rules: Rules, spool: Spool) -> list[Item]:
+    from dispatcher_gui.formats.archives import members
+
+    items = []
+    for file in packet.files:
+        found = members(file, rules, spool) if is_archive(file) else [file]
+        if "archive" not in packet.fields:
+            _measure(file, found, rules, spool)
+        for member in found:
+            name = member.name.rpartition("/")[2]
+            fields = {**_inherited(packet), "archive": file.name, "member": member.name}
+            items.append(Item(name, (replace(member, name=name, twin=""),), Kind.DATA, packet.date, fields))
+    return items
+
+
+def _measure(outermost: File, found: Sequence[File], rules: Rules, spool: Spool) -> None:
+    """The limits bind an archive with all that is inside it, and are checked before any of it is sent."""
+    from dispatcher_gui.formats.archives import members
+
+    count, size = len(found), sum(file.size for file in found)
+    nested = deque((file, 2) for file in found if is_archive(file))
+    while nested:
+        archive, depth = nested.popleft()
+        try:
+            inside = members(archive, rules, spool)
+        except DispatcherError:  # it fails alone, as a sub-job
+            continue
+        count, size = count + len(inside), size + sum(file.size for file in inside)
+        for key, amount in ("archive_depth", depth), ("archive_members", count), ("archive_size", size):
+            if amount > getattr(rules, key):
+                raise DispatcherError(
+                    f"{outermost.name} is past the limit {key} = {getattr(rules, key):,}, counting the archives "
+                    "inside it. If that is to be expected, raise it under [limits]."
+                )
+        for file in inside:
+            if is_archive(file):
+                nested.append((file, depth + 1))
+            elif file.path:
+                os.unlink(file.path)
+
+
+def _split(job: Parting, rules: Rules, spool: Spool) -> list[Item]:
+    from dispatcher_gui.formats.tables import read_table
+
+    packet, groups = job.packet, dict[str, list[Row]]()
+    sheets = [read_table(file, job.options, rules) for file in packet.files]
+    if not sheets:
+        return []
+    sheet = sheets[0]
+    for file, other in zip(packet.files, sheets, strict=True):
+        if other.columns != sheet.columns:
+            raise DispatcherError(
+                f"{file.name} has other columns than {packet.files[0].name}, so they can't be split as one."
+            )
+    keys = sheet.keys
+    position = _position(job.column, keys, packet.name)
+    for row in (row for each in sheets for row in each.rows()):
+        groups.setdefault(row[position].strip(), []).append(row)
+    data_type = registry.type_of(packet.files[0])
+    data_type = data_type if data_type not in ("asc", "htm") else "csv"  # these don't read back as they were
+    stem, items = packet.fields.get("stem", split_name(packet.name)[0]), []
+    options = Options(delimiter=";" if sheet.decimal_comma and data_type == "csv" else "")
+    for value, rows in groups.items():
+        name = f"{stem}-{value or 'blank'}.{registry.extension(data_type)}"
+        table = Table(name, (replace(sheet, batches=held(rows)),))
+        file = building.write((table,), data_type, Conversion(name, options, rules, spool))
+        fields = {**_inherited(packet), "row": dict(zip(keys, map(str, rows[0]), strict=True))}
+        fields[OTHER_ROWS] = _disagreements(keys, rows)
+        blank = f'{len(rows):,} of the rows in {packet.name} have no "{keys[position]}". Fill it in, and resubmit.'
+        items.append(Item(name, (file,), Kind.PART, packet.date, fields, problem=None if value else blank))
+    return items
+
+
+def _position(column: str, keys: Sequence[str], name: str) -> int:
+    for same in (
+        (lambda key: key == column),
+        (lambda key: key.strip().casefold() == column.strip().casefold()),
+    ):
+        for position, key in enumerate(keys):
+            if same(key):
+                return position
+    raise DispatcherError(f'{name} has no column "{column}" to split by. Its columns are: {", ".join(keys)}.')
+
+
+def _disagreements(keys: Sequence[str], rows: Sequence[Row]) -> dict[str, str]:
+    others = {}
+    for key, (first, *rest) in zip(keys, zip(*rows, strict=True), strict=True):
+        usual = first.strip().casefold()
+        other = next((cell for cell in rest if cell != first and cell.strip().casefold() != usual), None)
+        if other is not None:
+            others[key] = str(other)
+    return others
+
+
+def _inherited(packet: Packet) -> dict[str, Any]:
+    """But for those of a batch, which speak of the whole."""
+    return {
+        key: value
+        for key, value in packet.fields.items()
+        if packet.kind is not Kind.BATCH or key not in _OF_A_BATCH
+    }
+
+
+_OF_A_BATCH = "stem", "ext", "names", "count", "rows"

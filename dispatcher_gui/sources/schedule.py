@@ -1,0 +1,64 @@
+"""The `schedule` source."""
+
+import os
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from pydantic import Field
+
+from dispatcher_gui.model.errors import DispatcherError, printable
+from dispatcher_gui.model.forms import FilePath
+from dispatcher_gui.model.packets import Item, Kind
+from dispatcher_gui.model.profiles import SourceSettings
+from dispatcher_gui.sources.contract import Ending, Found, Look, Source, Taken
+
+
+class ScheduleSettings(SourceSettings):
+    packet: FilePath = Field(
+        "",
+        title="Task packet",
+        description="Submitted at each tick. Blank: an empty packet goes to the targets.",
+    )
+
+
+class ScheduleSource(Source[ScheduleSettings]):
+    """At set times, submits a task packet or sets the targets going."""
+
+    title = "Schedule"
+    settings_model = ScheduleSettings
+
+    @property
+    def address(self) -> str:
+        return self.settings.packet
+
+    @property
+    def needs_targets(self) -> bool:
+        return not self.settings.packet
+
+    def advice(self) -> list[str]:
+        problem = self.settings.packet and self._read().problem
+        return [problem] if problem else []
+
+    def scan(self, look: Look) -> Iterable[Found]:
+        return [Found(os.path.basename(self.settings.packet) or f"{datetime.now():%Y-%m-%d %H%M%S}")]
+
+    def take(self, batch: Sequence[Found], look: Look) -> Taken:
+        return Taken([self._read() if self.settings.packet else Item(found.name) for found in batch])
+
+    def _read(self) -> Item:
+        path = self.context.home.path(self.settings.packet)
+        name, fields = printable(path.name), {"packet_folder": printable(str(path.parent.resolve()))}
+        try:
+            with open(path, "rb") as stream:
+                return Item(
+                    name, (self.context.spool.copy(name, stream),), Kind.TASK, None, fields, ("packet",)
+                )
+        except (OSError, DispatcherError) as error:
+            problem = f"The packet {path} can't be read: {getattr(error, 'strerror', None) or error}."
+            return Item(name, (), Kind.TASK, None, fields, ("packet",), problem)
+
+    def settle(self, endings: Sequence[Ending]) -> list[str | None]:
+        return [ending.receipt for ending in endings]
+
+    def reread(self, receipt: str, always: bool) -> Item | None:
+        return self._read() if always else None
