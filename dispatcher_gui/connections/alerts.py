@@ -22,6 +22,7 @@ from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, Unreacha
 
 _WEBHOOKS = {"json", "jsons", "form", "forms", "xml", "xmls"}
 _STATUS = re.compile(r"\b(?:error|status|code)[=: ]+([1-5]\d\d)\b", re.IGNORECASE)
+_OWN_NTFY = re.compile(r"ntfys?://([^/?]*@)?(?!ntfy\.sh\b)[^/?@]*[.:][^/?@]*([/?]|$)", re.IGNORECASE)
 _NEVER_SENT = ConnectTimeoutError, socket.gaierror, ssl.SSLError
 
 
@@ -99,6 +100,8 @@ def _is_webhook(url: str) -> bool:
 
 
 def _addressed(url: str, to: str) -> str:
+    if _OWN_NTFY.match(url) and "mode=" not in url:  # Apprise would take its host for a public topic
+        url += f"{'&' if '?' in url else '?'}mode=private"
     key = ":to" if _is_webhook(url) else "to"  # the colon adds it to what is posted
     return f"{url}{'&' if '?' in url else '?'}{key}={quote(to, safe='')}"
 

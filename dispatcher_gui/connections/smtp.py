@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from dispatcher_gui.connections import secrets
+from dispatcher_gui.connections import oauth, secrets
 from dispatcher_gui.connections.tls import verified_context, why_unreachable
 from dispatcher_gui.model.errors import SetupError, UnreachableError
 from dispatcher_gui.model.home import Home
-from dispatcher_gui.model.mail_settings import NO_HOST, MailSettings
+from dispatcher_gui.model.mail_settings import NO_HOST, MailSettings, OAuthSettings
 from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, Unreachable
 
 _PIPELINED = 100
@@ -110,8 +110,27 @@ class SmtpConnection:
                 )
             smtp.starttls(context=verified_context(mail.ca_file, self._home))
             smtp.ehlo_or_helo_if_needed()
-        if mail.username:
+        if mail.oauth:
+            self._log_in_by_token(smtp, mail.oauth)
+        elif mail.username:
             self._log_in(smtp)
+
+    def _log_in_by_token(self, smtp: smtplib.SMTP, settings: OAuthSettings) -> None:
+        mail = self._settings
+        if "XOAUTH2" not in smtp.esmtp_features.get("auth", "").upper().split():
+            raise UnreachableError(
+                f"{self.server} offers no login by OAuth2. Check its name and the encryption under [mail]."
+            )
+        for token in oauth.access_tokens(settings, self._home, mail.ca_file, mail.timeout):
+            # A refusal comes as a challenge, which wants an empty line before the last word.
+            reply = _authenticate(smtp, "XOAUTH2", [oauth.xoauth2(mail.username, token), ""])
+            if reply.code < 500:
+                break
+        if not reply.accepts:
+            raise UnreachableError(
+                f"{self.server} refused the login of {mail.username}: {reply}. Check that the application "
+                "may send as this user, and that SMTP logins are switched on for the mailbox."
+            )
 
     def _log_in(self, smtp: smtplib.SMTP) -> None:
         """smtplib's own login takes only ASCII, and tries a wrong password once for each method."""
@@ -127,10 +146,7 @@ class SmtpConnection:
                 f"{self.server} offers no login by password ({', '.join(offered) or 'none at all'}). "
                 "Check the encryption under [mail], or leave username blank if it needs no login."
             )
-        reply = Reply(*smtp.docmd("AUTH", method))
-        for answer in answers:
-            if reply.code == 334:
-                reply = Reply(*smtp.docmd(b64encode(answer.encode()).decode()))
+        reply = _authenticate(smtp, method, answers)
         if not reply.accepts:
             raise UnreachableError(
                 f"{self.server} refused the login of {user}: {reply}. Check the user name and the password "
@@ -271,6 +287,14 @@ class SmtpConnection:
                 self._smtp.sock.settimeout(0.2)
                 self._smtp.quit()
         self._drop()
+
+
+def _authenticate(smtp: smtplib.SMTP, method: str, answers: list[str]) -> Reply:
+    reply = Reply(*smtp.docmd("AUTH", method))
+    for answer in answers:
+        if reply.code == 334:
+            reply = Reply(*smtp.docmd(b64encode(answer.encode()).decode()))
+    return reply
 
 
 def _commands(envelope: Envelope, recipients: list[str], features: dict[str, str]) -> list[str]:

@@ -1,8 +1,9 @@
-"""The [mail] table of settings.toml."""
+"""The [mail] table of settings.toml, and the OAuth2 table that it shares with mailboxes."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
+from urllib.parse import quote, urlsplit
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from dispatcher_gui.model.addresses import parse_mailbox
 from dispatcher_gui.model.errors import DispatcherError
@@ -26,6 +27,71 @@ def _address(text: str) -> str:
         raise ValueError(str(error).rstrip(".")) from None
 
 
+def _token_url(url: str) -> str:
+    parts = urlsplit(url)
+    is_local = parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
+    if url and not is_local and (parts.scheme != "https" or not parts.hostname or parts.password):
+        raise ValueError("this must start with https:// and hold no password")
+    return url
+
+
+class OAuthSettings(Section):
+    provider: Literal["microsoft", "google"] | None = Field(
+        None, title="Provider", description="Microsoft 365 or Gmail. For another, set the token address."
+    )
+    tenant: str = Field("", title="Tenant", description="Microsoft's directory ID, or your domain.")
+    client_id: str = Field(min_length=1, title="Client ID", description="Of the application you registered.")
+    client_secret: Secret = Field("", title="Client secret")
+    refresh_token: Secret = Field(
+        "", title="Refresh token", description="Blank: the application signs in as itself, with its secret."
+    )
+    token_url: Annotated[str, AfterValidator(_token_url), RARE] = Field(
+        "", title="Token address", description="Blank: the provider's."
+    )
+    scope: Annotated[str, RARE] = Field("", title="Scope", description="Blank: the usual one.")
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if not self.provider and not self.token_url:
+            raise ValueError('set provider to "microsoft" or "google", or set token_url')
+        if not self.refresh_token:
+            if self.provider == "google":
+                raise ValueError("Gmail needs a refresh_token")
+            if not self.client_secret:
+                raise ValueError("set refresh_token, or client_secret for the application's own login")
+            if not self.tenant and not self.token_url:
+                raise ValueError("an application that signs in as itself needs its tenant")
+        return self
+
+    @property
+    def usual_token_url(self) -> str:
+        microsoft = (
+            f"https://login.microsoftonline.com/{quote(self.tenant or 'common', safe='')}/oauth2/v2.0/token"
+        )
+        return self.token_url or (
+            "https://oauth2.googleapis.com/token" if self.provider == "google" else microsoft
+        )
+
+    @property
+    def usual_scope(self) -> str:
+        """A refresh token needs none: it brings the scopes that were agreed to."""
+        as_itself = self.provider == "microsoft" and not self.refresh_token
+        return self.scope or ("https://outlook.office365.com/.default" if as_itself else "")
+
+
+OAuth = Annotated[
+    OAuthSettings | None,
+    Field(title="Sign in with OAuth2", description="In place of a password, for Microsoft 365 and Gmail."),
+]
+
+
+def check_login(username: str, password: str, oauth: OAuthSettings | None) -> None:
+    if oauth and password:
+        raise ValueError("set either password or oauth, not both")
+    if oauth and not username:
+        raise ValueError("oauth needs username, the address of the mailbox")
+
+
 class MailSettings(Section):
     host: str = Field("", title="Mail server", description="Its name, such as smtp.example.com.")
     port: int | None = Field(None, ge=1, le=65535, title="Port", description="Blank: the usual one.")
@@ -37,6 +103,7 @@ class MailSettings(Section):
     )
     username: str = Field("", title="User name")
     password: Secret = Field("", title="Password")
+    oauth: OAuth = None
     connections: Annotated[int, RARE] = Field(
         8, ge=1, le=64, title="Connections", description="At most. Fewer are used if the server pushes back."
     )
@@ -48,6 +115,11 @@ class MailSettings(Section):
     allowed_recipients: Annotated[list[str], RARE] = Field(
         [], title="Allowed recipients", description="If set, task packets may mail only these: *@example.org."
     )
+
+    @model_validator(mode="after")
+    def _has_one_login(self) -> Self:
+        check_login(self.username, self.password, self.oauth)
+        return self
 
     @property
     def usual_port(self) -> int:

@@ -13,7 +13,7 @@ from dispatcher_gui.connections.context import Context
 from dispatcher_gui.formats import registry
 from dispatcher_gui.model.addresses import Mailbox, parse_mailbox, split_list
 from dispatcher_gui.model.deliveries import Message, Shipment
-from dispatcher_gui.model.errors import DispatcherError, SetupError
+from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.expressions import render
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.forms import RARE, LongText, Text, TextList
@@ -108,11 +108,9 @@ class EmailTarget(MessageTarget[EmailSettings]):
         if not mail.host:
             return [NO_HOST]
         found = [] if mail.usual_sender or re.search("[@{]", self.settings.sender) else [NO_SENDER]
-        try:
-            self.context.secret(mail.password)
-        except SetupError as error:
-            found.append(str(error))
-        return found
+        from dispatcher_gui.connections.oauth import login_advice
+
+        return found + login_advice(mail.password, mail.oauth, self.context.home)
 
     def plan(self, outputs: Sequence[Recipe], fields: Mapping[str, Any]) -> list[Message]:
         settings = self.settings

@@ -141,3 +141,11 @@ def test_messages_wait_out_a_restart_of_the_service(hook, home):
     hook.start()
     home.once()
     assert [post["message"] for post in hook.posts] == ["a.txt"]
+
+
+@pytest.mark.parametrize(
+    "url", ["ntfys://alerts.example.com", "ntfy://me:x@alerts.example.com:81/?priority=high"]
+)
+def test_a_recipient_never_moves_a_message_from_a_firms_own_server_to_the_public_one(url):
+    service = alerts.open_service(url, "keyring:push", "stores")
+    assert (service.mode, service.host, service.topics) == ("private", "alerts.example.com", ["stores"])

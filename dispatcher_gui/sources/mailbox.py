@@ -1,0 +1,274 @@
+"""The `mailbox` source."""
+
+import hashlib
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec.structs import replace
+from pydantic import BeforeValidator, Field
+
+from dispatcher_gui.connections.imap import FLAGGED, SEEN, ImapConnection, ImapSettings, Listed
+from dispatcher_gui.connections.oauth import login_advice
+from dispatcher_gui.model.forms import RARE, DataTypeName, Encoding, Size, listed
+from dispatcher_gui.model.packets import Item, State
+from dispatcher_gui.model.profiles import SourceSettings
+from dispatcher_gui.model.units import format_size
+from dispatcher_gui.sources.attachments import Attachment, Heading, attachments, heading, parse
+from dispatcher_gui.sources.contract import Ending, Found, Look, Source, Taken
+
+_MARK = "looked up to"
+_SURVEYED = 50
+
+
+class MailboxSettings(ImapSettings, SourceSettings):
+    sender: Annotated[list[str], BeforeValidator(listed)] = Field(
+        [], title="Only from", description="Addresses, or patterns such as *@example.com. Blank: anyone."
+    )
+    subject: str = Field(
+        "",
+        title="Subject contains",
+        description="In any letter case, with * for any run. Blank: any subject.",
+    )
+    after: Literal["keep", "mark_read", "archive", "delete"] = Field(
+        "keep",
+        title="When a mail is done",
+        description="keep: leave it untouched. mark_read: mark it as read. archive: move it. delete: remove it.",
+    )
+    archive_to: Annotated[str, RARE] = Field(
+        "Processed", min_length=1, title="Archive folder", description="A mail folder. It is made if missing."
+    )
+    inline_pictures: Annotated[bool, RARE] = Field(
+        False, title="Take pictures in the text", description="These are mostly logos in signatures."
+    )
+    largest: Annotated[Size, RARE] = Field(
+        150 * 1000**2, title="Largest mail", description="A larger one is left, with a notification."
+    )
+    data_type: Annotated[DataTypeName, RARE] = Field(
+        "", title="Data type", description="Blank: each attachment's extension decides."
+    )
+    encoding: Annotated[Encoding, RARE] = Field(
+        "", title="Text encoding", description="Blank: UTF-8, UTF-16 or Windows-1252, whichever fits."
+    )
+
+
+class _Receipt(msgspec.Struct, frozen=True, array_like=True):
+    validity: int
+    uid: int
+    place: str
+    siblings: int
+    """How many packets were made of its mail."""
+    flagged: bool = False
+
+    def write(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+
+class _Memo(msgspec.Struct, frozen=True, array_like=True):
+    """What was taken of a mail. It is kept under the mail's hash, which outlasts a renumbering."""
+
+    validity: int
+    uid: int
+    places: list[str]
+
+
+class MailboxSource(Source[MailboxSettings]):
+    """Takes the attachments of the mails in a mailbox, by IMAP."""
+
+    title = "Mailbox"
+    settings_model = MailboxSettings
+
+    @property
+    def address(self) -> str:
+        return f"{self.settings.username} at {self.settings.host}/{self.settings.folder}"
+
+    @cached_property
+    def _imap(self) -> ImapConnection:
+        return ImapConnection(self.settings, self.context.home)
+
+    def problems(self) -> list[str]:
+        settings = self.settings
+        if settings.after == "archive" and settings.archive_to.casefold() == settings.folder.casefold():
+            return ["archive_to can't be the watched folder: its mails would be taken again"]
+        return []
+
+    def advice(self) -> list[str]:
+        return login_advice(self.settings.password, self.settings.oauth, self.context.home)
+
+    def _rules(self, validity: int, look: Look) -> str:
+        """When any of these changes, the mails that were passed over deserve another look."""
+        settings = self.settings
+        rules = (
+            look.pattern.pattern,
+            settings.sender,
+            settings.subject,
+            settings.inline_pictures,
+            self._largest,
+        )
+        return f"{validity}-{hashlib.sha256(repr(rules).encode()).hexdigest()[:16]}"
+
+    @property
+    def _largest(self) -> int:
+        return min(self.settings.largest, self.context.spool.limit)
+
+    def scan(self, look: Look) -> Iterable[Found]:
+        """Every new mail. Which of them hold anything is learnt in `take`, which can remember that."""
+        folder = self._imap.select()
+        rules, _, last = look.memos.get(_MARK, "").partition(" ")
+        after = int(last) if rules == self._rules(folder.validity, look) else 0
+        return [
+            Found(f"mail {mail.uid}", (folder.validity, mail), mail.size, mail.arrived)
+            for mail in self._imap.listed(after, folder)
+        ]
+
+    def survey(self, look: Look) -> Iterator[Found]:
+        """The attachments of the latest mails."""
+        latest = deque([found.handle[1] for found in self.scan(look)], _SURVEYED)
+        for mail, raw in self._imap.contents([mail for mail in latest if mail.size <= self._largest]):
+            message = parse(raw)
+            head = heading(message)
+            for each in attachments(message, Look().pattern, self.settings.inline_pictures):
+                why = self._objection(head) or ("" if look.pattern.fullmatch(each.name) else "doesn't match")
+                yield Found(
+                    each.name,
+                    None,
+                    len(each.read() or b""),
+                    head.date or mail.arrived,
+                    why=why,
+                    wanted=not why,
+                )
+
+    def _objection(self, head: Heading) -> str:
+        patterns = [f"*{each}" if each.startswith("@") else each for each in self.settings.sender]
+        if patterns and not any(_is_like(head.sender, each) for each in patterns):
+            return f"it is from {head.sender or 'no one'}"
+        if not _is_like(head.subject, f"*{self.settings.subject}*"):
+            return f'its subject is "{head.subject}"'
+        return ""
+
+    def take(self, batch: Sequence[Found], look: Look) -> Taken:
+        validity, last = batch[-1].handle
+        if self._imap.select().validity != validity:
+            return Taken()
+        mails: list[Listed] = [found.handle[1] for found in batch]
+        is_filtered = self.settings.sender or self.settings.subject
+        headers = self._imap.headers([mail for mail in mails if is_filtered or mail.size > self._largest])
+        heads = {uid: heading(parse(raw)) for uid, raw in headers.items()}
+        mails = [mail for mail in mails if mail.uid not in heads or not self._objection(heads[mail.uid])]
+        notices = [
+            self._left(heads[mail.uid], f"is over {format_size(self._largest)}. Raise `largest` to take it")
+            for mail in mails
+            if mail.size > self._largest and mail.uid in heads
+        ]
+        items: list[Item] = []
+        memos = {_MARK: f"{self._rules(validity, look)} {last.uid}"}
+        for mail, raw in self._imap.contents([mail for mail in mails if mail.size <= self._largest]):
+            try:
+                message = parse(raw)
+                head = heading(message)
+                wanted = [*attachments(message, look.pattern, self.settings.inline_pictures)]
+                contents = {each.place: each.read() for each in wanted}
+            except Exception:  # whatever a stranger sends, the mails behind it must go on
+                notices.append(
+                    self._left(None, f"(UID {mail.uid}) can't be read. Save its attachments by hand")
+                )
+                continue
+            key = hashlib.sha256(raw).hexdigest()[:32]
+            earlier = _taken_before(look.memos.get(key), validity, mail.uid)
+            new = [each for each in wanted if each.place not in earlier]
+            if new and not self._objection(head):
+                memos[key] = msgspec.json.encode(_Memo(validity, mail.uid, [*{*earlier, *contents}])).decode()
+                head = head._replace(date=head.date or mail.arrived or None)
+                for each in new:
+                    receipt = _Receipt(validity, mail.uid, each.place, len(new))
+                    items.append(self._item(each, contents[each.place], head, receipt, look))
+        return Taken(items, memos, notices)
+
+    def _left(self, head: Heading | None, why: str) -> str:
+        which = f'The mail "{head.subject[:100]}" from {head.sender}' if head else "A mail"
+        return f"{which} {why}. It stays in {self.address}."
+
+    def _item(
+        self, found: Attachment, data: bytes | None, head: Heading, receipt: _Receipt, look: Look
+    ) -> Item:
+        groups = look.pattern.fullmatch(found.name)
+        fields = {"sender": head.sender, "sender_name": head.sender_name, "subject": head.subject}
+        fields |= groups.groupdict("") if groups else {}
+        item = Item(found.name, date=head.date, fields=fields, receipts=(receipt.write(),))
+        if data is None:
+            return replace(
+                item, problem=f"{found.name} is cut short in the mail. Ask {head.sender} to send it again."
+            )
+        file = self.context.spool.hold(found.name, data, self.settings.data_type)
+        return replace(item, files=(replace(file, encoding=self.settings.encoding),))
+
+    def settle(self, endings: Sequence[Ending]) -> list[str | None]:
+        if self.settings.after == "keep":
+            return [ending.receipt for ending in endings]
+        receipts = [msgspec.json.decode(ending.receipt, type=_Receipt) for ending in endings]
+        validity, memory = self._imap.select(writing=True).validity, self.context.memory
+        # After a renumbering a UID may name another mail, so ours is left where it is.
+        mails: dict[int, list[tuple[_Receipt, State]]] = defaultdict(list)
+        for receipt, ending in zip(receipts, endings, strict=True):
+            if receipt.validity == validity:
+                mails[receipt.uid].append((receipt, ending.state))
+        verdicts: dict[State, list[int]] = defaultdict(list)
+        for uid, ended in mails.items():
+            verdicts[self._verdict(ended)].append(uid)
+        done, skipped = verdicts[State.DONE], verdicts[State.SKIPPED]
+        failed = [uid for uid, ended in mails.items() if any(state is State.ERROR for _, state in ended)]
+        self._imap.mark(failed, FLAGGED)
+        self._imap.mark([u for u in done + skipped if any(r.flagged for r, _ in mails[u])], FLAGGED, on=False)
+        if self.settings.after == "mark_read":
+            self._imap.mark(done + skipped, SEEN)
+        else:
+            deleting = self.settings.after == "delete"
+            self._imap.move(skipped if deleting else sorted(done + skipped), self.settings.archive_to)
+            self._imap.delete(done if deleting else [])
+        for uid in done + skipped:
+            memory.pop(self._tally_of(mails[uid][0][0]), None)
+        return [
+            replace(receipt, flagged=True).write() if ending.state is State.ERROR else ending.receipt
+            for receipt, ending in zip(receipts, endings, strict=True)
+        ]
+
+    def _tally_of(self, receipt: _Receipt) -> str:
+        return f"mail {self.address} {receipt.validity} {receipt.uid}"
+
+    def _verdict(self, ended: Sequence[tuple[_Receipt, State]]) -> State:
+        """Done or skipped once all of a mail's packets are. Until then, those that are get remembered."""
+        memory, first = self.context.memory, ended[0][0]
+        key = self._tally_of(first)
+        before = msgspec.json.decode(memory.get(key, "{}"), type=dict[str, State])
+        states = before | {receipt.place: state for receipt, state in ended}
+        tally = {place: state for place, state in states.items() if state in (State.DONE, State.SKIPPED)}
+        if len(tally) >= first.siblings:
+            return State.SKIPPED if State.SKIPPED in tally.values() else State.DONE
+        if tally != before:
+            memory[key] = msgspec.json.encode(tally).decode()
+        return State.WAITING
+
+    def test(self) -> str:
+        self.close()
+        count = self._imap.select().count
+        return (
+            f"{self._imap.server} accepts the login of {self.settings.username}. "
+            f"{self.settings.folder} holds {count:,} mail{'' if count == 1 else 's'}."
+        )
+
+    def close(self) -> None:
+        self._imap.close()
+
+
+def _is_like(text: str, pattern: str) -> bool:
+    """Only * is special, since subjects are full of brackets and question marks."""
+    return fnmatchcase(text.casefold(), pattern.casefold().replace("[", "[[]").replace("?", "[?]"))
+
+
+def _taken_before(written: str | None, validity: int, uid: int) -> list[str]:
+    """A mail that is put back in the folder gets a higher UID, and is taken again as was meant."""
+    memo = msgspec.json.decode(written, type=_Memo) if written else None
+    return memo.places if memo and (memo.validity != validity or uid <= memo.uid) else []
