@@ -7,16 +7,19 @@ import tomllib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import AoT, InlineTable
 
 from dispatcher_gui.app.office import Office
 from dispatcher_gui.connections.syscalls import sync_paths
 from dispatcher_gui.engine.profiles import parse_profile, parse_settings, profile_files
 from dispatcher_gui.ledger import control, history
+from dispatcher_gui.model.bundled import RESOURCES
 from dispatcher_gui.model.errors import DispatcherError, SetupError, explain
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.names import for_windows
@@ -52,6 +55,18 @@ def read(path: Path) -> Document:
         return Document(path, text, tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         return Document(path, text, fault=f"{path.name}: {error}.")
+
+
+def read_template(home: Home, written: str | None) -> tuple[Document, str]:
+    """The template, and the text to start from: a new one starts as the bundled report."""
+    names = (f"template-{number}.htm.tml" for number in count(1))
+    path = home.templates / (written or next(name for name in names if not (home.templates / name).exists()))
+    if path.suffix.lower() == ".xlsx" or home.templates not in Path(os.path.normpath(path)).parents:
+        raise SetupError(
+            f"Only text templates in {home.templates} are edited here. Open {path} in its own program."
+        )
+    document = read(path)
+    return document, document.text if path.exists() else read(RESOURCES / "templates/report.htm.tml").text
 
 
 def profile_path(home: Home, key: str) -> Path:
@@ -130,10 +145,17 @@ def delete_profile(office: Office, key: str) -> Path:
 
 def revised(text: str, data: Mapping[str, Any]) -> str:
     """`text` changed as little as it takes to say `data`."""
-    document = tomlkit.parse(text.replace("\r\n", "\n"))
-    _merge(document, document.unwrap(), data)
-    written = document.as_string()
-    return written.replace("\n", "\r\n") if "\r\n" in text else written
+    old = tomllib.loads(text)
+    # tomlkit misplaces what is added near dotted keys, so those that change may have to be written afresh.
+    for kept in old, {key: value for key, value in old.items() if data.get(key) == value}, {}:
+        document = tomlkit.parse(text.replace("\r\n", "\n"))
+        with suppress(ValueError, TOMLKitError):
+            _merge(document, old, kept)
+            _merge(document, kept, data)
+            written = document.as_string()
+            if tomllib.loads(written) == data:
+                return written.replace("\n", "\r\n") if "\r\n" in text else written
+    raise SetupError("The change can't be written into the file as it is laid out. Edit it as text.")
 
 
 def _merge(table: Any, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:

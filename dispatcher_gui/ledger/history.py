@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, func, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, func, or_, select
 
 from dispatcher_gui.ledger import contents
 from dispatcher_gui.ledger.planning import fields_of
@@ -93,13 +93,7 @@ def conditions(wanted: Filter, sqlite: bool = False) -> list[ColumnElement[bool]
     if wanted.profiles:
         found.append(_p.profile.in_(wanted.profiles))
     if text := wanted.search:
-        # SQLite knows only ASCII's letter cases.
-        spellings = {text} if text.isascii() else {text, text.lower(), text.upper(), text.title()}
-        matches = [
-            (column.contains if sqlite else column.icontains)(s, autoescape=True)  # its LIKE needs no lower()
-            for column in (_p.name, _p.error)
-            for s in spellings
-        ]
+        matches = [_holds(_p.name, text, sqlite), and_(_p.error.is_not(None), _holds(_p.error, text, sqlite))]
         found.append(or_(*matches, *([_p.id == int(text)] if text.isdecimal() and len(text) < 18 else [])))
     if wanted.since is not None:
         found.append(_p.accepted >= wanted.since)
@@ -113,6 +107,17 @@ def conditions(wanted: Filter, sqlite: bool = False) -> list[ColumnElement[bool]
         )
         found.append(_p.root.not_in(doubts))
     return found
+
+
+def _holds(column: ColumnElement[str], text: str, sqlite: bool) -> ColumnElement[bool]:
+    if not sqlite:
+        return column.icontains(text, autoescape=True)
+    if text.isascii():
+        return column.contains(text, autoescape=True)
+    # SQLite's LIKE knows only ASCII's letter cases. One rough match spares most rows the several exact ones.
+    rough = "".join(letter if letter.isascii() else "_" for letter in text)
+    spellings = sorted({text, text.lower(), text.upper(), text.title()})
+    return and_(column.contains(rough), or_(*(column.contains(each, autoescape=True) for each in spellings)))
 
 
 def _matching(connection: Connection, wanted: Filter) -> list[ColumnElement[bool]]:

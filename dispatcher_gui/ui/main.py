@@ -29,16 +29,16 @@ def show(home: Home) -> int:
     instance = Instance(home)
     if not instance.claim():
         return 0
-    sys.setswitchinterval(0.001)  # a busy job must hand the interpreter back to the window quickly
     window = MainWindow(home)
     instance.on_second_start(window.come_forward)
     window.opened.connect(gc.freeze)  # or each full collection would go through every library's objects
     window.ended.connect(lambda: app.exit(0))
     with ExitStack() as stack:
         stack.callback(instance.release)
-        with suppress(OSError):  # the window says what is wrong with the home
+        with suppress(SetupError):  # the window says what is wrong with the home
             stack.enter_context(logging_to(home, terminal=False))
         stack.enter_context(safeguards.collecting_here())
+        stack.enter_context(safeguards.sharing_the_interpreter())
         stack.enter_context(safeguards.reporting_faults(window))
         stack.enter_context(safeguards.ending_on_signals(window))
         window.show()

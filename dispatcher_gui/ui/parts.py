@@ -125,8 +125,12 @@ class Combo(QComboBox):
     def value(self) -> Any:
         return self._choices[self.currentIndex()][1] if self.currentIndex() >= 0 else None
 
+    @property
+    def values(self) -> list[Any]:
+        return [each for _, each in self._choices]
+
     def choose(self, value: Any) -> bool:
-        values = [each for _, each in self._choices]
+        values = self.values
         if value in values:
             self.setCurrentIndex(values.index(value))
         return value in values

@@ -39,6 +39,17 @@ def collecting_here() -> Iterator[None]:
 
 
 @contextmanager
+def sharing_the_interpreter() -> Iterator[None]:
+    """Each call from Qt into Python waits for a busy job's turn to end, so turns are kept short."""
+    before = sys.getswitchinterval()
+    sys.setswitchinterval(0.0002)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(before)
+
+
+@contextmanager
 def reporting_faults(window: MainWindow) -> Iterator[None]:
     shown: list[dialogs.Dialog] = []
 

@@ -3,6 +3,7 @@
 from time import monotonic
 
 from PySide6.QtCore import QEventLoop, QPoint, Qt, QTimer
+from PySide6.QtGui import QInputMethodEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -28,6 +29,11 @@ def pause(milliseconds):
     loop = QEventLoop()
     QTimer.singleShot(milliseconds, loop.quit)
     loop.exec()
+
+
+def press(button):
+    QTest.mouseClick(button, LEFT, pos=QPoint(8, 8))
+    pause(1)
 
 
 class Driver:
@@ -82,8 +88,7 @@ class Driver:
         self.until(lambda: words in self.text(), repr(words))
 
     def click(self, name, nth=0):
-        QTest.mouseClick(self.find(name, QAbstractButton, nth), LEFT, pos=QPoint(8, 8))
-        pause(1)
+        press(self.find(name, QAbstractButton, nth))
 
     def finish(self, name):
         """Clicks a dialog's button, and waits for the dialog to go."""
@@ -93,20 +98,29 @@ class Driver:
         self.until(lambda: self.front is not dialog, "the dialog to close")
 
     def type(self, name, text, nth=0):
-        field = self.find(name, nth=nth)
+        self.type_in(self.find(name, nth=nth), text)
+
+    def type_in(self, field, text):
         assert isinstance(field, QLineEdit | QPlainTextEdit)
         field.selectAll()
         QTest.keyClick(field, Qt.Key.Key_Delete)
         for number, line in enumerate(text.split("\n")):
             if number:
                 QTest.keyClick(field, Qt.Key.Key_Return)
-            QTest.keyClicks(field, line)
+            if line.isascii():
+                QTest.keyClicks(field, line)
+            else:  # QTest has keys only for ASCII
+                (typed := QInputMethodEvent()).setCommitString(line)
+                QApplication.sendEvent(field, typed)
 
     def choose(self, name, start, nth=0):
         combo = self.find(name, QComboBox, nth)
-        flags = Qt.MatchFlag.MatchStartsWith
+        flags = Qt.MatchFlag.MatchStartsWith | Qt.MatchFlag.MatchCaseSensitive
         self.until(lambda: combo.findText(start, flags) >= 0, f"the choice {start}")
-        index = combo.model().index(combo.findText(start, flags), 0)
+        self.choose_in(combo, combo.findText(start, flags))
+
+    def choose_in(self, combo, position):
+        index = combo.model().index(position, 0)
         combo.showPopup()
         combo.view().setCurrentIndex(index)
         QTest.keyClick(combo.view(), Qt.Key.Key_Return)

@@ -12,6 +12,7 @@ from dispatcher_gui.model.units import format_duration, format_size
 from dispatcher_gui.model.validation import Where
 from dispatcher_gui.ui import dialogs
 from dispatcher_gui.ui.forms.shapes import Field
+from dispatcher_gui.ui.forms.template import edit_template
 from dispatcher_gui.ui.parts import Combo, Remark, button, named, row, styled
 from dispatcher_gui.ui.station import Station
 
@@ -78,7 +79,8 @@ class LineEditor(Editor):
         self.line.textEdited.connect(lambda: self.edited.emit())
         if widget in ("folder", "file", "template"):
             browse = named(button("Browse…", self._browse), f"Browse for {field.title}")
-            self.hold(self.line, row(self.line, browse, gap=6))
+            edit = [named(button("Edit…", self._edit), f"Edit {field.title}")] if widget == "template" else []
+            self.hold(self.line, row(self.line, browse, *edit, gap=6))
         elif field.shape.kind == "number":
             self.line.setMaximumWidth(_SHORT // 2 + 20)
             self.hold(self.line, row(self.line, None))
@@ -102,6 +104,13 @@ class LineEditor(Editor):
         if shape.widget in ("folder", "file", "template"):
             text = text.strip().strip('"')  # as Explorer's "Copy as path" gives it
         return typed(text, shape.numeric) if text.strip() else None
+
+    def _edit(self) -> None:
+        def named_as(name: str) -> None:
+            self.set(name)
+            self.edited.emit()
+
+        edit_template(self, self.station.home, self.get(), named_as)
 
     def _browse(self) -> None:
         home, widget = self.station.home, self.field.shape.widget

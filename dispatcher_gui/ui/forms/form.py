@@ -117,6 +117,10 @@ class Form(QWidget):
         listed = ", ".join(used) if len(used) < 3 else f"{len(used)} in use"
         self._fold.setText(f"More options ({listed})" if used else "More options")
 
+    def editor(self, key: str) -> Editor | None:
+        """A rare key has none until "More options" has been opened."""
+        return self._lines[key].editor if key in self._lines else None
+
     def put(self, key: str, value: Any) -> None:
         self.data = {**self.data, key: value}
         self._lines[key].editor.set(value)
@@ -194,7 +198,7 @@ class RowsEditor(Editor):
 
     def __init__(self, field: Field, station: Station) -> None:
         super().__init__(field, station)
-        self._rows: list[_Row] = []
+        self.rows: list[_Row] = []
         self._list = column(gap=6)
         add = named(button("Add", self._add_blank, "new"), f"Add to {field.title}")
         self.hold(add, column(self._list, row(add, None), gap=6))
@@ -224,7 +228,7 @@ class RowsEditor(Editor):
         if name:
             name.set(key)
             name.edited.connect(self.edited)
-        self._rows.append(made)
+        self.rows.append(made)
         self._list.addWidget(box)
         return made
 
@@ -233,13 +237,13 @@ class RowsEditor(Editor):
         self.edited.emit()
 
     def _remove(self, gone: _Row) -> None:
-        self._rows.remove(gone)
+        self.rows.remove(gone)
         discard(gone.box)
         self.edited.emit()
 
     def set(self, value: Any) -> None:
-        while self._rows:
-            discard(self._rows.pop().box)
+        while self.rows:
+            discard(self.rows.pop().box)
         if isinstance(value, dict):
             for key, each in value.items():
                 self._add(key, each)
@@ -249,20 +253,20 @@ class RowsEditor(Editor):
 
     def get(self) -> Any:
         if self.field.shape.kind == "list":
-            return [each.value for each in self._rows if each.value is not None] or None
+            return [each.value for each in self.rows if each.value is not None] or None
         kind = self.field.shape.parts[1].kind
         blank: Any = {} if kind == "section" else [] if kind == "list" else ""
-        pairs = [(each.name and each.name.get(), each.value) for each in self._rows]
+        pairs = [(each.name and each.name.get(), each.value) for each in self.rows]
         return {str(k or ""): blank if v is None else v for k, v in pairs if k or v is not None} or None
 
     def place(self, where: Where, message: str) -> bool:
-        for position, each in enumerate(self._rows):
+        for position, each in enumerate(self.rows):
             if where and where[0] == (each.name.get() if each.name else position):
                 return each.editor.place(where[1:], message)
         return False
 
     def clear_problems(self) -> None:
-        for each in self._rows:
+        for each in self.rows:
             each.editor.clear_problems()
 
 
@@ -270,32 +274,32 @@ class EitherEditor(Editor):
     def __init__(self, field: Field, station: Station) -> None:
         super().__init__(field, station)
         parts = field.shape.parts
-        self._editors = [editor_for(replace(field, shape=part, default=None), station) for part in parts]
+        self.editors = [editor_for(replace(field, shape=part, default=None), station) for part in parts]
         self._kind = Combo(f"{field.title}: kind", [(_in_words(part), n) for n, part in enumerate(parts)], 18)
         self._kind.currentIndexChanged.connect(self._show)
         self._kind.activated.connect(lambda: self.edited.emit())
-        for editor in self._editors:
+        for editor in self.editors:
             editor.edited.connect(self.edited)
-        self.hold(self._kind, column(row(self._kind, None), *self._editors, gap=6))
+        self.hold(self._kind, column(row(self._kind, None), *self.editors, gap=6))
 
     def _show(self, chosen: int) -> None:
-        for number, editor in enumerate(self._editors):
+        for number, editor in enumerate(self.editors):
             editor.setVisible(number == chosen)
 
     def set(self, value: Any) -> None:
-        fits = [_fits(part, value) for part in self.field.shape.parts]
-        chosen = fits.index(True) if any(fits) else 0
-        for number, editor in enumerate(self._editors):
+        fitting = [fits(part, value) for part in self.field.shape.parts]
+        chosen = fitting.index(True) if any(fitting) else 0
+        for number, editor in enumerate(self.editors):
             editor.set(value if number == chosen else None)
         self._kind.choose(chosen)
         self._show(chosen)
 
     def get(self) -> Any:
-        return self._editors[self._kind.value].get()
+        return self.editors[self._kind.value].get()
 
     def place(self, where: Where, message: str) -> bool:
         """Each alternative complains, under its own name. Only the chosen one is heard."""
-        chosen = self._editors[self._kind.value]
+        chosen = self.editors[self._kind.value]
         if len(where) > 1 and chosen.place(where[1:], message):
             return True
         return (
@@ -303,15 +307,15 @@ class EitherEditor(Editor):
         )
 
     def clear_problems(self) -> None:
-        for editor in self._editors:
+        for editor in self.editors:
             editor.clear_problems()
 
 
-def _fits(shape: Shape, value: Any) -> bool:
+def fits(shape: Shape, value: Any) -> bool:
     if shape.model:
         return isinstance(value, dict) and {*value} <= {field.key for field in fields_of(shape.model)}
     if shape.kind == "list" and isinstance(value, list):
-        return all(_fits(shape.parts[0], each) for each in value)
+        return all(fits(shape.parts[0], each) for each in value)
     return (
         isinstance(value, dict)
         if shape.kind == "map"

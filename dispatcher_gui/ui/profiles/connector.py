@@ -43,7 +43,7 @@ class ConnectorPanel(QWidget):
     def __init__(self, station: Station, group: plugins.Group, *beside: QWidget) -> None:
         super().__init__()
         self._station, self._group = station, group
-        self._form: Form | None = None
+        self.form: Form | None = None
         self._type = ""
         self._earlier: dict[str, dict[str, Any]] = {}
         prompt = f"Select a {group[:-1]} type"
@@ -64,7 +64,7 @@ class ConnectorPanel(QWidget):
 
     @property
     def data(self) -> dict[str, Any]:
-        return {"type": self._type, **(self._form.data if self._form else self._earlier.get(self._type, {}))}
+        return {"type": self._type, **(self.form.data if self.form else self._earlier.get(self._type, {}))}
 
     def load(self, table: Any) -> None:
         table = table if isinstance(table, dict) else {}
@@ -87,25 +87,25 @@ class ConnectorPanel(QWidget):
     def _show(self, name: str) -> None:
         kind = kinds(self._group).get(name.lower())
         if name != self._type:
-            if self._form:
-                discard(self._form)
+            if self.form:
+                discard(self.form)
             model = getattr(kind, "settings_model", None)
-            self._form = form_of(model, self._station) if model else None
-            if self._form:
-                self._form.edited.connect(self.edited)
-                self._column.addWidget(self._form)
+            self.form = form_of(model, self._station) if model else None
+            if self.form:
+                self.form.edited.connect(self.edited)
+                self._column.addWidget(self.form)
                 retab(self)
         self._type = name
-        if self._form:
-            self._form.load(self._earlier[name])
-            self._form.show_problems(())
+        if self.form:
+            self.form.load(self._earlier[name])
+            self.form.show_problems(())
         about = (inspect.getdoc(kind) or "").split("\n")[0] if isinstance(kind, type) else str(kind or "")
         self._about.setText(about.replace("`", ""))
         background.forget(self, "test")
         self._result.say("")
 
     def show_problems(self, problems: list[Problem]) -> None:
-        rest = self._form.show_problems(problems) if self._form else problems
+        rest = self.form.show_problems(problems) if self.form else problems
         self._problem.say("\n".join(words.sentence(str(problem)) for problem in rest))
 
     def _test(self) -> None:

@@ -1,0 +1,32 @@
+"""Edits a template's text, or starts a new template."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QWidget
+
+from dispatcher_gui.app import editing
+from dispatcher_gui.app.editing import Document
+from dispatcher_gui.model.home import Home
+from dispatcher_gui.ui import background, dialogs
+from dispatcher_gui.ui.dialogs import TextDialog
+
+
+def edit_template(parent: QWidget, home: Home, written: str | None, named_as: Callable[[str], None]) -> None:
+    def show(document: Document, start: str) -> None:
+        def keep(text: str, dialog: TextDialog) -> None:
+            def saved(_: object) -> None:
+                dialog.accept()
+                if not written:
+                    named_as(document.path.name)
+
+            background.run(dialog, lambda: editing.save(document, text), saved, dialog.remark.say)
+
+        TextDialog(parent, document.path.name, start, "Save", keep).open()
+
+    background.run(
+        parent,
+        lambda: editing.read_template(home, written),
+        lambda found: show(*found),
+        lambda why: dialogs.tell(parent, "It can't be edited here", why),
+        "template",
+    )

@@ -1,0 +1,177 @@
+"""Times the window: its first paint, its pauses under load, and its filters on a million packets.
+
+python -m tests.benchmarks.window [--files 20000] [--packets 1000000]
+
+It draws on the display if there is one, and off screen otherwise. The exit status is 1 if a target is missed.
+"""
+
+import argparse
+import gc
+import os
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from itertools import pairwise
+from pathlib import Path
+
+from tests.support.homes import TrialHome
+
+FIRST_PAINT, PAUSE, FILTER = 1.07, 0.1, 0.3
+_STARTING = """
+import sys, time
+from dispatcher_gui.cli import main
+from dispatcher_gui.ui.window import MainWindow
+painting, times = MainWindow.paintEvent, []
+def paint(self, event):
+    painting(self, event)
+    if not times:
+        times.append(time.time())
+        self.opened.connect(lambda: (print(times[0], time.time()), self.end()))
+MainWindow.paintEvent = paint
+main()
+"""
+_FILL = """
+WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < :packets)
+INSERT INTO packets (id, uid, root, profile, kind, name, state, error, accepted, finished, date, files)
+SELECT i, printf('%036d', i), i, 'profile' || (i % 5), 'data', printf('invoice-%07d.csv', i * 7919 % 1000003),
+    iif(i % 1000, 'done', 'error'), iif(i % 1000, NULL, 'The template is broken.'),
+    :now - (:packets - i) * 2.5, :now - (:packets - i) * 2.5, :now,
+    printf('[[%d,"invoice-%07d.csv",2048,"","","",""]]', i, i)
+FROM n
+"""
+
+
+def report(what, seconds, most=None):
+    verdict = "" if most is None else f"  (at most {most * 1000:.0f}{'' if seconds <= most else ': MISSED'})"
+    print(f"{what:46}{seconds * 1000:7.0f} ms{verdict}", flush=True)
+    return most is None or seconds <= most
+
+
+def starting(home):
+    home.profile("inbox")
+    runs = []
+    for _ in range(3):
+        started = time.time()
+        said = subprocess.check_output([sys.executable, "-c", _STARTING, "--home", home.root], text=True)
+        runs.append([float(each) - started for each in said.split()])
+    painted, ready = map(statistics.median, zip(*runs, strict=True))
+    return [report("first paint", painted, FIRST_PAINT), report("ready for use", ready)]
+
+
+def under_load(home, files):
+    from PySide6.QtCore import Qt, QTimer
+
+    from tests.ui.driving import Driver, pause
+
+    home.profile("inbox")
+    (home / "inbox").mkdir()
+    for number in range(files):
+        (path := home / f"inbox/{number:06}.txt").write_bytes(b"x" * 2048)
+        os.utime(path, (time.time() - 3600,) * 2)
+    user = Driver(home.model).opened()
+    gc.freeze()
+    pause(300)
+    beats, heart = [], QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+    heart.timeout.connect(lambda: beats.append(time.perf_counter()))
+    heart.start()
+    user.click("Start")
+    user.sees("will be taken")
+    user.finish("Start")
+    station, turn = user.window.workspace.station, 0
+    while station.snapshot.counts["done"] < files:
+        user.tab(("Packets", "Packets", "Overview", "Source Setup")[(turn := turn + 1) % 4])
+        pause(400)
+    heart.stop()
+    user.quit()
+    longest = max(later - earlier for earlier, later in pairwise(beats))
+    return [report(f"longest pause while {files:,} files go through", longest, PAUSE)]
+
+
+def filtering(home, packets):
+    from PySide6.QtCore import Qt
+
+    from dispatcher_gui.ui import background
+    from tests.ui.driving import Driver, pause
+
+    for number in range(5):
+        home.profile(f"profile{number}")
+    home.office().close()
+    with closing(sqlite3.connect(home.model.ledger)) as ledger, ledger:
+        ledger.execute(_FILL, {"packets": packets, "now": time.time()})
+    user = Driver(home.model).opened()
+    user.tab("Packets")
+    user.sees(f"of {packets:,}")
+    table = user.find("Packets")
+    tab = user.window.workspace.tabs.currentWidget()
+
+    def timed(what, change):
+        """From the moment that the filter is applied until its rows are in the table."""
+        change()
+        pause(200)
+        times = []
+        for _ in range(3):
+            user.until(lambda: not background.is_busy(tab, "page") and not background.is_busy(tab, "count"))
+            started = time.perf_counter()
+            tab.filters.changed.emit()
+            while background.is_busy(tab, "page"):
+                pause(2)
+            times.append(time.perf_counter() - started)
+        return report(what, statistics.median(times), FILTER)
+
+    def sort(column, order):
+        return lambda: table.horizontalHeader().setSortIndicator(column, Qt.SortOrder(order))
+
+    steps = {
+        "errors first": lambda: None,
+        "search: one match": lambda: user.type("Search packets", "0123456"),
+        "search: no match": lambda: user.type("Search packets", "nothing like it"),
+        "search: no match, with accents": lambda: user.type("Search packets", "größe"),
+        "search: a cause": lambda: user.type("Search packets", "template"),
+        "search: all match": lambda: user.type("Search packets", "INVOICE"),
+        "sorted by name": lambda: (
+            user.type("Search packets", ""),
+            user.choose("State", "All"),
+            sort(1, 0)(),
+        ),
+        "sorted by profile": sort(2, 1),
+        "sorted by state": sort(0, 1),
+        "state: done": lambda: (sort(3, 1)(), user.choose("State", "Done")),
+        "and one profile": lambda: user.choose("Profile", "profile3"),
+        "and today": lambda: user.choose("Dates", "Today"),
+        "and a search with no match": lambda: user.type("Search packets", "zzz"),
+        "state: errors": lambda: user.choose("State", "Errors only"),
+    }
+    results = [timed(f"{packets:,} packets, {what}", change) for what, change in steps.items()]
+    user.quit()
+    return results
+
+
+def main():
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("--files", type=int, default=20_000)
+    options.add_argument("--packets", type=int, default=1_000_000)
+    sizes = options.parse_args()
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    from PySide6.QtWidgets import QApplication
+
+    from dispatcher_gui.ui.safeguards import collecting_here, sharing_the_interpreter
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        os.environ["XDG_CONFIG_HOME"] = os.environ["XDG_CACHE_HOME"] = name
+        results = starting(TrialHome(folder / "start"))
+        app = QApplication([])
+        with collecting_here(), sharing_the_interpreter():
+            results += under_load(TrialHome(folder / "load"), sizes.files)
+            results += filtering(TrialHome(folder / "large"), sizes.packets)
+        app.quit()
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
