@@ -7,7 +7,19 @@ from typing import Annotated
 
 import typer
 
-from dispatcher_gui.cli import build, convert, demo, history, rehearse, run, secret, status, steer
+from dispatcher_gui.cli import (
+    build,
+    convert,
+    cron,
+    demo,
+    history,
+    rehearse,
+    run,
+    secret,
+    service,
+    status,
+    steer,
+)
 from dispatcher_gui.cli.output import FAILED, MISUSED, warn
 from dispatcher_gui.model.errors import DispatcherError, SetupError, explain
 from dispatcher_gui.model.home import Home
@@ -36,7 +48,9 @@ program.command("check")(rehearse.check)
 program.command("preview")(rehearse.preview)
 program.command("convert")(convert.convert)
 program.command("build")(build.build)
+program.command("cron")(cron.cron)
 program.add_typer(secret.group, name="secret")
+program.add_typer(service.group, name="service")
 
 
 def _version(asked: bool) -> None:

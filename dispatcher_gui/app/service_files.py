@@ -1,0 +1,98 @@
+"""What the operating system is told about the service."""
+
+import hashlib
+import plistlib
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from dispatcher_gui.model.home import Home
+
+System = Literal["systemd", "launchd", "windows"]
+STOP_SECONDS, RESTART_SECONDS = 120, 10
+
+
+@dataclass(frozen=True)
+class Service:
+    home: Home
+    system: System
+    account: str
+    personal: bool
+    """It belongs to the account, and so needs no administrator."""
+    root: Path = Path("/")
+    """Where the system's folders start."""
+
+    @property
+    def name(self) -> str:
+        """Each home has its own."""
+        return f"dispatcher-{hashlib.sha256(bytes(self.home.root.resolve())).hexdigest()[:8]}"
+
+    @property
+    def description(self) -> str:
+        return f"Dispatcher for {self.home.root}"
+
+    def command(self, *arguments: str) -> list[str]:
+        # -P keeps the working folder off the import path.
+        module = [] if getattr(sys, "frozen", False) else ["-P", "-m", "dispatcher_gui"]
+        return [sys.executable, *module, "--home", str(self.home.root), *arguments]
+
+
+def systemd_unit(service: Service) -> str:
+    program, *arguments = service.command("run")
+    line = " ".join([_quoted(program), *(_quoted(word).replace("$", "$$") for word in arguments)])
+    shared = not service.personal
+    lines = [
+        "[Unit]",
+        f"Description={service.description.replace('%', '%%').replace(chr(92), '/')}",
+        *shared * ["Wants=network-online.target", "After=network-online.target remote-fs.target"],
+        *shared * [f"RequiresMountsFor={_quoted(str(service.home.root))}"],
+        "StartLimitIntervalSec=0",
+        "",
+        "[Service]",
+        f"ExecStart={line}",
+        *shared * [f"User={service.account}"],
+        "# It keeps trying while a window holds the home, and takes over when that lets go.",
+        "Restart=always",
+        f"RestartSec={RESTART_SECONDS}",
+        "# Only the engine is asked to stop, so that conversions and commands in flight can finish.",
+        "KillMode=mixed",
+        f"TimeoutStopSec={STOP_SECONDS}",
+        "# A conversion that runs out of memory fails alone.",
+        "OOMPolicy=continue",
+        "",
+        "[Install]",
+        f"WantedBy={'multi-user' if shared else 'default'}.target",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _quoted(word: str) -> str:
+    if re.fullmatch(r"[\w/.-]+", word):
+        return word
+    return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
+
+
+def launchd_list(service: Service) -> str:
+    keys = {
+        "Label": service.name,
+        "ProgramArguments": service.command("run"),
+        "RunAtLoad": True,
+        "KeepAlive": True,
+        "ThrottleInterval": RESTART_SECONDS,
+        "ExitTimeOut": STOP_SECONDS,
+    }
+    return plistlib.dumps(keys if service.personal else keys | {"UserName": service.account}).decode()
+
+
+def windows_command(service: Service) -> str:
+    return subprocess.list2cmdline(service.command("service", "host", service.name))
+
+
+def windows_summary(service: Service) -> str:
+    return (
+        f"Name: {service.name}\nDisplay name: {service.description}\nCommand: {windows_command(service)}\n"
+        f"Account: {service.account}\nStart: automatic, and {RESTART_SECONDS} s after a failure\n"
+    )

@@ -1,0 +1,95 @@
+"""`dispatcher service`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from dispatcher_gui.cli.output import FAILED, Json, say, say_json, warn
+
+group = typer.Typer(help="Run unattended, as a service of this computer.", no_args_is_help=True)
+
+User = Annotated[
+    str, typer.Option("--user", metavar="ACCOUNT", help="Whom it runs as. Default: the home's owner.")
+]
+Personal = Annotated[
+    bool, typer.Option("--personal", help="A service of your own account. The default without sudo.")
+]
+
+
+@group.command()
+def install(
+    ctx: typer.Context,
+    user: User = "",
+    personal: Personal = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if a secret or share is out of reach.")
+    ] = False,
+) -> None:
+    """Install this home's service, and start it."""
+    from dispatcher_gui.app import service
+
+    chosen, password = service.service_for(ctx.obj, user, personal or None), ""
+    if chosen.system == "windows":
+        password = typer.prompt(f"Password of {chosen.account}", "", hide_input=True, err=True)
+    for note in service.install(chosen, password, force):
+        warn(note)
+    say(f"{service.status(chosen).sentence}\nIt runs as {chosen.account}, and logs to {ctx.obj.log}.")
+
+
+@group.command()
+def uninstall(ctx: typer.Context) -> None:
+    """Stop and remove this home's service. The home stays as it is."""
+    from dispatcher_gui.app import service
+
+    removed = service.uninstall(service.service_for(ctx.obj))
+    say("The service is removed." if removed else "No service is installed for this home.")
+
+
+@group.command()
+def status(ctx: typer.Context, as_json: Json = False) -> None:
+    """Say whether it is installed and running. The exit status is 0 only if it runs."""
+    from dataclasses import asdict
+
+    from dispatcher_gui.app import service
+
+    now = service.status(service.service_for(ctx.obj))
+    if as_json:
+        say_json(asdict(now))
+    else:
+        say(f"{now.sentence}\n{now.place}".strip())
+    raise typer.Exit(0 if now.running else FAILED)
+
+
+@group.command("print")
+def print_definition(
+    ctx: typer.Context,
+    user: User = "",
+    personal: Personal = False,
+    system: Annotated[
+        Literal["systemd", "launchd", "windows"] | None, typer.Option(help="Default: this computer's.")
+    ] = None,
+) -> None:
+    """Show what `install` would set up, and change nothing."""
+    from dispatcher_gui.app import service
+
+    chosen = service.service_for(ctx.obj, user, personal or None, system or service.SYSTEM)
+    print(service.definition(chosen), end="")
+
+
+@group.command(hidden=True)
+def probe(ctx: typer.Context) -> None:
+    """What `install` runs under the service's account."""
+    from dispatcher_gui.app.service_access import obstacles
+
+    say_json(obstacles(ctx.obj))
+
+
+@group.command(hidden=True)
+def host(ctx: typer.Context, name: str) -> None:
+    """What Windows runs."""
+    from dispatcher_gui.app import service, service_windows
+    from dispatcher_gui.model.errors import SetupError
+
+    if service.SYSTEM != "windows":
+        raise SetupError("This is only for Windows. Use `dispatcher run`.")
+    service_windows.host(ctx.obj, name)
