@@ -17,6 +17,7 @@ from dispatcher_gui.ledger import (
     contents,
     control,
     history,
+    instances,
     intake,
     memos,
     notifications,
@@ -61,7 +62,7 @@ class Office:
     @cached_property
     def _bare_context(self) -> Context:
         with self.read() as connection:  # a copy, so that looking records nothing
-            places = memos.recall(connection, "places")
+            places = memos.recall(connection, self.ledger.places)
         return Context(self.home, self.settings, self._scratch, places)
 
     @cached_property
@@ -81,7 +82,10 @@ class Office:
                 vars(self).pop(name, None)
 
     def has_engine(self) -> bool:
-        return lock.is_held(self.home)
+        if self.ledger.db.is_sqlite:
+            return lock.is_held(self.home)
+        with self.read() as connection:
+            return bool(instances.survey(connection, self.settings.lease)[0])
 
     def profile_key(self, name: str) -> str:
         """For filters, which may also name a profile that is gone but still has packets."""

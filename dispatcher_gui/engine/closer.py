@@ -42,10 +42,12 @@ class Closer:
         while not self.site.stopping.is_set() and (batch := self._take(Stage.SETTLING)):
             self._finish(batch, first_time=False)
         with self.site.ledger.db.read() as connection:
-            if due := planning.next_due(connection, self.desk.key, Stage.SETTLING):
+            if self.desk.leads and (due := planning.next_due(connection, self.desk.key, Stage.SETTLING)):
                 self.site.pool.run(self.settle_late, max(due - time.time(), 0.001))
 
     def _take(self, stage: Stage) -> list[Closing]:
+        if not self.desk.leads:
+            return []
         with self.site.ledger.db.read() as connection:
             return closing.take(connection, self.desk.key, stage, time.time(), BATCH)
 

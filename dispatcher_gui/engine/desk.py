@@ -36,6 +36,8 @@ class Desk:
         self._source_lock = threading.Lock()
         self.is_broken = False
         """Its file has never been valid since the engine started, so its packets wait unplanned."""
+        self.is_elsewhere = False
+        """Its profile is one that only other instances have."""
         self.policy: Policy = site.settings.retry.policy()
         self.lanes: dict[int, Lane] = {}
         self._routes: dict[Route, Lane] = {}
@@ -50,6 +52,17 @@ class Desk:
     @property
     def is_working(self) -> bool:
         return self._working and not self.site.stopping.is_set()
+
+    @property
+    def lease(self) -> str:
+        """Profiles that look at one place share it, so that one instance makes all the claims there."""
+        source = self.profile.source if self.profile else None
+        return f"source {source.address}" if source and source.address else f"profile {self.key}"
+
+    @property
+    def leads(self) -> bool:
+        """Any instance plans and sends, but only one polls the source and settles with it."""
+        return self.site.presence.holds(self.lease)
 
     @property
     def is_enabled(self) -> bool:
@@ -87,7 +100,7 @@ class Desk:
     def switch(self, working: bool, monitoring: bool) -> None:
         self._working = working
         if self.poller:
-            self.poller.monitor(working and monitoring)
+            self.poller.monitor(working and monitoring and self.leads)
 
     def halt(self) -> None:
         self.switch(False, False)
@@ -113,7 +126,9 @@ class Desk:
         # Any lane may have been holding a place for these.
         for lane in [*self.lanes.values()]:
             lane.wake()
-        if not all(plan.outgoing and plan.source.reread is None for plan in plans):
+        if any(plan.source.reread is not None for plan in plans):
+            self.site.look_again()  # sub-jobs in other profiles may have been resubmitted with them
+        if not all(plan.outgoing for plan in plans):
             self.sent()
 
     def sent(self) -> None:
@@ -122,6 +137,8 @@ class Desk:
     def close_now(self) -> None:
         """For a clean stop: what has been delivered is also put away."""
         self._closer.close()
+
+    def hang_up(self) -> None:
         if self.poller:
             self.poller.intake.close()
 

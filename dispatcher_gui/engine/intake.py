@@ -16,7 +16,7 @@ from dispatcher_gui.engine.items import as_one_packet
 from dispatcher_gui.engine.profiles import Profile
 from dispatcher_gui.engine.site import BATCH, BATCH_BYTES, Site, tell
 from dispatcher_gui.ledger import intake, memos, spool
-from dispatcher_gui.ledger.database import LedgerError
+from dispatcher_gui.ledger.database import EvictedError, LedgerError
 from dispatcher_gui.model.errors import explain
 from dispatcher_gui.model.units import format_size
 from dispatcher_gui.sources.contract import Found, Look, Source, Taken
@@ -73,7 +73,7 @@ class Intake:
             self._look(sweep, is_wanted)
             self._tidy()
             site.came_back(self._place, key, f"{self.source.address} can be read again.")
-        except LedgerError:
+        except (LedgerError, EvictedError):
             self.close()
             raise
         except Exception as error:

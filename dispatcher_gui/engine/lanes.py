@@ -17,7 +17,7 @@ from dispatcher_gui.engine.destinations import Destination
 from dispatcher_gui.engine.sending import Report, deliver
 from dispatcher_gui.engine.site import BATCH, Site
 from dispatcher_gui.ledger import sending
-from dispatcher_gui.ledger.sending import LaneRecord, Result, Taken
+from dispatcher_gui.ledger.sending import Helping, LaneRecord, Result, Taken
 from dispatcher_gui.model.errors import DispatcherError, explain, printable
 from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, decide
 from dispatcher_gui.model.packets import NOTICES, State
@@ -52,8 +52,11 @@ class Lane:
     @property
     def width(self) -> int:
         """How many threads work it. Of a file lane's two, one has the connection and the other the ledger."""
-        in_step = self.desk.is_ordered and not self.sample.overtakes
-        return 2 if self._in_batches else 1 if in_step else self.sample.connections
+        return 2 if self._in_batches else 1 if self._in_step else self.sample.connections
+
+    @property
+    def _in_step(self) -> bool:
+        return self.desk.is_ordered and not self.sample.overtakes
 
     @property
     def in_doubt(self) -> int:
@@ -155,12 +158,20 @@ class Lane:
         site, record = self.site, self.record
         # After a crash, each message in hand that can't be repeated would be in doubt.
         most = BATCH if self._in_batches else _MESSAGES if self.sample.repeatable else 1
+        if site.presence.peers and not self._in_batches and not self._in_step:  # leave some for them
+            most = min(most, 2 * self.width)
         with self._feeding:
             if not self._in_hand:
                 with site.ledger.db.read() as connection:
                     due = sending.next_due(connection, self.id)
                 if due is not None and due <= time.time():
-                    args = site.ledger.spool, record, time.time(), 1 if probing else most, probing
+                    alone = bool(site.presence.shared and (self._in_batches or self._in_step))
+                    args = (
+                        site.ledger.spool,
+                        record,
+                        time.time(),
+                        Helping(site.presence.id, 1 if probing else most, probing, alone),
+                    )
                     taken, due = site.ledger.db.write(lambda connection: sending.take(connection, *args))
                     self._in_hand.extend(taken)
                 if due is not None and not self._in_hand:
@@ -212,7 +223,7 @@ class Lane:
         now: float,
     ) -> Result:
         change = decide(ticket.attempts, outcome, self.desk.policy, now)
-        change = replace(change, error=self._words(change.error or ""))
+        change = replace(change, error=change.error and self._words(change.error))
         event, packet = None, taken.shipment.packet
         if change.state is State.WAITING and change.due is not None:
             who = " ".join(filter(None, (self.record.route.name, recipient)))

@@ -117,13 +117,11 @@ def _split(job: Parting, rules: Rules, spool: Spool) -> list[Item]:
 
 
 def _position(column: str, keys: Sequence[str], name: str) -> int:
-    for same in (
-        (lambda key: key == column),
-        (lambda key: key.strip().casefold() == column.strip().casefold()),
-    ):
-        for position, key in enumerate(keys):
-            if same(key):
-                return position
+    folded = [key.strip().casefold() for key in keys]
+    if column in keys:
+        return keys.index(column)
+    if column.strip().casefold() in folded:
+        return folded.index(column.strip().casefold())
     raise DispatcherError(f'{name} has no column "{column}" to split by. Its columns are: {", ".join(keys)}.')
 
 

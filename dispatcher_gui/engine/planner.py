@@ -69,7 +69,7 @@ class Planner:
             return []
         now, most, in_turn = time.time(), self._most, desk.stops_on_error
         return site.ledger.db.write(
-            lambda c: planning.take(c, site.ledger.spool, desk.key, now, most, in_turn)
+            lambda c: planning.take(c, site.ledger.spool, desk.key, site.presence.id, now, most, in_turn)
         )
 
     def _start(self, batch: Sequence[Unplanned]) -> Finish:

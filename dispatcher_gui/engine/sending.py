@@ -113,7 +113,6 @@ def _stage(
             report.ended.append((taken, [result], None))
     report.untried += batch[len(results) :]
     if staged:
-        site.commit(
-            lambda connection: sending.intend(connection, [(t.tickets[0], intent) for t, intent in staged])
-        )
+        intents = [(taken.tickets[0], intent) for taken, intent in staged]
+        site.commit(lambda connection: sending.intend(connection, intents))
     return staged

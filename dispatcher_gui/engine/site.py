@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from dispatcher_gui.connections.context import Context
 from dispatcher_gui.connections.secrets import blank
 from dispatcher_gui.engine.pool import Pool
+from dispatcher_gui.engine.presence import Presence
 from dispatcher_gui.engine.workers import Workers
 from dispatcher_gui.ledger import notifications
 from dispatcher_gui.ledger.database import LedgerError
@@ -29,6 +30,7 @@ _LISTED = 20
 @dataclass
 class Site:
     ledger: Ledger
+    presence: Presence
     context: Context
     """Replaced when the settings change."""
     pool: Pool
@@ -47,7 +49,7 @@ class Site:
         return self.context.settings
 
     def scratch(self) -> Spool:
-        return self.ledger.spool.scratch("engine", self.settings.limits.file)
+        return self.ledger.spool.scratch(f"engine{self.presence.id}", self.settings.limits.file)
 
     def context_with(self, scratch: Spool) -> Context:
         return replace(self.context, spool=Spool(scratch.folder, self.settings.limits.file))

@@ -33,7 +33,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from dispatcher_gui.model.errors import SetupError
+from dispatcher_gui.model.errors import DispatcherError, SetupError
 from dispatcher_gui.model.plugins import missing_extra
 
 T = TypeVar("T")
@@ -44,6 +44,13 @@ _WRITERS_LOCK = 0x44495350
 
 class LedgerError(SetupError):
     """The ledger can't be read or written just now: its disk is full, or it is locked, damaged or down."""
+
+
+class EvictedError(DispatcherError):
+    def __init__(self) -> None:
+        super().__init__(
+            "This instance lost touch with the ledger, so what it had in hand is taken up afresh."
+        )
 
 
 @dataclass(slots=True)
@@ -61,10 +68,14 @@ class Database:
     def __init__(self, engine: Engine, name: str) -> None:
         self.engine, self.name = engine, name
         self.is_sqlite = engine.dialect.name == "sqlite"
+        self._reader = engine if self.is_sqlite else engine.execution_options(isolation_level="AUTOCOMMIT")
         self._waiting: list[_Write] = []
         self._turn = threading.Condition(threading.Lock())
         self._writing = False
         self._writer: Connection | None = None
+        self._begin = "BEGIN IMMEDIATE" if self.is_sqlite else _take_turn(60)
+        self._instance: int | None = None
+        self._evicted = False
 
     @classmethod
     def sqlite(cls, path: Path) -> "Database":
@@ -88,16 +99,34 @@ class Database:
                 url.set(drivername="postgresql+psycopg", password=password or None),
                 paramstyle="format",
                 max_overflow=-1,
-                connect_args={"connect_timeout": 10},
+                connect_args={"connect_timeout": 10, "tcp_user_timeout": 30_000, "keepalives_idle": 10},
             )
         except ImportError:
             raise missing_extra("postgres", "A ledger on PostgreSQL") from None
         return cls(engine, url.render_as_string())
 
+    def fence(self, instance: int, lease: float) -> None:
+        """From now on, it writes only while that instance hasn't been given up for dead."""
+        self._instance, self._begin = instance, _take_turn(lease)
+
+    def evict(self) -> None:
+        self._evicted = True
+
+    def check_fence(self) -> None:
+        if self._evicted:
+            raise EvictedError
+
+    def _pass_fence(self, connection: Connection) -> None:
+        if self._instance is not None:
+            self._evicted |= not connection.exec_driver_sql(
+                f"SELECT 1 FROM instances WHERE id = {self._instance}"
+            ).first()
+            self.check_fence()
+
     @contextmanager
     def read(self) -> Iterator[Connection]:
         try:
-            with self.engine.connect() as connection:
+            with self._reader.connect() as connection:
                 yield connection
         except DBAPIError as error:
             raise self._failure(error) from error
@@ -138,17 +167,19 @@ class Database:
         for write in group:
             alike.setdefault(write.work, []).append(write)
         try:
+            self.check_fence()
             connection = self._writer = self._writer or self.engine.connect()
             with connection.begin():
-                begin = (
-                    "BEGIN IMMEDIATE" if self.is_sqlite else f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})"
-                )
-                connection.exec_driver_sql(begin)
+                connection.exec_driver_sql(self._begin)
+                self._pass_fence(connection)
                 for work, writes in alike.items():
                     result = work(connection, [item for write in writes for item in write.items])
                     for write in writes:
                         write.result = result
         except BaseException as error:
+            # Whether a commit went through can't be known once its connection is lost, so it must not be repeated.
+            if self._instance is not None and isinstance(error, DBAPIError) and error.connection_invalidated:
+                self.evict()
             self._drop_writer()
             if len(group) == 1 or not isinstance(error, Exception):
                 for write in group:
@@ -174,6 +205,12 @@ class Database:
     def close(self) -> None:
         self._drop_writer()
         self.engine.dispose()
+
+
+def _take_turn(patience: float) -> str:
+    """A writer that is paused in the middle loses its turn, rather than stopping all the others."""
+    limit = f"set_config('idle_in_transaction_session_timeout', '{int(patience * 1000)}', true)"
+    return f"SELECT {limit}, pg_advisory_xact_lock({_WRITERS_LOCK})"
 
 
 def _free_some_pages(connection: Connection) -> bool:

@@ -32,7 +32,7 @@ def will_move(
     )
     down = select(outages.c.place).where(outages.c.place == lanes.c.destination, outages.c.tried >= asked)
     moving = or_(
-        _d.state == State.RUNNING.value,
+        and_(_d.state == State.RUNNING.value, _d.holder.is_not(None)),
         and_(_d.state == State.QUEUED.value, ~blockers.exists()),
         and_(_d.state == State.WAITING.value, _d.due <= horizon),
         and_(_d.state == State.WAITING.value, _d.due.is_(None), ~down.exists(), ~blockers.exists()),

@@ -41,6 +41,7 @@ _SET = (
     .values(state=bindparam("to"), stage=bindparam("at"), verdict=bindparam("ends"), error=bindparam("why"))
     .values(due=bindparam("until"))
 )
+_TAKE = _SET.values(holder=bindparam("by"))
 _PLANNED = _SET.values(crashes=0, reread=None)
 _DELIVERIES = Bulk(
     insert(deliveries), "id packet root lane message key recipient line archive state request files"
@@ -86,14 +87,22 @@ class Planned(Struct, frozen=True):
 
 
 def take(
-    connection: Connection, spool: SpoolFolder, profile: str, now: float, most: int, in_turn: bool
+    connection: Connection,
+    spool: SpoolFolder,
+    profile: str,
+    holder: int,
+    now: float,
+    most: int,
+    in_turn: bool,
 ) -> list[Unplanned]:
     """The next packets in line. With `in_turn`, none is given until all those before it have ended."""
     rows = connection.execute(_NEXT, {"of": profile, "now": now, "most": 1 if in_turn else most}).all()
     if not rows or (in_turn and _any_before(connection, profile, rows[0].root)):
         return []
     rows = rows[: _together(rows)]
-    connection.execute(_SET, _moving([row[0] for row in rows], State.RUNNING, Stage.PLANNING))
+    connection.execute(
+        _TAKE, {"by": holder, **_moving([row[0] for row in rows], State.RUNNING, Stage.PLANNING)}
+    )
     taken = []
     for row, files in zip(rows, contents.load(connection, spool, [row[7] for row in rows]), strict=True):
         id, uid, kind, name, accepted, date, fields, _, _, crashes, *rest = row
@@ -118,7 +127,7 @@ def fields_of(stored: str | None) -> dict[str, Any]:
 
 
 def _any_before(connection: Connection, profile: str, root: int) -> bool:
-    stages = Stage.NEW.value, Stage.SENDING.value, Stage.CLOSING.value
+    stages = Stage.NEW.value, Stage.PLANNING.value, Stage.SENDING.value, Stage.CLOSING.value
     earlier = select(_p.id).where(_p.profile == profile, _p.stage.in_(stages), _p.root < root)
     return connection.scalar(earlier.limit(1)) is not None
 

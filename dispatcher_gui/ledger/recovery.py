@@ -13,8 +13,10 @@ _SET_ASIDE = 3
 """The first crash only makes a packet a suspect, which is then tried alone."""
 
 
-def recover_packets(connection: Connection) -> None:
-    in_hand = update(packets).where(_p.state == State.RUNNING.value, _p.stage == Stage.PLANNING.value)
+def recover_packets(connection: Connection, holder: int) -> None:
+    in_hand = update(packets).where(
+        _p.state == State.RUNNING.value, _p.stage == Stage.PLANNING.value, _p.holder == holder
+    )
     why = "Dispatcher stopped twice while it was working on this packet alone, so it was set aside. Check its files."
     fatal = in_hand.where(_p.crashes + 1 >= _SET_ASIDE)
     connection.execute(fatal.values(stage=Stage.CLOSING.value, verdict=State.ERROR.value, error=why))
@@ -23,9 +25,12 @@ def recover_packets(connection: Connection) -> None:
     )
 
 
-def recover_lane(connection: Connection, lane: int, in_flight: int, repeatable: bool, now: float) -> None:
+def recover_lane(
+    connection: Connection, lane: int, holder: int, in_flight: int, repeatable: bool, now: float
+) -> None:
     """Messages start in order, so only the first `in_flight` that were still running can have been sent."""
-    query = select(_d.id, _d.packet, _d.message).where(in_lane(State.RUNNING)).order_by(_d.root, _d.id)
+    in_hand = in_lane(State.RUNNING), _d.holder == holder
+    query = select(_d.id, _d.packet, _d.message).where(*in_hand).order_by(_d.root, _d.id)
     rows = connection.execute(query, {"of": lane}).all()
     doubtful = [*dict.fromkeys((row.packet, row.message) for row in rows)][:in_flight]
     if repeatable:
@@ -40,6 +45,7 @@ def recover_lane(connection: Connection, lane: int, in_flight: int, repeatable: 
         failed = {"state": State.ERROR.value, "finished": now, "error": why, "uncertain": True}
         connection.execute(update(deliveries).where(_d.id.in_(ids)).values(failed))
     connection.execute(
-        update(deliveries).where(in_lane(State.RUNNING)).values(state=State.QUEUED.value), {"of": lane}
+        update(deliveries).where(*in_hand).values(state=State.QUEUED.value, restarts=_d.restarts + 1),
+        {"of": lane},
     )
     roll_up(connection, [row.packet for row in rows])

@@ -87,6 +87,7 @@ packets = Table(
     Column("finished", Double),
     Column("date", Double, nullable=False),
     Column("due", Double),  # its stage is not tried again before this
+    Column("holder", Id),  # the instance that is planning it
     Column("has_children", Boolean, nullable=False, server_default=text("false")),
     Column("crashes", Integer, nullable=False, server_default=text("0")),
     Column("reread", Boolean),  # for a resubmit: false reads a corrected original, true everything
@@ -141,7 +142,10 @@ deliveries = Table(
     Column("state", Text, nullable=False),
     Column("attempts", Integer, nullable=False, server_default=text("0")),
     Column("fence", Integer, nullable=False, server_default=text("0")),
-    Column("due", Double),  # of a retry; one that waits for an outage has none
+    Column("holder", Id),  # the instance that is sending it; one that is running with none is with a module
+    Column("restarts", Integer, nullable=False, server_default=text("0")),  # times that its holder died
+    Column("timeout", Double),  # how long its module may be silent
+    Column("due", Double),  # of a retry or a module's next word; one that waits for an outage has none
     Column("parked", Double),  # since when it has waited for an outage
     Column("finished", Double),
     Column("error", Text),
@@ -217,6 +221,23 @@ switches = Table(
     metadata,
     Column("profile", Text, primary_key=True),
     Column("running", Boolean, nullable=False),
+)
+
+instances = Table(
+    "instances",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False),
+    Column("profiles", Text, nullable=False),  # JSON
+    Column("seen", Double, nullable=False),
+    Column("ready", Boolean, nullable=False),  # it holds the lock that shows it to be alive
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("holder", Id, ForeignKey("instances.id"), nullable=False),
 )
 
 requests = Table(

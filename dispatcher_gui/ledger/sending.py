@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Select, and_, bindparam, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Select, and_, bindparam, func, null, or_, select, update
 
 from dispatcher_gui.ledger import contents, intake
 from dispatcher_gui.ledger.database import Bulk, among, chunks
@@ -18,6 +18,7 @@ from dispatcher_gui.ledger.store import note
 from dispatcher_gui.model.deliveries import Route, Shipment
 from dispatcher_gui.model.outcomes import Change
 from dispatcher_gui.model.packets import UNFINISHED, Item, State
+from dispatcher_gui.model.units import format_duration
 
 _d, _p = deliveries.c, packets.c
 
@@ -84,6 +85,7 @@ _ROWS = select(
     _d.key,
     _d.line,
     _d.intent,
+    _d.restarts,
     _d.request,
     _d.files,
 ).order_by(_d.root, _d.id)
@@ -101,6 +103,7 @@ _PROBE = _next_in_line(
     _d.lane == bindparam("of"), _d.finished.is_(None), _d.state != State.RUNNING.value, _RIPE
 )
 _REST_OF_MESSAGE = _ROWS.where(
+    _d.state != State.RUNNING.value,
     _d.packet == bindparam("in_packet"),
     _d.message == bindparam("first"),
     _d.id > bindparam("after"),
@@ -113,15 +116,28 @@ _RELEASE = (
     .values(state=State.QUEUED.value, due=None, parked=None)
     .returning(_d.packet)
 )
-_START = update(deliveries).where(among(_d.id)).values(state=State.RUNNING.value, fence=_d.fence + 1)
+_START = (
+    update(deliveries)
+    .where(among(_d.id))
+    .values(state=State.RUNNING.value, fence=_d.fence + 1, holder=bindparam("by"))
+)
 _RUNNING = (
     update(packets).where(among(_p.id), _p.stage == Stage.SENDING.value).values(state=State.RUNNING.value)
 )
+_WITH_ANOTHER = select(_d.id).where(in_lane(State.RUNNING), _d.holder != bindparam("by")).limit(1)
+_OVERDUE = (
+    _d.lane.in_(select(lanes.c.id)),
+    _d.finished.is_(None),
+    _d.state == State.RUNNING.value,
+    _d.holder.is_(None),
+    _d.due <= bindparam("now"),
+)
+_ANY_OVERDUE = select(_d.id).where(*_OVERDUE).limit(1)
 _FENCED = update(deliveries).where(_d.id == bindparam("ticket"), _d.fence == bindparam("held"))
 _INTEND = Bulk(_FENCED, "intent ticket held")
 _RECORD = Bulk(
-    _FENCED.where(_d.finished.is_(None)),
-    "state attempts due finished error uncertain note intent ticket held",
+    _FENCED.where(_d.finished.is_(None)).values(holder=null()),
+    "state attempts due timeout finished error uncertain note intent ticket held",
 )
 _NEXT_RETRY = select(func.min(_d.due)).where(in_lane(State.WAITING))
 _NEXT_DUE = select(
@@ -130,14 +146,24 @@ _NEXT_DUE = select(
 )
 
 
-def take(
-    connection: Connection, spool: SpoolFolder, lane: LaneRecord, now: float, most: int, probing: bool
-) -> tuple[list[Taken], float | None]:
-    """The next messages in line, or else when a retry is due.
+class Helping(Struct, frozen=True):
+    """What one instance asks of a lane."""
 
-    When `probing` a destination that is down, the rest stay waiting.
-    """
-    values = {"of": lane.id, "now": now}
+    holder: int
+    most: int
+    probing: bool = False
+    """Its destination is down, so the rest stay waiting."""
+    alone: bool = False
+    """The lane keeps strict order, so it gets nothing while another instance has any of it in hand."""
+
+
+def take(
+    connection: Connection, spool: SpoolFolder, lane: LaneRecord, now: float, helping: Helping
+) -> tuple[list[Taken], float | None]:
+    """The next messages in line, or else when a retry is due."""
+    values, most, probing = {"of": lane.id, "now": now}, helping.most, helping.probing
+    if helping.alone and connection.scalar(_WITH_ANOTHER, {"of": lane.id, "by": helping.holder}):
+        return [], None
     if not probing:
         roll_up(connection, connection.scalars(_RELEASE, values).all())
     choice = {**values, "profile_of": lane.profile, "most": most}
@@ -148,16 +174,22 @@ def take(
         last = rows[-1]
         rest = {"in_packet": last.packet, "first": last.message, "after": last.id, "now": now}
         rows += connection.execute(_REST_OF_MESSAGE, rest).all()
-    connection.execute(_START, {"ids": [row[1] for row in rows]})
+    connection.execute(_START, {"ids": [row[1] for row in rows], "by": helping.holder})
     connection.execute(_RUNNING, {"ids": [row[5] for row in rows]})
     messages = [[*group] for _, group in groupby(rows, itemgetter(0))]
-    held = [first[9:] if first[10] else _message(connection, first[0]) for first, *_ in messages]
+    held = [first[10:] if first[11] else _message(connection, first[0]) for first, *_ in messages]
     loaded = contents.load(connection, spool, [listing for _, listing in held])
     taken = []
     for group, (request, _), files in zip(messages, held, loaded, strict=True):
-        packet, key, line, intent = group[0][5:9]
+        packet, key, line, intent, restarts = group[0][5:10]
         shipment = Shipment(
-            key, packet, msgspec.json.decode(request), files, tuple([row[4] for row in group])
+            key,
+            packet,
+            msgspec.json.decode(request),
+            files,
+            tuple([row[4] for row in group]),
+            restarts,
+            group[0][1],
         )
         taken.append(Taken(shipment, [Ticket(row[1], row[2] + 1, row[3]) for row in group], line, intent))
     return taken, None
@@ -176,7 +208,7 @@ def record(connection: Connection, results: list[Result]) -> None:
     for result in results:
         change, ticket = result.change, result.ticket
         finished = None if change.state in UNFINISHED else result.at
-        outcome = str(change.state), change.attempts, change.due, finished, change.error
+        outcome = str(change.state), change.attempts, change.due, change.timeout, finished, change.error
         rows.append((*outcome, result.uncertain, result.note, result.intent, ticket.id, ticket.fence))
         if result.event:
             note(connection, result.at, [(result.packet, result.event)])
@@ -224,6 +256,19 @@ def park(connection: Connection, lane: int, why: str, now: float, give_up_before
     roll_up(connection, changed)
     parked = select(_d.id).where(in_lane(State.WAITING), _d.due.is_(None))
     return bool(connection.scalar(select(parked.exists()), {"of": lane}))
+
+
+def any_overdue(connection: Connection, now: float) -> bool:
+    return connection.scalar(_ANY_OVERDUE, {"now": now}) is not None
+
+
+def fail_overdue(connection: Connection, now: float) -> None:
+    rows = connection.execute(select(_d.id, _d.packet, _d.timeout).where(*_OVERDUE), {"now": now}).all()
+    for id, _, timeout in rows:
+        why = f"Its module was silent for {format_duration(timeout)}. See that the module is running, and resubmit."
+        failed = update(deliveries).where(_d.id == id)
+        connection.execute(failed.values(state=State.ERROR.value, finished=now, due=None, error=why))
+    roll_up(connection, [row.packet for row in rows])
 
 
 def next_due(connection: Connection, lane: int) -> float | None:

@@ -23,8 +23,12 @@ class SpoolFolder:
     def scratch(self, owner: str, limit: int) -> Spool:
         return Spool(tempfile.mkdtemp(prefix=f"{owner}-", dir=self._work), limit)
 
-    def scratch_folders(self, owner: str = "*") -> list[Path]:
+    def scratch_folders(self, owner: str) -> list[Path]:
         return [*self._work.glob(f"{owner}-*")]
+
+    def remove_scratch(self, owner: str) -> None:
+        for folder in self.scratch_folders(owner):
+            shutil.rmtree(folder, ignore_errors=True)
 
     def adopt(self, files: Iterable[File]) -> None:
         """Makes new large files safe. It is slow, so it comes before the transaction that refers to them."""

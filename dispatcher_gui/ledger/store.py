@@ -1,6 +1,7 @@
 """Opens a ledger: makes a new one, or brings an older one up to date."""
 
 import secrets
+import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,6 +51,11 @@ class Ledger:
             db.close()
             raise
 
+    @property
+    def places(self) -> str:
+        """The scope of the memos about folders. Machines that share a ledger each have their own mounts."""
+        return "places" if self.db.is_sqlite else f"places {socket.gethostname()}"
+
     def close(self) -> None:
         self.db.close()
 
@@ -73,7 +79,8 @@ def _install(connection: Connection) -> None:
         metadata.create_all(connection, checkfirst=False)
         _version.create(connection)
         connection.execute(insert(_version), {"version_num": REVISION})
-        starts = {"packet": 0, "content": 0, "delivery": 0, "signal": 0, "identity": secrets.randbits(40)}
+        starts = dict.fromkeys(("packet", "content", "delivery", "instance", "signal"), 0)
+        starts["identity"] = secrets.randbits(40)
         connection.execute(insert(counters), [{"name": name, "value": n} for name, n in starts.items()])
     elif revision > REVISION:
         raise LedgerError(

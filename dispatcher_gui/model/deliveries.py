@@ -56,3 +56,7 @@ class Shipment(Struct, frozen=True):
     """As JSON gives it back; `msgspec.convert` restores a struct."""
     files: tuple[File, ...]
     recipients: tuple[str, ...] = ("",)
+    restarts: int = 0
+    """How many times an engine died with it in hand. That engine may only have been paused."""
+    delivery: int = 0
+    """The id of its first delivery, which is new each time that the packet is resubmitted."""

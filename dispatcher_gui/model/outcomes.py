@@ -12,6 +12,12 @@ class Done(Struct, frozen=True):
     """Sub-jobs, which are accepted in the same commit."""
 
 
+class Pending(Struct, frozen=True):
+    """A module has it, and will say when it is done. It fails if the module is silent for `timeout` seconds."""
+
+    timeout: float
+
+
 class Retry(Struct, frozen=True):
     """Turned away for now. Uses one attempt."""
 
@@ -32,7 +38,7 @@ class Failed(Struct, frozen=True):
     """It may have been carried out, and doing it twice would do harm, so a person must decide."""
 
 
-Outcome = Done | Retry | Unreachable | Failed
+Outcome = Done | Pending | Retry | Unreachable | Failed
 
 
 class Policy(Struct, frozen=True):
@@ -48,12 +54,15 @@ class Change(Struct, frozen=True):
     error: str | None = None
     due: float | None = None
     """When a retry is due. A delivery that waits for an outage has none."""
+    timeout: float | None = None
 
 
 def decide(attempts: int, outcome: Outcome, policy: Policy, now: float) -> Change:
     """The next state of a delivery that had used `attempts` before this outcome."""
     if isinstance(outcome, Done):
         return Change(State.DONE, attempts + 1)
+    if isinstance(outcome, Pending):
+        return Change(State.RUNNING, attempts + 1, None, now + outcome.timeout, outcome.timeout)
     if isinstance(outcome, Unreachable):
         return Change(State.WAITING, attempts, outcome.why)
     if isinstance(outcome, Failed):

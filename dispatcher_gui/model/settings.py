@@ -89,6 +89,12 @@ class Settings(Section):
         None, title="Ledger", description="A PostgreSQL address. Blank: a file in the home."
     )
     ledger_password: Annotated[Secret, RARE] = Field("", title="Ledger password")
+    lease: Annotated[Duration, RARE] = Field(
+        15,
+        ge=1,
+        title="Lease",
+        description="With a shared ledger: how long an instance may be silent before the others take over.",
+    )
     encodings: Annotated[list[Encoding], RARE] = Field(
         list(Rules().encodings),
         min_length=1,

@@ -65,7 +65,7 @@ class Road:
         return list(self.write(lambda c: intake.accept(c, "p", items, self.now)))
 
     def to_plan(self):
-        return self.write(lambda c: planning.take(c, self.ledger.spool, "p", self.now, 100, False))
+        return self.write(lambda c: planning.take(c, self.ledger.spool, "p", 1, self.now, 100, False))
 
     def plan(self, recipients=("",)):
         plans = [
@@ -82,7 +82,9 @@ class Road:
         self.write(lambda c: planning.store(c, plans, self.now))
 
     def take(self, most=100):
-        return self.write(lambda c: sending.take(c, self.ledger.spool, self.lane, self.now, most, False))[0]
+        return self.write(
+            lambda c: sending.take(c, self.ledger.spool, self.lane, self.now, sending.Helping(1, most))
+        )[0]
 
     def record(self, taken, *outcomes):
         results = [
@@ -193,7 +195,7 @@ def test_the_result_of_a_try_that_was_given_up_on_changes_nothing(road):
     road.accept("a")
     road.plan()
     [stale] = road.take()
-    road.write(lambda c: recovery.recover_lane(c, road.lane.id, 1, True, road.now))
+    road.write(lambda c: recovery.recover_lane(c, road.lane.id, 1, 1, True, road.now))
     [fresh] = road.take()
     road.record(stale, Failed("late"))
     road.record(fresh, Done())
@@ -205,7 +207,7 @@ def test_after_a_crash_only_what_may_have_been_printed_is_left_to_a_person(road)
     first, _ = road.accept("a", "b")
     road.plan()
     road.take()
-    road.write(lambda c: recovery.recover_lane(c, road.lane.id, 1, False, road.now))
+    road.write(lambda c: recovery.recover_lane(c, road.lane.id, 1, 1, False, road.now))
     road.close()
     assert road.states() == ["error", "queued"]
     assert road.read(history.detail, first).deliveries[0].uncertain
@@ -217,7 +219,7 @@ def test_a_packet_is_set_aside_only_when_it_crashed_the_engine_twice_alone(road)
     in_hand = []
     for _ in range(3):
         in_hand.append([each.packet.name for each in road.to_plan()])
-        road.write(recovery.recover_packets)
+        road.write(lambda c: recovery.recover_packets(c, 1))
     road.close()
     assert in_hand == [["poison", "innocent"], ["poison"], ["poison"]]
     assert road.states() == ["error", "queued"]

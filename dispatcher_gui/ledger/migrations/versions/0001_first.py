@@ -43,6 +43,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("profile", "digest"),
     )
     op.create_table(
+        "instances",
+        sa.Column("id", Id, autoincrement=False, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("profiles", sa.Text(), nullable=False),
+        sa.Column("seen", sa.Double(), nullable=False),
+        sa.Column("ready", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "lanes",
         sa.Column("id", Id, nullable=False),
         sa.Column("profile", sa.Text(), nullable=False),
@@ -115,6 +124,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("profile"),
     )
     op.create_table(
+        "leases",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("holder", Id, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["holder"],
+            ["instances.id"],
+        ),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
         "packets",
         sa.Column("id", Id, autoincrement=False, nullable=False),
         sa.Column("uid", sa.Text(), nullable=False),
@@ -133,6 +152,7 @@ def upgrade() -> None:
         sa.Column("finished", sa.Double(), nullable=True),
         sa.Column("date", sa.Double(), nullable=False),
         sa.Column("due", sa.Double(), nullable=True),
+        sa.Column("holder", Id, nullable=True),
         sa.Column("has_children", sa.Boolean(), server_default=sa.text("false"), nullable=False),
         sa.Column("crashes", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.Column("reread", sa.Boolean(), nullable=True),
@@ -199,6 +219,9 @@ def upgrade() -> None:
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("attempts", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.Column("fence", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("holder", Id, nullable=True),
+        sa.Column("restarts", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("timeout", sa.Double(), nullable=True),
         sa.Column("due", sa.Double(), nullable=True),
         sa.Column("parked", sa.Double(), nullable=True),
         sa.Column("finished", sa.Double(), nullable=True),

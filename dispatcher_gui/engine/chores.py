@@ -1,0 +1,57 @@
+"""What a running engine does now and then: forwarding notifications, timing out modules, and purging."""
+
+import time
+
+from dispatcher_gui.engine import notices
+from dispatcher_gui.engine.site import Site
+from dispatcher_gui.ledger import retention, sending
+
+_GATHER = 3
+"""Notifications wait until none has come for this long, or for a minute, so that they go out together."""
+
+
+class Chores:
+    def __init__(self, site: Site) -> None:
+        self._site, self._started = site, time.time()
+        self._first_alert = self._last_alert = 0.0
+
+    def begin(self) -> None:
+        self.notified()
+        self._site.pool.run(self._purge, 1 if self._site.monitoring else 0)
+
+    def notified(self) -> None:
+        self._last_alert = time.monotonic()
+        self._first_alert = self._first_alert or self._last_alert
+        self._site.pool.run(self._gather_notices, _GATHER)
+
+    def _gather_notices(self) -> None:
+        wait = min(self._last_alert + _GATHER, self._first_alert + 60) - time.monotonic()
+        if wait > 0:
+            self._site.pool.run(self._gather_notices, wait)
+        else:
+            self.send_notices()
+
+    def send_notices(self) -> None:
+        self._first_alert = 0
+        anyone_listens = bool(self._site.settings.notifications.to)
+        if self._site.commit(lambda connection: notices.forward(connection, anyone_listens)):
+            self._site.look_again()
+
+    def end_silences(self) -> bool:
+        """Fails the deliveries whose module has not been heard from in time. Says whether there were any."""
+        db, now = self._site.ledger.db, time.time()
+        with db.read() as connection:
+            overdue = sending.any_overdue(connection, now)
+        if overdue:
+            db.write(lambda connection: sending.fail_overdue(connection, now))
+        return overdue
+
+    def _purge(self) -> None:
+        site, now = self._site, time.time()
+        before = now - site.settings.keep_days * 86400
+        # A command that is waiting for its packets must still find them.
+        while retention.purge_some(site.ledger, min(before, now - 5 if site.monitoring else self._started)):
+            if site.stopping.is_set():
+                return
+        retention.sweep(site.ledger, before, now)
+        site.pool.run(self._purge, min(3600, max(5, site.settings.keep_days * 86400 / 2)))

@@ -1,0 +1,32 @@
+"""Copies a whole ledger into another."""
+
+from sqlalchemy import Connection, Integer, delete, func, insert, select
+
+from dispatcher_gui.ledger.database import Database, LedgerError
+from dispatcher_gui.ledger.schema import instances, metadata, packets
+
+_AT_ONCE = 500
+
+
+def copy(source: Database, target: Database) -> int:
+    """In one transaction, so the target gets all of it or none. Gives the number of packets."""
+
+    def work(writing: Connection) -> int:
+        if writing.scalar(select(packets.c.id).limit(1)) or writing.scalar(select(instances.c.id).limit(1)):
+            raise LedgerError(f"The ledger {target.name} is already in use. Copy to an empty database.")
+        for table in reversed(metadata.sorted_tables):
+            writing.execute(delete(table))
+        with source.read() as reading:
+            if source.is_sqlite:
+                reading.exec_driver_sql("BEGIN")  # one view of all the tables
+            for table in metadata.sorted_tables:
+                for rows in reading.execute(select(table)).mappings().partitions(_AT_ONCE):
+                    writing.execute(insert(table), [*map(dict, rows)])
+                serial = table.autoincrement_column
+                if serial is not None and not target.is_sqlite:
+                    following = select(func.coalesce(func.max(serial), 0) + 1).scalar_subquery()
+                    sequence = func.pg_get_serial_sequence(table.name, serial.name)
+                    writing.execute(select(func.setval(sequence, following, False)))
+        return writing.execute(select(func.count().cast(Integer)).select_from(packets)).scalar_one()
+
+    return target.write(work)

@@ -1,0 +1,95 @@
+"""The engines that share a ledger: who is alive, and who looks after which source.
+
+An instance that has been given up for dead can never write again, so whatever it still does changes no record.
+"""
+
+from collections.abc import Collection
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import (
+    Boolean,
+    Connection,
+    Double,
+    cast,
+    delete,
+    extract,
+    func,
+    insert,
+    literal_column,
+    select,
+    update,
+)
+
+from dispatcher_gui.ledger.contents import to_json
+from dispatcher_gui.ledger.schema import instances, leases
+from dispatcher_gui.ledger.store import reserve
+
+_i = instances.c
+_ALIVE = 0x4453
+"""With its id, the advisory lock that an instance holds for as long as its process lives."""
+_NOW = cast(extract("epoch", func.clock_timestamp()), Double)
+"""The server's clock, which is the only one that all instances agree on."""
+
+
+class Instance(Struct, frozen=True):
+    id: int
+    name: str
+    profiles: list[str]
+
+
+def join(connection: Connection, name: str) -> int:
+    [id] = reserve(connection, "instance", 1)
+    seen = 0 if connection.dialect.name == "sqlite" else _NOW
+    connection.execute(insert(instances).values(id=id, name=name, profiles="[]", seen=seen, ready=False))
+    return id
+
+
+def hold_presence(connection: Connection, id: int) -> None:
+    """PostgreSQL frees this when the connection ends, which shows a death at once."""
+    connection.execute(select(func.pg_advisory_lock(_ALIVE, id)))
+    connection.execute(update(instances).where(_i.id == id).values(ready=True))
+
+
+def beat(connection: Connection, id: int) -> bool:
+    """False if it has been given up for dead."""
+    return bool(connection.execute(update(instances).where(_i.id == id).values(seen=_NOW)).rowcount)
+
+
+def publish(connection: Connection, id: int, profiles: Collection[str]) -> None:
+    connection.execute(update(instances).where(_i.id == id).values(profiles=to_json(sorted(profiles))))
+
+
+def survey(connection: Connection, lease: float) -> tuple[list[Instance], list[int]]:
+    """On PostgreSQL: those that are alive, and the ids of those that have died or fallen silent."""
+    held = (
+        "EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND granted AND objsubid = 2"
+        f" AND classid = {_ALIVE} AND objid::bigint = instances.id"
+        " AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))"
+    )
+    alive = (_i.seen > _NOW - lease) & (~_i.ready | literal_column(held, Boolean))
+    rows = connection.execute(select(_i.id, _i.name, _i.profiles, alive).order_by(_i.id)).all()
+    living = [Instance(id, name, msgspec.json.decode(keys)) for id, name, keys, is_alive in rows if is_alive]
+    return living, [row[0] for row in rows if not row[3]]
+
+
+def others(connection: Connection, id: int) -> list[int]:
+    return [*connection.scalars(select(_i.id).where(_i.id != id))]
+
+
+def remove(connection: Connection, id: int) -> bool:
+    """False if someone else has already."""
+    connection.execute(delete(leases).where(leases.c.holder == id))
+    return bool(connection.execute(delete(instances).where(_i.id == id)).rowcount)
+
+
+def lease_holders(connection: Connection) -> dict[str, int]:
+    return dict(connection.execute(select(leases.c.name, leases.c.holder)).all())
+
+
+def take_leases(connection: Connection, id: int, names: Collection[str]) -> set[str]:
+    """Gives those of them that were free, and are now this instance's."""
+    free = {*names} - {*lease_holders(connection)}
+    if free:
+        connection.execute(insert(leases), [{"name": name, "holder": id} for name in free])
+    return free
