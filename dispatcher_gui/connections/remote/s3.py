@@ -1,0 +1,248 @@
+"""S3. It has no folders and no rename: a name is a key's last part, and a move is a copy and a deletion."""
+
+import errno
+import mimetypes
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from typing import Any, BinaryIO, TypeVar
+
+from boto3.s3.transfer import TransferConfig
+from botocore.exceptions import BotoCoreError, ClientError
+from urllib3.exceptions import HTTPError
+
+from dispatcher_gui.connections.filesystem import Entry, split
+from dispatcher_gui.connections.remote.link import REFUSED, Link, Sink, is_broken, is_claimed, refusal
+from dispatcher_gui.connections.remote.s3_client import AT_ONCE, open_client
+from dispatcher_gui.model.errors import UnreachableError
+from dispatcher_gui.model.files import CHUNK, File
+
+T = TypeVar("T")
+Head = dict[str, Any]
+_PART = 8 * CHUNK
+_LARGEST_COPY = 1024 * CHUNK
+_STAGED_AS, _MODIFIED = "dispatcher-staged-as", "dispatcher-modified"
+_ERRNOS = {400: errno.EINVAL, 403: errno.EACCES, 404: errno.ENOENT, 412: errno.EEXIST, 501: errno.ENOTSUP}
+_BAD_LOGIN = "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken"
+_KEPT = "ContentType", "ContentEncoding", "ContentDisposition", "ContentLanguage", "CacheControl"
+
+
+class S3Link(Link):
+    broken = BotoCoreError, HTTPError
+    never_replaces = True
+    _client: Any = None
+    _conditional = True
+
+    def connect(self) -> None:
+        self._client, self._bucket = open_client(self.settings, self.context), self.place.host
+        self._staged: dict[str, Head] = {}
+        """What is known of our own temporary objects, which spares asking."""
+        self._transfers = TransferConfig(_PART, 4, _PART, preferred_transfer_client="classic")
+
+    def close(self) -> None:
+        if self._client:
+            self._client.close()
+
+    @contextmanager
+    def _answering(self) -> Iterator[None]:
+        try:
+            yield
+        except ClientError as error:
+            status, details = error.response["ResponseMetadata"]["HTTPStatusCode"], error.response["Error"]
+            code, server = details.get("Code"), self.settings.endpoint or "Amazon S3"
+            if code in _BAD_LOGIN:
+                raise self.refused_login(code) from None
+            if code == "NoSuchBucket":
+                raise UnreachableError(
+                    f'{server} has no bucket "{self._bucket}". Make it, or correct the address.'
+                ) from None
+            answer = f'"{details.get("Message") or code}"'
+            if status >= 500 and status != 501:
+                raise UnreachableError(f"{server} is out of order for now: it answered {answer}.") from None
+            raise refusal(_ERRNOS.get(status, REFUSED), f"the server answered {answer}") from None
+
+    def _ask(self, operation: str, conditions: dict[str, str] | None = None, /, **arguments: Any) -> Any:
+        """`conditions` are left out for a server that says it doesn't know them."""
+        try:
+            with self._answering():
+                asked = conditions if conditions and self._conditional else {}
+                return getattr(self._client, operation)(Bucket=self._bucket, **arguments, **asked)
+        except OSError as error:
+            if error.errno != errno.ENOTSUP or not asked:
+                raise
+        self._conditional = False
+        return self._ask(operation, **arguments)
+
+    def entries(self, folder: str) -> list[Entry]:
+        prefix, found, onward = _prefix(folder), [], dict[str, str]()
+        while True:
+            page = self._ask("list_objects_v2", Prefix=prefix, Delimiter="/", **onward)
+            found += [
+                Entry(each["Prefix"][len(prefix) : -1], True, 0, 0) for each in page.get("CommonPrefixes", ())
+            ]
+            found += [
+                Entry(each["Key"][len(prefix) :], False, each["Size"], _time(each))
+                for each in page.get("Contents", ())
+            ]
+            if not page.get("IsTruncated"):
+                return found
+            onward = {"ContinuationToken": page["NextContinuationToken"]}
+
+    def _head(self, path: str) -> Head | None:
+        try:
+            return dict(self._ask("head_object", Key=_key(path)))
+        except FileNotFoundError:
+            return None
+
+    def entry(self, path: str) -> Entry | None:
+        if not (head := self._head(path)):
+            return None
+        # A copy has a new time, but a claimed file must look as it did when it was judged complete.
+        before = head["Metadata"].get(_MODIFIED) if is_claimed(path) else None
+        return Entry(split(path)[1], False, head["ContentLength"], int(before or _time(head)))
+
+    def _holds_anything(self, folder: str) -> bool:
+        return bool(self._ask("list_objects_v2", Prefix=_prefix(folder), MaxKeys=1).get("Contents"))
+
+    def is_folder(self, path: str) -> bool:
+        """Any is, in a bucket that answers."""
+        self._holds_anything(path)
+        return True
+
+    def download(self, path: str, sink: Sink, offset: int = 0, length: int | None = None) -> None:
+        part = {} if length is None else {"Range": f"bytes={offset}-{offset + length - 1}"}
+        with closing(self._ask("get_object", Key=_key(path), **part)["Body"]) as body:
+            while piece := body.read(CHUNK):
+                sink(piece)
+
+    def upload(self, path: str, source: BinaryIO) -> None:
+        size = self._put(path, source, Metadata={_STAGED_AS: split(path)[1]})
+        self._staged[path] = {"ContentLength": size, "Metadata": {_STAGED_AS: split(path)[1]}}
+
+    def _put(self, path: str, source: BinaryIO, **details: Any) -> int:
+        size = source.seek(0, os.SEEK_END)
+        source.seek(0)
+        if size < _PART:
+            self._ask("put_object", Key=_key(path), Body=source.read(), **details)
+        else:
+            self._ask(
+                "upload_fileobj", Key=_key(path), Fileobj=source, ExtraArgs=details, Config=self._transfers
+            )
+        return size
+
+    def append(self, path: str, source: BinaryIO) -> None:
+        with tempfile.TemporaryFile(dir=self.context.spool.folder) as whole:
+            with suppress(FileNotFoundError):
+                self.download(path, whole.write)
+            shutil.copyfileobj(source, whole, CHUNK)
+            self._put(path, whole, ContentType=_content_type(path))
+
+    def rename(self, old: str, new: str) -> None:
+        self._rename(old, new, self._head(new))
+
+    def _rename(self, old: str, new: str, there: Head | None) -> None:
+        if not there:
+            self._move(old, new, {"IfNoneMatch": "*"})
+        elif there["Metadata"].get(_STAGED_AS) == split(old)[1]:  # a crash came between the two steps
+            self.remove(old)
+        else:
+            raise refusal(errno.EEXIST)
+
+    def replace(self, old: str, new: str) -> None:
+        self._move(old, new, {})
+
+    def _move(self, old: str, new: str, conditions: dict[str, str]) -> None:
+        if not (head := self._staged.pop(old, None) or self._head(old)):
+            raise refusal(errno.ENOENT)
+        details: Head = {name: head[name] for name in _KEPT if name in head} | {
+            "MetadataDirective": "REPLACE"
+        }
+        details["Metadata"] = {name: value for name, value in head["Metadata"].items() if name != _MODIFIED}
+        if is_claimed(new):
+            details["Metadata"][_MODIFIED] = str(_time(head))
+        if head["Metadata"].get(_STAGED_AS) == split(old)[1]:
+            details["ContentType"] = _content_type(new)
+        if "ETag" in head:
+            details["CopySourceIfMatch"] = head["ETag"]
+        ends = {"CopySource": {"Bucket": self._bucket, "Key": _key(old)}, "Key": _key(new)}
+        if head["ContentLength"] <= _LARGEST_COPY:
+            self._ask("copy_object", conditions, **ends, **details)
+        else:
+            self._ask("copy", **ends, ExtraArgs=details, Config=TransferConfig(_PART, 4, _LARGEST_COPY // 4))
+        with suppress(FileExistsError, FileNotFoundError):  # a newer object has its name, and stays
+            self._ask("delete_object", {"IfMatch": head["ETag"]} if "ETag" in head else {}, Key=_key(old))
+
+    def remove(self, path: str) -> None:
+        self._staged.pop(path, None)
+        self._ask("delete_object", Key=_key(path))
+
+    def make_folder(self, path: str) -> None:
+        """There is nothing to make."""
+
+    def remove_folder(self, path: str) -> None:
+        if self._holds_anything(path):
+            raise refusal(errno.ENOTEMPTY)
+
+    def _each(self, paths: Sequence[str], work: Callable[[str], T]) -> dict[str, T]:
+        """Side by side. Those that are refused are left out."""
+        results: dict[str, T] = {}
+
+        def attempt(path: str) -> None:
+            try:
+                results[path] = work(path)
+            except OSError as error:
+                if is_broken(error):
+                    raise
+
+        with ThreadPoolExecutor(AT_ONCE, "s3") as pool:
+            list(pool.map(attempt, paths))
+        return results
+
+    def look(self, paths: Sequence[str]) -> dict[str, Entry | None]:
+        return self._each(paths, self.entry)
+
+    def download_many(self, sizes: dict[str, int]) -> dict[str, bytes]:
+        def read(path: str) -> bytes:
+            with closing(self._ask("get_object", Key=_key(path))["Body"]) as body:
+                return bytes(body.read(sizes[path] + 1))
+
+        return self._each([*sizes], read)
+
+    def upload_many(self, files: Sequence[tuple[str, File]]) -> set[str]:
+        contents = dict(files)
+        return set(self._each([*contents], lambda path: self.upload(path, contents[path].open())))
+
+    def rename_many(self, pairs: Sequence[tuple[str, str]]) -> set[str]:
+        names, done = dict(pairs), set[str]()
+        if all(map(is_claimed, names.values())):  # nobody watches the order there, or takes a name
+            return set(self._each([*names], lambda old: self._move(old, names[old], {})))
+        for at in range(0, len(pairs), AT_ONCE):
+            group = pairs[at : at + AT_ONCE]
+            there = self._each([new for _, new in group], self._head)
+            for old, new in group:
+                try:
+                    self._rename(old, new, there[new])
+                except (KeyError, OSError):
+                    return done
+                done.add(old)
+        return done
+
+
+def _key(path: str) -> str:
+    return path[1:].encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _prefix(folder: str) -> str:
+    return f"{_key(folder)}/".lstrip("/")
+
+
+def _time(described: Head) -> int:
+    """In whole seconds, since only a listing gives the fraction."""
+    return int(described["LastModified"].timestamp()) * 10**9
+
+
+def _content_type(path: str) -> str:
+    return mimetypes.guess_type(path)[0] or "application/octet-stream"

@@ -1,0 +1,52 @@
+"""An S3 client that knows only what the profile says."""
+
+import os
+from typing import Any
+
+import boto3
+from botocore import UNSIGNED
+from botocore.config import Config
+from botocore.credentials import CredentialResolver
+from botocore.session import Session
+
+from dispatcher_gui.connections.context import Context
+from dispatcher_gui.connections.remote.link import silence
+from dispatcher_gui.connections.remote.places import ServerSettings
+from dispatcher_gui.connections.tls import verified_context
+
+AT_ONCE = 8
+for _library in "boto3", "botocore", "s3transfer":
+    silence(_library)
+
+
+def open_client(settings: ServerSettings, context: Context) -> Any:
+    """Left to itself, boto3 would look in the environment and ~/.aws, and ask a cloud's metadata service."""
+    fixed = {"profile": None, "config_file": os.devnull, "credentials_file": os.devnull, "csm_enabled": False}
+    core = Session(session_vars={name: (None, None, value, None) for name, value in fixed.items()})
+    core.register_component("credential_provider", CredentialResolver([]))
+    verified_context(settings.ca_file, context.home)  # for its words about a file that is unfit
+    config = Config(
+        defaults_mode="legacy",
+        ignore_configured_endpoint_urls=True,
+        use_dualstack_endpoint=False,
+        use_fips_endpoint=False,
+        signature_version="s3v4" if settings.username else UNSIGNED,
+        connect_timeout=settings.timeout,
+        read_timeout=settings.timeout,
+        retries={"mode": "standard", "total_max_attempts": 2},
+        max_pool_connections=AT_ONCE,
+        s3={"addressing_style": "path" if settings.endpoint else "auto"},
+        # Many other servers don't know Amazon's newer checksums.
+        request_checksum_calculation="when_required",
+        response_checksum_validation="when_required",
+    )
+    return boto3.Session(botocore_session=core).client(
+        "s3",
+        region_name=settings.region or "us-east-1",
+        endpoint_url=settings.endpoint or None,
+        verify=str(context.home.path(settings.ca_file)) if settings.ca_file else True,
+        aws_access_key_id=settings.username or None,
+        aws_secret_access_key=context.secret(settings.password) or None,
+        aws_session_token=context.secret(settings.token) or None,
+        config=config,
+    )
