@@ -6,7 +6,10 @@ import typer
 
 from dispatcher_gui.cli.output import counted, say
 
+group = typer.Typer(help="Look after the ledger.", no_args_is_help=True)
 
+
+@group.command("copy")
 def copy(
     ctx: typer.Context,
     url: Annotated[

@@ -13,6 +13,7 @@ from dispatcher_gui.cli import (
     cron,
     demo,
     history,
+    ledger,
     rehearse,
     run,
     secret,
@@ -49,6 +50,7 @@ program.command("preview")(rehearse.preview)
 program.command("convert")(convert.convert)
 program.command("build")(build.build)
 program.command("cron")(cron.cron)
+program.add_typer(ledger.group, name="ledger")
 program.add_typer(secret.group, name="secret")
 program.add_typer(service.group, name="service")
 
