@@ -1,4 +1,8 @@
-"""Adds to the end of an existing file, in its own encoding and delimiter, having read only its two ends."""
+"""Adds to the end of an existing file, in its own encoding and delimiter, having read only its two ends.
+
+The ends don't always show whether the last rows belong under the first header. Where they would mislead, the
+last line is given another kind of line end than the first, which no reader of tables minds.
+"""
 
 import codecs
 import re
@@ -19,6 +23,8 @@ from dispatcher_gui.model.recipes import Options, Rules
 
 _END = 64 * 1024
 _AS_THEY_ARE = Options(escape_formulas=False)
+_FIRST_LINE_END = re.compile(r'(?:"[^"]*"|[^\r\n])*+(\r\n?|\n)').match
+_LAST_LINE_END = re.compile(r"\r\n\Z|[\r\n]\Z")
 
 
 class _Ending(Struct, frozen=True):
@@ -29,6 +35,8 @@ class _Ending(Struct, frozen=True):
     columns: Sequence[str]
     """Of the table that it ends with, if any."""
     delimiter: str
+    first_columns: Sequence[str]
+    first_delimiter: str
 
 
 class Tail:
@@ -66,19 +74,33 @@ class Tail:
         self._ending = ending
 
         def write(out: BinaryIO) -> None:
-            put, last = encoder(out, ending.encoding, self._name), ending.line_end
-            put(last * ending.line_is_open)
-            for text in self._addition(new, ending):
-                put(text)
-                last = text or last
+            put, before, last = encoder(out, ending.encoding, self._name), "", ""
+            put(ending.line_end * ending.line_is_open)
+            for text in filter(None, self._addition(new, ending)):
+                put(before)
+                before, last = last, text
             assert self._ending
-            self._ending = replace(self._ending, line_is_open=not last.endswith(("\n", "\r")))
+            put(last := self._signed(before + last, self._ending, new) if last else "")
+            self._ending = replace(self._ending, line_is_open=bool(last) and last[-1] not in "\r\n")
 
         try:
             return self._spool.create(new.name, write, type_of(new))
         except BaseException:
             self._ending = ending
             raise
+
+    def _signed(self, last: str, ending: _Ending, new: File) -> str:
+        """The end of an addition, with the line end that tells the next one whether to repeat its header."""
+        columns, bare = ending.first_columns, _LAST_LINE_END.sub("", last)
+        if not columns or not any(
+            isinstance(format_of(t or "asc"), Delimited) for t in (self._type, type_of(new))
+        ):
+            return last
+        if ending.columns == columns:
+            return last if bare == last else bare + ending.line_end
+        if not _may_continue(last, len(columns), ending.first_delimiter):
+            return last
+        return bare + ("\n" if ending.line_end == "\r\n" else "\r\n")
 
     def _encoding_to_adopt(self, new: File) -> str:
         """Parts tend to have one producer, so the unread middle is likely to be like the new part."""
@@ -128,16 +150,23 @@ class Tail:
         if encoding in ("utf_16", "utf_32"):  # named by their byte order, they write no mark
             encoding += "_le" if data.startswith(codecs.BOM_LE) else "_be"
         columns, delimiter = self._header(ends)
-        last = re.split(r"[\r\n]+", text.rstrip("\r\n"))[-2:]
-        widths = {line.count(delimiter) + 1 for line in last}
-        padded = any(line.endswith(delimiter) or '"' in line for line in last)
-        if len(widths) == 1 and len(columns) not in widths and not padded:
-            columns = ()  # another table has been added since the first
-        line_end = "\r\n" if "\r\n" in text else "\r" if "\r" in text and "\n" not in text else "\n"
+        line_end = first[1] if (first := _FIRST_LINE_END(text)) else "\n"
+        last = _LAST_LINE_END.search(text[-2:])
+        continues = _may_continue(text, len(columns), delimiter) and not (last and last[0] != line_end)
         return _Ending(
             "" if data.isascii() and not declared else encoding,
             line_end,
-            bool(text) and not text.endswith(("\n", "\r")),
+            bool(text) and not last,
+            columns if continues else (),
+            delimiter,
             columns,
             delimiter,
         )
+
+
+def _may_continue(text: str, width: int, delimiter: str) -> bool:
+    """False if the last two lines agree on another width, and so belong to another table."""
+    lines = re.split(r"[\r\n]+", text.rstrip("\r\n")[-_END:])[-2:]
+    widths = {line.count(delimiter) + 1 for line in lines}
+    padded = any(line.endswith(delimiter) or '"' in line for line in lines)
+    return len(lines) < 2 or len(widths) > 1 or width in widths or padded

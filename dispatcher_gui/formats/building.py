@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dispatcher_gui.formats import registry
 from dispatcher_gui.formats.contract import Conversion
-from dispatcher_gui.formats.documents import Bundle, Document, Kind, Table, Text
+from dispatcher_gui.formats.documents import Bundle, Document, Kind, Table, Text, Whole
 from dispatcher_gui.formats.registry import format_of, is_archive, type_of
 from dispatcher_gui.model.errors import DispatcherError, explain
 from dispatcher_gui.model.files import File, Spool, split_name
@@ -33,7 +33,7 @@ def passes_through(recipe: Recipe) -> bool:
 
 def check(recipe: Recipe, rules: Rules) -> None:
     for piece in recipe.pieces:
-        _check_piece(piece, rules)
+        _check_piece(piece, recipe.name, rules)
     joined = _joined_type(recipe)
     for piece in recipe.pieces if recipe.to else ():
         output = _output(piece, recipe)
@@ -66,6 +66,9 @@ def build(recipe: Recipe, rules: Rules, spool: Spool) -> File:
                 if file.data_type == joined and each is pieces[0] and len(pieces) == 1:
                     return replace(file, name=recipe.name)
             documents.append(_document(file, joined, folder, conversion))
+            if each is pieces[0] and _is_added_to(each, recipe) and not isinstance(documents[0], Whole):
+                with _blaming(f"{file.name} can't be added to"):
+                    format_of(joined).require_rewritable(file)
     return write(documents, joined, conversion)
 
 
@@ -98,7 +101,7 @@ def require_one_sheet(document: Document, taker: str) -> None:
         listed = ", ".join(f'"{sheet.name}"' for sheet in document.sheets[:20])
         raise DispatcherError(
             f"{document.name} holds {len(document.sheets)} sheets or tables ({listed}), and {taker} takes "
-            "one. Choose it with `sheet` for a workbook, or by number with `table` for a web page."
+            "one. Choose it with `sheet`, or for a web page by number with `table`."
         )
 
 
@@ -115,6 +118,10 @@ def _blaming(what: str) -> Iterator[None]:
         raise DispatcherError(f"{what}: {explain(error)}") from error
 
 
+def _is_added_to(first: Piece, recipe: Recipe) -> bool:
+    return len(recipe.pieces) > 1 and first.file.name == recipe.name and not (first.to or first.template)
+
+
 def _fitted(data_type: str, name: str) -> str:
     return "xlsx" if data_type == "xls" and name.lower().endswith(".xlsx") else data_type
 
@@ -123,12 +130,12 @@ def _output(piece: Piece, recipe: Recipe) -> str:
     return _fitted(registry.output_type(piece), recipe.name)
 
 
-def _check_piece(piece: Piece, rules: Rules) -> None:
+def _check_piece(piece: Piece, name: str, rules: Rules) -> None:
     source, output = type_of(piece.file), registry.output_type(piece)
     if piece.template:
         from dispatcher_gui.formats.templates import check_template
 
-        check_template(piece.file, piece.template, output)
+        check_template(piece.file, piece.template, _fitted(output, name))
     elif not registry.is_possible(source, output):
         raise registry.refusal(piece.file, output, rules)
     if not registry.is_allowed(source, output, rules):
@@ -184,7 +191,7 @@ def _unpacked(piece: Piece, output: str, conversion: Conversion) -> Sequence[Pie
         raise DispatcherError(f"{piece.file.name} holds no files, so there is nothing to convert.")
     for member in pieces:
         try:
-            _check_piece(member, conversion.rules)
+            _check_piece(member, conversion.name, conversion.rules)
         except DispatcherError as error:
             raise DispatcherError(f"In {piece.file.name}: {error}") from None
     return pieces
@@ -196,5 +203,8 @@ def _document(file: File, output: str, folder: str, conversion: Conversion) -> D
         return Bundle(file.name, (file,))
     if not source:
         source, file = output, replace(file, data_type=output)
+    with _blaming(f"{file.name} can't be read as {source}, and may be damaged or of another type"):
+        if source == output and format_of(output).keeps_whole(file, conversion):
+            return Whole(file.name, file)
     document = read(file, registry.shared_kinds(source, output), conversion)
     return replace(document, folder=folder) if folder and isinstance(document, Text) else document

@@ -51,6 +51,13 @@ class Format:
         """Writes them all, in order, as one file."""
         raise NotImplementedError
 
+    def keeps_whole(self, file: File, conversion: Conversion) -> bool:
+        """Whether `write` takes this file of its own type as a `Whole`, to keep what reading would lose."""
+        return False
+
+    def require_rewritable(self, file: File) -> None:
+        """Refuses a file that is being added to, if reading it and writing it again would lose something."""
+
     def escape(self, value: str, options: Options) -> str:
         """A value as a template for this type must write it."""
         return value

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 
 BATCH = 2000
@@ -53,16 +54,7 @@ class Sheet(Struct, frozen=True):
 
     @property
     def keys(self) -> list[str]:
-        taken, keys = set(self.columns), dict[str, None]()
-        for position, column in enumerate(self.columns, 1):
-            key = column
-            if not column or column in keys:
-                base, number = (column, 2) if column else ("column", position)
-                while (key := f"{base}_{number}") in taken:
-                    number += 1
-                taken.add(key)
-            keys[key] = None
-        return list(keys)
+        return distinct(self.columns)
 
 
 class Table(Struct, frozen=True):
@@ -94,8 +86,41 @@ class Bundle(Struct, frozen=True):
     members: Sequence[File]
 
 
-Document = Table | Text | Pages | Bundle
+class Whole(Struct, frozen=True):
+    """A part that is of the output's type already, for a writer that said it `keeps_whole`."""
+
+    name: str
+    file: File
+
+
+Document = Table | Text | Pages | Bundle | Whole
 Kind = type[Table] | type[Text] | type[Pages] | type[Bundle]
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    taken, keys, numbers = set(names), dict[str, None](), dict[str, int]()
+    for position, name in enumerate(names, 1):
+        key = name
+        if not name or name in keys:
+            base, number = (name, numbers.get(name, 2)) if name else ("column", position)
+            while (key := f"{base}_{number}") in taken:
+                number += 1
+            numbers[name] = number
+            taken.add(key)
+        keys[key] = None
+    return list(keys)
+
+
+def chosen(sheets: list[str], choice: str | int | None, name: str) -> list[str]:
+    """The name of the sheet that `choice` names or numbers. All of them if it is blank."""
+    if choice is None or choice == "":
+        return sheets
+    named = [each for each in sheets if each.strip().casefold() == str(choice).strip().casefold()]
+    numbered = sheets[int(choice) - 1 : int(choice)] if str(choice).isdecimal() else []
+    if found := (numbered or named) if isinstance(choice, int) else (named or numbered):
+        return found[:1]
+    listed = ", ".join(f'"{each}"' for each in sheets)
+    raise DispatcherError(f'{name} has no sheet "{choice}". Set `sheet` to one of: {listed}.')
 
 
 def batched(rows: Iterable[Row]) -> Iterator[list[Row]]:
@@ -108,7 +133,7 @@ def held(rows: Sequence[Row]) -> Batches:
     return lambda: batched(rows)
 
 
-def merged(documents: Iterable[Document]) -> list[Sheet | Text | Pages | Bundle]:
+def merged(documents: Iterable[Document]) -> list[Sheet | Text | Pages | Bundle | Whole]:
     """Tables give way to their sheets, and a part with the header of the one before it continues that one."""
     runs: list[list[Any]] = []
     columns = None

@@ -61,10 +61,14 @@ def lines_of(file: File, rules: Rules) -> Callable[[], Iterator[str]]:
     return lines
 
 
-def _recognise(data: bytes, file: File, rules: Rules) -> tuple[str, str]:
+def require_text(data: bytes, name: str) -> None:
     for signature, what in _SIGNATURES.items():
         if data.startswith(signature):
-            raise DispatcherError(f"{file.name} is {what}, not text. Correct its extension or data type.")
+            raise DispatcherError(f"{name} is {what}, not text. Correct its extension or data type.")
+
+
+def _recognise(data: bytes, file: File, rules: Rules) -> tuple[str, str]:
+    require_text(data, file.name)
     encodings = [re.sub("(?i)[-_]sig$", "", file.encoding)] if file.encoding else list(rules.encodings)
     found = recognise(data, encodings)
     if found is None or "\0" in found[0]:

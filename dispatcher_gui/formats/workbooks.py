@@ -3,13 +3,15 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, time
+from decimal import Decimal
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dispatcher_gui.formats.aligned import width_of
 from dispatcher_gui.formats.contract import Conversion, Format
-from dispatcher_gui.formats.documents import Document, Kind, Sheet, Table, Typed
+from dispatcher_gui.formats.documents import Document, Kind, Sheet, Table, Typed, chosen
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File, split_name
 from dispatcher_gui.model.recipes import Options
@@ -60,22 +62,21 @@ class Workbook(Format):
             return format_of("htm" if is_html else "tab").read(file, (Table,), conversion)
         return Table(file.name, _chosen(sheets_of(file, conversion), conversion.options.sheet, file.name))
 
+    def require_rewritable(self, file: File) -> None:
+        from dispatcher_gui.formats.xls_carrying import require_only_values
+
+        require_only_values(file)
+
 
 def _chosen(sheets: dict[str, Callable[[], Sheet]], choice: str | int | None, name: str) -> list[Sheet]:
-    names = list(sheets)
-    if choice is not None and choice != "":
-        named = [each for each in names if each.strip().casefold() == str(choice).strip().casefold()]
-        numbered = names[int(choice) - 1 : int(choice)] if str(choice).isdecimal() else []
-        names = ((numbered or named) if isinstance(choice, int) else (named or numbered))[:1]
-        if not names:
-            listed = ", ".join(f'"{each}"' for each in sheets)
-            raise DispatcherError(f'{name} has no sheet "{choice}". Set `sheet` to one of: {listed}.')
-    found = [sheet for each in names if (sheet := sheets[each]()).columns]
+    found = [sheet for each in chosen(list(sheets), choice, name) if (sheet := sheets[each]()).columns]
     if not found:
         raise DispatcherError(f"{name} is empty: a table needs at least a header row.")
-    if len(found) == 1 and _DEFAULT_NAME(found[0].name):
-        return [replace(found[0], name=split_name(name)[0])]
-    return found
+    return [replace(found[0], name=telling_name(found[0].name, name))] if len(found) == 1 else found
+
+
+def telling_name(only_sheet: str, file: str) -> str:
+    return split_name(file)[0] if _DEFAULT_NAME(only_sheet) else only_sheet
 
 
 class Column(Struct, frozen=True):
@@ -85,6 +86,12 @@ class Column(Struct, frozen=True):
     wraps: bool
     typed: bool
     """Some of its cells bring their own values."""
+    characters: int
+    """In all its cells."""
+
+    @property
+    def is_figures(self) -> bool:
+        return self.kind != "text" and self.characters > 0
 
 
 def survey(sheet: Sheet, name: str) -> tuple[list[Column], int]:
@@ -92,11 +99,13 @@ def survey(sheet: Sheet, name: str) -> tuple[list[Column], int]:
     size = len(sheet.columns)
     kinds = [[kind for kind in _FITS if kind != "comma" or sheet.decimal_comma] for _ in range(size)]
     widths, wraps, typed, count = [0] * size, [False] * size, [False] * size, 0
+    characters = [0] * size
     for batch in sheet.batches():
         count += len(batch)
         for n, cells in enumerate(zip(*batch, strict=True)):
             text = "\0".join(cells) + "\0"
-            widths[n] = max(widths[n], max(map(len, cells)))
+            characters[n] += len(text) - len(cells)
+            widths[n] = max(widths[n], max(map(len if text.isascii() else _breadth, cells)))
             wraps[n] = wraps[n] or "\n" in text
             typed[n] = typed[n] or Typed in set(map(type, cells))
             kinds[n] = _still_fitting(kinds[n], text, cells, sheet.decimal_comma)
@@ -107,9 +116,20 @@ def survey(sheet: Sheet, name: str) -> tuple[list[Column], int]:
                 f"holds {LONGEST_CELL:,} at most. Shorten it, or convert to csv."
             )
     return [
-        Column(kind[0] if kind else "text", min(60, max(width + 2, len(column) + 4)), wrap or width > 58, own)
-        for column, kind, width, wrap, own in zip(sheet.columns, kinds, widths, wraps, typed, strict=True)
+        Column(
+            kinds[n][0] if kinds[n] else "text",
+            min(60, max(widths[n] + 2, _breadth(column) + 4)),
+            wraps[n] or widths[n] > 58,
+            typed[n],
+            characters[n],
+        )
+        for n, column in enumerate(sheet.columns)
     ], count
+
+
+def _breadth(cell: str) -> int:
+    """Wide characters count twice, in any cell that is short enough for it to matter."""
+    return len(cell) if len(cell) > 60 else width_of(cell)
 
 
 def _still_fitting(kinds: list[ColumnKind], text: str, cells: Sequence[str], comma: bool) -> list[ColumnKind]:
@@ -146,13 +166,15 @@ def stored(cell: str, kind: ColumnKind) -> tuple[str | float | bool, str]:
         return stored(cell, "date")
     if isinstance(value, time) and value.tzinfo is None:
         return serial(datetime.combine(_DAY_ZERO, value)), "hh:mm:ss"
+    if isinstance(value, Decimal) and len(value.as_tuple().digits) <= 15 and abs(value.adjusted()) < 300:
+        value = float(value)
     if isinstance(value, float) or (isinstance(value, int) and abs(value) < 1e15):
         if shape := re.fullmatch(r"-?([^\d\"(-]*)(\d[\d,]*)(\.\d+)?(%?)([^\d\"-]*)", cell):
             before, whole, fraction, percent, after = shape.groups("")
             digits = "#,##0" if "," in whole else "0" * len(whole) if whole[0] == "0" else "0"
             decimals = "." + "0" * min(len(fraction) - 1, 20) if fraction else ""
             return value, f'"{before}"{digits}{decimals}{percent}"{after}"'.replace('""', "")
-        if value < 0:
+        if cell.startswith("("):
             return value, "#,##0.00;(#,##0.00)"
     return str(cell), "@"
 

@@ -21,6 +21,7 @@ from dispatcher_gui.formats.workbooks import (
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.recipes import Options
 
+AUTHOR = "Dispatcher"
 _ROWS, _COLUMNS = 65_536, 256
 _HEADER = "font: bold on; pattern: pattern solid, fore_colour ice_blue; borders: bottom thin; align: horiz "
 _FILTERED, _REPEATED = 0x0D, 0x07
@@ -56,7 +57,7 @@ def _fill(page: Any, sheet: Sheet, columns: list[Column], rows: Iterable[Row]) -
         page.write(0, 0, sheet.title, _style("font: bold on, height 280"))
     for n, (name, column) in enumerate(zip(sheet.columns, columns, strict=True)):
         page.col(n).width = 256 * column.width
-        page.write(top, n, str(name), _style(_HEADER + "left"))
+        page.write(top, n, str(name), _style(_HEADER + ("right, indent 2" if column.is_figures else "left")))
     page.panes_frozen, page.horz_split_pos = True, top + 1
     page.fit_num_pages, page.fit_height_to_pages, page.print_centered_horz = 1, 0, False
     page.header_str, page.footer_str = b"&A", b"&P / &N"
@@ -84,6 +85,7 @@ class _Book(xlwt.Workbook):  # type: ignore[misc]
 
     def __init__(self) -> None:
         super().__init__(encoding="utf-8")
+        self.owner = f"{len(AUTHOR):c}\0\0{AUTHOR}"  # xlwt leaves out the length that belongs in front
         self.tables: list[tuple[int, int, int]] = []
 
     def _Workbook__all_links_rec(self) -> bytes:

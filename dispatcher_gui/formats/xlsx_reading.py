@@ -1,6 +1,5 @@
 """Reads xlsx with calamine, and looks up how each number was shown, which calamine doesn't tell."""
 
-import posixpath
 import re
 import zipfile
 from collections.abc import Callable, Iterator
@@ -14,6 +13,7 @@ from dispatcher_gui.formats.contract import Conversion
 from dispatcher_gui.formats.documents import Row, Sheet
 from dispatcher_gui.formats.grids import sheet_from
 from dispatcher_gui.formats.numbers import cell_of, changes_looks
+from dispatcher_gui.formats.xlsx_package import opened, sheet_paths
 from dispatcher_gui.formats.xml_parsing import parse_bytes
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import CHUNK, File
@@ -24,14 +24,14 @@ _UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 
 
 def sheets_of(file: File, conversion: Conversion) -> dict[str, Callable[[], Sheet]]:
+    with opened(file, conversion.rules) as package:
+        if not any(name.startswith(("xl/", "content.xml")) for name in package.NameToInfo):
+            raise DispatcherError(
+                f"{file.name} is a zip archive or another kind of Office file, not a workbook. "
+                "Correct its extension or data type."
+            )
+        formats, paths = _number_formats(package), sheet_paths(package)
     with file.open() as stream:
-        with zipfile.ZipFile(stream) as package:
-            if sum(part.file_size for part in package.infolist()) > conversion.rules.archive_size:
-                raise DispatcherError(
-                    f"{file.name} unpacks to more than `archive_size` under [limits] allows."
-                )
-            formats, paths = _number_formats(package), _sheet_paths(package)
-        stream.seek(0)
         book = CalamineWorkbook.from_filelike(stream)
 
     def sheet(name: str) -> Sheet:
@@ -68,19 +68,6 @@ def _number_formats(package: zipfile.ZipFile) -> dict[bytes, str]:
     }
     used = (codes.get(style.get("numFmtId", ""), "") for style in styles.iterfind("{*}cellXfs/{*}xf"))
     return {b"%d" % number: code for number, code in enumerate(used) if changes_looks(code)}
-
-
-def _sheet_paths(package: zipfile.ZipFile) -> dict[str, str]:
-    if "xl/workbook.xml" not in package.NameToInfo:
-        return {}
-    links = parse_bytes(package.read("xl/_rels/workbook.xml.rels"))
-    targets = {link.get("Id"): posixpath.join("xl", link.get("Target", "")).lstrip("/") for link in links}
-    return {
-        sheet.get("name", ""): targets[link]
-        for sheet in parse_bytes(package.read("xl/workbook.xml")).iterfind("{*}sheets/*")
-        for key, link in sheet.items()
-        if key.endswith("}id") and targets.get(link) in package.NameToInfo
-    }
 
 
 def _whole_rows(file: File, path: str) -> Iterator[bytes]:

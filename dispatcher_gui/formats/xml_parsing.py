@@ -4,6 +4,7 @@ from typing import Any
 
 from lxml import etree
 
+from dispatcher_gui.formats.text import require_text
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 
@@ -17,8 +18,16 @@ def parse_bytes(data: bytes) -> Element:
 
 
 def parse(file: File) -> Element:
+    """Comments and processing instructions are left out."""
+    data = file.read().lstrip(b" \t\r\n").rstrip(b"\x1a")
+    if not data:
+        raise DispatcherError(f"{file.name} is empty.")
+    require_text(data, file.name)
     try:
-        return parse_bytes(file.read().lstrip(b" \t\r\n").rstrip(b"\x1a"))
+        root: Element = etree.fromstring(
+            data, etree.XMLParser(remove_comments=True, remove_pis=True, **SAFELY)
+        )
+        return root
     except etree.XMLSyntaxError as error:
         raise malformed(file.name, error) from None
 

@@ -1,6 +1,8 @@
 import io
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dispatcher_gui.formats.appending import Tail
 from dispatcher_gui.model.errors import DispatcherError
@@ -56,3 +58,39 @@ def test_only_the_ends_of_a_large_file_are_read():
     tail = Tail("all.csv", len(old), lambda: Counting(old), Rules(), SPOOL)
     assert tail.extend(file("a.csv", "name,city\né,b\n")).read() == "é,b\n".encode()
     assert Counting.taken < 200_000
+
+
+def under_headers(data):
+    """Each row with the header above it. A row starts with a digit."""
+    header, pairs = None, []
+    for line in data.decode().splitlines():
+        if line[0].isdigit():
+            pairs.append((header, line))
+        else:
+            header = line
+    return pairs
+
+
+TABLES = [("a,b", "1,2"), ("x,y", "3,4"), ("p,q,r", '5,"6",'), ("n", "7")]
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(
+    st.lists(st.tuples(st.sampled_from(TABLES), st.sampled_from(["\n", "\r\n"]), st.booleans()), max_size=6)
+)
+def test_tables_added_in_any_order_keep_their_own_headers(parts):
+    files = [file("p.csv", end.join(lines) + end * closed) for lines, end, closed in parts]
+    one_by_one = b""
+    for part in files:
+        one_by_one = appended("all.csv", one_by_one, part)
+    for data in one_by_one, appended("all.csv", b"", *files):
+        found = [(header, row[0]) for header, row in under_headers(data)]
+        assert found == [(lines[0], lines[1][0]) for lines, *_ in parts]
+
+
+def test_the_first_header_comes_back_once_after_a_large_table_of_its_width():
+    first, other = file("a.csv", "a,b\n1,2\n"), file("b.csv", "x,y\n" + "8,9\n" * 100_000)
+    data = first.data
+    for part in other, first, first:
+        data = appended("all.csv", data, part)
+    assert data.splitlines()[-4:] == [b"8,9", b"a,b", b"1,2", b"1,2"]

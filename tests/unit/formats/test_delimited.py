@@ -125,7 +125,7 @@ tables = st.integers(1, 4).flatmap(
 )
 
 
-@pytest.mark.parametrize("data_type", ["csv", "tab", "htm", "xls"])
+@pytest.mark.parametrize("data_type", ["csv", "tab", "htm", "xls", "xlsx", "xml", "ador", "dsa"])
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(tables)
 def test_whatever_table_we_write_reads_back_the_same(data_type, parts):

@@ -10,7 +10,7 @@ from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.recipes import Piece
 from tests.support.converting import convert, csv_rows, file, grid, join, table
 
-each_type = pytest.mark.parametrize("data_type", ["xls"])
+each_type = pytest.mark.parametrize("data_type", ["xls", "xlsx"])
 
 
 def sheets(output):

@@ -1,0 +1,31 @@
+"""Nested records, as XML and JSON hold them, laid out as tables."""
+
+from collections.abc import Hashable, Mapping, Sequence
+
+from dispatcher_gui.formats.documents import NULL, Sheet, Table, chosen, distinct, held
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.recipes import Options
+
+Key = tuple[str, Hashable]
+"""A column's name, and whatever tells it from others of that name."""
+Record = Mapping[Key, str]
+_MOST_BLANKS = 50_000_000
+
+
+def sheet_of(name: str, records: Sequence[Record], shared: Record, title: str = "") -> Sheet:
+    """A column for each key that any record has, and then for the values that stand outside all of them."""
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    if len(keys) * len(records) - sum(map(len, records)) > _MOST_BLANKS:
+        raise DispatcherError(f"The records of {name} share so few of their names that they make no table.")
+    outside = list(shared.values())
+    rows = [[record.get(key, NULL) for key in keys] + outside for record in records]
+    return Sheet(name, [key[0] for key in (*keys, *shared)], held(rows), title)
+
+
+def table_from(name: str, sheets: Sequence[Sheet], options: Options) -> Table:
+    by_name = {key: sheet for key, sheet in zip(distinct([s.name for s in sheets]), sheets, strict=True)}
+    choice = options.table if options.sheet in (None, "") else options.sheet
+    names = chosen(list(by_name), choice if len(sheets) > 1 else None, name)
+    if not (found := [by_name[each] for each in names if by_name[each].columns]):
+        raise DispatcherError(f"{name} is empty: it holds no records.")
+    return Table(name, found)

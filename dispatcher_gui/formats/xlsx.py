@@ -1,0 +1,25 @@
+"""Excel workbooks."""
+
+from collections.abc import Sequence
+from typing import BinaryIO
+
+from dispatcher_gui.formats.contract import Conversion
+from dispatcher_gui.formats.documents import Document
+from dispatcher_gui.formats.workbooks import Workbook
+from dispatcher_gui.model.files import File
+
+
+class Xlsx(Workbook):
+    title = "Excel workbook"
+    extensions = ("xlsx",)
+    media_type = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+    def write(self, documents: Sequence[Document], out: BinaryIO, conversion: Conversion) -> None:
+        from dispatcher_gui.formats.xlsx_writing import write_workbook
+
+        write_workbook(documents, out, conversion)
+
+    def keeps_whole(self, file: File, conversion: Conversion) -> bool:
+        from dispatcher_gui.formats.xlsx_package import is_package
+
+        return conversion.options.sheet in (None, "") and is_package(file)

@@ -1,0 +1,79 @@
+"""Writes xlsx, streaming. Sheets are added to a blank workbook, or to the first part if that is one."""
+
+import shutil
+import zipfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import islice
+from typing import IO, BinaryIO
+
+from lxml import etree
+
+from dispatcher_gui.formats import building
+from dispatcher_gui.formats.contract import Conversion
+from dispatcher_gui.formats.documents import Document, Sheet, Table, Whole
+from dispatcher_gui.formats.workbooks import SheetNames, survey
+from dispatcher_gui.formats.xlsx_package import BLANK, Package, opened
+from dispatcher_gui.formats.xlsx_sheets import Styles, header_row, letters, sheet_xml
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.files import CHUNK
+from dispatcher_gui.model.recipes import Options
+
+ROWS, COLUMNS = 1_048_576, 16_384
+_MARKUP = 120
+"""The most bytes that a cell takes besides its text."""
+
+
+def write_workbook(documents: Sequence[Document], out: BinaryIO, conversion: Conversion) -> None:
+    with ExitStack() as stack:
+        archive = stack.enter_context(zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1))
+        if isinstance(first := documents[0], Whole):
+            base, documents = stack.enter_context(opened(first.file, conversion.rules)), documents[1:]
+            package = Package(base.read, base.namelist())
+            for entry in base.infolist():
+                if entry.filename not in package.parts:
+                    with base.open(entry) as old, _part(archive, entry.filename, entry.file_size) as new:
+                        shutil.copyfileobj(old, new, CHUNK)
+        else:
+            package = Package(lambda path: BLANK[path].encode(), [])
+            archive.writestr("_rels/.rels", BLANK["_rels/.rels"], zipfile.ZIP_STORED)
+        styles, names = Styles(package), SheetNames(package.sheet_names)
+        for document in documents:
+            if isinstance(document, Whole):
+                from dispatcher_gui.formats.xlsx_copying import copied_sheets
+
+                if copies := copied_sheets(document.file, package, names, conversion.rules):
+                    for path, xml in copies:
+                        archive.writestr(path, xml)
+                else:
+                    document = building.read(document.file, (Table,), conversion)
+            for sheet in document.sheets if isinstance(document, Table) else ():
+                _add(sheet, document.name, archive, styles, names, conversion.options)
+        for path, root in package.parts.items():
+            archive.writestr(path, etree.tostring(root, encoding="UTF-8", standalone=True))
+
+
+def _part(archive: zipfile.ZipFile, path: str, most: int) -> IO[bytes]:
+    """Some readers refuse zip64, so only a part that may need it has it."""
+    return archive.open(path, "w", force_zip64=most > 2_000_000_000)
+
+
+def _add(
+    sheet: Sheet, source: str, archive: zipfile.ZipFile, styles: Styles, names: SheetNames, options: Options
+) -> None:
+    if len(sheet.columns) > COLUMNS:
+        raise DispatcherError(
+            f"{source} has {len(sheet.columns):,} columns, and xlsx holds {COLUMNS:,} at most. Convert it to csv."
+        )
+    columns, count = survey(sheet, source)
+    rows, top = sheet.rows(), header_row(sheet)
+    for done in range(0, count or 1, room := ROWS - top):
+        taken = min(room, count - done)
+        areas = {
+            "_xlnm._FilterDatabase": f"$A${top}:${letters(len(columns) - 1)}${top + taken}",
+            "_xlnm.Print_Titles": f"${top}:${top}",
+        }
+        most = sum(taken * _MARKUP + 5 * column.characters for column in columns)
+        with _part(archive, styles.package.add_sheet(names.take(sheet.name), areas), most) as part:
+            for xml in sheet_xml(sheet, columns, islice(rows, taken), top + taken, styles, options):
+                part.write(xml.encode())
