@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 from typing import Any, BinaryIO
 
 from reportlab import rl_config
@@ -29,7 +30,7 @@ def draw(pages: Iterable[Page], title: str, out: BinaryIO) -> dict[int, Page]:
     for index, page in enumerate(pages):
         canvas.setPageSize((page.width, page.height))
         marks = [
-            f"{boxes.grey} g " + "%.2f %.2f %.2f %.2f re " * len(boxes.areas) % sum(boxes.areas, ()) + "f"
+            f"{boxes.grey} g " + "%.2f %.2f %.2f %.2f re " * len(boxes.areas) % (*chain(*boxes.areas),) + "f"
             for boxes in page.boxes
             if boxes.areas
         ]
@@ -130,4 +131,5 @@ def _parts(font: Font, codes: Codes) -> tuple[str, bytes, bytes, bytes, int]:
         + "endcmap CMapName currentdict/CMap defineresource pop end end"
     )
     packed = zlib.compress(unicode.encode()), zlib.compress(data)
-    return f"/{tag}+{name}", f"[{widths}]".encode(), *packed, len(data)
+    # The tag comes twice because PDFium, when it edits a page, takes fonts of one name for the same font.
+    return f"/{tag}+{name}-{tag}", f"[{widths}]".encode(), *packed, len(data)

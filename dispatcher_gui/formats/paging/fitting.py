@@ -120,7 +120,9 @@ def _share(positions: Sequence[int], every: list[_Need], room: float, size: floa
         extra = min(needs[n].whole - needs[n].least, spare / (len(needs) - served))
         widths[n] += extra
         spare -= extra
-    air = min(spare / max(1, len(needs)), 8)
+    air = spare / max(1, len(needs))
+    if air > 12:  # spread right across the page, a narrow table is hard to follow
+        air = 5
     return [
         Column(
             position,

@@ -111,7 +111,8 @@ def _installed() -> list[Path]:
         path
         for folder in folders
         for path in Path(os.path.expanduser(os.path.expandvars(folder))).rglob("*")
-        if path.suffix.lower() in (".ttf", ".ttc", ".otf") and "LastResort" not in path.name  # it is all boxes
+        if path.suffix.lower() in (".ttf", ".ttc", ".otf")
+        and "LastResort" not in path.name  # it is all boxes
     ]
     return sorted(paths, key=lambda p: (bool(_STYLED.search(p.name)), p.suffix.lower() != ".ttf", p))
 

@@ -1,19 +1,46 @@
-"""The pages of a table or of plain text."""
+"""The pages of what Dispatcher draws itself: tables, plain text and scans."""
 
-from dispatcher_gui.formats.documents import Sheet, Text
+from collections.abc import Iterable, Sequence
+
+from dispatcher_gui.formats.documents import Bundle, Document, Pages, Sheet, Text, merged
 from dispatcher_gui.formats.paging.fonts import MissingCharacterError
 from dispatcher_gui.formats.paging.page import Page
 from dispatcher_gui.formats.paging.report_layout import report_pages
 from dispatcher_gui.formats.paging.table_layout import table_pages
+from dispatcher_gui.formats.registry import type_of
+from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import split_name
 from dispatcher_gui.model.recipes import Options
 
+Part = Sheet | Text | Pages
 
-def heading(part: Sheet | Text) -> str:
+
+def parts_of(documents: Sequence[Document]) -> list[Part]:
+    if parts := [part for part in merged(documents) if not isinstance(part, Bundle)]:
+        return parts
+    raise DispatcherError(f"{documents[0].name} holds nothing to put on a page.")
+
+
+def is_drawn(part: Part) -> bool:
+    """As opposed to coming with a layout of its own, which something else must follow."""
+    if isinstance(part, Pages):
+        return type_of(part.file) == "tif"
+    if isinstance(part, Text) and part.file and type_of(part.file) == "rtf":
+        from dispatcher_gui.formats.paging.programs import libreoffice
+
+        return not libreoffice()
+    return isinstance(part, Sheet) or part.html is None
+
+
+def heading(part: Part) -> str:
     return part.heading.partition("\n")[0] if isinstance(part, Sheet) else split_name(part.name)[0]
 
 
-def lay_out(part: Sheet | Text, options: Options) -> list[Page]:
+def lay_out(part: Part, options: Options) -> Iterable[Page]:
+    if isinstance(part, Pages):
+        from dispatcher_gui.formats.paging.pictures import scanned_pages
+
+        return scanned_pages(part.file)
     try:
         if isinstance(part, Sheet):
             return table_pages(part, options)

@@ -46,7 +46,9 @@ def wrapped(line: str, room: float, measure: Callable[[str], float]) -> list[str
 
 def add_footers(pages: list[Page], heading: str) -> None:
     measure = widths("regular").of
-    first, *more = wrapped(clean_lines(heading)[0], (pages[0].width - 2 * MARGIN) / _FOOTER_SIZE - 14, measure)
+    first, *more = wrapped(
+        clean_lines(heading)[0], (pages[0].width - 2 * MARGIN) / _FOOTER_SIZE - 14, measure
+    )
     for number, page in enumerate(pages, 1):
         count = f"Page {number} of {len(pages)}"
         right = page.width - MARGIN - measure(count) * _FOOTER_SIZE

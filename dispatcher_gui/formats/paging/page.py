@@ -8,6 +8,8 @@ from msgspec import Struct
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.recipes import Options
 
+MOST_PIXELS = 150_000_000
+"""On one page."""
 MARGIN = 36.0
 FOOT = 44.0
 """The bottom margin, which holds the footer."""

@@ -1,0 +1,127 @@
+"""The text of a PDF, with its columns still lined up."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from ctypes import c_double
+from statistics import median
+from typing import Any, NamedTuple
+
+from pypdfium2 import raw
+
+from dispatcher_gui.formats.aligned import width_of
+from dispatcher_gui.formats.paging.pdfium import opened, pages
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.files import File
+
+_WORDS = re.compile(r"[^\s\x00]+")
+_HYPHENS = {2: "-", 0xFFFE: "-"}
+"""PDFium's marks for a hyphen at the end of a line."""
+
+
+class Word(NamedTuple):
+    left: float
+    right: float
+    baseline: float
+    height: float
+    text: str
+
+
+def text_of(file: File) -> str:
+    """A form feed parts the pages. A picture with no text is owned up to, in its place."""
+    texts, has_text = [], False
+    with opened(file) as document:
+        for number, page in enumerate(pages(document), 1):
+            if document.formenv:
+                page.flatten()  # what was typed in a form is otherwise no part of the page
+            with closing(document[number - 1]) as fresh:
+                text = _laid_out(lines_of(fresh))
+                has_text = has_text or bool(text)
+                if not text and any(fresh.get_objects([raw.FPDF_PAGEOBJ_IMAGE])):
+                    text = f"[Page {number} of {file.name} is a picture, and holds no text.]\n"
+            texts.append(text)
+    if not has_text:
+        raise DispatcherError(
+            f"{file.name} holds no text: its pages are scans, pictures or blank. Convert it to pdf, tif or "
+            "ps, or have its text recognised (OCR) first."
+        )
+    return "\f".join(texts)
+
+
+def lines_of(page: Any) -> list[list[Word]]:
+    """From the top, and each from the left."""
+    with closing(page.get_textpage()) as text:
+        runs = sorted(_runs(text), key=lambda run: -run[0].baseline)
+    lines: list[list[list[Word]]] = []
+    for run in runs:
+        if lines and lines[-1][0][0].baseline - run[0].baseline < run[0].height * 0.4:
+            lines[-1].append(run)
+        else:
+            lines.append([run])
+    return [[word for run in sorted(line, key=min) for word in run] for line in lines]
+
+
+def _runs(page: Any) -> Iterator[list[Word]]:
+    """Words that stand close together, in reading order, which isn't always from left to right."""
+    count, handle = page.count_chars(), page.raw
+    text = page.get_text_range()
+    if len(text) != count:  # then positions in it aren't those of the characters
+        text = "".join([chr(min(raw.FPDFText_GetUnicode(handle, n), 0x10FFFF)) for n in range(count)])
+    run: list[Word] = []
+    for match in _WORDS.finditer(re.sub("[\x02\ufffe]", "\x02", text)):
+        start = match.start()
+        for part in re.findall("[^\x02]*\x02|[^\x02]+", match[0]):
+            word = _word(handle, start, part)
+            start += len(part)
+            if run and not _is_beside(run[-1], word):
+                yield run
+                run = []
+            run.append(word)
+    if run:
+        yield run
+
+
+def _word(handle: Any, start: int, text: str) -> Word:
+    first, last, x, y = raw.FS_RECTF(), raw.FS_RECTF(), c_double(), c_double()
+    raw.FPDFText_GetLooseCharBox(handle, start, first)
+    raw.FPDFText_GetLooseCharBox(handle, start + len(text) - 1, last)
+    raw.FPDFText_GetCharOrigin(handle, start, x, y)
+    left, right = min(first.left, last.left), max(first.right, last.right)
+    bottom, top = min(first.bottom, last.bottom), max(first.top, last.top)
+    text = text.translate(_HYPHENS).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    # Text that was turned, as on a landscape page, is measured along its own direction.
+    match round(raw.FPDFText_GetCharAngle(handle, start) / 1.5708) % 4:
+        case 1:
+            return Word(-top, -bottom, x.value, right - left, text)
+        case 2:
+            return Word(-right, -left, -y.value, top - bottom, text)
+        case 3:
+            return Word(bottom, top, -x.value, right - left, text)
+    return Word(left, right, y.value, top - bottom, text)
+
+
+def _is_beside(one: Word, other: Word) -> bool:
+    gap = max(other.left - one.right, one.left - other.right)
+    return abs(one.baseline - other.baseline) < one.height * 0.4 and gap < one.height * 0.7
+
+
+def _laid_out(lines: list[list[Word]]) -> str:
+    words = [word for line in lines for word in line]
+    if not words:
+        return ""
+    margin = min(word.left for word in words)
+    pitch = max(1.0, median((word.right - word.left) / max(1, width_of(word.text)) for word in words))
+    steps = [above[0].baseline - below[0].baseline for above, below in zip(lines, lines[1:], strict=False)]
+    height = max(1.0, median(word.height for word in words))
+    leading = min((step for step in steps if 0.8 * height < step < 1.6 * height), default=1.2 * height)
+    shown = []
+    for line, step in zip(lines, [0.0, *steps], strict=True):
+        parts, used = ["\n" * min(int(step / leading + 0.3) - 1, 66)], 0
+        for before, word in zip([None, *line], line, strict=False):
+            spaces = min(round((word.left - margin) / pitch) - used, 500)
+            if before:
+                spaces = 1 if _is_beside(before, word) else max(spaces, 2)
+            parts.append(" " * spaces + word.text)
+            used += spaces + width_of(word.text)
+        shown.append("".join(parts) + "\n")
+    return "".join(shown)

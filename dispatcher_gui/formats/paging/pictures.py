@@ -1,0 +1,132 @@
+"""Pages as pixels, and TIFF files of them."""
+
+import io
+import struct
+import warnings
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from PIL import Image, ImageChops, TiffImagePlugin
+from PIL.TiffImagePlugin import TiffImageFile
+
+from dispatcher_gui.formats.paging.page import MOST_PIXELS, Page, Picture
+from dispatcher_gui.formats.paging.signatures import damaged, require
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.files import File
+
+FAX_DPI = 200.0
+_TINT = 12
+"""A grey may be off by this much, out of 255, and not count as a colour."""
+_FOR_FAX = [0 if level < 110 else 255 if level > 225 else level for level in range(256)]
+"""Ink stays solid and faint shading goes, so that only true greys are dithered."""
+_SHORT, _LONG, _RATIONAL = 3, 4, 5
+
+
+def has_colour(image: Image.Image) -> bool:
+    red, green, blue = image.reduce(2).split()
+    return any(any(ImageChops.difference(green, other).histogram()[_TINT:]) for other in (red, blue))
+
+
+def bilevel(image: Image.Image) -> Image.Image:
+    return image.convert("L").point(_FOR_FAX).convert("1")
+
+
+def packed(image: Image.Image, dpi: tuple[float, float]) -> Picture:
+    if image.mode != "1":
+        return Picture(image.mode, *image.size, dpi, zlib.compress(image.tobytes(), 3))
+    # Pillow has white as 1, and a fax has it as 0. The copy also sheds the tags of the file it came from.
+    inverse, buffer = Image.frombytes("1", image.size, image.tobytes("raw", "1;I")), io.BytesIO()
+    inverse.save(buffer, "TIFF", compression="group4", strip_size=2**30)
+    buffer.seek(0)
+    tags = TiffImageFile(buffer).tag_v2
+    (start,), (length,) = tags[TiffImagePlugin.STRIPOFFSETS], tags[TiffImagePlugin.STRIPBYTECOUNTS]
+    return Picture("1", *image.size, dpi, buffer.getvalue()[start : start + length])
+
+
+@contextmanager
+def opened(file: File) -> Iterator[TiffImageFile]:
+    require(file, "tif")
+    with file.open() as stream, warnings.catch_warnings():
+        # Pillow only warns of a broken list of pages, and then acts as if the document ended there.
+        warnings.filterwarnings("error", "Corrupt EXIF|Truncated File|Possibly corrupt")
+        try:
+            yield TiffImageFile(stream)
+        except (OSError, SyntaxError, TypeError, ValueError, UserWarning) as error:
+            if isinstance(error, OSError) and error.errno:
+                raise
+            raise damaged(file, f"a page is cut short or can't be decoded ({str(error).strip()})") from None
+
+
+def frame(tiff: TiffImageFile, index: int, name: str) -> tuple[Image.Image, tuple[float, float]]:
+    """A page in black and white, grey or RGB, and its resolution."""
+    tiff.seek(index)
+    if tiff.width * tiff.height > MOST_PIXELS:
+        raise DispatcherError(
+            f"Page {index + 1} of {name} has {tiff.width:,} by {tiff.height:,} pixels, and the limit is "
+            f"{MOST_PIXELS:,} in all. Scan it at a lower resolution."
+        )
+    across, down = (float(dots) for dots in tiff.info.get("dpi", (0, 0)))
+    if tiff.tag_v2.get(274, 1) > 4:  # it lies on its side, and loading turns it
+        across, down = down, across
+    tiff.load()
+    image: Image.Image = tiff
+    if image.mode.startswith("I;16"):
+        image = image.convert("I").point(lambda level: level / 257).convert("L")
+    elif image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    if image.mode not in ("1", "L", "RGB"):
+        image = image.convert("RGB")
+    return image, (across, down) if across > 10 and down > 10 else (FAX_DPI, FAX_DPI)
+
+
+def scanned(file: File) -> Iterator[Picture]:
+    with opened(file) as tiff:
+        for index in range(tiff.n_frames):
+            yield packed(*frame(tiff, index, file.name))
+
+
+def scanned_pages(file: File) -> Iterator[Page]:
+    return (Page(*picture.points, picture=picture) for picture in scanned(file))
+
+
+def write_pictures(pictures: Iterable[Picture], out: BinaryIO) -> None:
+    """As one TIFF. Pillow's writer would walk all the earlier pages for each one that it adds."""
+    out.write(b"II*\0\0\0\0\0")
+    link = 4
+    for number, picture in enumerate(pictures):
+        start = out.tell()
+        out.write(picture.data + b"\0" * (len(picture.data) % 2))
+        values = out.tell()
+        if values > 2**32 - 1024:
+            raise DispatcherError(f"A TIFF holds 4 GB, and page {number + 1} is past that. Convert to pdf.")
+        out.write(
+            struct.pack("<4I3H", *(n for dots in picture.dpi for n in (round(dots * 100), 100)), 8, 8, 8)
+        )
+        directory, tags = out.tell(), _tags(picture, number, start, values)
+        out.write(struct.pack("<H", len(tags)) + b"".join(struct.pack("<HHII", *tag) for tag in tags))
+        out.seek(link)
+        out.write(struct.pack("<I", directory))
+        link = out.seek(0, io.SEEK_END)
+        out.write(bytes(4))
+
+
+def _tags(picture: Picture, number: int, start: int, values: int) -> list[tuple[int, int, int, int]]:
+    fax, samples = picture.mode == "1", len(picture.mode)
+    return [
+        (254, _LONG, 1, 2),  # one page of several
+        (256, _LONG, 1, picture.width),
+        (257, _LONG, 1, picture.height),
+        (258, _SHORT, samples, {"1": 1, "L": 8, "RGB": values + 16}[picture.mode]),  # bits per sample
+        (259, _SHORT, 1, 4 if fax else 8),  # Group 4 or zlib
+        (262, _SHORT, 1, {"1": 0, "L": 1, "RGB": 2}[picture.mode]),  # what the values mean
+        (273, _LONG, 1, start),
+        (277, _SHORT, 1, samples),
+        (278, _LONG, 1, picture.height),  # rows in the one strip
+        (279, _LONG, 1, len(picture.data)),
+        (282, _RATIONAL, 1, values),
+        (283, _RATIONAL, 1, values + 8),
+        (296, _SHORT, 1, 2),  # inches
+        (297, _SHORT, 2, number % 65536),  # of a total that isn't known yet
+    ]

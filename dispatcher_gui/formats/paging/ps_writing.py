@@ -1,0 +1,67 @@
+"""Any mix of documents as one PostScript file."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, BinaryIO
+
+from dispatcher_gui.formats.contract import Conversion
+from dispatcher_gui.formats.documents import Document, Pages
+from dispatcher_gui.formats.paging.fonts import font_for, is_shaped
+from dispatcher_gui.formats.paging.layout import Part, heading, is_drawn, lay_out, parts_of
+from dispatcher_gui.formats.paging.page import Page, Words
+from dispatcher_gui.formats.paging.pdf_writing import pdf_of, pdf_of_pages
+from dispatcher_gui.formats.paging.postscript import write_postscript
+from dispatcher_gui.formats.registry import type_of
+from dispatcher_gui.model.files import File
+
+_DPI = 300.0
+
+
+def write_ps(documents: Sequence[Document], out: BinaryIO, conversion: Conversion) -> None:
+    pages = (page for part in parts_of(documents) for page in _pages(part, conversion))
+    write_postscript(pages, out, conversion.spool.folder)
+
+
+def _pages(part: Part, conversion: Conversion) -> Iterator[Page | File]:
+    if isinstance(part, Pages) and type_of(part.file) == "ps":
+        yield part.file
+    elif not is_drawn(part):
+        yield from _photographed(pdf_of(part, conversion))
+    else:
+        for page in lay_out(part, conversion.options):
+            if any(is_shaped(text) for words in page.words for _, _, text in words.lines):
+                yield from _photographed(pdf_of_pages([page], heading(part), conversion))
+            else:
+                yield page
+
+
+def _photographed(pdf: File) -> Iterator[Page]:
+    from dispatcher_gui.formats.paging import pdfium
+    from dispatcher_gui.formats.paging.pictures import has_colour, packed
+
+    with pdfium.opened(pdf) as document:
+        for page in pdfium.pages(document):
+            image = pdfium.rendered(page, _DPI)
+            picture = packed(image if has_colour(image) else image.convert("L"), (_DPI, _DPI))
+            yield Page(*page.get_size(), _beneath(page), picture=picture)
+
+
+def _beneath(page: Any) -> list[Words]:
+    """The page's words go in white under its picture, so that they can still be searched and read back."""
+    from dispatcher_gui.formats.paging.fonts import widths
+    from dispatcher_gui.formats.paging.pdf_text import lines_of
+
+    lines = lines_of(page)
+    words = [word for line in lines for word in line]
+    # Turned text is measured along its own direction, and must be brought back onto the page.
+    across = max([0.0, *(-word.left for word in words)])
+    up = max([0.0, *(word.height - word.baseline for word in words)])
+    beneath = []
+    for word in words:
+        text = "".join(
+            c if (font := font_for(c, "regular")) and font.truetype else "\ufffd" for c in word.text
+        )
+        size = min(word.height, (word.right - word.left) / (widths("regular").of(text) or 1))
+        beneath.append(
+            Words("regular", max(1, round(size, 1)), [(word.left + across, word.baseline + up, text)], 1)
+        )
+    return beneath

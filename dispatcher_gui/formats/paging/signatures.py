@@ -1,0 +1,35 @@
+"""Tells an empty or mislabelled file from a damaged one, before a library stumbles over it."""
+
+import re
+
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.files import File
+
+_STARTS = {
+    "ps": ("PostScript", rb"[\x04\s]*%!|\x1b%-12345X.*?%!|\xc5\xd0\xd3\xc6"),
+    "tif": ("a TIFF picture", rb"II[*+]\0|MM\0[*+]"),
+    "rtf": ("an RTF document", rb"(?:\xef\xbb\xbf)?\s*\{\\rtf"),
+    "zip": ("a zip archive or Office file", rb"PK\x03\x04"),
+    "doc": ("an Office file", rb"\xd0\xcf\x11\xe0"),
+    "png": ("a PNG picture", rb"\x89PNG"),
+    "jpg": ("a JPEG picture", rb"\xff\xd8\xff"),
+    "pdf": ("a PDF", rb".{0,1024}?%PDF-"),
+    "htm": ("a web page", rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)"),
+}
+
+
+def require(file: File, data_type: str) -> None:
+    with file.open() as stream:
+        start = stream.read(8192)
+    if not start:
+        raise DispatcherError(f"{file.name} is empty, so it has no pages. Have it made or sent again.")
+    found = next((name for name, (_, mark) in _STARTS.items() if re.match(mark, start, re.S)), "")
+    if found != data_type:
+        what = f"is {_STARTS[found][0]}, not" if found else "is not"
+        raise DispatcherError(
+            f"{file.name} {what} {_STARTS[data_type][0]}. Correct its extension or data type."
+        )
+
+
+def damaged(file: File, why: str) -> DispatcherError:
+    return DispatcherError(f"{file.name} is damaged: {why.rstrip('.')}. Have it made or sent again.")
