@@ -1,14 +1,9 @@
-"""One kept connection to RabbitMQ. pika isn't thread-safe, so a thread of its own does all the talking.
-
-That thread also answers heartbeats while nobody asks for anything, and lets a caller give up on a hung server.
-"""
+"""One kept connection to RabbitMQ. pika's own thread answers heartbeats while nobody asks for anything."""
 
 import socket
-import threading
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from queue import Empty, SimpleQueue
 from typing import Annotated, Any, NamedTuple, TypeVar
 from urllib.parse import unquote, urlsplit
 
@@ -78,70 +73,116 @@ class Broker:
     """Its methods raise `UnreachableError` or `SetupError`. What isn't acknowledged goes back on closing."""
 
     def __init__(self, settings: BrokerSettings, home: Home) -> None:
-        self._settings, self._home = settings, home
-        self._session: _Session | None = None
+        self._settings, self._home, self._timeout = settings, home, settings.timeout
         self.server = f"The message server {settings.shown_url}"
+        self._connection: Any = None
+        self._channel: Any = None
+        self._answers: SimpleQueue[Any] | None = None
+        """What the server says of published messages, once it has been asked to confirm them."""
+        self._listener: _Listener | None = None
+        self._created: set[str] = set()
 
-    def count(self, queue: str, create: bool = False) -> int:
-        """How many messages are ready. It is the call that notices a stale connection, and replaces it."""
-        return self._freshly(lambda session: session.count(queue, create), queue)
+    def count(self, queue: str) -> int:
+        """How many messages are ready. It also notices a stale connection, and replaces it."""
+        ready = self._freshly(queue, lambda: self._declare(queue, passive=True))
+        return ready + (self._listener.arrivals.qsize() if self._listener else 0)
 
-    def get(self, queue: str, most: int) -> Iterator[Received]:
-        while most > 0 and (some := self._call(lambda session: session.get(queue, most), queue)):  # noqa: B023
-            most -= len(some)
-            yield from some
-
-    def acknowledge(self, up_to: int) -> None:
-        self._call(lambda session: session.channel.basic_ack(up_to, multiple=True))
+    def _declare(self, queue: str, **how: bool) -> int:
+        return int(self._channel.queue_declare(queue, timeout=self._timeout, **how).method.message_count)
 
     def listen(self, queue: str, wake: Callable[[], None]) -> None:
-        """Calls `wake` once, when a message comes or the connection ends. That message leads the next `get`."""
-        self._freshly(lambda session: session.listen(queue, wake), queue)
+        """Calls `wake` when a message comes or the connection ends. That message leads the next `get`."""
+        if self._listener is None:
+            with self._explaining(queue):
+                self._listener = listener = _Listener(wake)
+                self._channel.basic_qos(prefetch_count=1, timeout=self._timeout)
+                listener.tag = self._channel.basic_consume(queue, listener.arrived, timeout=self._timeout)
+
+    def get(self, queue: str, most: int) -> Iterator[Received]:
+        """One at a time, so that large ones don't fill the memory."""
+        with self._explaining(queue):
+            if listener := self._listener:
+                # The oldest message is on its way to the listener. Once that holds it, it is sent no more.
+                try:
+                    first = listener.arrivals.get(timeout=1)
+                except Empty:
+                    return
+                self._listener = None
+                self._channel.basic_cancel(listener.tag, timeout=self._timeout)
+                most -= 1
+                yield first
+            for _ in range(most):
+                method, properties, body = self._channel.basic_get(queue, timeout=self._timeout)
+                if method is None:
+                    return
+                yield Received(method.delivery_tag, method.redelivered, properties, body)
+
+    def acknowledge(self, up_to: int) -> None:
+        with self._explaining(""):
+            self._channel.basic_ack(up_to, multiple=True)
 
     def publish(self, queue: str, body: bytes, create: bool = False, **properties: Any) -> Outcome:
         """Done only once the server has confirmed that a queue holds it."""
-        pika = _pika()
-
-        def publish(session: _Session) -> Outcome:
+        if create and queue not in self._created:
             try:
-                session.publish(queue, body, create, pika.BasicProperties(delivery_mode=2, **properties))
-            except pika.exceptions.UnroutableError:
-                session.known_queues.discard(queue)
-                return Retry(f"{self._no_queue(queue)} Or set create = true.")
-            except pika.exceptions.NackError:
-                return Retry(
-                    f'{self.server} turned the message away for now. The queue "{queue}" may be full.'
-                )
-            except pika.exceptions.ChannelClosedByBroker as error:
-                if error.reply_code == pika.spec.ACCESS_REFUSED:
-                    raise
-                return Failed(f"{self.server} refused the message: {error.reply_text}.")
+                self.count(queue)
+            except NoQueueError:
+                self._freshly(queue, lambda: self._declare(queue, durable=True))
+            self._created.add(queue)
+        return self._freshly(queue, lambda: self._publish(queue, body, properties))
+
+    def _publish(self, queue: str, body: bytes, properties: dict[str, Any]) -> Outcome:
+        pika, answers = _pika(), self._confirmations()
+        persistent = pika.BasicProperties(delivery_mode=2, **properties)
+        self._channel.basic_publish("", queue, body, persistent, mandatory=True)
+        answer = answers.get(timeout=self._timeout + len(body) / _SLOWEST)
+        if isinstance(answer, pika.spec.Basic.Ack):
             return Done()
+        if isinstance(answer, pika.spec.Basic.Nack):
+            return Retry(f'{self.server} turned the message away for now. The queue "{queue}" may be full.')
+        self.close()  # a returned message is confirmed as well, which must not count for the next
+        if isinstance(answer, pika.spec.Basic.Return):
+            self._created.discard(queue)
+            return Retry(f"{self._no_queue(queue)} Or set create = true.")
+        if getattr(answer, "reply_code", 0) == pika.spec.PRECONDITION_FAILED:
+            return Failed(f"{self.server} refused the message: {answer.reply_text}.")
+        raise answer
 
-        return self._freshly(publish, queue, len(body) / _SLOWEST)
+    def _confirmations(self) -> SimpleQueue[Any]:
+        if self._answers is None:
+            self._answers = answers = SimpleQueue[Any]()
+            self._channel.add_on_return_callback(lambda _, method, *rest: answers.put(method))
+            # Only the channel underneath says why the server closed it, as it does to refuse a message.
+            on_close = self._channel._channel.add_on_close_callback
+            self._connection.add_callback_threadsafe(lambda: on_close(lambda _, why: answers.put(why)))
+            self._channel.confirm_delivery(lambda frame: answers.put(frame.method), timeout=self._timeout)
+        return self._answers
 
-    def _freshly(self, work: Callable[["_Session"], T], queue: str, longer: float = 0) -> T:
-        if self._session and not self._session.ended:
-            session = self._session
-            try:
-                return self._call(work, queue, longer)
-            except UnreachableError:
-                if session.hung:
-                    raise
-        self.close()
-        self._session = _Session(self._parameters())
-        return self._call(work, queue, longer)
+    def _freshly(self, queue: str, work: Callable[[], T]) -> T:
+        known = _pika().exceptions
+        with self._explaining(queue):
+            if self._channel and self._channel.is_open and not (self._listener and self._listener.lost):
+                with suppress(known.StreamLostError, known.ConnectionClosedByBroker, ConnectionError):
+                    return work()
+            self.close()
+            self._connection = _pika().Connection(self._parameters(), None, self._lost, self._timeout + 1)
+            self._channel = self._connection.channel(self._timeout)
+            self._channel.add_on_cancel_callback(self._lost)
+            return work()
 
-    def _call(self, work: Callable[["_Session"], T], queue: str = "", longer: float = 0) -> T:
-        if not self._session:
-            raise UnreachableError(f"{self.server} hung up. Check that it is running.")
+    def _lost(self, *_: object) -> None:
+        """The connection has ended, or the queue was deleted."""
+        if listener := self._listener:
+            listener.lost = True
+            listener.wake()
+
+    @contextmanager
+    def _explaining(self, queue: str) -> Iterator[None]:
+        pika = _pika()
+        connecting = pika.adapters.utils.connection_workflow.AMQPConnectorException
         try:
-            return self._session.call(work, self._settings.timeout + longer)
-        except (
-            OSError,
-            _pika().exceptions.AMQPError,
-            _pika().adapters.utils.connection_workflow.AMQPConnectorException,
-        ) as error:
+            yield
+        except (OSError, Empty, pika.exceptions.AMQPError, connecting) as error:
             self.close()
             raise self._explained(error, queue) from None
 
@@ -197,9 +238,20 @@ class Broker:
         )
 
     def close(self) -> None:
-        if self._session:
-            self._session.close()
-        self._session = None
+        connection = self._connection
+        self._connection = self._channel = self._answers = self._listener = None
+        if connection:
+            connection.abort(timeout=1)
+
+
+class _Listener:
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self.wake, self.tag, self.lost = wake, "", False
+        self.arrivals: SimpleQueue[Received] = SimpleQueue()
+
+    def arrived(self, _: object, method: Any, properties: Any, body: bytes) -> None:
+        self.arrivals.put(Received(method.delivery_tag, method.redelivered, properties, body))
+        self.wake()
 
 
 def _pika() -> Any:
@@ -215,115 +267,3 @@ def _innermost(error: BaseException) -> BaseException:
     held = (*getattr(error, "exceptions", ()), getattr(error, "exception", None), *error.args)
     inner = [each for each in held if isinstance(each, BaseException)]
     return _innermost(inner[-1]) if inner else error
-
-
-class _Session:
-    """One connection and its thread. Only `call` and `close` are for other threads."""
-
-    def __init__(self, parameters: Any) -> None:
-        self.ended: BaseException | None = None
-        self.hung = False
-        self.known_queues: set[str] = set()
-        self.channel: Any = None
-        self._connection: Any = None
-        self._jobs: deque[tuple[Callable[[_Session], Any], Future[Any]]] = deque()
-        self._closing = self._confirming = False
-        self._wake: Callable[[], None] | None = None
-        self._consumer = ""
-        self._early: list[Received] = []
-        self._thread = threading.Thread(target=self._run, args=(parameters,), name="amqp", daemon=True)
-        self._thread.start()
-
-    def call(self, work: Callable[["_Session"], T], timeout: float) -> T:
-        future: Future[T] = Future()
-        self._jobs.append((work, future))
-        if self.ended:  # its last look at the jobs may have come before this one
-            raise self.ended
-        self._nudge()
-        try:
-            return future.result(timeout)
-        except TimeoutError:
-            self.hung = True
-            raise
-
-    def close(self) -> None:
-        self._closing, self._wake = True, None
-        self._nudge()
-        self._thread.join(0 if self.hung else 1)
-
-    def _nudge(self) -> None:
-        with suppress(Exception):  # it isn't open yet, or no longer
-            self._connection.add_callback_threadsafe(lambda: None)
-
-    def _run(self, parameters: Any) -> None:
-        try:
-            self._connection = _pika().BlockingConnection(parameters)
-            self._open_channel()
-            while not self._closing:
-                if self._jobs:
-                    self._serve(*self._jobs.popleft())
-                else:
-                    self._connection.process_data_events(None)
-            raise ConnectionAbortedError
-        except Exception as error:
-            self.ended = error
-        while self._jobs:
-            self._jobs.popleft()[1].set_exception(self.ended)
-        with suppress(Exception):
-            self._connection.close()
-        if self._wake:
-            self._wake()
-
-    def _open_channel(self) -> None:
-        self.channel, self._confirming = self._connection.channel(), False
-
-    def _serve(self, work: Callable[["_Session"], Any], future: Future[Any]) -> None:
-        try:
-            future.set_result(work(self))
-        except Exception as error:
-            future.set_exception(error)
-
-    def count(self, queue: str, create: bool) -> int:
-        try:
-            declared = self.channel.queue_declare(queue, passive=True)
-        except _pika().exceptions.ChannelClosedByBroker as error:
-            if not create or error.reply_code != _NOT_FOUND:
-                raise
-            self._open_channel()
-            declared = self.channel.queue_declare(queue, durable=True)
-        return int(declared.method.message_count) + len(self._early)
-
-    def publish(self, queue: str, body: bytes, create: bool, properties: Any) -> None:
-        if self.channel.is_closed:  # the server closes it to refuse a message
-            self._open_channel()
-        if create and queue not in self.known_queues:
-            self.count(queue, create)
-            self.known_queues.add(queue)
-        if not self._confirming:
-            self.channel.confirm_delivery()
-            self._confirming = True
-        self.channel.basic_publish("", queue, body, properties, mandatory=True)
-
-    def listen(self, queue: str, wake: Callable[[], None]) -> None:
-        def arrived(_: Any, method: Any, properties: Any, body: bytes) -> None:
-            self._early.append(Received(method.delivery_tag, method.redelivered, properties, body))
-            wake()
-
-        self._wake = wake
-        if self._consumer not in self.channel.consumer_tags and not self._early:
-            self.channel.basic_qos(prefetch_count=1)
-            self._consumer = self.channel.basic_consume(queue, arrived)
-
-    def get(self, queue: str, most: int) -> list[Received]:
-        """A few, so that large ones don't fill the memory."""
-        if self._consumer in self.channel.consumer_tags:
-            self._connection.process_data_events(0)
-            self.channel.basic_cancel(self._consumer)
-        some, self._early, load = self._early, [], 0
-        while len(some) < min(most, 64) and load < 4_000_000:
-            method, properties, body = self.channel.basic_get(queue)
-            if method is None:
-                break
-            some.append(Received(method.delivery_tag, method.redelivered, properties, body))
-            load += len(body)
-        return some

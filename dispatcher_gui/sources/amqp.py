@@ -47,7 +47,6 @@ class AmqpSource(Source[AmqpSourceSettings]):
     settings_model = AmqpSourceSettings
     default_poll = 5
     """The server announces messages, so this only paces reconnection."""
-    has_targets = True
     _wake: Callable[[], None] | None = None
     _last_tag = 0
 

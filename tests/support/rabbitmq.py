@@ -87,7 +87,7 @@ class RabbitMq:
     @contextmanager
     def channel(self):
         where = pika.ConnectionParameters("127.0.0.1", self.port, "/", pika.PlainCredentials(USER, PASSWORD))
-        with pika.BlockingConnection(where) as connection:
+        with pika.Connection(where) as connection:
             yield connection.channel()
 
 
@@ -107,6 +107,7 @@ def rabbitmq():
             mine.unlink()
             if not any(psutil.pid_exists(int(user.stem)) for user in folder.glob("*.user")):
                 server.close()
+                Path(lock.lock_file).unlink()
 
     return server
 
@@ -130,9 +131,11 @@ class Queue:
 
     def put(self, *bodies, **properties):
         with self.server.channel() as channel:
-            channel.confirm_delivery()
+            confirmed = [0]
+            channel.confirm_delivery(lambda frame: confirmed.append(frame.method.delivery_tag))
             for body in bodies:
                 channel.basic_publish("", self.name, body, pika.BasicProperties(**properties))
+            wait_for(lambda: max(confirmed) == len(bodies))
 
     def count(self):
         with self.server.channel() as channel:
