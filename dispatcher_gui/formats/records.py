@@ -23,7 +23,7 @@ def sheet_of(name: str, records: Sequence[Record], shared: Record, title: str = 
 
 
 def table_from(name: str, sheets: Sequence[Sheet], options: Options) -> Table:
-    by_name = {key: sheet for key, sheet in zip(distinct([s.name for s in sheets]), sheets, strict=True)}
+    by_name = dict(zip(distinct([sheet.name for sheet in sheets]), sheets, strict=True))
     choice = options.table if options.sheet in (None, "") else options.sheet
     names = chosen(list(by_name), choice if len(sheets) > 1 else None, name)
     if not (found := [by_name[each] for each in names if by_name[each].columns]):

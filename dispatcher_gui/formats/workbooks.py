@@ -11,12 +11,14 @@ from msgspec.structs import replace
 
 from dispatcher_gui.formats.aligned import width_of
 from dispatcher_gui.formats.contract import Conversion, Format
-from dispatcher_gui.formats.documents import Document, Kind, Sheet, Table, Typed, chosen
+from dispatcher_gui.formats.documents import Document, Kind, Row, Sheet, Table, Typed, chosen
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File, split_name
 from dispatcher_gui.model.recipes import Options
 
 LONGEST_CELL = 32_767
+_TALLEST = 27
+"""Lines of 15 points, in a row of at most 409."""
 DATE, MINUTES, SECONDS = "yyyy-mm-dd", "yyyy-mm-dd hh:mm", "yyyy-mm-dd hh:mm:ss"
 PAPERS = {"letter": 1, "tabloid": 3, "legal": 5, "a3": 8, "a4": 9, "a5": 11}
 _DAY_ZERO = datetime(1899, 12, 30)
@@ -118,13 +120,24 @@ def survey(sheet: Sheet, name: str) -> tuple[list[Column], int]:
     return [
         Column(
             kinds[n][0] if kinds[n] else "text",
-            min(60, max(widths[n] + 2, _breadth(column) + 4)),
+            min(60, max(widths[n] + (4 if kinds[n] else 2), _breadth(column) + 4)),
             wraps[n] or widths[n] > 58,
             typed[n],
             characters[n],
         )
         for n, column in enumerate(sheet.columns)
     ], count
+
+
+def heights(batch: Sequence[Row], columns: Sequence[Column]) -> list[int]:
+    """The lines that each row takes. Not every spreadsheet fits a row to its wrapped cells when it opens."""
+    most = [1] * len(batch)
+    for n, column in enumerate(columns):
+        for at, row in enumerate(batch if column.wraps else ()):
+            if len(row[n]) * 2 > column.width or "\n" in row[n]:
+                lines = sum(width_of(line) // (column.width - 1) + 1 for line in row[n].split("\n"))
+                most[at] = min(max(most[at], lines), _TALLEST)
+    return most
 
 
 def _breadth(cell: str) -> int:

@@ -13,6 +13,7 @@ from dispatcher_gui.formats.workbooks import (
     PAPERS,
     Column,
     SheetNames,
+    heights,
     is_landscape,
     sheets_in,
     stored,
@@ -61,9 +62,15 @@ def _fill(page: Any, sheet: Sheet, columns: list[Column], rows: Iterable[Row]) -
     page.panes_frozen, page.horz_split_pos = True, top + 1
     page.fit_num_pages, page.fit_height_to_pages, page.print_centered_horz = 1, 0, False
     page.header_str, page.footer_str = b"&A", b"&P / &N"
-    looks = [f"align: vert top, wrap {'on' if column.wraps else 'off'}" for column in columns]
+    looks = [
+        "align: vert top" + (", horiz right, indent 2" if column.is_figures else ", wrap on" * column.wraps)
+        for column in columns
+    ]
+    wraps = any(column.wraps for column in columns)
     for last, row in enumerate(rows, top + 1):
         line = page.row(last)
+        if wraps and (lines := heights([row], columns)[0]) > 1:
+            line.height, line.height_mismatch = 260 * lines, True
         for n, cell in enumerate(row):
             if cell:
                 value, number_format = stored(cell, columns[n].kind)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from dispatcher_gui.formats.documents import Row, Sheet, batched
-from dispatcher_gui.formats.workbooks import PAPERS, Column, is_landscape, stored
+from dispatcher_gui.formats.workbooks import PAPERS, Column, heights, is_landscape, stored
 from dispatcher_gui.formats.xlsx_package import MAIN, Package, element
 from dispatcher_gui.model.recipes import Options
 
@@ -24,6 +24,7 @@ _LOOKS = {
     "left": (_HEADER, 'horizontal="left" vertical="top" wrapText="1"'),
     # The indent keeps the name clear of the filter's button.
     "right": (_HEADER, 'horizontal="right" vertical="top" wrapText="1" indent="2"'),
+    "figures": ({}, 'horizontal="right" vertical="top" indent="2"'),
     "plain": ({}, 'vertical="top"'),
     "wrapped": ({}, 'vertical="top" wrapText="1"'),
 }
@@ -88,8 +89,9 @@ def sheet_xml(
             _cells(letter, numbers, values, column, styles)
             for letter, values, column in zip(names, zip(*batch, strict=True), columns, strict=True)
         ]
-        lines = zip(numbers, map("".join, zip(*cells, strict=True)), strict=True)
-        yield "".join([f'<row r="{number}">{line}</row>' for number, line in lines])
+        sizes = [f' ht="{15 * n}" customHeight="1"' if n > 1 else "" for n in heights(batch, columns)]
+        lines = zip(numbers, sizes, map("".join, zip(*cells, strict=True)), strict=True)
+        yield "".join([f'<row r="{number}"{size}>{line}</row>' for number, size, line in lines])
     yield (
         f'</sheetData><autoFilter ref="A{top}:{names[-1]}{last}"/><pageMargins left="0.6" right="0.6" top="0.8" '
         f'bottom="0.8" header="0.4" footer="0.4"/><pageSetup fitToHeight="0" paperSize="'
@@ -102,7 +104,7 @@ def sheet_xml(
 def _cells(
     letter: str, numbers: list[str], cells: Sequence[str], column: Column, styles: Styles
 ) -> list[str]:
-    look = "wrapped" if column.wraps else "plain"
+    look = "figures" if column.is_figures else "wrapped" if column.wraps else "plain"
     if column.kind == "whole":
         before, after = f'" s="{styles[look, "0"]}"><v>', "</v></c>"
     elif column.kind == "text" and not column.typed:
