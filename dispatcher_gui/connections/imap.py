@@ -48,7 +48,7 @@ class ImapSettings(Section):
 class Folder(NamedTuple):
     validity: int
     """When this changes, the UIDs mean other mails than before."""
-    count: int
+    mails: int
     next_uid: int | None
 
 
@@ -158,11 +158,11 @@ class ImapConnection:
 
     def listed(self, after: int, folder: Folder) -> Iterator[Listed]:
         """The mails with higher UIDs, oldest first, but for those that are marked as deleted."""
-        if not folder.count or (folder.next_uid and folder.next_uid <= after + 1):
+        if not folder.mails or (folder.next_uid and folder.next_uid <= after + 1):
             return
         # In steps, since imaplib refuses a reply line of over a megabyte.
         step, last = 50_000, folder.next_uid
-        is_few = folder.count <= step or not last
+        is_few = folder.mails <= step or not last
         ranges = (
             [f"{after + 1}:*"]
             if is_few

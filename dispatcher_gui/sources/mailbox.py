@@ -253,7 +253,7 @@ class MailboxSource(Source[MailboxSettings]):
 
     def test(self) -> str:
         self.close()
-        count = self._imap.select().count
+        count = self._imap.select().mails
         return (
             f"{self._imap.server} accepts the login of {self.settings.username}. "
             f"{self.settings.folder} holds {count:,} mail{'' if count == 1 else 's'}."

@@ -55,7 +55,7 @@ class AmqpTarget(MessageTarget[AmqpTargetSettings]):
             raise DispatcherError(
                 f'"{queue[:80]}" can\'t be the name of a queue. Check "{self.settings.queue}".'
             )
-        each = [(output,) for output in outputs] or [()]
+        each: list[tuple[Recipe, ...]] = [(output,) for output in outputs] or [()]
         return [Message({"queue": queue}, output, key=str(number)) for number, output in enumerate(each)]
 
     def send(self, shipment: Shipment) -> list[Outcome]:

@@ -19,7 +19,7 @@ from dispatcher_gui.model.files import File
 from dispatcher_gui.model.forms import RARE, LongText, Text, TextList
 from dispatcher_gui.model.mail_settings import NO_HOST, NO_SENDER
 from dispatcher_gui.model.names import fit, for_windows, one_name
-from dispatcher_gui.model.outcomes import Done, Failed, Outcome
+from dispatcher_gui.model.outcomes import Failed, Outcome, Retry, Unreachable
 from dispatcher_gui.model.profiles import OutputSettings
 from dispatcher_gui.model.recipes import Piece, Recipe
 from dispatcher_gui.targets import mime
@@ -241,7 +241,7 @@ def send_test(context: Context, to: str) -> str:
     finally:
         target.close()
     for outcome in outcomes:
-        if not isinstance(outcome, Done):
+        if isinstance(outcome, Retry | Unreachable | Failed):
             raise DispatcherError(outcome.why)
     return f"The mail server accepted a test for {', '.join(message.recipients)}."
 

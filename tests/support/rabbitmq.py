@@ -71,7 +71,9 @@ class RabbitMq:
             server = subprocess.Popen([_SERVER], stdin=subprocess.DEVNULL, start_new_session=True, **options)
         (folder / "pids").write_text(f"{server.pid} {mapper.pid}")
         wait_for(lambda: server.poll() is not None or is_listening(self.tls_port), timeout=150)
-        assert server.poll() is None, (folder / "output").read_text()
+        if server.poll() is not None:
+            self.kill()
+            raise AssertionError((folder / "output").read_text())
 
     def kill(self):
         for pid in (self.folder / "pids").read_text().split():
