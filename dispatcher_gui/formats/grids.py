@@ -14,9 +14,16 @@ _are_figures = re.compile(rf"(?:(?>\d+\n|\d+\.\d+\n| *(?:{_FIGURE} *|-)?\n))*+")
 
 
 def sheet_from(
-    name: str, grid: Callable[[], Iterable[Row]], decimal_comma: bool = False, width: int = 0
+    name: str,
+    grid: Callable[[], Iterable[Row]],
+    decimal_comma: bool = False,
+    width: int = 0,
+    filtered: int = -1,
 ) -> Sheet:
-    """`grid` gives the raw rows at each call. Unless `width` is known, they are all read once here."""
+    """`grid` gives the raw rows at each call. Unless `width` is known, they are all read once here.
+
+    `filtered` is the position of the row that has a workbook's filter buttons.
+    """
     rows = iter(grid())
     head = list(islice(rows, HEAD))
     skipped = 0
@@ -24,7 +31,9 @@ def sheet_from(
         head, skipped = [*head[1:], *islice(rows, 1)], skipped + 1
     if not head:
         return Sheet(name, (), tuple)
-    position = header_position(head)
+    position = filtered - skipped
+    if not 0 <= position < len(head) or any(len(_filled(row)) > 1 for row in head[:position]):
+        position = header_position(head)
     header = head[position]
     title = "\n".join(" ".join(filled) for row in head[:position] if (filled := _filled(row)))
     is_known, width, count = bool(width), width or _used(header), 0

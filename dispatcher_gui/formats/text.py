@@ -71,16 +71,22 @@ def _recognise(data: bytes, file: File, rules: Rules) -> tuple[str, str]:
     require_text(data, file.name)
     encodings = [re.sub("(?i)[-_]sig$", "", file.encoding)] if file.encoding else list(rules.encodings)
     found = recognise(data, encodings)
-    if found is None or "\0" in found[0]:
+    if found is None:
         raise _unreadable(file, rules)
+    if (at := found[0].find("\0")) >= 0:
+        where = f", line {found[0].count(chr(10), 0, at) + 1}" if len(data) == file.size else ""
+        raise DispatcherError(
+            f"{file.name}{where}: there is a NUL byte, so this doesn't look like text. If it is UTF-16 with no "
+            "byte order mark, set the source's `encoding` to utf_16_le. Otherwise correct its data type, or "
+            "have it exported without NULs."
+        )
     return found
 
 
 def _unreadable(file: File, rules: Rules) -> DispatcherError:
     return DispatcherError(
         f"{file.name} doesn't look like text in {file.encoding or ' or '.join(rules.encodings)}. If it is "
-        "text, set the source's `encoding` (cp1252 for most Windows files, utf_16_le if it holds NUL bytes), "
-        "or add its encoding to `encodings` in settings.toml."
+        "text, set the source's `encoding`, or add its encoding to `encodings` in settings.toml."
     )
 
 

@@ -30,9 +30,16 @@ def sheets_of(file: File, conversion: Conversion) -> dict[str, Callable[[], Shee
 
     def sheet(page: Any) -> Sheet:
         rows = list(_rows(page, formats, book.datemode))
-        return sheet_from(page.name, lambda: rows)
+        return sheet_from(page.name, lambda: rows, filtered=_filtered_row(book, page))
 
     return {page.name: partial(sheet, page) for page in book.sheets()}
+
+
+def _filtered_row(book: Any, page: Any) -> int:
+    try:
+        return int(book.name_and_scope_map["_filterdatabase", page.number].area2d(clipped=False)[1])
+    except (KeyError, xlrd.XLRDError):
+        return -1
 
 
 def _rows(page: Any, formats: list[str], datemode: int) -> Iterator[Row]:

@@ -13,7 +13,7 @@ from dispatcher_gui.formats.contract import Conversion
 from dispatcher_gui.formats.documents import Row, Sheet
 from dispatcher_gui.formats.grids import sheet_from
 from dispatcher_gui.formats.numbers import cell_of, changes_looks
-from dispatcher_gui.formats.xlsx_package import opened, sheet_paths
+from dispatcher_gui.formats.xlsx_package import BOOK, opened, sheet_paths
 from dispatcher_gui.formats.xml_parsing import parse_bytes
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import CHUNK, File
@@ -31,6 +31,7 @@ def sheets_of(file: File, conversion: Conversion) -> dict[str, Callable[[], Shee
                 "Correct its extension or data type."
             )
         formats, paths = _number_formats(package), sheet_paths(package)
+        filters = _filtered_rows(package) if paths else {}
     with file.open() as stream:
         book = CalamineWorkbook.from_filelike(stream)
 
@@ -40,7 +41,13 @@ def sheets_of(file: File, conversion: Conversion) -> dict[str, Callable[[], Shee
             _require_calculated(file, name, path)
         if page.start is None:
             return sheet_from(name, tuple)
-        return sheet_from(name, lambda: _rows(page, _formatted(file, path, formats)), width=page.width)
+        return sheet_from(
+            name,
+            lambda: _rows(page, _formatted(file, path, formats)),
+            False,
+            page.width,
+            filters.get(name, -1),
+        )
 
     return {s.name: partial(sheet, s.name) for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet}
 
@@ -68,6 +75,12 @@ def _number_formats(package: zipfile.ZipFile) -> dict[bytes, str]:
     }
     used = (codes.get(style.get("numFmtId", ""), "") for style in styles.iterfind("{*}cellXfs/{*}xf"))
     return {b"%d" % number: code for number, code in enumerate(used) if changes_looks(code)}
+
+
+def _filtered_rows(package: zipfile.ZipFile) -> dict[str, int]:
+    names = parse_bytes(package.read(BOOK)).iterfind("{*}definedNames/*[@name='_xlnm._FilterDatabase']")
+    areas = (re.match(r"'?(.*?)'?!\$[A-Z]+\$(\d+)", name.text or "") for name in names)
+    return {area[1].replace("''", "'"): int(area[2]) - 1 for area in areas if area}
 
 
 def _whole_rows(file: File, path: str) -> Iterator[bytes]:

@@ -6,9 +6,10 @@ import pytest
 import xlwt
 from python_calamine import CalamineWorkbook
 
+from dispatcher_gui.formats.tables import read_table, write_table
 from dispatcher_gui.model.errors import DispatcherError
-from dispatcher_gui.model.recipes import Piece
-from tests.support.converting import convert, csv_rows, file, grid, join, table
+from dispatcher_gui.model.recipes import Options, Piece, Rules
+from tests.support.converting import SPOOL, convert, csv_rows, file, grid, join, table
 
 each_type = pytest.mark.parametrize("data_type", ["xls", "xlsx"])
 
@@ -113,3 +114,13 @@ def test_a_damaged_workbook_is_named(data_type):
     whole = table(data_type, [["a"], ["1"]]).read()
     with pytest.raises(DispatcherError, match=f"cut.{data_type} can't be read"):
         grid(file(f"cut.{data_type}", whole[:700]))
+
+
+@each_type
+@pytest.mark.parametrize("title", ["", "Stock"])
+@pytest.mark.parametrize(
+    "rows", [[["part"], ["bolt"]], [["a b", "", ""], ["x", "y", "z"]], [["1", "2"], ["3", "4"]]]
+)
+def test_a_title_and_any_header_read_back_as_such(data_type, title, rows):
+    output = write_table(f"t.{data_type}", data_type, rows[0], rows[1:], SPOOL, title=title)
+    assert (read_table(output, Options(), Rules()).title, grid(output)) == (title, rows)
