@@ -151,7 +151,7 @@ class PrinterTarget(MessageTarget[PrinterSettings]):
         )
         if document not in files:  # converting takes time, in which the printer may have hung up
             printer.abilities()
-        title = "".join(letter if letter.isprintable() else " " for letter in files[0].name)
+        title = "".join(letter if letter.isprintable() else " " for letter in files[0].name[:100])
         return [printer.print(Job(title, document, media_type, own.copies, own.duplex, own.tray))]
 
     def close(self) -> None:
