@@ -40,4 +40,4 @@ def _places(home: Home, settings: Settings) -> dict[str, str]:
     from dispatcher_gui.ledger.store import Ledger
 
     with closing(Ledger.open(home, settings)) as ledger, ledger.db.read() as connection:
-        return memos.recall(connection, "places")
+        return memos.recall(connection, ledger.places)

@@ -55,6 +55,7 @@ class Closer:
         site, desk = self.site, self.desk
         done = [packet for packet in batch if packet.verdict == "done" and first_time]
         failed = [packet for packet in batch if packet.verdict == "error" and first_time]
+        site.ledger.db.confirm_fence()
         receipts = self._settle(batch)
         notes = self._complete(done) if done else []
         stops = bool(failed and desk.stops_on_error)

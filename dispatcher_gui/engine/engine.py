@@ -5,9 +5,10 @@ import threading
 from collections.abc import Collection
 
 from dispatcher_gui.engine.lock import HomeLock
+from dispatcher_gui.engine.pool import report
 from dispatcher_gui.engine.shift import Shift
 from dispatcher_gui.ledger.database import EvictedError
-from dispatcher_gui.model.errors import DispatcherError, explain
+from dispatcher_gui.model.errors import explain
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.settings import Settings
 
@@ -91,7 +92,7 @@ class Engine:
                 said = ""
             except Exception as error:
                 if said != (said := explain(error)) and not self._stopping.is_set():
-                    log.error("%s", said, exc_info=not isinstance(error, DispatcherError | OSError))
+                    report(error)
                 self._stirred.set()
                 self._stopping.wait(1)
             if stirred:

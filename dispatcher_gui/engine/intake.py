@@ -30,6 +30,7 @@ class Sweep:
     """What is asked of one look, and then what it came to."""
 
     only: str | None = None
+    tick: float | None = None
     wake: Callable[[], None] | None = None
     """To be called when something arrives."""
     patience: float = 0
@@ -87,7 +88,12 @@ class Intake:
             if self._memos is None:
                 self._memos = memos.Memory(site.ledger.db, f"source {self.origin}")
             look = Look(
-                self.profile.pattern, self._memos.view(), cache(self._held), site.ledger.id, sweep.only
+                self.profile.pattern,
+                self._memos.view(),
+                cache(self._held),
+                site.ledger.id,
+                sweep.only,
+                sweep.tick,
             )
             if sweep.wake:
                 self.source.watch(sweep.wake)
@@ -102,6 +108,8 @@ class Intake:
                 last = not more and sweep.soonest > sweep.patience
                 if (together and not last) or (batch and not self._has_room(batch, sweep)):
                     return
+                if batch:
+                    site.ledger.db.confirm_fence()
                 taken = self.source.take(batch, look) if batch else Taken()
                 self._accept(taken, self._memos, sweep.on_completion if last else None)
             sweep.accepted += len(taken.items)

@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from dispatcher_gui.connections.secrets import blank
+from dispatcher_gui.engine import pool
 from dispatcher_gui.engine.destinations import Destination
 from dispatcher_gui.engine.sending import Report, deliver
 from dispatcher_gui.engine.site import BATCH, Site
 from dispatcher_gui.ledger import sending
 from dispatcher_gui.ledger.sending import Helping, LaneRecord, Result, Taken
-from dispatcher_gui.model.errors import DispatcherError, explain, printable
+from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, decide
 from dispatcher_gui.model.packets import NOTICES, State
 from dispatcher_gui.targets.contract import FileTarget, Target
@@ -85,8 +86,7 @@ class Lane:
                 while self._step():
                     pass
             except Exception as error:
-                unexpected = not isinstance(error, DispatcherError | OSError)
-                log.error("%s", explain(error), exc_info=unexpected, extra={"profile": self.desk.key})
+                pool.report(error, self.desk.key)
                 self.site.pool.run(self.wake, 5)
 
     def _was_woken(self) -> bool:

@@ -100,6 +100,7 @@ class Poller:
         sweep.wake = self._wake if self._monitoring and not self._keeps_time else None
         if self._ticks and not sweep.only:
             sweep.on_completion = self._ticks.recorder(started)
+            sweep.tick = self._ticks.latest(started)
         self.intake.look(sweep, self._is_wanted)
         now = time.monotonic()
         self._rest_until = now + sweep.looking

@@ -8,11 +8,19 @@ from collections import deque
 from collections.abc import Callable
 from itertools import count
 
+from dispatcher_gui.ledger.database import EvictedError
 from dispatcher_gui.model.errors import DispatcherError, explain
 
 log = logging.getLogger(__name__)
 Task = Callable[[], object]
 _AFTER_A_FAULT = 5
+
+
+def report(error: Exception, profile: str | None = None) -> None:
+    """Logs what a task raised. An eviction is told once, by the engine."""
+    if not isinstance(error, EvictedError):
+        unexpected = not isinstance(error, DispatcherError | OSError)
+        log.error("%s", explain(error), exc_info=unexpected, extra={"profile": profile})
 
 
 class Pool:
@@ -60,7 +68,7 @@ class Pool:
             try:
                 task()
             except Exception as error:
-                log.error("%s", explain(error), exc_info=not isinstance(error, DispatcherError | OSError))
+                report(error)
                 self.run(task, _AFTER_A_FAULT)
             with self._changed:
                 self._running.discard(task)

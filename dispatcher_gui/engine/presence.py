@@ -27,7 +27,7 @@ class Presence:
         if self.shared:
             self._line = ledger.db.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
             instances.hold_presence(self._line, self.id)
-            ledger.db.fence(self.id, lease)
+            ledger.db.fence(self.id)
             self._heart = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
             self._heart.start()
 
@@ -36,6 +36,7 @@ class Presence:
             while not self._leaving.wait(self._lease / 5):
                 if not instances.beat(self._line, self.id):
                     break
+                instances.cut_off_the_silent(self._line, self._lease)
             else:
                 return
         except DBAPIError:  # the lock that showed us alive has gone with the connection

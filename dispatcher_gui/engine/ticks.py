@@ -36,6 +36,17 @@ class Ticks:
     def following(self, at: float) -> float:
         return self._schedule.next_after(at) or inf
 
+    def latest(self, now: float) -> float | None:
+        """The tick that is due, if one is. Of a great many that were missed, an early one stands for them all."""
+        tick = self.next
+        if tick is None or tick > now:
+            return None
+        for _ in range(1000):
+            if (following := self.following(tick)) > now:
+                break
+            tick = following
+        return tick
+
     def recorder(self, at: float) -> Callable[[Connection], None]:
         return lambda connection: memos.remember(
             connection, self._scope, {self._purpose: f"{at} {self._version}"}

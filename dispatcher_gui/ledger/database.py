@@ -39,7 +39,9 @@ from dispatcher_gui.model.plugins import missing_extra
 T = TypeVar("T")
 _IN_LIST = 2000
 _ROWS = 64
-_WRITERS_LOCK = 0x44495350
+_TAKE_TURN = "SELECT pg_advisory_xact_lock(1145656144)"
+WRITER = "dispatcher instance "
+"""With its id, the name by which PostgreSQL knows an instance that is writing."""
 
 
 class LedgerError(SetupError):
@@ -73,7 +75,7 @@ class Database:
         self._turn = threading.Condition(threading.Lock())
         self._writing = False
         self._writer: Connection | None = None
-        self._begin = "BEGIN IMMEDIATE" if self.is_sqlite else _take_turn(60)
+        self._begin = "BEGIN IMMEDIATE" if self.is_sqlite else _TAKE_TURN
         self._instance: int | None = None
         self._evicted = False
 
@@ -105,9 +107,10 @@ class Database:
             raise missing_extra("postgres", "A ledger on PostgreSQL") from None
         return cls(engine, url.render_as_string())
 
-    def fence(self, instance: int, lease: float) -> None:
+    def fence(self, instance: int) -> None:
         """From now on, it writes only while that instance hasn't been given up for dead."""
-        self._instance, self._begin = instance, _take_turn(lease)
+        self._instance = instance
+        self._begin = f"{_TAKE_TURN}, set_config('application_name', '{WRITER}{instance}', true)"
 
     def evict(self) -> None:
         self._evicted = True
@@ -115,6 +118,12 @@ class Database:
     def check_fence(self) -> None:
         if self._evicted:
             raise EvictedError
+
+    def confirm_fence(self) -> None:
+        """Asks the ledger, since an instance that has just woken from a pause doesn't know yet."""
+        if self._instance is not None:
+            with self.read() as connection:
+                self._pass_fence(connection)
 
     def _pass_fence(self, connection: Connection) -> None:
         if self._instance is not None:
@@ -205,12 +214,6 @@ class Database:
     def close(self) -> None:
         self._drop_writer()
         self.engine.dispose()
-
-
-def _take_turn(patience: float) -> str:
-    """A writer that is paused in the middle loses its turn, rather than stopping all the others."""
-    limit = f"set_config('idle_in_transaction_session_timeout', '{int(patience * 1000)}', true)"
-    return f"SELECT {limit}, pg_advisory_xact_lock({_WRITERS_LOCK})"
 
 
 def _free_some_pages(connection: Connection) -> bool:

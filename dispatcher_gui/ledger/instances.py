@@ -11,17 +11,22 @@ from sqlalchemy import (
     Boolean,
     Connection,
     Double,
+    Text,
     cast,
+    column,
     delete,
     extract,
     func,
     insert,
+    literal,
     literal_column,
     select,
+    table,
     update,
 )
 
 from dispatcher_gui.ledger.contents import to_json
+from dispatcher_gui.ledger.database import WRITER
 from dispatcher_gui.ledger.schema import instances, leases
 from dispatcher_gui.ledger.store import reserve
 
@@ -54,6 +59,14 @@ def hold_presence(connection: Connection, id: int) -> None:
 def beat(connection: Connection, id: int) -> bool:
     """False if it has been given up for dead."""
     return bool(connection.execute(update(instances).where(_i.id == id).values(seen=_NOW)).rowcount)
+
+
+def cut_off_the_silent(connection: Connection, lease: float) -> None:
+    """One that was paused in the middle of a write would otherwise keep all the others from writing."""
+    writers = table("pg_stat_activity", column("pid"), column("application_name"), column("datname")).c
+    silent = select(literal(WRITER) + cast(_i.id, Text)).where(_i.seen < _NOW - lease)
+    theirs = writers.datname == func.current_database(), writers.application_name.in_(silent)
+    connection.execute(select(func.pg_terminate_backend(writers.pid)).where(*theirs))
 
 
 def publish(connection: Connection, id: int, profiles: Collection[str]) -> None:

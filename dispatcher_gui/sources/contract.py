@@ -29,6 +29,8 @@ class Look:
     """Letters and digits that are unique to this ledger, for marking claims."""
     only: str | None = None
     """The one row that `run --once --id` asks for."""
+    tick: float | None = None
+    """The time of the schedule's tick that this look is for."""
 
 
 class Found(Struct, frozen=True):

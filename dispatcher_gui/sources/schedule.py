@@ -1,6 +1,7 @@
 """The `schedule` source."""
 
 import os
+import time
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
@@ -40,10 +41,18 @@ class ScheduleSource(Source[ScheduleSettings]):
         return [problem] if problem else []
 
     def scan(self, look: Look) -> Iterable[Found]:
-        return [Found(os.path.basename(self.settings.packet) or f"{datetime.now():%Y-%m-%d %H%M%S}")]
+        at = look.tick or time.time()
+        return [
+            Found(
+                os.path.basename(self.settings.packet) or f"{datetime.fromtimestamp(at):%Y-%m-%d %H%M%S}",
+                date=at,
+            )
+        ]
 
     def take(self, batch: Sequence[Found], look: Look) -> Taken:
-        return Taken([self._read() if self.settings.packet else Item(found.name) for found in batch])
+        return Taken(
+            [self._read() if self.settings.packet else Item(found.name, date=found.date) for found in batch]
+        )
 
     def _read(self) -> Item:
         path = self.context.home.path(self.settings.packet)

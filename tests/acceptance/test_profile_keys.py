@@ -74,8 +74,8 @@ def test_a_schedule_fires_at_each_tick_and_once_for_all_that_it_missed(home, mon
     home.profile("often", {"type": "schedule"}, [target], cron="* * * * * ?")
     with home.engine():
         wait_for(lambda: len(home.names("out")) >= 2)
-    accepted = [int(packet.accepted) for packet in home.packets()]
-    assert len(set(accepted)) == len(accepted)
+    ticks = [packet.name for packet in home.packets()]
+    assert len(set(ticks)) == len(ticks)
 
     home.profile("often", {"type": "schedule"}, [target], cron="0 0 3 * * ?")
     home.once()
