@@ -38,11 +38,13 @@ def read_toml(path: Path) -> dict[str, Any]:
         found = recognise(path.read_bytes())
         if found is None:
             raise InvalidError(path.name, [Problem((), "it isn't text. Save it as UTF-8.")])
-        return tomllib.loads(found[0])
+        return tomllib.loads(text := found[0].replace("\r\n", "\n").replace("\r", "\n"))
     except OSError as error:
         raise InvalidError(path.name, [Problem((), f"it can't be read ({explain(error)}).")]) from error
     except tomllib.TOMLDecodeError as error:
         advice = " Text with backslashes goes in single quotes: 'C:\\in'." if _is_escape(error) else ""
+        if any(mark in text for mark in "\xa0“”‘’"):
+            advice += " Retype any no-break spaces or curly quotes that were pasted into that line."
         raise InvalidError(path.name, [Problem((), f"{error}.{advice}")]) from None
 
 
