@@ -4,8 +4,10 @@ import contextlib
 import io
 import logging
 import mimetypes
+import re
 import sys
 import threading
+import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache
 from html import escape
@@ -67,7 +69,7 @@ def print_shaped(pages: Iterable[Page], name: str, out: BinaryIO) -> None:
         body.append(f'<div style="page:p{sizes.setdefault((page.width, page.height), len(sizes))}">')
         body += (
             # With no line height, the baseline is this far below the top in all three bundled fonts.
-            f'<p dir="auto" style="left:{x:.2f}pt;top:{page.height - y - 0.346 * words.size:.2f}pt;'
+            f'<p dir="{_direction(text)}" style="left:{x:.2f}pt;top:{page.height - y - 0.346 * words.size:.2f}pt;'
             f'font:{words.size}pt/0 dispatcher-{words.face};color:hsl(0 0% {words.grey:.0%})">'
             f"{escape(text)}</p>"
             for words in page.words
@@ -77,10 +79,16 @@ def print_shaped(pages: Iterable[Page], name: str, out: BinaryIO) -> None:
     style = "".join(f"@page p{n}{{size:{width}pt {height}pt}}" for (width, height), n in sizes.items())
     html = (
         f"<style>@page{{margin:0}}{style}body{{margin:0}}div{{height:1px}}div+div{{break-before:page}}"
-        f"p{{position:absolute;margin:0;white-space:pre;unicode-bidi:plaintext}}</style>{''.join(body)}"
+        f"p{{position:absolute;margin:0;white-space:pre}}</style>{''.join(body)}"
     )
     with _session(name) as (weasyprint, fonts):
         out.write(weasyprint.HTML(string=html).write_pdf(font_config=fonts))
+
+
+def _direction(text: str) -> str:
+    """That of the first letter that has one."""
+    first = next((kind for kind in map(unicodedata.bidirectional, text) if kind in ("L", "R", "AL")), "L")
+    return "ltr" if first == "L" else "rtl"
 
 
 def _render(weasyprint: Any, html: str, folder: str, size: tuple[float, float], insist: bool) -> Any:
@@ -102,7 +110,7 @@ def _render(weasyprint: Any, html: str, folder: str, size: tuple[float, float], 
 
     style = _DEFAULTS % size + "@page { size: %.2fpt %.2fpt !important }" % size * insist  # noqa: UP031
     # A document's own fonts mustn't outlast it, and setting up the bundled ones again is slow.
-    fonts = _fonts.__wrapped__() if folder or "font-face" in html.lower() else _fonts()
+    fonts = _fonts.__wrapped__() if re.search("(?i)font-face|@import|<link", html) else _fonts()
     source = weasyprint.HTML(
         string=html, base_url=base_of(folder), url_fetcher=Beside(allowed_protocols=["data"])
     )

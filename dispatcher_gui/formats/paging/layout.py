@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from dispatcher_gui.formats.documents import Bundle, Document, Pages, Sheet, Text, merged
+from dispatcher_gui.formats.documents import Document, Pages, Sheet, Text, merged
 from dispatcher_gui.formats.paging.fonts import MissingCharacterError
 from dispatcher_gui.formats.paging.page import Page
 from dispatcher_gui.formats.paging.report_layout import report_pages
@@ -16,7 +16,7 @@ Part = Sheet | Text | Pages
 
 
 def parts_of(documents: Sequence[Document]) -> list[Part]:
-    if parts := [part for part in merged(documents) if not isinstance(part, Bundle)]:
+    if parts := [part for part in merged(documents) if isinstance(part, Part)]:
         return parts
     raise DispatcherError(f"{documents[0].name} holds nothing to put on a page.")
 

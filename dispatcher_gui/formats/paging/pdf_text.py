@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import closing
 from ctypes import c_double
+from itertools import pairwise
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -111,7 +112,7 @@ def _laid_out(lines: list[list[Word]]) -> str:
         return ""
     margin = min(word.left for word in words)
     pitch = max(1.0, median((word.right - word.left) / max(1, width_of(word.text)) for word in words))
-    steps = [above[0].baseline - below[0].baseline for above, below in zip(lines, lines[1:], strict=False)]
+    steps = [above[0].baseline - below[0].baseline for above, below in pairwise(lines)]
     height = max(1.0, median(word.height for word in words))
     leading = min((step for step in steps if 0.8 * height < step < 1.6 * height), default=1.2 * height)
     shown = []

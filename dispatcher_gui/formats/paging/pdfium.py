@@ -1,6 +1,5 @@
 """Opens, renders and joins PDFs."""
 
-import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -22,10 +21,6 @@ _one_caller = threading.RLock()
 @contextmanager
 def opened(file: File) -> Iterator[Any]:
     require(file, "pdf")
-    with file.open() as stream:
-        stream.seek(max(0, stream.seek(0, os.SEEK_END) - 65536))
-        if b"%%EOF" not in stream.read():  # PDFium would make do with the pages that are there
-            raise damaged(file, "its end is missing")
     with _one_caller:
         try:
             with closing(pypdfium2.PdfDocument(file.path or file.read())) as document:

@@ -19,8 +19,8 @@ from dispatcher_gui.model.files import File
 FAX_DPI = 200.0
 _TINT = 12
 """A grey may be off by this much, out of 255, and not count as a colour."""
-_FOR_FAX = [0 if level < 110 else 255 if level > 225 else level for level in range(256)]
-"""Ink stays solid and faint shading goes, so that only true greys are dithered."""
+_SCREEN = bytes([220, 140, 180, 110])
+"""A pixel darker than its place in this pattern is black. Ink stays solid, greys are dotted, and tints go."""
 _SHORT, _LONG, _RATIONAL = 3, 4, 5
 
 
@@ -30,7 +30,10 @@ def has_colour(image: Image.Image) -> bool:
 
 
 def bilevel(image: Image.Image) -> Image.Image:
-    return image.convert("L").point(_FOR_FAX).convert("1")
+    row = _SCREEN * (image.width // 4 + 2)
+    rows = b"".join(row[shift : shift + image.width] for shift in (0, 2, 1, 3))
+    screen = Image.frombytes("L", image.size, rows * (image.height // 4 + 1))
+    return ImageChops.subtract(image.convert("L"), screen).point([0] + [255] * 255, "1")
 
 
 def packed(image: Image.Image, dpi: tuple[float, float]) -> Picture:
@@ -59,16 +62,20 @@ def opened(file: File) -> Iterator[TiffImageFile]:
             raise damaged(file, f"a page is cut short or can't be decoded ({str(error).strip()})") from None
 
 
-def frame(tiff: TiffImageFile, index: int, name: str) -> tuple[Image.Image, tuple[float, float]]:
+def frame(tiff: TiffImageFile, index: int, file: File) -> tuple[Image.Image, tuple[float, float]]:
     """A page in black and white, grey or RGB, and its resolution."""
     tiff.seek(index)
     if tiff.width * tiff.height > MOST_PIXELS:
         raise DispatcherError(
-            f"Page {index + 1} of {name} has {tiff.width:,} by {tiff.height:,} pixels, and the limit is "
+            f"Page {index + 1} of {file.name} has {tiff.width:,} by {tiff.height:,} pixels, and the limit is "
             f"{MOST_PIXELS:,} in all. Scan it at a lower resolution."
         )
+    tags = tiff.tag_v2  # Pillow can't be left to notice, since WeasyPrint has it accept pictures cut short
+    pieces = zip(tags.get(273) or tags.get(324, ()), tags.get(279) or tags.get(325, ()), strict=False)
+    if any(start + length > file.size for start, length in pieces):
+        raise damaged(file, f"page {index + 1} is cut short")
     across, down = (float(dots) for dots in tiff.info.get("dpi", (0, 0)))
-    if tiff.tag_v2.get(274, 1) > 4:  # it lies on its side, and loading turns it
+    if tags.get(274, 1) > 4:  # it lies on its side, and loading turns it
         across, down = down, across
     tiff.load()
     image: Image.Image = tiff
@@ -84,7 +91,7 @@ def frame(tiff: TiffImageFile, index: int, name: str) -> tuple[Image.Image, tupl
 def scanned(file: File) -> Iterator[Picture]:
     with opened(file) as tiff:
         for index in range(tiff.n_frames):
-            yield packed(*frame(tiff, index, file.name))
+            yield packed(*frame(tiff, index, file))
 
 
 def scanned_pages(file: File) -> Iterator[Page]:

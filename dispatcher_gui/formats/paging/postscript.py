@@ -119,13 +119,17 @@ def _font(number: int, font: Font, codes: Codes) -> str:
     }
     glyphs = struct.unpack_from(f">{len(codes)}H", data, tables[b"cmap"][0] + 22)
     names = [".notdef" if not c else f"uni{c:04X}" if c <= 0xFFFF else f"u{c:X}" for c in codes]
+    # Stated, since an interpreter may give a composite glyph the width of one of its parts.
+    widths = "".join(
+        f"/{n} {font.advances.get(c, 0) / 1000:.4f}\n" for n, c in zip(names, codes, strict=True)
+    )
     strings = "".join(f"<\n{data[a:b].hex(chr(10), -100)}00>" for a, b in pairwise(_cuts(data, tables)))
     return (
         f"<< /FontName /S{number} /FontType 42 /PaintType 0 /FontMatrix [1 0 0 1 0 0] /FontBBox [0 0 0 0]\n"
         "/Encoding [\n" + "".join(f"/{name}\n" for name in names + [".notdef"] * (256 - len(names))) + "]\n"
         "/CharStrings <<\n"
         + "".join(f"/{n} {g}\n" for n, g in dict(zip(names, glyphs, strict=True)).items())
-        + f">>\n/sfnts [{strings}] >> /S{number} exch definefont pop\n"
+        + f">>\n/Metrics <<\n{widths}>>\n/sfnts [{strings}] >> /S{number} exch definefont pop\n"
     )
 
 

@@ -25,7 +25,7 @@ def page_png(file: File, index: int = 0, width: int = 900) -> Shown:
     if type_of(file) == "tif":
         with pictures.opened(file) as tiff:
             index = max(0, min(index, (count := tiff.n_frames) - 1))
-            image, dpi = pictures.frame(tiff, index, file.name)
+            image, dpi = pictures.frame(tiff, index, file)
             height = round(width * (image.height / dpi[1]) / (image.width / dpi[0]))
             image = image.convert("L") if image.mode == "1" else image
             image = image.resize((width, max(1, min(height, 10 * width))), Image.Resampling.LANCZOS)

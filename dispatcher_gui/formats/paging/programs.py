@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dispatcher_gui.formats.paging.signatures import damaged, require
+from dispatcher_gui.formats.richtext.source import markup_of, unlinked
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 
@@ -29,7 +30,12 @@ def libreoffice() -> str | None:
         "$ProgramFiles/LibreOffice/program/soffice.exe",
         "/Applications/LibreOffice.app/*/MacOS/soffice",
     )
-    return _find(("soffice", "libreoffice"), places)
+    if program := _find(("soffice", "libreoffice"), places):
+        # Linux offers its parts one by one, and RTF needs Writer.
+        folder = Path(program).resolve().parent
+        if (folder / "soffice.bin").exists() and not any(folder.glob("*swlo.*")):
+            return None
+    return program
 
 
 def _find(names: Sequence[str], places: Sequence[str]) -> str | None:
@@ -53,8 +59,13 @@ def distilled(file: File, patience: float | None = None) -> File:
         for setting in (f"AutoFilter{kind}Images=false", f"{kind}ImageFilter=/FlateEncode")
     ]
     with TemporaryDirectory() as folder:
-        _copy(file, Path(folder, "in.ps"))
-        said = _run([program, *options, *lossless, "-sOutputFile=out.pdf", "in.ps"], folder, file, patience)
+        with file.open() as source, Path(folder, "in.ps").open("wb") as copy:
+            shutil.copyfileobj(source, copy)
+        counting = ["-c", "(Pages printed: ) print currentpagedevice /PageCount get ="]
+        command = [program, *options, *lossless, "-sOutputFile=out.pdf", "in.ps", *counting]
+        said = _run(command, folder, file, patience)
+        if said.stdout.endswith("Pages printed: 0\n"):  # Ghostscript would make up a blank one
+            raise DispatcherError(f"{file.name} has no pages. Have it made or sent again.")
         if said.returncode:
             lines = said.stdout.splitlines()
             why = next((line for line in lines if "Error" in line), "it stopped")
@@ -66,10 +77,10 @@ def office_pdf(file: File) -> File:
     """An RTF document as a PDF, with its layout."""
     program = libreoffice() or "soffice"
     with TemporaryDirectory() as folder:
-        # A profile of its own, so that it neither joins the user's open LibreOffice nor follows links.
+        # A profile of its own, so that it neither joins the user's open LibreOffice nor runs macros.
         (settings := Path(folder, "profile", "user")).mkdir(parents=True)
         (settings / "registrymodifications.xcu").write_text(_OFFICE_SETTINGS)
-        _copy(file, Path(folder, "in.rtf"))
+        Path(folder, "in.rtf").write_bytes(unlinked(markup_of(file)).encode("ascii"))
         command = [program, f"-env:UserInstallation={settings.parent.as_uri()}", "--headless", "--norestore"]
         said = _run([*command, "--infilter=Rich Text Format", "--convert-to", "pdf", "in.rtf"], folder, file)
         if not (made := Path(folder, "in.pdf")).exists():
@@ -78,11 +89,6 @@ def office_pdf(file: File) -> File:
                 "Check that the file opens in LibreOffice Writer."
             )
         return File.of(file.name, made.read_bytes(), "pdf")
-
-
-def _copy(file: File, path: Path) -> None:
-    with file.open() as source, path.open("wb") as target:
-        shutil.copyfileobj(source, target)
 
 
 def _run(

@@ -1,11 +1,12 @@
 """Any mix of documents as one PostScript file."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
 from dispatcher_gui.formats.contract import Conversion
 from dispatcher_gui.formats.documents import Document, Pages
-from dispatcher_gui.formats.paging.fonts import font_for, is_shaped
+from dispatcher_gui.formats.paging.fonts import font_for, is_shaped, widths
 from dispatcher_gui.formats.paging.layout import Part, heading, is_drawn, lay_out, parts_of
 from dispatcher_gui.formats.paging.page import Page, Words
 from dispatcher_gui.formats.paging.pdf_writing import pdf_of, pdf_of_pages
@@ -42,12 +43,11 @@ def _photographed(pdf: File) -> Iterator[Page]:
         for page in pdfium.pages(document):
             image = pdfium.rendered(page, _DPI)
             picture = packed(image if has_colour(image) else image.convert("L"), (_DPI, _DPI))
-            yield Page(*page.get_size(), _beneath(page), picture=picture)
+            yield Page(page.get_width(), page.get_height(), _beneath(page), picture=picture)
 
 
 def _beneath(page: Any) -> list[Words]:
     """The page's words go in white under its picture, so that they can still be searched and read back."""
-    from dispatcher_gui.formats.paging.fonts import widths
     from dispatcher_gui.formats.paging.pdf_text import lines_of
 
     lines = lines_of(page)
@@ -60,6 +60,8 @@ def _beneath(page: Any) -> list[Words]:
         text = "".join(
             c if (font := font_for(c, "regular")) and font.truetype else "\ufffd" for c in word.text
         )
+        if any(unicodedata.bidirectional(c) in ("R", "AL") for c in text):
+            text = text[::-1]  # it is drawn from the left
         size = min(word.height, (word.right - word.left) / (widths("regular").of(text) or 1))
         beneath.append(
             Words("regular", max(1, round(size, 1)), [(word.left + across, word.baseline + up, text)], 1)

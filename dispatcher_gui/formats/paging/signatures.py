@@ -29,6 +29,12 @@ def require(file: File, data_type: str) -> None:
         raise DispatcherError(
             f"{file.name} {what} {_STARTS[data_type][0]}. Correct its extension or data type."
         )
+    # Readers make do with the pages that are there, so a file that was cut short would pass for a whole one.
+    if found == "pdf" or (found == "ps" and b"%!PS-Adobe-" in start and b"%%Pages:" in start):
+        with file.open() as stream:
+            stream.seek(max(0, file.size - 65536))
+            if not re.search(rb"%%EOF|%%Trailer", stream.read()) and not start.startswith(b"\xc5"):
+                raise damaged(file, "its end is missing")
 
 
 def damaged(file: File, why: str) -> DispatcherError:

@@ -150,7 +150,7 @@ class _Flow:
         return ("\\par ".join(flow.done()) or "\\pard\\plain\\intbl") + "\\cell "
 
     def _picture(self, element: Element) -> str:
-        from PIL import Image
+        from PIL import Image, UnidentifiedImageError
 
         address = element.get("src", "")
         if address.startswith("data:"):
@@ -159,7 +159,7 @@ class _Flow:
             data = load(urljoin(base_of(self._folder) or "", address), self._folder) if address else None
         try:
             image = Image.open(io.BytesIO(data or b""), formats=("PNG", "JPEG", "GIF", "BMP"))
-        except Image.UnidentifiedImageError:
+        except UnidentifiedImageError:
             return ""
         image.convert("RGBA").save(png := io.BytesIO(), "PNG")
         asked = element.get("width", "")

@@ -24,7 +24,7 @@ def text_of(file: File) -> str:
     markup = markup[:-1] + "".join(f"\\par{{{aside}}}" for aside in kept) + "}"
     markup = _BREAKS.sub(lambda match: f"{{\\uc0\\u{ord(_MARKS[match[1]])} }}", markup)
     # With the space, striprtf doesn't rewrite links, which loses the words between two of them.
-    text: str = rtf_to_text(markup.replace("\\fldinst{", "\\fldinst {"))
+    text: str = rtf_to_text(markup.replace("\\fldinst{", "\\fldinst {"))  # type: ignore[no-untyped-call]
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\r", "\n")
     text = _with_tables(text).rstrip("\n")
     return text + "\n" * bool(text)

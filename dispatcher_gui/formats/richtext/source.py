@@ -8,13 +8,16 @@ from dispatcher_gui.model.files import File
 
 _BINARY = re.compile(r"\\\\|\\bin(\d+) ?")
 _ESCAPED = re.compile(r"\\([\\{}])|[\x80-\xff]")
+_INSTRUCTION = re.compile(
+    r"(?:\\\*\s*)?\\fldinst(?=(?:[\s{]|\\[a-z]+-?\d*\b){0,60}(PAGE|NUMPAGES|FORMCHECKBOX)\b|)"
+)
 _BRACES = re.compile("[{}]")
 
 
 def markup_of(file: File) -> str:
     """All ASCII, and every brace and backslash in it is syntax: those of the text are spelt in hex."""
     require(file, "rtf")
-    raw, parts, position = file.read().decode("latin-1"), [], 0
+    raw, parts, position = file.read().decode("latin-1"), list[str](), 0
     while match := _BINARY.search(raw, position):
         end = match.end() + int(match[1] or 0)
         spelt = " " + raw[match.end() : end].encode("latin-1").hex() if match[1] else match[0]
@@ -25,6 +28,15 @@ def markup_of(file: File) -> str:
     if not (end := end_of_group(text, 0)):
         raise damaged(file, "its end is missing")
     return text[:end]
+
+
+def unlinked(markup: str) -> str:
+    """Fields keep what they last showed and lose their instructions, which may name a file or an address."""
+
+    def replaced(match: re.Match[str]) -> str:
+        return (f"\\*\\fldinst {match[1]}}}{{" if match[1] else "") + "\\*\\unlinked "
+
+    return _INSTRUCTION.sub(replaced, markup)
 
 
 def end_of_group(markup: str, start: int) -> int:
