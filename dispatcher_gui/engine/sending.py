@@ -8,6 +8,7 @@ from typing import Any
 
 from dispatcher_gui.engine.site import Site
 from dispatcher_gui.ledger import sending
+from dispatcher_gui.ledger.database import EvictedError, LedgerError
 from dispatcher_gui.ledger.sending import Taken
 from dispatcher_gui.model.errors import DispatcherError, SetupError, UnreachableError, explain
 from dispatcher_gui.model.files import File
@@ -113,6 +114,13 @@ def _stage(
             report.ended.append((taken, [result], None))
     report.untried += batch[len(results) :]
     if staged:
+        try:
+            site.ledger.db.confirm_fence()
+        except EvictedError:  # whoever took over may be past these already, and would never remove them
+            target.abandon([intent for _, intent in staged])
+            raise
+        except LedgerError:
+            pass
         intents = [(taken.tickets[0], intent) for taken, intent in staged]
         site.commit(lambda connection: sending.intend(connection, intents))
     return staged
