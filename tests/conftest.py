@@ -13,6 +13,7 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 @pytest.fixture(autouse=True)
 def _away_from_the_users_home(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("DISPATCHER_HOME", str(tmp_path_factory.getbasetemp() / "default-home"))
+    monkeypatch.setenv("CUPS_SERVER", str(tmp_path_factory.getbasetemp() / "no-cups"))
 
 
 @pytest.fixture
