@@ -80,7 +80,7 @@ class Console:
         self._errands: dict[str, float] = {}
         self._requests: list[int] = []
         self._unawaited: list[int] = []
-        self._closed = False
+        self._closed, self._announced = False, 0.0
         self._ended: tuple[float, str] | None = None
 
     def close(self) -> None:
@@ -270,7 +270,8 @@ class Console:
             if self._unawaited:
                 with self.office.read() as connection:
                     answered = [*control.answers(connection, self._unawaited)]
-                self.office.ledger.db.write(lambda connection: control.withdraw(connection, answered))
+                if answered:
+                    self.office.ledger.db.write(lambda connection: control.withdraw(connection, answered))
                 self._unawaited = [id for id in self._unawaited if id not in answered]
             if self._errands and self.mode() == "errand" and not self._requests and not self._unawaited:
                 with self.office.read() as connection:
@@ -278,7 +279,10 @@ class Console:
                     keys -= {*self._held(keys), *self.office.profiles.broken}
                     asked = max(self._errands.values())
                     busy = outlook.will_move(connection, [*keys], None, time.time() + _SOON, asked)
-                if not busy:
+                if not busy and self._announced < asked:  # last, those who listen are told of any failures
+                    self._announced = asked
+                    self._unawaited.append(self.office.ask(NOTICES, poll=False))
+                elif not busy:
                     threading.Thread(target=self._dismiss, args=(asked,), daemon=True).start()
         finally:
             self._steering.release()

@@ -1,9 +1,14 @@
-"""Follows the home's log file, whichever process writes it."""
+"""Follows the home's log file, whichever process writes it, and adds the window's lines to it."""
 
+import logging
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from dispatcher_gui.app.logs import LineFormat
 
 _LINE = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) ([A-Z]+) +(?:\[(.+?)\] )?(.*)")
 _LEVELS = {"WARNING": 1, "ERROR": 2, "CRITICAL": 2}
@@ -58,3 +63,26 @@ class LogTail:
             self._last = Line(match[1], _LEVELS.get(match[2], 0), match[3] or "", match[4])
             return self._last
         return Line("", self._last.level, self._last.profile, text.removeprefix("    "))
+
+
+class _Appender(logging.Handler):
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._path = path
+        self.setFormatter(LineFormat(tracebacks=True))
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError), open(self._path, "a", encoding="utf-8", errors="replace") as file:
+            file.write(f"{self.format(record)}\n")
+
+
+@contextmanager
+def adding_to(path: Path) -> Iterator[None]:
+    """For the window's own few lines. Only the engine may keep the file open and rotate it."""
+    logger, handler = logging.getLogger("dispatcher_gui"), _Appender(path)
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)

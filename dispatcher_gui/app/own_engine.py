@@ -95,7 +95,8 @@ def _serve(home: Home, pipe: Any) -> None:
     from dispatcher_gui.engine.engine import Engine
     from dispatcher_gui.engine.profiles import load_settings
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for each in signal.SIGINT, signal.SIGTERM:  # they reach the window too, which then closes the pipe
+        signal.signal(each, lambda *_: None)
     engine = None
     with logging_to(home, terminal=False), suppress(EOFError, ConnectionError):
         try:

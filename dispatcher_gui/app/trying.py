@@ -61,8 +61,12 @@ def test(office: Office, group: plugins.Group, table: Mapping[str, Any], trust_h
 
 
 def lists_files(kind: type) -> bool:
-    """Whether looking at such a source is cheap and harmless enough to do at each keystroke."""
+    """Whether it is a folder, here or on a server."""
     return issubclass(kind, ScanningSource)
+
+
+def is_local(kind: type) -> bool:
+    return issubclass(kind, LocalSource)
 
 
 def survey(office: Office, profile: Mapping[str, Any]) -> Survey:
@@ -112,7 +116,7 @@ def schedule(expression: str, zone: str = "") -> tuple[str, list[str]]:
         raise SetupError(str(error)) from None
     times = parsed.upcoming(datetime.now().astimezone(), 5)
     return parsed.description, [
-        f"{each:%A %d %B %Y, %H:%M}" + (f":{each:%S}" if each.second else "") for each in times
+        f"{each:%A} {each.day} {each:%B %Y, %H:%M}" + (f":{each:%S}" if each.second else "") for each in times
     ]
 
 

@@ -47,11 +47,15 @@ class PacketBuilderDialog(Dialog):
         self._path: Path | None = None
         self._nodes: list[tuple[Node, Node | None]] = []
         """Each with its parent, in the order of the XML."""
+        self._items: dict[Node | None, QTreeWidgetItem] = {}
         self._kept = self._xml = packet_draft.write(self._root)
-        self._tree = named(QTreeWidget(headerHidden=True, uniformRowHeights=True, indentation=14), "Parts")
+        self._tree = named(QTreeWidget(), "Parts")
+        self._tree.setHeaderHidden(True)
+        self._tree.setUniformRowHeights(True)
+        self._tree.setIndentation(14)
         self._tree.setItemsExpandable(False)
         self._tree.setRootIsDecorated(False)
-        self._tree.currentItemChanged.connect(lambda item: item and self._select())
+        self._tree.currentItemChanged.connect(lambda item: self._select() if item else None)
         self._text, self._remark, self._heading = (
             code_box("XML", read_only=True),
             Remark("note"),
@@ -87,7 +91,7 @@ class PacketBuilderDialog(Dialog):
     def _rebuild(self, selected: Node) -> None:
         self._tree.clear()
         self._nodes = [*_walk(self._root, None)]
-        items: dict[Node | None, QTreeWidgetItem] = {None: self._tree.invisibleRootItem()}
+        items = self._items = {None: self._tree.invisibleRootItem()}
         for position, (node, parent) in enumerate(self._nodes):
             items[node] = QTreeWidgetItem(items[parent], [title_of(node)])
             items[node].setData(0, Qt.ItemDataRole.UserRole, position)
@@ -121,10 +125,8 @@ class PacketBuilderDialog(Dialog):
             for output in node.children:
                 if output.get("data_type") == old:
                     output.values["data_type"] = new
-        item = self._tree.currentItem()
-        item.setText(0, title_of(node))
-        for position, child in enumerate(node.children):
-            item.child(position).setText(0, title_of(child))
+        for each in node, *node.children:
+            self._items[each].setText(0, title_of(each))
         self._write()
         self._mark()
 

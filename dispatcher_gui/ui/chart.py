@@ -37,7 +37,7 @@ class Chart(QWidget):
     def _top(self) -> int:
         """A round number, with a round half."""
         most = max([2, *(period.done + period.failed for period in self.periods)])
-        unit = 10 ** int(math.log10(most))
+        unit: int = 10 ** int(math.log10(most))
         return next(n * unit for n in (1, 2, 3, 4, 6, 8, 10) if n * unit >= most and n * unit % 2 == 0)
 
     def _plot_area(self) -> QRectF:
@@ -50,7 +50,7 @@ class Chart(QWidget):
         width = area.width() / max(len(self.periods), 1)
         with QPainter(self) as painter:
             for level in 0, top // 2, top:
-                y = round(area.bottom() - area.height() * level / top)
+                y: float = round(area.bottom() - area.height() * level / top)
                 painter.setPen(self.palette().mid().color())
                 painter.drawLine(QPointF(area.left(), y), QPointF(area.right(), y))
                 painter.setPen(GREY)

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 from dispatcher_gui.formats import registry
 from dispatcher_gui.model.recipes import Rules
 from dispatcher_gui.ui.forms.editors import data_types
+from dispatcher_gui.ui.parts import styled
 from dispatcher_gui.ui.theme import GREY
 
 _TICKED, _CLEAR = Qt.CheckState.Checked, Qt.CheckState.Unchecked
@@ -25,10 +26,11 @@ class ConversionGrid(QTableWidget):
         self.setAccessibleName("Valid conversions")
         self.setHorizontalHeaderLabels(names)
         self.setVerticalHeaderLabels(titles)
+        styled(self.horizontalHeader(), "tight")
         self.setTabKeyNavigation(False)
         self.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.horizontalHeader().setMinimumSectionSize(self.fontMetrics().horizontalAdvance("ador") + 16)
+        self.horizontalHeader().setMinimumSectionSize(self.fontMetrics().horizontalAdvance("ador") + 8)
         self.horizontalHeader().setDefaultAlignment(
             Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
         )

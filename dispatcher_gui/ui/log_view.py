@@ -33,6 +33,7 @@ class LogView(QWidget):
         self.text = styled(code_box("Log", read_only=True), "log")
         self.text.setPlaceholderText("What Dispatcher does appears here.")
         self.text.setUndoRedoEnabled(False)
+        self.text.setViewportMargins(8, 0, 0, 0)
         head = row(label("Log", "strong"), None, self._level, self._profile, self._search)
         head.setContentsMargins(12, 4, 8, 4)
         self.setLayout(column(head, self.text, gap=0))

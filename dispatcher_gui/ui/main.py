@@ -4,7 +4,7 @@ import ctypes
 import gc
 import os
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.home import Home
@@ -17,7 +17,7 @@ def show(home: Home) -> int:
     _check_display()
     from PySide6.QtWidgets import QApplication
 
-    from dispatcher_gui.app.logs import logging_to
+    from dispatcher_gui.app.log_tail import adding_to
     from dispatcher_gui.ui import safeguards
     from dispatcher_gui.ui.instance import Instance
     from dispatcher_gui.ui.window import MainWindow
@@ -35,8 +35,7 @@ def show(home: Home) -> int:
     window.ended.connect(lambda: app.exit(0))
     with ExitStack() as stack:
         stack.callback(instance.release)
-        with suppress(SetupError):  # the window says what is wrong with the home
-            stack.enter_context(logging_to(home, terminal=False))
+        stack.enter_context(adding_to(home.log))
         stack.enter_context(safeguards.collecting_here())
         stack.enter_context(safeguards.sharing_the_interpreter())
         stack.enter_context(safeguards.reporting_faults(window))

@@ -6,11 +6,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QSize, QStandardPaths
+from PySide6.QtCore import QStandardPaths
 
 from dispatcher_gui.model.home import Home
-
-FIRST_SIZE = QSize(1280, 800)
 
 
 def tag_of(home: Home) -> str:

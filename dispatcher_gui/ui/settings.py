@@ -17,6 +17,7 @@ from dispatcher_gui.ui.forms.form import LABELS, Form, form_of
 from dispatcher_gui.ui.forms.shapes import Field, fields_of
 from dispatcher_gui.ui.parts import Part, Remark, boxed, button, column, label, named, row, scrolling
 from dispatcher_gui.ui.profiles.profile_tab import edit_as_text
+from dispatcher_gui.ui.service_page import ABOUT, ServicePage
 from dispatcher_gui.ui.station import Station
 from dispatcher_gui.ui.table import Table
 
@@ -41,7 +42,7 @@ def open_settings(parent: QWidget, station: Station) -> None:
 
 class SettingsDialog(Dialog):
     def __init__(self, parent: QWidget, station: Station, document: Document) -> None:
-        super().__init__(parent, "Settings", 1000, 640)
+        super().__init__(parent, "Settings", 1060, 640)
         self._station, self._document, self._data = station, document, dict(document.data)
         self._forms: list[tuple[tuple[str, ...], Form, int]] = []
         """Each with the place of its keys in the file, and its page."""
@@ -60,6 +61,7 @@ class SettingsDialog(Dialog):
         self._page("General", "", self._top_form([field for field in fields if field not in tables]))
         for field in tables:
             self._table_page(field)
+        self._page("Service", ABOUT, ServicePage(station))
         self._list.fill([[title] for title in self._titles])
         self._list.selectRow(0)
         body = row(self._list, self._pages, gap=18, grow=self._pages)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QByteArray, Qt, QTimer, Signal
+from PySide6.QtCore import QByteArray, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QGuiApplication, QPaintEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from dispatcher_gui.app.console import Console, Snapshot
     from dispatcher_gui.ui.tray import Tray
     from dispatcher_gui.ui.workspace import Workspace
+
+_FIRST_SIZE, _FRAME = QSize(1280, 800), QSize(8, 40)
 
 
 def _open(home: Home) -> "tuple[Console, Snapshot]":
@@ -48,10 +50,13 @@ class MainWindow(QMainWindow):
         self.statusBar().addPermanentWidget(self._status)
         self.statusBar().addPermanentWidget(self._news, 1)
         self.statusBar().setSizeGripEnabled(False)
-        self.setWindowTitle("Dispatcher")
+        self.setWindowTitle(
+            "Dispatcher" if home.root.name == "dispatcher" else f"{home.root.name} – Dispatcher"
+        )
         self.setWindowIcon(theme.icon("dispatcher"))
         self.setCentralWidget(boxed(column(), "page"))
-        self.resize(self.screen().availableSize().boundedTo(self.size().expandedTo(memory.FIRST_SIZE)))
+        room = self.screen().availableSize() - _FRAME
+        self.resize(room.boundedTo(_FIRST_SIZE))
         self.restoreGeometry(self._recalled("geometry"))
         self.commands.quit.triggered.connect(lambda: self.leave())
         self.commands.about.triggered.connect(self._about)
@@ -106,7 +111,7 @@ class MainWindow(QMainWindow):
     def _fill(self, console: "Console", snapshot: "Snapshot") -> None:
         from dispatcher_gui.ui.station import Station
         from dispatcher_gui.ui.tray import Tray
-        from dispatcher_gui.ui.workspace import Workspace
+        from dispatcher_gui.ui.workspace import PACKETS, Workspace
 
         station = Station(self, console, snapshot)
         station.said.connect(self._say)
@@ -116,7 +121,8 @@ class MainWindow(QMainWindow):
             splitter.restoreState(self._recalled(f"split {splitter.objectName()}"))
         if (key := self._memory.get("profile")) in [*snapshot.profiles]:
             workspace.drafts.select(key)
-        if isinstance(tab := self._memory.get("tab"), int):
+        # A home that has been at work, as the demo's has, first shows what came of it.
+        if isinstance(tab := self._memory.get("tab", PACKETS if snapshot.counts else None), int):
             workspace.tabs.setCurrentIndex(tab)
         self.tray = Tray(self, station, self.commands, self.come_forward)
         self.opened.emit()
@@ -180,7 +186,7 @@ class MainWindow(QMainWindow):
             return
         self._ending, remembered = True, self._remembered()
         background.forget(self, "open")
-        self._status.setText("Closing: deliveries in flight are finishing…")
+        self._status.setText("Deliveries in flight are finishing. Close again if you can't wait.")
         if workspace:
             workspace.station.close()
             workspace.setEnabled(False)

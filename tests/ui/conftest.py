@@ -1,6 +1,6 @@
 import pytest
 
-from dispatcher_gui.app.logs import logging_to
+from dispatcher_gui.app.log_tail import adding_to
 from dispatcher_gui.ui.safeguards import collecting_here
 from tests.ui.driving import Driver
 
@@ -16,7 +16,7 @@ def open_window(qtbot, home, tmp_path, monkeypatch):
         drivers.append(Driver(home.model))
         return drivers[-1].opened() if wait else drivers[-1]
 
-    with collecting_here(), logging_to(home.model, terminal=False):
+    with collecting_here(), adding_to(home.model.log):
         yield opening
         for driver in drivers:
             driver.quit()

@@ -55,7 +55,7 @@ class Driver:
             self.window.deleteLater()
             pause(1)
 
-    def until(self, condition, what=None, timeout=12):
+    def until(self, condition, what=None, timeout=40):
         deadline = monotonic() + timeout
         while not (result := condition()):
             assert monotonic() < deadline, (

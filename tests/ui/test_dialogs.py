@@ -1,3 +1,4 @@
+import sys
 import tomllib
 
 import keyring
@@ -174,3 +175,26 @@ def test_a_packet_is_built_checked_saved_opened_and_submitted(home, open_window,
     user.click("Submit")
     user.sees("Submitted as packet 1.")
     user.until(lambda: home.names("share") == ["orders.csv", "orders.htm", "second.htm"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the stand-in is for systemd")
+def test_the_service_is_installed_and_removed_from_settings(home, open_window, tmp_path, monkeypatch):
+    (programs := tmp_path / "programs").mkdir()
+    for name in "systemctl", "loginctl":
+        (programs / name).write_text(f'#!/bin/sh\necho "$@" >> "{tmp_path}/calls"\n')
+        (programs / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(programs))
+    user = open_window()
+    user.click("Settings")
+    user.select("Pages", "Service")
+    user.sees("No service is installed")
+    assert user.find("For my account only").isChecked()
+    user.click("Install and start")
+    user.sees("is installed and running")
+    [unit] = (tmp_path / "config/systemd/user").iterdir()
+    assert str(home.root) in unit.read_text()
+    assert f"--user restart {unit.name}" in (tmp_path / "calls").read_text()
+    user.click("Remove")
+    user.finish("Remove")
+    user.sees("No service is installed")
+    assert not unit.exists()

@@ -1,7 +1,12 @@
 import socket
 import tomllib
+from contextlib import closing
 
+import pytest
 from PySide6.QtWidgets import QLabel, QLineEdit
+
+from tests.support.remote.folders import remote_folder
+from tests.ui.driving import pause
 
 COMMENTED = """# Ask the stores before changing this.
 name = "Stock"   # as on the wall chart
@@ -65,7 +70,7 @@ def test_the_table_of_files_follows_the_date_format_and_the_pattern_as_they_are_
     user.menu("Edit…")
     user.type("File pattern", "a.*")
     user.sees("1 of 3 files would be taken")
-    assert "match" in user.rows("Files in the folder")[2][3]
+    assert "match" in user.rows("Files in the folder")[2][2]
     assert len(home.names("inbox")) == 3
 
 
@@ -195,6 +200,42 @@ def test_test_says_what_it_found(home, open_window, mail_server):
     user.tab("Target Setup")
     user.click("Test")
     user.sees("answers, in clear text")
+
+
+def test_a_new_sftp_server_is_trusted_only_when_confirmed_and_its_files_are_then_listed(home, open_window):
+    with closing(remote_folder("sftp", home.root)) as folder:
+        (home / "known_hosts").unlink()
+        (folder.path / "a.csv").write_text("sku\n")
+        home.profile("supplier", source={"type": "remote", **folder.settings()}, poll="1m")
+        user = open_window()
+        user.tab("Source Setup")
+        user.click("Test")
+        user.click("Trust this server")
+        user.sees("SHA256:")
+        assert not (home / "known_hosts").exists()
+        user.finish("Trust it")
+        user.sees("is trusted from now on")
+        user.click("Connect and list")
+        user.shows_rows("Files in the folder", [["1", "a.csv"]])
+
+
+def test_a_server_is_not_called_while_its_address_is_typed_and_a_dead_one_holds_nothing_up(home, open_window):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.setblocking(False)
+        url = f"ftp://127.0.0.1:{silent.getsockname()[1]}/in"
+        home.profile("supplier", source={"type": "remote", "url": url}, poll="1m")
+        user = open_window()
+        user.tab("Source Setup")
+        user.type("Address", f"{url}box")
+        user.sees("Press Connect and list")
+        pause(300)
+        with pytest.raises(BlockingIOError):
+            silent.accept()
+        user.click("Connect and list")
+        user.sees("Looking…")
+        user.click("Save")
+        user.sees("Saved supplier.")
+        user.quit()
 
 
 def test_the_schedule_builder_goes_both_ways(home, open_window):

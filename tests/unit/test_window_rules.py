@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dispatcher_gui.app.editing import revised
+from dispatcher_gui.app.editing import read, revised, save
 from dispatcher_gui.app.log_tail import LogTail
 from dispatcher_gui.app.schedule_choices import Choices, choices_of, expression_of
 from dispatcher_gui.model.schedules import Schedule
@@ -50,6 +50,15 @@ profiles = st.fixed_dictionaries(
 @given(st.sampled_from(["", WRITTEN, WRITTEN.replace("\n", "\r\n")]), profiles)
 def test_a_revised_file_says_exactly_the_new_data(text, data):
     assert tomllib.loads(revised(text, data)) == data
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_as_notepad_saves_it_is_edited_with_its_line_ends_kept(tmp_path, encoding):
+    path = tmp_path / "a.toml"
+    path.write_bytes('# Café.\r\nname = "Größe"\r\n'.encode(encoding))
+    document = read(path)
+    save(document, revised(document.text, document.data | {"poll": "5s"}))
+    assert path.read_bytes() == '# Café.\r\nname = "Größe"\r\npoll = "5s"\r\n'.encode()
 
 
 def test_a_target_keeps_its_comments_when_the_one_before_it_is_removed():

@@ -93,17 +93,23 @@ class LineEditor(Editor):
             return {"duration": format_duration, "size": format_size}.get(widget or "", "{:g}".format)(
                 default
             )
-        return default if isinstance(default, str) else ""
+        return ""
+
+    @property
+    def _preset(self) -> str:
+        """A default that is text is really in the field, since a blank may then mean something else."""
+        return self.field.default if isinstance(self.field.default, str) else ""
 
     def set(self, value: Any) -> None:
-        self.line.setText("" if value is None else str(value))
+        self.line.setText(self._preset if value is None else str(value))
         self.line.setCursorPosition(0)
 
     def get(self) -> Any:
         text, shape = self.line.text(), self.field.shape
         if shape.widget in ("folder", "file", "template"):
             text = text.strip().strip('"')  # as Explorer's "Copy as path" gives it
-        return typed(text, shape.numeric) if text.strip() else None
+        text = text if text.strip() else ""
+        return None if text == self._preset else typed(text, shape.numeric)
 
     def _edit(self) -> None:
         def named_as(name: str) -> None:
@@ -191,7 +197,7 @@ def data_types() -> list[tuple[str, str]]:
     found = []
     for name in registry.names():
         with suppress(SetupError):
-            found.append((f"{registry.title(name)} ({name})", name))
+            found.append((f"{registry.title(name).partition(' (')[0]} ({name})", name))
     return found
 
 

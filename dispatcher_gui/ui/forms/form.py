@@ -11,7 +11,7 @@ from dispatcher_gui.model.validation import Problem, Where
 from dispatcher_gui.ui import words
 from dispatcher_gui.ui.forms.editors import ChoiceEditor, Editor, FlagEditor, LineEditor, LinesEditor
 from dispatcher_gui.ui.forms.schedule import ScheduleEditor
-from dispatcher_gui.ui.forms.secret import SecretEditor
+from dispatcher_gui.ui.forms.secret import ReferencesEditor, SecretEditor
 from dispatcher_gui.ui.forms.shapes import Field, Shape, fields_of
 from dispatcher_gui.ui.parts import (
     Combo,
@@ -32,12 +32,15 @@ from dispatcher_gui.ui.theme import icon
 
 LABELS = 140
 """The width of every form's labels, so that the fields of neighbouring forms line up."""
+_INNER_LABELS = 110
 
 
 def editor_for(field: Field, station: Station) -> Editor:
     shape = field.shape
     kind: type[Editor] = LineEditor
-    if shape.kind == "list":
+    if shape.kind == "list" and "keyring:" in field.help:
+        kind = ReferencesEditor
+    elif shape.kind == "list":
         kind = LinesEditor if shape.parts[0].is_plain and shape.parts[0].widget != "secret" else RowsEditor
     elif shape.kind in _BY_KIND:
         kind = _BY_KIND[shape.kind]
@@ -160,7 +163,7 @@ def form_of(model: Any, station: Station, without: Collection[str] = (), labels:
 class SectionEditor(Editor):
     def __init__(self, field: Field, station: Station) -> None:
         super().__init__(field, station)
-        self.form, self._used = form_of(field.shape.model, station, labels=110), QCheckBox("Use")
+        self.form, self._used = form_of(field.shape.model, station, labels=_INNER_LABELS), QCheckBox("Use")
         self.form.edited.connect(self.edited)
         self._used.toggled.connect(self.form.setVisible)
         self._used.clicked.connect(lambda: self.edited.emit())
@@ -219,7 +222,9 @@ class RowsEditor(Editor):
         if parts[-1].kind != "section":
             box = boxed(row(*filter(None, (name, editor)), remove, gap=6))
         elif name:
-            box = boxed(column(row(name, remove), editor, margin=10), "card")
+            caption = label("Name", "strong")
+            caption.setFixedWidth(_INNER_LABELS)
+            box = boxed(column(row(caption, name, remove, gap=12), editor, margin=10), "card")
         else:
             box = boxed(row(editor, column(remove, None), margin=10, grow=editor), "card")
         made = _Row(box, name, editor, value)

@@ -62,7 +62,7 @@ class ScheduleEditor(Editor):
 
 class ScheduleDialog(Dialog):
     def __init__(self, parent: QWidget, expression: str, zone: str, keep: Callable[[str], None]) -> None:
-        super().__init__(parent, "Schedule", 700, 480)
+        super().__init__(parent, "Schedule", 700, 430)
         self._zone, self._keep, self._loading = zone, keep, False
         self._often, self._days = Combo("How often", _OFTEN, 24), Combo("Which days", _DAYS, 24)
         self._time = named(QTimeEdit(), "Time")
@@ -159,6 +159,7 @@ class ScheduleDialog(Dialog):
         self._time.setTime(QTime(choices.hour, choices.minute))
         for day, box in enumerate(self._weekdays):
             box.setChecked(day in choices.weekdays)
+        self._arrange()
         self._loading = False
 
     def _arrange(self) -> None:
@@ -166,7 +167,7 @@ class ScheduleDialog(Dialog):
         for name, part in self._parts.items():
             part.setVisible(name in (self._days.value, "once" if often == "once" else "repeated"))
         self._past.setVisible(often == "hours")
-        self._unit.setText(often)
+        self._unit.setText(often.removesuffix("s") if self._every.value() == 1 else often)
         self._every.setMaximum(23 if often == "hours" else 59)
 
     def _follow_choices(self) -> None:

@@ -4,12 +4,13 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from dispatcher_gui.connections import secrets
 from dispatcher_gui.ui import background
 from dispatcher_gui.ui.dialogs import Dialog
-from dispatcher_gui.ui.forms.editors import Editor
+from dispatcher_gui.ui.forms.editors import Editor, LinesEditor
 from dispatcher_gui.ui.forms.shapes import Field
 from dispatcher_gui.ui.parts import Combo, Remark, button, label, named, row
 from dispatcher_gui.ui.station import Station
@@ -52,6 +53,21 @@ class SecretEditor(Editor):
 
     def _ask(self) -> None:
         SecretDialog(self, self.station, self.field, self._keep).open()
+
+
+class ReferencesEditor(LinesEditor):
+    """A list whose items may be references to secrets."""
+
+    def __init__(self, field: Field, station: Station) -> None:
+        super().__init__(field, station)
+        secret = Field(field.key, "The secret, such as a chat service's address", field.shape)
+        add = button(
+            "Add a secret…", lambda: SecretDialog(self, station, secret, self.box.appendPlainText).open()
+        )
+        layout = self.layout()
+        assert layout
+        layout.addWidget(add)
+        layout.setAlignment(add, Qt.AlignmentFlag.AlignTop)
 
 
 class SecretDialog(Dialog):

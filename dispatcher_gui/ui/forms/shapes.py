@@ -48,7 +48,8 @@ def fields_of(model: type[BaseModel]) -> list[Field]:
     from dispatcher_gui.model.profiles import OutputSettings, TargetSettings
 
     shared = OutputSettings.model_fields if issubclass(model, TargetSettings) else {}
-    ordered = sorted(model.model_fields.items(), key=lambda each: each[0] in shared)
+    inherited = {(name, info.description) for name, info in shared.items()}
+    ordered = sorted(model.model_fields.items(), key=lambda each: (each[0], each[1].description) in inherited)
     return [_field(name, info) for name, info in ordered]
 
 

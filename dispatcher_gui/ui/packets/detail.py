@@ -212,5 +212,6 @@ def _delivery(delivery: Delivery) -> Part:
 
 def _event(when: str, message: str) -> Part:
     stamp, text = label(when, "muted"), label(clipped(message, 600), wrap=True)
+    stamp.setMinimumWidth(stamp.fontMetrics().horizontalAdvance("Today 00:00:00") + 4)
     stamp.setAlignment(Qt.AlignmentFlag.AlignTop)
     return row(stamp, text, gap=10, grow=text)

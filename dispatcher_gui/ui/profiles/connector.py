@@ -12,7 +12,7 @@ from dispatcher_gui.engine.profiles import connector_types
 from dispatcher_gui.model import plugins
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.validation import Problem
-from dispatcher_gui.ui import background, words
+from dispatcher_gui.ui import background, dialogs, words
 from dispatcher_gui.ui.forms.form import LABELS, Form, form_of
 from dispatcher_gui.ui.forms.shapes import fields_of
 from dispatcher_gui.ui.parts import Combo, Remark, button, column, discard, label, retab, row
@@ -25,7 +25,7 @@ _KEPT_ON_SWAP = ("name", "convert", "template", "filename", "when", "date_format
 def kinds(group: plugins.Group) -> dict[str, Any]:
     """Each type's class, or the error of one that can't be loaded. The first call imports them all."""
     found: dict[str, Any] = {}
-    for name in sorted(connector_types(group), key=lambda name: name != "folder"):
+    for name in connector_types(group):
         try:
             found[name] = plugins.load(group, name)
         except SetupError as error:
@@ -46,13 +46,15 @@ class ConnectorPanel(QWidget):
         self.form: Form | None = None
         self._type = ""
         self._earlier: dict[str, dict[str, Any]] = {}
+        names = sorted(kinds(group), key=lambda name: (name != "folder", title_of(group, name)))
         prompt = f"Select a {group[:-1]} type"
-        self.combo = Combo(prompt, [(title_of(group, name), name) for name in kinds(group)])
+        self.combo = Combo(prompt, [(title_of(group, name), name) for name in names])
         self.combo.activated.connect(self._swap)
         self._about, self._problem, self._result = label("", "muted", wrap=True), Remark("alarm"), Remark()
         caption = label(prompt, "strong")
         caption.setMinimumWidth(LABELS)
-        notes = column(self._about, self._result, gap=3)
+        self._trust = button("Trust this server…", self._confirm_trust)
+        notes = column(self._about, self._result, row(self._trust, None), gap=3)
         notes.setContentsMargins(LABELS + 12, 0, 0, 0)
         head = row(
             caption, row(self.combo, button("Test", self._test), *beside, gap=6, grow=self.combo), gap=12
@@ -92,6 +94,7 @@ class ConnectorPanel(QWidget):
             model = getattr(kind, "settings_model", None)
             self.form = form_of(model, self._station) if model else None
             if self.form:
+                self.form.edited.connect(self._trust.hide)
                 self.form.edited.connect(self.edited)
                 self._column.addWidget(self.form)
                 retab(self)
@@ -103,18 +106,28 @@ class ConnectorPanel(QWidget):
         self._about.setText(about.replace("`", ""))
         background.forget(self, "test")
         self._result.say("")
+        self._trust.hide()
 
     def show_problems(self, problems: list[Problem]) -> None:
         rest = self.form.show_problems(problems) if self.form else problems
         self._problem.say("\n".join(words.sentence(str(problem)) for problem in rest))
 
-    def _test(self) -> None:
+    def _confirm_trust(self) -> None:
+        more = f"{self._result.text()}\n\nIts key is remembered, and any other key is refused from then on."
+        dialogs.ask(self, "Trust this server?", more, {"Trust it": lambda: self._test(trust_host=True)})
+
+    def _test(self, trust_host: bool = False) -> None:
+        def failed(why: str) -> None:
+            self._result.complain(why)
+            self._trust.setVisible(not trust_host and str(data.get("url")).lower().startswith("sftp:"))
+
         office, data = self._station.office, self.data
+        self._trust.hide()
         self._result.say("Trying…")
         background.run(
             self,
-            lambda: trying.test(office, self._group, data),
+            lambda: trying.test(office, self._group, data, trust_host),
             lambda found: self._result.say(found, "good"),
-            self._result.complain,
+            failed,
             topic="test",
         )

@@ -126,6 +126,9 @@ class Drafts(QObject):
 
     def change(self, key: str, value: Any) -> None:
         if draft := self.current:
+            draft.checked &= (
+                draft.is_edited
+            )  # a form that has only just been opened isn't scolded for its blanks
             draft.data = {k: v for k, v in {**draft.data, key: value}.items() if v not in (None, [])}
             self.edited.emit()
             self._check_soon()

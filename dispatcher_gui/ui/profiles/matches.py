@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from dispatcher_gui.app import trying
 from dispatcher_gui.sources.contract import Found
 from dispatcher_gui.ui import background, words
-from dispatcher_gui.ui.parts import column, label
+from dispatcher_gui.ui.parts import button, column, label, row
 from dispatcher_gui.ui.profiles.connector import kinds
 from dispatcher_gui.ui.station import Station
 from dispatcher_gui.ui.table import Cell, Table
@@ -37,7 +37,10 @@ class Matches(QWidget):
         self._summary = label("", "muted", wrap=True)
         self.table = Table("Files in the folder", [("Order", 5), ("File", 0), ("Date", 14), ("Remark", 16)])
         title = label("Files there now", "strong")
-        self.setLayout(column(column(title, self._summary, gap=3), self.table, grow=self.table))
+        self._connect, head = button("Connect and list", self._approve), column(title, self._summary, gap=3)
+        self._approved: object = None
+        self.setLayout(column(row(head, self._connect, grow=head), self.table, grow=self.table))
+        self._connect.hide()
         self._look_soon = background.debounced(self, 200, self._look)
         self._again = QTimer(self, singleShot=True)
         self._again.timeout.connect(self._look)
@@ -59,10 +62,23 @@ class Matches(QWidget):
         profile = self._profile
         if not self.isVisible() or not lists_files(profile):
             return
-        if {*profile["source"]} == {"type"}:
+        is_local = trying.is_local(source_kind(profile))
+        self._connect.setVisible(not is_local)
+        if not is_local and self._approved != self._server():
+            # A half-typed address is some other server, which must never be offered the password.
+            self._fail("Press Connect and list to see the files on the server.")
+        elif {*profile["source"]} == {"type"}:
             self._fail("Choose a folder, and its files are listed here.")
         else:
             background.run(self, lambda: trying.survey(self._office, profile), self._show, self._fail, "look")
+
+    def _server(self) -> object:
+        return {key: value for key, value in self._profile["source"].items() if key != "date_format"}
+
+    def _approve(self) -> None:
+        self._approved = self._server()
+        self._summary.setText("Looking…")
+        self._look()
 
     def _fail(self, why: str) -> None:
         self._summary.setText("Looking takes nothing.")
@@ -75,8 +91,12 @@ class Matches(QWidget):
         )
         rows = [_row(number + 1, found) for number, found in enumerate(survey.shown)]
         self.table.fill(rows, empty="The folder is empty.")
+        self.table.clearSpans()
+        for number, found in enumerate(survey.shown):
+            if not found.wanted:
+                self.table.setSpan(number, 2, 1, 2)
         # A server or a crowded folder isn't listed over and over.
-        if total < 2000 and "url" not in self._profile["source"]:
+        if total < 2000 and self._connect.isHidden():
             self._again.start(2000)
 
 
@@ -85,7 +105,7 @@ def _row(number: int, found: Found) -> list[Cell | str]:
     if not found.wanted:
         return [
             Cell("", "close"),
-            *(Cell(text, colour=GREY) for text in (found.name, date, words.sentence(found.why))),
+            *(Cell(text, colour=GREY) for text in (found.name, words.sentence(found.why), "")),
         ]
     remark = words.sentence(found.why) or ("Date in its name" if found.decoded else "No date in name")
     return [Cell(str(number), "waiting" if found.wait else "done"), found.name, date, remark]

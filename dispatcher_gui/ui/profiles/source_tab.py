@@ -27,6 +27,8 @@ class SourceTab(QWidget):
         if draft:
             self._panel.load(draft.data.get("source"))
             self._follow()
+            if draft.stamp is None and self._panel.data == {"type": "folder"} and self._panel.form:
+                self._panel.form.focus()
 
     def _follow(self) -> None:
         if draft := self._drafts.current:
