@@ -1,5 +1,6 @@
 """Finds what is wrong with a home, or with task packets, before anything is sent."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from dispatcher_gui.formats import registry
 from dispatcher_gui.model.errors import DispatcherError, explain
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.recipes import Template
+from dispatcher_gui.model.schedules import Schedule
 from dispatcher_gui.sources.contract import Source
 from dispatcher_gui.targets.contract import Target
 
@@ -117,6 +119,10 @@ def _check_profile(profile: Profile, context: Context, trials: _Trials | None) -
             verdict.problems.extend(
                 f"targets[{position}].template: {fault}" for fault in _template_faults(written, context)
             )
+    for key in "cron", "expect":
+        written = getattr(profile.settings, key)
+        if written and Schedule.parse(written, profile.settings.timezone).next_after(time.time()) is None:
+            verdict.advice.append(f'{key}: "{written}" has no time in the future.')
     connectors: list[Connector] = [profile.source, *(entry.target for entry in profile.targets)]
     verdict.advice.extend(dict.fromkeys(text for connector in connectors for text in connector.advice()))
     if trials:

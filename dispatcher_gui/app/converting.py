@@ -59,7 +59,7 @@ def convert(
         pieces = (Piece(file, to, template),)
         recipe = Recipe(printable(out.name), pieces, "", wanted.options, fields_of(packet, ""))
         building.check(recipe, settings.rules)
-        return _put(workers.build(recipe, context), out, Path(folder), keep_old)
+        return _put(workers.call(building.build, recipe, context), out, Path(folder), keep_old)
 
 
 def _checked(keys: Mapping[str, Any], encoding: str) -> OutputSettings:

@@ -30,7 +30,7 @@ from dispatcher_gui.ledger.store import Ledger, signal
 from dispatcher_gui.model.errors import SetupError, printable
 from dispatcher_gui.model.files import File, Spool
 from dispatcher_gui.model.home import Home
-from dispatcher_gui.model.packets import NOTICES, SUBMITTED, Item, State
+from dispatcher_gui.model.packets import OWN_PROFILES, SUBMITTED, Item, State
 
 
 class Office:
@@ -93,7 +93,7 @@ class Office:
             return self.profiles.find(name)
         except SetupError:
             with self.read() as connection:
-                if name in (SUBMITTED, NOTICES) or history.page(connection, Filter(profiles=[name]), 0, 1):
+                if name in OWN_PROFILES or history.page(connection, Filter(profiles=[name]), 0, 1):
                     return name
             raise
 

@@ -27,7 +27,7 @@ def rehearsing(home: Home, settings: Settings | None = None) -> Iterator[Rehears
     settings = settings or load_settings(home)
     with TemporaryDirectory(prefix="dispatcher-") as folder, closing(Workers()) as workers:
         spool = Spool(folder, settings.limits.file)
-        context = Context(home, settings, spool, _places(home, settings), builder=workers.build)
+        context = Context(home, settings, spool, _places(home, settings), isolated=workers.call)
         profiles = load_profiles(context)
         yield Rehearsal(among(context, profiles), profiles, workers)
 

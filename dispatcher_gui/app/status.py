@@ -8,7 +8,7 @@ from typing import Literal
 from dispatcher_gui.app.office import Office
 from dispatcher_gui.ledger import control, history, notifications
 from dispatcher_gui.ledger.notifications import Outage
-from dispatcher_gui.model.packets import NOTICES, SUBMITTED
+from dispatcher_gui.model.packets import OWN_PROFILES
 
 Standing = Literal["on", "stopped", "broken", "removed"]
 
@@ -46,7 +46,7 @@ def status(office: Office) -> Status:
     def standing(key: str) -> Standing:
         if key in profiles.good:
             return "on" if switches.get(key, profiles.good[key].settings.enabled) else "stopped"
-        return "broken" if key in profiles.broken else "on" if key in (SUBMITTED, NOTICES) else "removed"
+        return "broken" if key in profiles.broken else "on" if key in OWN_PROFILES else "removed"
 
     listed = [
         ProfileStatus(key, profiles.name_of(key), standing(key), totals[key], profiles.broken.get(key))

@@ -3,19 +3,22 @@
 from collections.abc import Callable, MutableMapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, TypeVar
 
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.files import File, Spool
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.packets import Item
-from dispatcher_gui.model.recipes import Recipe
+from dispatcher_gui.model.recipes import Recipe, Rules
 from dispatcher_gui.model.settings import Settings
 
+S = TypeVar("S")
+R = TypeVar("R")
+Work = Callable[[S, Rules, Spool], R]
 
-def _build_here(recipe: Recipe, context: "Context") -> File:
-    from dispatcher_gui.formats.building import build
 
-    return build(recipe, context.settings.rules, context.spool)
+def _here(function: Work[Any, Any], subject: Any, context: "Context") -> Any:
+    return function(subject, context.settings.rules, context.spool)
 
 
 def _no_profiles(name: str, file: File) -> tuple[str, Item]:
@@ -33,11 +36,15 @@ class Context:
     """The folders where sources keep their originals."""
     hand_over: Callable[[str, File], tuple[str, Item]] = _no_profiles
     """Gives the named profile's full name, and the file as a sub-job for it. Raises `SetupError`."""
-    builder: Callable[[Recipe, "Context"], File] = _build_here
+    isolated: Callable[[Work[Any, Any], Any, "Context"], Any] = _here
+    """Calls a function on a file or recipe. Under an engine, that is in a worker process within the limits."""
 
     def build(self, recipe: Recipe) -> File:
-        """Converts or joins while sending. Under an engine, this runs in a worker process within the limits."""
-        return self.builder(recipe, self)
+        """Converts or joins while sending."""
+        from dispatcher_gui.formats.building import build
+
+        built: File = self.isolated(build, recipe, self)
+        return built
 
     def secret(self, reference: str) -> str:
         from dispatcher_gui.connections.secrets import resolve
@@ -58,5 +65,6 @@ class Context:
             home.archive,
             home.logs,
             home.lock,
+            home.root / "known_hosts",
             *self.watched,
         )

@@ -1,6 +1,7 @@
 """When a profile's source is looked at: at its poll rate or ticks, when a file arrives, and on request."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 
@@ -8,6 +9,7 @@ from dispatcher_gui.engine.intake import Intake, Sweep
 from dispatcher_gui.engine.ticks import Expectation, Ticks
 from dispatcher_gui.ledger import control
 from dispatcher_gui.ledger.control import Answer, Request
+from dispatcher_gui.sources.contract import Found
 
 _NAMED = 50
 _AFTER_A_FAULT = 30
@@ -124,9 +126,10 @@ class Poller:
         if request := ended.request:
             if self._expectation:
                 self._expectation.check()
-            left = [f"{found.name}: {found.why}" for found in sweep.left[:_NAMED]]
-            left += [f"…and {len(sweep.left) - _NAMED:,} more"] if len(sweep.left) > _NAMED else []
-            reply = Answer(ended.accepted, left, sweep.error)
+            # What no wait will make ready is a failure of this look, though not an outage of the source.
+            failed = _named([found for found in sweep.left if found.wait == inf])
+            left = _named([found for found in sweep.left if found.wait < inf])
+            reply = Answer(ended.accepted, left, sweep.error or "\n".join(failed) or None)
             self._site.commit(lambda connection: control.answer(connection, request.id, reply))
         if ended in self._rounds:
             self._rounds.remove(ended)
@@ -134,3 +137,8 @@ class Poller:
     def _check_arrivals(self) -> None:
         if self._expectation and self._monitoring and not self._retired:
             self._site.pool.run(self._check_arrivals, min(self._expectation.check(), _CLOCK_CHECK))
+
+
+def _named(findings: Sequence[Found]) -> list[str]:
+    more = [f"…and {len(findings) - _NAMED:,} more"] if len(findings) > _NAMED else []
+    return [*(f"{found.name}: {found.why}" for found in findings[:_NAMED]), *more]

@@ -179,7 +179,7 @@ def _connector(
 
 def connector_types(group: plugins.Group) -> list[str]:
     """Those that a profile may use."""
-    return [name for name in plugins.names(group) if name != "share"]
+    return [name for name in plugins.names(group) if name not in ("share", "site")]
 
 
 def _check_data_type(name: str, where: Where, problems: list[Problem]) -> None:

@@ -40,7 +40,7 @@ class Shift:
             closing.callback(workers.close)
             places = memos.Memory(ledger.db, ledger.places)
             scratch = ledger.spool.scratch(f"engine{presence.id}", settings.limits.file)
-            context = Context(home, settings, scratch, places, builder=workers.build)
+            context = Context(home, settings, scratch, places, isolated=workers.call)
             pool = Pool(settings.workers)
             self.site = Site(
                 ledger, presence, context, pool, workers, monitoring, stirred.set, self._notified

@@ -40,8 +40,12 @@ class Workers:
         self._lock = threading.Lock()
         self._pools: dict[int, ProcessPool] = {}
 
-    def build(self, recipe: Recipe, context: Context) -> File:
-        [result] = self.start_building([recipe], context)()
+    def call(self, function: Callable[..., R], subject: Any, context: Context) -> R:
+        """`Context.isolated`."""
+        settings = context.settings
+        [result] = self.start(
+            function, [subject], lambda _: 0, settings.limits, settings.rules, context.spool
+        )()
         if isinstance(result, DispatcherError):
             raise result
         return result
