@@ -1,6 +1,7 @@
 """Nested records, as XML and JSON hold them, laid out as tables."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from math import inf
 
 from dispatcher_gui.formats.documents import NULL, Sheet, Table, chosen, distinct, held
 from dispatcher_gui.model.errors import DispatcherError
@@ -14,12 +15,25 @@ _MOST_BLANKS = 50_000_000
 
 def sheet_of(name: str, records: Sequence[Record], shared: Record, title: str = "") -> Sheet:
     """A column for each key that any record has, and then for the values that stand outside all of them."""
-    keys = list(dict.fromkeys(key for record in records for key in record))
+    keys = _keys(records)
     if len(keys) * len(records) - sum(map(len, records)) > _MOST_BLANKS:
         raise DispatcherError(f"The records of {name} share so few of their names that they make no table.")
     outside = list(shared.values())
     rows = [[record.get(key, NULL) for key in keys] + outside for record in records]
     return Sheet(name, [key[0] for key in (*keys, *shared)], held(rows), title)
+
+
+def _keys(records: Sequence[Record]) -> list[Key]:
+    """A key that the first records lack goes before the one that follows it where it does appear."""
+    ranks: dict[Key, tuple[float, ...]] = {}
+    for number, shape in enumerate(dict.fromkeys(map(tuple, records))):
+        following: tuple[float, ...] = ()
+        for position, key in reversed(list(enumerate(shape))):
+            if key in ranks:
+                following = ranks[key][:-1]
+            else:
+                ranks[key] = (*following, number, position, inf)
+    return sorted(ranks, key=ranks.__getitem__)
 
 
 def table_from(name: str, sheets: Sequence[Sheet], options: Options) -> Table:
