@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
+from dispatcher_gui.app.job_service import job_service
 from dispatcher_gui.app.office import Office
 from dispatcher_gui.engine.engine import Engine
 from dispatcher_gui.engine.lock import BusyError
@@ -47,7 +48,8 @@ def monitoring(home: Home, names: Sequence[str] = ()) -> Iterator[Engine]:
     if names:
         with Office(home) as office:
             only = [office.profiles.require(name).key for name in names]
-    with Engine(home, load_settings(home), only) as engine:
+    settings = load_settings(home)
+    with Engine(home, settings, only) as engine, job_service(home, settings):
         log.info("Monitoring %s in %s.", ", ".join(only) if only else "the profiles", home.root)
         yield engine
         log.info("Stopping, once what is in flight has finished.")

@@ -201,7 +201,15 @@ class Lane:
                     change = decide(ticket.attempts, outcome, policy, now)
                     note = outcome.note and self._words(outcome.note)
                     results.append(
-                        Result(taken.shipment.packet, ticket, change, now, note, children=outcome.children)
+                        Result(
+                            taken.shipment.packet,
+                            ticket,
+                            change,
+                            now,
+                            note,
+                            children=outcome.children,
+                            results=outcome.results,
+                        )
                     )
                 else:
                     results.append(self._setback(taken, ticket, outcome, recipient, intent, now))

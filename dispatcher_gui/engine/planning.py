@@ -23,6 +23,7 @@ from dispatcher_gui.model.profiles import TargetSettings
 from dispatcher_gui.model.recipes import Options, Piece, Recipe, Template
 
 _ADDRESSES = "to", "cc", "bcc", "path", "url", "printer", "queue"
+_PLANNED_APART = Kind.IMPORT, Kind.FEED, Kind.OPENED
 Built = tuple[Route, str, Message, tuple[File, ...]]
 """A message with its route, its key and its outputs."""
 
@@ -46,6 +47,10 @@ class Planning:
                 from dispatcher_gui.engine.notices import plan_notice
 
                 return plan_notice(packet, self.context)
+            if packet.kind in _PLANNED_APART:
+                from dispatcher_gui.engine.own_plans import plan_own
+
+                return plan_own(packet, self.context)
             if self.profile is None:
                 return Plan(problems=(f'Its profile, "{packet.profile}", is no longer there.',))
             return self._plan_data(packet, self.profile)

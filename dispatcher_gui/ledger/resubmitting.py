@@ -5,33 +5,58 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, or_, select, update
 
 from dispatcher_gui.ledger import contents
-from dispatcher_gui.ledger.database import chunks
+from dispatcher_gui.ledger.database import among, chunks
 from dispatcher_gui.ledger.progress import roll_up
 from dispatcher_gui.ledger.schema import Stage, deliveries, packets
 from dispatcher_gui.ledger.store import note
 from dispatcher_gui.model.files import File
-from dispatcher_gui.model.packets import State
+from dispatcher_gui.model.packets import Kind, State
 
 _p, _d = packets.c, deliveries.c
 _AT_REST = or_(_p.state == State.ERROR.value, _p.state == State.WAITING.value)
+_OPENED = _p.kind == Kind.OPENED.value
 _STAGED = select(_d.id).where(_d.packet == _p.id, _d.finished.is_(None), _d.intent.is_not(None)).exists()
 """A file that is staged lands as it is: it may have landed already."""
 
 
 def requeue(connection: Connection, ids: Sequence[int], reread: bool, now: float, why: str) -> list[int]:
-    """Has those that are in error or waiting planned again. Gives their ids."""
+    """Has those that are in error or waiting planned again. Gives their ids.
+
+    A sub-job that a module opened has no bytes of its own, so the job that was handed over goes in its place.
+    """
     changed: list[int] = []
     for some in chunks(ids):
-        again = update(packets).where(_p.id.in_(some), _AT_REST, ~_STAGED).returning(_p.id, _p.parent)
+        resting = update(packets).where(_p.id.in_(_owners(connection, some)), _AT_REST, ~_STAGED)
+        again = resting.values(resubmits=_p.resubmits + 1).returning(_p.id, _p.parent, _p.has_children)
         values = {"state": State.QUEUED.value, "stage": Stage.NEW.value, "reread": reread, "crashes": 0}
         rows = connection.execute(
             again.values(**values, verdict=None, error=None, finished=None, due=None)
         ).all()
         _withdraw(connection, [row.id for row in rows], State.ERROR, now)
+        _repeat_openers(connection, [row.id for row in rows if row.has_children], now)
         _reopen(connection, {row.parent for row in rows if row.parent})
         changed += [row.id for row in rows]
     note(connection, now, [(id, why) for id in changed])
     return sorted(changed)
+
+
+def _owners(connection: Connection, ids: Sequence[int]) -> set[int]:
+    owners = {*ids}
+    while opened := connection.execute(select(_p.id, _p.parent).where(among(_p.id, owners), _OPENED)).all():
+        owners = (owners | {row.parent for row in opened}) - {row.id for row in opened}
+    return owners
+
+
+def _repeat_openers(connection: Connection, ids: Sequence[int], now: float) -> None:
+    """A delivery is not done while a sub-job that it opened has failed. Its next attempt opens that afresh."""
+    failed = select(_p.id, _p.parent, _d.key).join(deliveries)
+    rows = connection.execute(
+        failed.where(among(_p.parent, ids), _p.state == State.ERROR.value, _OPENED)
+    ).all()
+    for parent, key in {(row.parent, row.key) for row in rows}:
+        opener = update(deliveries).where(_d.packet == parent, _d.key == key)
+        connection.execute(opener.values(state=State.ERROR.value, result=None))
+    discard(connection, [row.id for row in rows], now)
 
 
 def _withdraw(connection: Connection, ids: Sequence[int], state: State, now: float) -> None:

@@ -12,6 +12,7 @@ from dispatcher_gui.ledger.schema import (
     deliveries,
     digests,
     events,
+    job_keys,
     notifications,
     packets,
     requests,
@@ -40,6 +41,7 @@ def _purge(connection: Connection, before: float) -> tuple[int, list[str]]:
     children = connection.scalars(select(_p.id).where(_p.parent.is_not(None), _p.root.in_(roots))).all()
     for ids in chunks([*children, *roots]):
         connection.execute(delete(events).where(events.c.packet.in_(ids)))
+        connection.execute(delete(job_keys).where(job_keys.c.packet.in_(ids)))
         connection.execute(delete(deliveries).where(deliveries.c.packet.in_(ids)))
         connection.execute(delete(packets).where(_p.id.in_(ids)))
     names = connection.scalars(delete(contents).where(contents.c.root.in_(roots)).returning(contents.c.file))

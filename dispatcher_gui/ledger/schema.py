@@ -12,12 +12,14 @@ from sqlalchemy import (
     Index,
     Integer,
     LargeBinary,
-    MetaData,
     Table,
     Text,
     text,
 )
 
+from dispatcher_gui.ledger import catalog_schema  # noqa: F401 (its tables join the metadata)
+from dispatcher_gui.ledger.tables import Id
+from dispatcher_gui.ledger.tables import metadata as metadata
 from dispatcher_gui.model.packets import State
 
 REVISION = "0001"
@@ -33,10 +35,6 @@ class Stage(StrEnum):
     CLOSING = "closing"
     SETTLING = "settling"
     """It has ended, but its source hasn't been told yet."""
-
-
-metadata = MetaData()
-Id = BigInteger().with_variant(Integer, "sqlite")
 
 
 def _one_of(column: str, values: type[StrEnum]) -> str:
@@ -90,6 +88,7 @@ packets = Table(
     Column("holder", Id),  # the instance that is planning it
     Column("has_children", Boolean, nullable=False, server_default=text("false")),
     Column("crashes", Integer, nullable=False, server_default=text("0")),
+    Column("resubmits", Integer, nullable=False, server_default=text("0")),
     Column("reread", Boolean),  # for a resubmit: false reads a corrected original, true everything
     Column("fields", Text),  # JSON
     Column("files", Text, nullable=False),  # JSON
@@ -152,6 +151,9 @@ deliveries = Table(
     Column("uncertain", Boolean, nullable=False, server_default=text("false")),
     Column("note", Text),
     Column("intent", Text),
+    Column("progress", Double),  # in per cent, as its module last said
+    Column("report", Text),  # its module's last message
+    Column("result", Text),  # a digest of the result that ended it
     Column("request", Text),  # JSON
     Column("files", Text),  # JSON
     CheckConstraint(_one_of("state", State), name="delivery_state"),
@@ -173,6 +175,16 @@ events = Table(
     Index("events_by_packet", "packet"),
 )
 """Whatever befalls a packet beyond being accepted, delivered and finished, which its own rows tell."""
+
+job_keys = Table(
+    "job_keys",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("packet", Id, ForeignKey("packets.id"), nullable=False),
+    Column("digest", Text, nullable=False),  # of what was handed in
+    Index("job_keys_by_packet", "packet"),
+)
+"""The idempotency keys that jobs were started with."""
 
 notifications = Table(
     "notifications",

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Struct
@@ -19,6 +19,9 @@ from dispatcher_gui.model.deliveries import Route, Shipment
 from dispatcher_gui.model.outcomes import Change
 from dispatcher_gui.model.packets import UNFINISHED, Item, State
 from dispatcher_gui.model.units import format_duration
+
+if TYPE_CHECKING:
+    from dispatcher_gui.model.packages import Findings
 
 _d, _p = deliveries.c, packets.c
 
@@ -56,6 +59,7 @@ class Result(Struct, frozen=True):
     uncertain: bool = False
     event: str | None = None
     children: Sequence[Item] = ()
+    results: "Findings | None" = None
 
 
 def in_lane(state: State, d: Any = _d) -> ColumnElement[bool]:
@@ -214,6 +218,10 @@ def record(connection: Connection, results: list[Result]) -> None:
             note(connection, result.at, [(result.packet, result.event)])
         if result.children and _holds(connection, ticket):
             intake.accept(connection, "", result.children, result.at, parent=result.packet)
+        if result.results and _holds(connection, ticket):
+            from dispatcher_gui.ledger import attempts
+
+            attempts.record(connection, ticket.id, result.results, result.at)
     _RECORD(connection, rows)
     roll_up(connection, [result.packet for result in results])
 

@@ -1,8 +1,13 @@
 """What a target reports of one delivery, and the one rule that turns it into the delivery's next state."""
 
+from typing import TYPE_CHECKING
+
 from msgspec import Struct
 
 from dispatcher_gui.model.packets import Item, State
+
+if TYPE_CHECKING:
+    from dispatcher_gui.model.packages import Findings
 
 
 class Done(Struct, frozen=True):
@@ -10,6 +15,8 @@ class Done(Struct, frozen=True):
     """For the history: where it landed, or what the server couldn't do."""
     children: tuple[Item, ...] = ()
     """Sub-jobs, which are accepted in the same commit."""
+    results: "Findings | None" = None
+    """For the catalog, which gets them in the same commit."""
 
 
 class Pending(Struct, frozen=True):

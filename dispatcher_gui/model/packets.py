@@ -12,6 +12,11 @@ SUBMITTED = "(submitted)"
 """Stands for the profile of task packets that were handed in without one."""
 NOTICES = "(notifications)"
 """Stands for the profile of the packets that carry notifications."""
+IMPORTED = "(imported)"
+"""Stands for the profile of files that were put straight on a module's queue."""
+FEEDS = "(sites)"
+"""Stands for the profile of the packets that carry results to other sites."""
+OWN_PROFILES = {SUBMITTED: "Submitted", NOTICES: "Notifications", IMPORTED: "Imported", FEEDS: "Other sites"}
 
 
 class State(StrEnum):
@@ -37,6 +42,12 @@ class Kind(StrEnum):
     PART = "part"
     """Data that came of splitting, and so is not split again."""
     NOTICE = "notice"
+    IMPORT = "import"
+    """Its fields name the module that gets it."""
+    FEED = "feed"
+    """Its files describe packages, for other sites."""
+    OPENED = "opened"
+    """A sub-job that a module or the catalog opened. It has no bytes, and is repeated only with its parent."""
 
 
 class Item(Struct, frozen=True):

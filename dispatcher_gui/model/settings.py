@@ -18,6 +18,7 @@ from dispatcher_gui.model.forms import (
     Url,
     listed,
 )
+from dispatcher_gui.model.job_settings import ApiSettings, SiteSettings
 from dispatcher_gui.model.mail_settings import MailSettings
 from dispatcher_gui.model.outcomes import Policy
 from dispatcher_gui.model.recipes import Rules
@@ -114,6 +115,14 @@ class Settings(Section):
         {}, title="Conversions", description="Narrows which outputs are valid for a source type."
     )
     limits: Limits = Field(default_factory=Limits, title="Limits")
+    api: ApiSettings = Field(
+        default_factory=ApiSettings,
+        title="Job service",
+        description="Lets other programs hand in jobs and report on them.",
+    )
+    sites: dict[str, SiteSettings] = Field(
+        {}, title="Other sites", description="Dispatchers that are sent whatever is new in this catalog."
+    )
 
     @cached_property
     def rules(self) -> Rules:

@@ -10,6 +10,25 @@ Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "catalog_files",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("sha1", sa.Text(), nullable=False),
+        sa.Column("md5", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("sha256"),
+    )
+    op.create_index("catalog_files_by_md5", "catalog_files", ["md5"], unique=False)
+    op.create_index("catalog_files_by_sha1", "catalog_files", ["sha1"], unique=False)
+    op.create_table(
+        "catalog_vendors",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("name"),
+    )
+    op.create_table(
         "contents",
         sa.Column("id", Id, autoincrement=False, nullable=False),
         sa.Column("root", Id, nullable=False),
@@ -124,6 +143,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("profile"),
     )
     op.create_table(
+        "catalog_families",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("vendor", Id, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["vendor"],
+            ["catalog_vendors.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("vendor", "name"),
+    )
+    op.create_table(
         "leases",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("holder", Id, nullable=False),
@@ -155,6 +186,7 @@ def upgrade() -> None:
         sa.Column("holder", Id, nullable=True),
         sa.Column("has_children", sa.Boolean(), server_default=sa.text("false"), nullable=False),
         sa.Column("crashes", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("resubmits", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.Column("reread", sa.Boolean(), nullable=True),
         sa.Column("fields", sa.Text(), nullable=True),
         sa.Column("files", sa.Text(), nullable=False),
@@ -206,6 +238,23 @@ def upgrade() -> None:
         postgresql_where=sa.text("stage IS NOT NULL"),
     )
     op.create_table(
+        "catalog_packages",
+        sa.Column("file", Id, autoincrement=False, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("named", sa.Text(), nullable=False),
+        sa.Column("family", Id, nullable=True),
+        sa.Column("placed", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["family"],
+            ["catalog_families.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["file"],
+            ["catalog_files.id"],
+        ),
+        sa.PrimaryKeyConstraint("file"),
+    )
+    op.create_table(
         "deliveries",
         sa.Column("id", Id, autoincrement=False, nullable=False),
         sa.Column("packet", Id, nullable=False),
@@ -229,6 +278,9 @@ def upgrade() -> None:
         sa.Column("uncertain", sa.Boolean(), server_default=sa.text("false"), nullable=False),
         sa.Column("note", sa.Text(), nullable=True),
         sa.Column("intent", sa.Text(), nullable=True),
+        sa.Column("progress", sa.Double(), nullable=True),
+        sa.Column("report", sa.Text(), nullable=True),
+        sa.Column("result", sa.Text(), nullable=True),
         sa.Column("request", sa.Text(), nullable=True),
         sa.Column("files", sa.Text(), nullable=True),
         sa.CheckConstraint(
@@ -272,3 +324,33 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("events_by_packet", "events", ["packet"], unique=False)
+    op.create_table(
+        "job_keys",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("packet", Id, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["packet"],
+            ["packets.id"],
+        ),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_index("job_keys_by_packet", "job_keys", ["packet"], unique=False)
+    op.create_table(
+        "catalog_members",
+        sa.Column("package", Id, nullable=False),
+        sa.Column("file", Id, nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["file"],
+            ["catalog_files.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["package"],
+            ["catalog_packages.file"],
+        ),
+    )
+    op.create_index("catalog_members_by_file", "catalog_members", ["file"], unique=False)
+    op.create_index("catalog_members_by_name", "catalog_members", ["name"], unique=False)
+    op.create_index("catalog_members_by_package", "catalog_members", ["package"], unique=False)

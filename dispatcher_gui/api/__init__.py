@@ -1,0 +1,1 @@
+"""The job service's faces: JSON and SOAP over HTTP."""

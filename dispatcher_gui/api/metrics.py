@@ -1,0 +1,27 @@
+"""A home's figures in Prometheus's text format."""
+
+from collections.abc import Iterator
+
+from dispatcher_gui.engine.jobs import Figures
+
+_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
+
+
+def exposition(figures: Figures) -> str:
+    by_state = {
+        f'{{profile="{profile.translate(_ESCAPES)}",state="{state}"}}': count
+        for (profile, state), count in figures.packets.items()
+    }
+    return "".join(
+        [
+            *_family("packets", "gauge", "Packets in the ledger.", by_state),
+            *_family("packets_accepted_total", "counter", "Packets ever accepted.", {"": figures.accepted}),
+            *_family("outages", "gauge", "Places that can't be reached.", {"": figures.outages}),
+            *_family("notifications_unread", "gauge", "Notifications not yet read.", {"": figures.unread}),
+        ]
+    )
+
+
+def _family(name: str, kind: str, meaning: str, samples: dict[str, int]) -> Iterator[str]:
+    yield f"# HELP dispatcher_{name} {meaning}\n# TYPE dispatcher_{name} {kind}\n"
+    yield from (f"dispatcher_{name}{labels} {value}\n" for labels, value in samples.items())

@@ -1,0 +1,141 @@
+"""Keeps the job service running as the settings ask, for as long as an engine monitors."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection
+
+from dispatcher_gui.connections import secrets
+from dispatcher_gui.connections.context import Context
+from dispatcher_gui.engine.profiles import Profiles, load_profiles, load_settings, profile_files
+from dispatcher_gui.ledger import control, notifications
+from dispatcher_gui.ledger.store import Ledger
+from dispatcher_gui.model.errors import DispatcherError, SetupError, explain
+from dispatcher_gui.model.files import Spool
+from dispatcher_gui.model.home import Home
+from dispatcher_gui.model.packets import NOTICES
+from dispatcher_gui.model.plugins import missing_extra
+from dispatcher_gui.model.settings import Settings
+
+if TYPE_CHECKING:
+    from dispatcher_gui.api.gate import Access
+
+log = logging.getLogger(__name__)
+_PLACE = "the job service"
+_ROUND = 0.5
+
+
+@contextmanager
+def job_service(home: Home, settings: Settings) -> Iterator[None]:
+    """Give it the settings that the engine started with. A service that can't start is an outage, and stops
+    no dispatching."""
+    keeper, stopping = _Keeper(home, settings), threading.Event()
+
+    def attend() -> None:
+        while not stopping.wait(_ROUND):
+            keeper.tend()
+
+    thread = threading.Thread(target=attend, name="job service keeper", daemon=True)
+    try:
+        keeper.tend()
+        thread.start()
+        yield
+    finally:
+        stopping.set()
+        if thread.ident:
+            thread.join()
+        keeper.close()
+
+
+class _Keeper:
+    def __init__(self, home: Home, settings: Settings) -> None:
+        self._home, self._at_start, self._settings = home, settings, settings
+        self._profiles = Profiles({}, {})
+        self._ledger: Ledger | None = None
+        self._access: Access
+        self._server = ExitStack()
+        self._seen: dict[str, object] = {}
+        self._trouble: str | None = ""
+        """Why it isn't serving. Blank until it is known whether an earlier run left an outage."""
+
+    def tend(self) -> None:
+        try:
+            if self._has_changed("settings", _stamps(self._home.settings)):
+                with suppress(SetupError):  # the engine says so, and keeps the last good ones too
+                    self._settings = load_settings(self._home)
+            if self._settings.api.listen:
+                self._serve()
+            else:
+                self._stop()
+            if self._trouble is not None and self._ledger:
+                self._ledger.db.write(lambda connection: notifications.end_outage(connection, _PLACE))
+                self._trouble = None
+        except Exception as error:
+            self._stop()
+            self._complain(error)
+
+    def _has_changed(self, what: str, state: object) -> bool:
+        before, self._seen[what] = self._seen.get(what), state
+        return state != before
+
+    def _serve(self) -> None:
+        home, api = self._home, self._settings.api
+        ledger = self._ledger = self._ledger or Ledger.open(home, self._at_start)
+        try:
+            from dispatcher_gui.api.gate import Access
+            from dispatcher_gui.api.server import serving
+        except ImportError:
+            raise missing_extra("server", "it") from None
+        from dispatcher_gui.engine.jobs import Jobs
+
+        if self._has_changed("profiles", (self._settings, _stamps(*profile_files(home).values()))):
+            read = load_profiles(Context(home, self._settings, Spool(str(ledger.spool.path))))
+            last_good = {key: profile for key, profile in self._profiles.good.items() if key in read.broken}
+            self._profiles = Profiles(last_good | read.good, read.broken)
+        token = secrets.resolve(api.token, home).strip()
+        if not token:
+            raise SetupError(f'its token, "{api.token}", is blank.')
+        self._access = Access(Jobs(ledger, self._settings, self._profiles), token)
+        files = [home.path(name) for name in (api.cert_file, api.key_file) if name]
+        if self._has_changed("server", (api.listen, files, _stamps(*files))):
+            self._server.close()
+            self._server.enter_context(serving(home, api, lambda: self._access))
+            log.info("The job service is at %s.", api.public_url)
+
+    def _stop(self) -> None:
+        self._seen.pop("server", None)
+        self._server.close()
+
+    def _complain(self, error: Exception) -> None:
+        why = secrets.blank(f"The job service is not running: {explain(error)}")
+
+        def report(connection: Connection) -> None:
+            notifications.report_outage(connection, _PLACE, None, why, time.time())
+            control.ask(connection, NOTICES, False, None, time.time())
+
+        if why != self._trouble:
+            self._trouble = why
+            log.error("%s", why, exc_info=not isinstance(error, DispatcherError | OSError))
+            with suppress(DispatcherError):
+                if self._ledger:
+                    self._ledger.db.write(report)
+
+    def close(self) -> None:
+        self._stop()
+        if self._ledger:
+            self._ledger.close()
+
+
+def _stamps(*paths: Path) -> list[object]:
+    stamps: list[object] = []
+    for path in paths:
+        with suppress(OSError):
+            status = os.stat(path)
+            stamps.append((path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return stamps

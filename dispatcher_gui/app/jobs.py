@@ -1,0 +1,119 @@
+"""What the shell and the window do with jobs, beyond the operations that the service has too."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from dispatcher_gui.app.office import Office
+from dispatcher_gui.engine.jobs import Jobs
+from dispatcher_gui.formats import job_messages
+from dispatcher_gui.ledger import catalog, holdings
+from dispatcher_gui.model.errors import DispatcherError, SetupError, printable
+from dispatcher_gui.model.files import File
+from dispatcher_gui.model.jobs import Fault, JobError, Process, Result, Results
+from dispatcher_gui.model.packages import Holder, Package
+from dispatcher_gui.model.packets import IMPORTED, Kind
+from dispatcher_gui.model.validation import InvalidError, Problem, validate
+from dispatcher_gui.targets.module import ModuleSettings
+
+_BUS = "url", "username", "password", "ca_file", "heartbeat", "bus_timeout", "timeout"
+
+
+def jobs_of(office: Office) -> Jobs:
+    return Jobs(office.ledger, office.settings, office.profiles)
+
+
+def uuid_of(office: Office, job: str) -> str:
+    """People may also name a job by its packet's number."""
+    return office.detail(int(job)).summary.uid if job.isdecimal() else job
+
+
+def holders_of(office: Office, wanted: str) -> list[Holder]:
+    """Of the file with this hash or name."""
+    with office.read() as connection:
+        return holdings.holders(connection, printable(wanted))
+
+
+def holders_of_file(office: Office, path: Path) -> list[Holder]:
+    """Of this file's content, under any name."""
+    try:
+        return holders_of(office, File.at(path).digest())
+    except OSError as error:
+        raise _unreadable(path, error) from None
+
+
+def _unreadable(path: Path, error: OSError) -> SetupError:
+    return SetupError(f"{printable(str(path))} can't be read: {error.strerror}.")
+
+
+def read_results(path: Path) -> list[Result]:
+    """Those in a `result`, `results` or `process` document."""
+    try:
+        root = job_messages.parse(path.read_bytes())
+        match job_messages.name_of(root):
+            case "result":
+                return [job_messages.read(Result, root)]
+            case "results":
+                return job_messages.read(Results, root).result
+            case "process":
+                return job_messages.read(Process, root).result
+        raise JobError(Fault.MALFORMED, "Its root must be result, results or process.")
+    except OSError as error:
+        raise _unreadable(path, error) from None
+    except JobError as error:
+        raise DispatcherError(f"{printable(str(path))}: {error} Nothing was stored.") from None
+
+
+def import_files(
+    office: Office, paths: Sequence[Path], queue: str, given: Mapping[str, Any], origin: Mapping[str, str]
+) -> list[str]:
+    """Makes a job of each, bound for that queue. `given` are keys of a `module` target. Gives their UUIDs."""
+    module = ({} if given.get("url") else _usual_bus(office, queue)) | {**given, "queue": queue}
+    problems: list[Problem] = []
+    if validate(ModuleSettings, module, problems) is None:
+        raise InvalidError("The module's settings", problems)
+    fields = {"module": module, "origin": dict(origin)}
+    batch = [
+        replace(office.item_for(path, None), kind=Kind.IMPORT, profile=IMPORTED, fields=fields)
+        for path in paths
+    ]
+    return [office.detail(id).summary.uid for id in office.submit(batch)]
+
+
+def _usual_bus(office: Office, queue: str) -> dict[str, Any]:
+    """That of the `module` target with this queue, or else the one that they all use."""
+    targets = (entry.target for profile in office.profiles.good.values() for entry in profile.targets)
+    modules = [target.settings for target in targets if isinstance(target.settings, ModuleSettings)]
+    modules = [each for each in modules if each.queue == queue] or modules
+    if len({each.url for each in modules}) != 1:
+        found = (
+            "The profiles' `module` targets use several servers"
+            if modules
+            else "No profile has a `module` target"
+        )
+        raise SetupError(f"{found}, so say with --url which one has the queue.")
+    return max(modules, key=lambda each: each.timeout).model_dump(include={*_BUS}, exclude_unset=True)
+
+
+def whole_catalog(office: Office) -> Iterator[list[Package]]:
+    with office.read() as connection:
+        yield from holdings.pages(connection)
+
+
+def feed_everything(office: Office) -> int:
+    """Queues the whole catalog for the other sites, as a new one needs. Gives the number of packages."""
+    if not office.settings.sites:
+        raise SetupError("There is no other site. Add a [sites.NAME] table to settings.toml.")
+    count = 0
+    for page in whole_catalog(office):
+
+        def work(connection: Connection, page: list[Package] = page) -> None:
+            catalog.feed(connection, page, time.time())
+
+        office.ledger.db.write(work)
+        count += len({package.sha256 for package in page})
+    return count

@@ -1,0 +1,28 @@
+"""The module that catalogs archives."""
+
+from dispatcher_gui.app.modules.job import Job, SubJob
+from dispatcher_gui.formats.packages import describe
+from dispatcher_gui.model.files import File, Spool
+from dispatcher_gui.model.packages import Family, Finding
+from dispatcher_gui.model.recipes import Rules
+
+
+def catalog_archive(job: Job, rules: Rules) -> None:
+    """The outermost package's family comes from `family` and `vendor`, in the notes or else the origin."""
+    job.progress(message=f"Opening {job.name}"[:200])
+    file = File(job.name, job.path.stat().st_size, path=str(job.path))
+    found = describe(file, rules, Spool(str(job.folder)))
+    facts = job.origin | job.notes
+    if facts.get("family") and facts.get("vendor"):
+        found = found.in_family(Family(name=facts["family"], vendor=facts["vendor"]))
+    _report(job, found)
+    count = sum(len(package.package_member) for package in found.packages())
+    job.progress(message=f"Files inside: {count:,}.")
+
+
+def _report(job: SubJob, found: Finding) -> None:
+    if found.problem:
+        return job.fail(found.problem)
+    for number, inner in enumerate(found.nested):
+        _report(job.sub_job(inner.name, key=f"package {number}"), inner)
+    return job.finish(found.package)

@@ -1,0 +1,65 @@
+"""One job, as a module's function sees it."""
+
+from functools import cached_property
+from pathlib import Path
+from uuid import uuid4
+
+from dispatcher_gui.app.modules.client import Client
+from dispatcher_gui.model import jobs
+from dispatcher_gui.model.jobs import Process, Result, Update
+from dispatcher_gui.model.names import fit, for_windows, one_name
+from dispatcher_gui.model.packages import Package
+
+_LONGEST = 4096
+
+
+class SubJob:
+    """What can be said of any job. One that is never finished fails when the time-out has passed."""
+
+    def __init__(
+        self, client: Client, id: str, attempt: int | None, timeout: float, results: list[Result]
+    ) -> None:
+        self.id, self.attempt = id, attempt
+        self._client, self._timeout, self._results = client, timeout, results
+        self.has_failed = False
+
+    def progress(self, percent: float | None = None, message: str | None = None) -> None:
+        self._say(Update(attempt=self.attempt, progress=percent, message=message and message[:_LONGEST]))
+
+    def fail(self, why: str) -> None:
+        self._say(Update(attempt=self.attempt, failure=why[:_LONGEST] or "The module gave no reason."))
+        self.has_failed = True
+
+    def _say(self, word: Update) -> None:
+        self._client.call("PATCH", f"/jobs/{self.id}", word, self._timeout)
+
+    def sub_job(self, name: str, key: str | None = None) -> "SubJob":
+        """With a `key`, a message that the bus delivers twice still opens the sub-job once."""
+        wish = jobs.SubJob(attempt=self.attempt, name=name, idempotency_key=key or uuid4().hex)
+        opened = self._client.call("POST", f"/jobs/{self.id}/sub-jobs", wish, self._timeout)
+        return SubJob(self._client, opened["jobId"], opened["attempt"], self._timeout, self._results)
+
+    def finish(self, package: Package | None = None) -> None:
+        """Notes its result. The last module of the chain stores them all together."""
+        self._results.append(Result(job_id=self.id, attempt=self.attempt, package=package))
+
+
+class Job(SubJob):
+    def __init__(self, client: Client, process: Process, folder: Path) -> None:
+        self.results = [*process.result]
+        """Those of this module and of the ones before it."""
+        super().__init__(client, process.job_id, process.attempt, process.timeout, self.results)
+        self.name, self.origin, self.sha256 = process.name, process.origin, process.content.sha256
+        self.notes = dict(process.notes)
+        """Text for later modules, and from earlier ones."""
+        self.folder = folder
+        """For the module's own files. It is removed when the function returns."""
+        self._process = process
+
+    @cached_property
+    def path(self) -> Path:
+        """Its content, fetched when first asked for and checked against its hash."""
+        path = self.folder / "content" / fit(for_windows(one_name(self.name)))
+        path.parent.mkdir(exist_ok=True)
+        self._client.download(self._process, path)
+        return path

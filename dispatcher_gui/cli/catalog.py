@@ -1,0 +1,69 @@
+"""The commands under `dispatcher job` that concern the catalog."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dispatcher_gui.cli.output import Json, counted, say, say_json_array, say_table, warn
+
+
+def holders(
+    ctx: typer.Context,
+    file: Annotated[
+        str,
+        typer.Argument(metavar="FILE", help="A file, which is known by its content; or a name, or a hash."),
+    ],
+    by_name: Annotated[
+        bool, typer.Option("--name", help="It is a name, even if there is such a file.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Say which packages hold this file."""
+    import os
+
+    from dispatcher_gui.app.jobs import holders_of, holders_of_file
+    from dispatcher_gui.app.office import Office
+
+    is_file = os.path.isfile(file) and not by_name
+    with Office(ctx.obj) as office:
+        found = holders_of_file(office, Path(file)) if is_file else holders_of(office, file)
+    if as_json:
+        return say_json_array(each.model_dump(by_alias=True) for each in found)
+    if not found:
+        return warn(f"No package holds a file with that {'content' if is_file else 'name or hash'}.")
+    rows = [(each.name, each.maker, each.way, each.sha256) for each in found]
+    return say_table([("Package", "Family", "Holds it as", "SHA-256"), *rows])
+
+
+def export(ctx: typer.Context) -> None:
+    """Print the whole catalog as JSON. Equal catalogs print the same."""
+    from dispatcher_gui.app.jobs import whole_catalog
+    from dispatcher_gui.app.office import Office
+
+    with Office(ctx.obj) as office:
+        packages = (package for page in whole_catalog(office) for package in page)
+        say_json_array(each.model_dump(mode="json", by_alias=True, exclude_none=True) for each in packages)
+
+
+def feed(ctx: typer.Context) -> None:
+    """Queue the whole catalog for the other sites, as a new one needs."""
+    from dispatcher_gui.app.jobs import feed_everything
+    from dispatcher_gui.app.office import Office
+
+    with Office(ctx.obj) as office:
+        say(f"Queued {counted(feed_everything(office), 'package')} for {', '.join(office.settings.sites)}.")
+
+
+def archive_module(
+    ctx: typer.Context,
+    queue: Annotated[str, typer.Option(metavar="Q", help="The queue to take jobs from.")],
+    then: Annotated[str | None, typer.Option(metavar="Q", help="Pass each job on, and don't end it.")] = None,
+) -> None:
+    """Run the module that catalogs archives. Set DISPATCHER_BUS, DISPATCHER_SERVICE and DISPATCHER_TOKEN."""
+    from dispatcher_gui.app.modules import serve
+    from dispatcher_gui.app.modules.archives import catalog_archive
+    from dispatcher_gui.engine.profiles import load_settings
+
+    rules = load_settings(ctx.obj).rules
+    serve(queue, lambda job: catalog_archive(job, rules), then)

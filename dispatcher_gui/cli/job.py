@@ -1,0 +1,234 @@
+"""`dispatcher job`. It works on the home itself, so it needs neither the service nor its token."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dispatcher_gui.cli import catalog, filters
+from dispatcher_gui.cli.output import Json, counted, one_line, say, say_json, say_json_array, say_table, warn
+from dispatcher_gui.model.errors import SetupError, printable
+
+if TYPE_CHECKING:
+    from dispatcher_gui.engine.jobs import Jobs
+    from dispatcher_gui.model.jobs import Job, Tree
+    from dispatcher_gui.model.packages import Wire
+
+group = typer.Typer(help="Jobs for other programs, and the catalog.", no_args_is_help=True)
+JobId = Annotated[str, typer.Argument(metavar="JOB", help="Its UUID, or its number as a packet.")]
+Attempt = Annotated[int | None, typer.Option(metavar="N", min=0, max=2**62, help="From the process message.")]
+Origin = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=VALUE", help="A fact about where it came from.")
+]
+Key = Annotated[str | None, typer.Option("--key", metavar="KEY", help="The same key gives the same job.")]
+
+
+@contextmanager
+def _opened(ctx: typer.Context, job: str = "") -> Iterator[tuple["Jobs", str]]:
+    """The operations, and that job's UUID."""
+    from dispatcher_gui.app.jobs import jobs_of, uuid_of
+    from dispatcher_gui.app.office import Office
+    from dispatcher_gui.model.jobs import Fault, JobError
+
+    with Office(ctx.obj) as office:
+        try:
+            yield jobs_of(office), uuid_of(office, job)
+        except JobError as error:
+            if error.fault in (Fault.UNKNOWN_JOB, Fault.UNKNOWN_PROFILE):
+                raise SetupError(str(error)) from None
+            raise
+
+
+@group.command("start")
+def start(
+    ctx: typer.Context,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A task packet, or a file. - is standard input.")
+    ],
+    profile: Annotated[str | None, typer.Option(metavar="P", help="The profile that gets the file.")] = None,
+    name: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the file's own.")] = None,
+    origin: Origin = None,
+    key: Key = None,
+) -> None:
+    """Start a job. Prints its UUID."""
+    from dispatcher_gui.formats.job_messages import checked
+    from dispatcher_gui.model.files import CHUNK
+    from dispatcher_gui.model.jobs import Arrival, facts_of
+
+    is_piped = str(file) == "-"
+    name = name or (None if is_piped else printable(file.name))
+    arrival = checked(Arrival, {"profile": profile, "name": name, "origin": facts_of(origin or ())}).keyed(
+        key
+    )
+    try:
+        stream = sys.stdin.buffer if is_piped else open(file, "rb")  # noqa: SIM115 (only opening is its fault)
+    except OSError as error:
+        raise SetupError(f"{printable(str(file))} can't be read: {error.strerror}.") from None
+    with stream, _opened(ctx) as (jobs, _):
+        size = 0 if is_piped else file.stat().st_size
+        say(jobs.upload(arrival, iter(partial(stream.read, CHUNK), b""), size).job_id)
+
+
+@group.command("update")
+def update(
+    ctx: typer.Context,
+    job: JobId,
+    progress: Annotated[float | None, typer.Option(metavar="PERCENT", min=0, max=100)] = None,
+    message: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
+    failure: Annotated[str | None, typer.Option(metavar="WHY", help="Put it in the error queue.")] = None,
+    attempt: Attempt = None,
+) -> None:
+    """Report on a job that is with a module. With no option, it is a heartbeat."""
+    from dispatcher_gui.formats.job_messages import checked
+    from dispatcher_gui.model.jobs import Update
+
+    word = checked(Update, {"attempt": attempt, "progress": progress, "message": message, "failure": failure})
+    with _opened(ctx, job) as (jobs, uuid):
+        jobs.update(uuid, word)
+
+
+@group.command("sub-job")
+def sub_job(
+    ctx: typer.Context,
+    job: JobId,
+    name: Annotated[str, typer.Option(metavar="NAME")] = "sub-job",
+    attempt: Attempt = None,
+    key: Key = None,
+) -> None:
+    """Open a job under this one. Prints its UUID."""
+    from dispatcher_gui.formats.job_messages import checked
+    from dispatcher_gui.model.jobs import SubJob
+
+    with _opened(ctx, job) as (jobs, uuid):
+        say(jobs.prepare_sub_job(uuid, checked(SubJob, {"attempt": attempt, "name": name}).keyed(key)).job_id)
+
+
+@group.command("store")
+def store(ctx: typer.Context, files: Annotated[list[Path], typer.Argument(metavar="FILE")]) -> None:
+    """Store result messages (XML), all or none, and end their jobs."""
+    from dispatcher_gui.app.jobs import read_results
+    from dispatcher_gui.formats.job_messages import checked
+    from dispatcher_gui.model.jobs import Results
+
+    results = checked(Results, {"result": [result for path in files for result in read_results(path)]})
+    with _opened(ctx) as (jobs, _):
+        stored = jobs.finalize(results).stored
+    again = len(results.result) - stored
+    say(f"Stored {counted(stored, 'result')}." + (f" {again:,} had been stored before." if again else ""))
+
+
+@group.command("show")
+def show(ctx: typer.Context, job: JobId, as_json: Json = False) -> None:
+    """Show a job, with its progress."""
+    with _opened(ctx, job) as (jobs, uuid):
+        values = _plain(jobs.read(uuid))
+    if as_json:
+        return say_json(values)
+    origin = values.pop("origin")
+    assert isinstance(origin, dict)
+    shown = values | {f"origin.{name}": value for name, value in origin.items()}
+    return say_table([(key, str(value)) for key, value in shown.items() if value is not None])
+
+
+@group.command("tree")
+def tree(ctx: typer.Context, job: JobId, as_json: Json = False) -> None:
+    """Show a job with all its sub-jobs."""
+
+    def rows(branch: "Tree", depth: int) -> Iterator[tuple[str, ...]]:
+        yield _row(branch, depth)
+        for below in branch.sub_job:
+            yield from rows(below, depth + 1)
+
+    with _opened(ctx, job) as (jobs, uuid):
+        whole = jobs.tree(uuid)
+    return say_json(_plain(whole)) if as_json else say_table([*rows(whole, 0)])
+
+
+@group.command("list")
+def list_jobs(
+    ctx: typer.Context,
+    state: filters.States = None,
+    profile: filters.Profiles = None,
+    search: filters.Search = "",
+    as_json: Json = False,
+) -> None:
+    """List jobs, oldest first."""
+    from dispatcher_gui.formats.job_messages import checked
+    from dispatcher_gui.model.jobs import Search
+
+    def every(jobs: "Jobs") -> Iterator["Job"]:
+        wanted = checked(
+            Search, {"state": state or [], "profile": profile or [], "search": search, "limit": 1000}
+        )
+        while page := jobs.find(wanted):
+            yield from page
+            wanted = wanted.model_copy(update={"after": page[-1].id})
+
+    with _opened(ctx) as (jobs, _):
+        if as_json:
+            return say_json_array(map(_plain, every(jobs)))
+        rows = [*map(_row, every(jobs))]
+    return say_table(rows) if rows else warn("No jobs.")
+
+
+@group.command("content")
+def content(ctx: typer.Context, job: JobId, attempt: Attempt = None) -> None:
+    """Write a job's file to standard output."""
+    import shutil
+
+    with _opened(ctx, job) as (jobs, uuid), jobs.content(uuid, attempt).open() as stream:
+        shutil.copyfileobj(stream, sys.stdout.buffer)
+
+
+@group.command("resubmit")
+def resubmit(ctx: typer.Context, job: JobId) -> None:
+    """Try a job again, as a new attempt."""
+    with _opened(ctx, job) as (jobs, uuid):
+        say(f"Resubmitted {jobs.resubmit(uuid).name}.")
+
+
+@group.command("import")
+def import_(
+    ctx: typer.Context,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE")],
+    queue: Annotated[str, typer.Option(metavar="Q", help="The queue of the module that is to get them.")],
+    url: Annotated[
+        str, typer.Option(metavar="URL", help="Default: the server of the `module` targets.")
+    ] = "",
+    password: Annotated[
+        str, typer.Option(metavar="SECRET", help="keyring:NAME, env:NAME or file:PATH.")
+    ] = "",
+    timeout: Annotated[str, typer.Option(metavar="TIME", help="The longest silence, such as 2h.")] = "",
+    origin: Origin = None,
+) -> None:
+    """Start jobs at any step of a chain of modules. Prints their UUIDs."""
+    from dispatcher_gui.app.jobs import import_files
+    from dispatcher_gui.app.office import Office
+    from dispatcher_gui.formats.job_messages import checked
+    from dispatcher_gui.model.jobs import Arrival, facts_of
+
+    given = {
+        key: value for key, value in {"url": url, "password": password, "timeout": timeout}.items() if value
+    }
+    facts = checked(Arrival, {"origin": facts_of(origin or ())}).origin
+    with Office(ctx.obj) as office:
+        say("\n".join(import_files(office, files, queue, given, facts)))
+
+
+group.command("holders")(catalog.holders)
+group.command("catalog")(catalog.export)
+group.command("feed")(catalog.feed)
+group.command("archive-module")(catalog.archive_module)
+
+
+def _plain(message: "Wire") -> dict[str, object]:
+    return message.model_dump(mode="json", by_alias=True)
+
+
+def _row(job: "Job", depth: int = 0) -> tuple[str, ...]:
+    progress = "" if job.progress is None else f"{job.progress:.0f}%"
+    return job.job_id, job.state, progress, "  " * depth + job.name, one_line(job.error or job.message or "")

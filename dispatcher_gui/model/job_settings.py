@@ -1,0 +1,101 @@
+"""[api] and [sites.NAME] in settings.toml."""
+
+from ipaddress import ip_address
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, model_validator
+
+from dispatcher_gui.model.forms import RARE, FilePath, Secret, Section, Size
+from dispatcher_gui.model.mail_settings import CaFile
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _host_and_port(listen: str) -> tuple[str, int]:
+    try:
+        parts = urlsplit(f"//{listen}")
+        if parts.hostname and parts.port and parts.netloc == listen and "@" not in listen:
+            return parts.hostname, parts.port
+    except ValueError:
+        pass
+    raise ValueError(f'"{listen}" is not an address with a port, such as 127.0.0.1:8470 or [::1]:8470')
+
+
+def _listen(listen: str) -> str:
+    if listen:
+        _host_and_port(listen)
+    return listen
+
+
+def service_url(url: str) -> str:
+    """The address of a job service, to which it is safe to send a token."""
+    if not url:
+        return url
+    parts = urlsplit(url)
+    is_plain = not (parts.query or parts.fragment or "@" in parts.netloc or "{" in url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or not is_plain:
+        raise ValueError("write the address as https://host:port")
+    if parts.scheme == "http" and not _is_loopback(parts.hostname):
+        raise ValueError("the token would cross the network in clear text. Use https://")
+    return url.rstrip("/")
+
+
+ServiceUrl = Annotated[str, AfterValidator(service_url)]
+
+
+class ApiSettings(Section):
+    listen: Annotated[str, AfterValidator(_listen)] = Field(
+        "", title="Listen on", description="Such as 127.0.0.1:8470. Blank: the service is off."
+    )
+    token: Secret = Field("", title="Token", description="Every call must bring it.")
+    cert_file: FilePath = Field(
+        "", title="Certificate", description="A PEM file. Needed for any address but this computer's own."
+    )
+    key_file: FilePath = Field("", title="Private key", description="Blank: it is in the certificate's file.")
+    url: Annotated[ServiceUrl, RARE] = Field(
+        "", title="Public address", description="Where modules reach it, if that isn't where it listens."
+    )
+    max_message: Annotated[Size, RARE] = Field(
+        32 * 1000**2, ge=1, title="Largest message", description="Of JSON or SOAP. An upload may be larger."
+    )
+
+    @model_validator(mode="after")
+    def _is_safe(self) -> Self:
+        if self.listen and not self.token:
+            raise ValueError('the job service needs a token. Add token = "keyring:api"')
+        if self.listen and not self.cert_file and not _is_loopback(self.place[0]):
+            raise ValueError(
+                f"other computers can reach {self.listen}, so it needs TLS. "
+                "Set cert_file and key_file, or listen on 127.0.0.1"
+            )
+        return self
+
+    @property
+    def place(self) -> tuple[str, int]:
+        return _host_and_port(self.listen)
+
+    @property
+    def public_url(self) -> str:
+        """Blank if no address is known."""
+        if self.url or not self.listen:
+            return self.url
+        host, port = self.place
+        if host in ("0.0.0.0", "::"):
+            import socket
+
+            return f"https://{socket.gethostname()}:{port}"
+        return f"{'https' if self.cert_file else 'http'}://{self.listen}"
+
+
+class SiteSettings(Section):
+    url: ServiceUrl = Field(
+        min_length=1, title="Address", description="Such as https://paris.example.com:8470."
+    )
+    token: Secret = Field(min_length=1, title="Token", description="That of its job service.")
+    ca_file: CaFile = ""

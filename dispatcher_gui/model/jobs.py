@@ -1,0 +1,174 @@
+"""The messages of the job service and of the bus, and the faults that a call can end in."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.packages import Count, Label, Name, Package, Sha256, Wire, Words
+from dispatcher_gui.model.packets import State
+
+
+class Fault(StrEnum):
+    UNAUTHORIZED = "Unauthorized"
+    MALFORMED = "Malformed"
+    TOO_LARGE = "TooLarge"
+    UNKNOWN_JOB = "UnknownJob"
+    UNKNOWN_PROFILE = "UnknownProfile"
+    NO_CONTENT = "NoContent"
+    FINISHED = "JobFinished"
+    STALE = "StaleAttempt"
+    WRONG_STATE = "WrongState"
+    KEY_REUSED = "KeyReused"
+    UNAVAILABLE = "Unavailable"
+
+
+class JobError(DispatcherError):
+    """A call was refused, and changed nothing."""
+
+    def __init__(self, fault: Fault, message: str) -> None:
+        super().__init__(message)
+        self.fault = fault
+
+
+def _from_base64(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    from base64 import b64decode
+
+    return b64decode("".join(value.split()), validate=True)
+
+
+Facts = Annotated[dict[Label, Words], Field(max_length=100)]
+JobId = Annotated[Label, Field(description="The job's UUID.")]
+Attempt = Annotated[
+    Count | None, Field(description="From the process message. Needed once the job has been resubmitted.")
+]
+
+
+def facts_of(pairs: Iterable[str]) -> dict[str, str]:
+    """From a query or a command line."""
+    facts = {}
+    for pair in pairs:
+        name, is_pair, value = pair.partition("=")
+        if not is_pair:
+            raise JobError(Fault.MALFORMED, f'Write the fact "{pair[:80]}" as NAME=VALUE.')
+        facts[name] = value
+    return facts
+
+
+class Repeatable(Wire):
+    idempotency_key: Label | None = Field(None, description="In place of the Idempotency-Key header.")
+
+    def keyed(self, header: str | None) -> Self:
+        if not (key := (header or "").strip()):
+            return self
+        if len(key) > 255 or self.idempotency_key not in (None, key):
+            raise JobError(Fault.MALFORMED, "Give one idempotency key, of at most 255 characters.")
+        return self.model_copy(update={"idempotency_key": key})
+
+
+class Arrival(Repeatable):
+    """What is said of a file as it is handed in."""
+
+    profile: Label | None = Field(None, description="Without one, the file is a task packet.")
+    name: Label | None = None
+    origin: Facts = Field({}, description="Templates see these as `origin.NAME`, and modules get them.")
+
+
+class Start(Arrival):
+    packet: str | None = Field(None, description="A task packet's XML.")
+    content: Annotated[bytes, BeforeValidator(_from_base64)] | None = Field(
+        None, description="A file, in base64."
+    )
+
+    @model_validator(mode="after")
+    def _has_one_body(self) -> Self:
+        if (self.packet is None) == (self.content is None):
+            raise ValueError("give either `packet` or `content`")
+        return self
+
+
+class Update(Wire):
+    """With nothing in it, it is only a heartbeat."""
+
+    attempt: Attempt = None
+    progress: float | None = Field(None, ge=0, le=100, description="In per cent.")
+    message: Words | None = None
+    failure: Name | None = Field(None, description="Why the job has failed. It goes to the error queue.")
+
+
+class SubJob(Repeatable):
+    attempt: Attempt = None
+    name: Name = "sub-job"
+
+
+class Result(Wire):
+    """Ends a job. Its package, if it has one, goes into the catalog."""
+
+    job_id: JobId
+    attempt: Attempt = None
+    package: Package | None = None
+
+
+class Results(Wire):
+    result: list[Result] = Field(min_length=1)
+
+
+class Started(Wire):
+    job_id: str
+    attempt: int | None = Field(None, description="Of a sub-job.")
+
+
+class Stored(Wire):
+    stored: int = Field(description="How many were new. The others were known already.")
+
+
+class Job(Wire):
+    job_id: str
+    id: int = Field(description="Its number as a packet.")
+    parent_job_id: str | None
+    profile: str
+    name: str
+    state: State
+    error: str | None
+    accepted: datetime
+    finished: datetime | None
+    attempt: int | None = Field(description="The one that a module has, or last had.")
+    progress: float | None
+    message: str | None
+    origin: dict[str, str]
+
+
+class Tree(Job):
+    sub_job: list["Tree"]
+
+
+class Search(Wire):
+    state: list[State] = Field([])
+    profile: list[Label] = Field([])
+    search: Words = Field("", description="Text in the name or the error.")
+    after: Count = Field(0, description="The last `id` of the page before.")
+    limit: int = Field(100, ge=1, le=1000)
+
+
+class Content(Wire):
+    link: str
+    size: Count
+    sha256: Sha256
+
+
+class Process(Wire):
+    """What modules get from the bus, and pass on."""
+
+    job_id: JobId
+    attempt: Count
+    name: Name
+    timeout: float = Field(gt=0)
+    origin: Facts = Field({})
+    content: Content
+    notes: Facts = Field({})
+    result: list[Result] = Field([])

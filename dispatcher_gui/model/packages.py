@@ -1,0 +1,126 @@
+"""What the catalog is told of a package. The same models are read from JSON and from XML."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Annotated
+
+from msgspec import Struct
+from msgspec.structs import replace
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic.alias_generators import to_camel
+
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def storable(text: str) -> str:
+    """Whatever is stored must be able to reach another site unchanged."""
+    return _NOT_IN_XML.sub("\ufffd", text)
+
+
+def _one_spelling(name: str) -> str:
+    return unicodedata.normalize("NFC", storable(name))
+
+
+def _in_utc(moment: datetime) -> datetime:
+    try:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except OverflowError:
+        raise ValueError("the time is out of range") from None
+
+
+def _hex(digits: int) -> StringConstraints:
+    return StringConstraints(
+        strip_whitespace=True, to_lower=True, pattern=rf"^\s*[0-9a-fA-F]{{{digits}}}\s*$"
+    )
+
+
+Words = Annotated[str, Field(max_length=4096), AfterValidator(storable)]
+Name = Annotated[str, Field(min_length=1, max_length=4096), AfterValidator(storable)]
+Label = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=255), AfterValidator(_one_spelling)
+]
+Count = Annotated[int, Field(ge=0, lt=2**62)]
+Sha256 = Annotated[str, _hex(64)]
+
+
+class Wire(BaseModel):
+    """Part of a message. Its keys are camelCase there."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, populate_by_name=True, alias_generator=to_camel
+    )
+
+
+class Family(Wire):
+    name: Label
+    vendor: Label
+
+
+class Member(Wire):
+    """A file in a package, named by its path there."""
+
+    name: Name
+    size: Count
+    sha256: Sha256
+    sha1: Annotated[str, _hex(40)] | None = None
+    md5: Annotated[str, _hex(32)] | None = None
+
+
+class Package(Member):
+    """A file with what it holds. A member that is itself a package is linked by its sha256."""
+
+    processed: Annotated[datetime, AfterValidator(_in_utc)] | None = None
+    package_family: Family | None = None
+    package_member: list[Member] = []
+
+
+class Packages(Wire):
+    """What one site sends to another."""
+
+    package: list[Package] = Field(min_length=1)
+
+
+class Holder(Wire):
+    """A package that holds a file, directly or inside other packages."""
+
+    name: str
+    sha256: str
+    package_family: Family | None
+    path: list[str] = Field(description="The file's path, after those of the packages on the way to it.")
+
+    @property
+    def maker(self) -> str:
+        family = self.package_family
+        return f"{family.name} ({family.vendor})" if family else ""
+
+    @property
+    def way(self) -> str:
+        return " › ".join(self.path)
+
+
+class Finding(Struct, frozen=True):
+    """What came of opening one file."""
+
+    name: str
+    package: Package | None
+    problem: str | None = None
+    nested: tuple["Finding", ...] = ()
+
+    def in_family(self, family: Family) -> "Finding":
+        """What it holds may be anyone's, so that stays in none."""
+        return replace(
+            self, package=self.package and self.package.model_copy(update={"package_family": family})
+        )
+
+    def packages(self) -> Iterator[Package]:
+        yield from [self.package] if self.package else []
+        for inner in self.nested:
+            yield from inner.packages()
+
+
+class Findings(Struct, frozen=True):
+    outermost: Finding
+    for_sites: bool
+    """There are other sites, which are to hear of whatever is new."""
