@@ -1,0 +1,259 @@
+"""Kept connections to one web server: its login, its redirects, and words for what goes wrong."""
+
+import base64
+import logging
+import re
+import ssl
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from email.utils import mktime_tz, parsedate_tz
+from functools import lru_cache
+from html import unescape
+from threading import Lock
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from msgspec import Struct
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from dispatcher_gui.connections import http_templates as templates
+from dispatcher_gui.connections.context import Context
+from dispatcher_gui.connections.http_templates import Sealed
+from dispatcher_gui.connections.secrets import blank, conceal
+from dispatcher_gui.connections.tls import verified_context, why_unreachable
+from dispatcher_gui.model.errors import DispatcherError, UnreachableError
+from dispatcher_gui.model.forms import RARE, Duration, Secret, Section, Text, Url
+from dispatcher_gui.model.mail_settings import CaFile
+
+if TYPE_CHECKING:
+    import httpx
+
+_MOST_REDIRECTS = 10
+_EXCERPT = 300
+_PRIVATE_HEADER = re.compile("authorization|cookie|key|token|secret", re.IGNORECASE).search
+Body = bytes | Callable[[], Iterable[bytes]]
+"""A function gives a large body from its start at each call."""
+Method = Annotated[
+    Literal["GET", "POST", "PUT", "PATCH", "DELETE"], BeforeValidator(lambda value: str(value).upper())
+]
+
+
+class NoAnswerError(DispatcherError):
+    """The request went out, and may have been carried out."""
+
+
+def _header_name(name: str) -> str:
+    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+        raise ValueError(f'"{name}" is not a header\'s name')
+    if name.lower() in ("content-length", "transfer-encoding"):
+        raise ValueError(f"{name} is set by Dispatcher")
+    return name
+
+
+class WebSettings(Section):
+    url: Annotated[Text, Url, AfterValidator(templates.check_url)] = Field(
+        title="Address",
+        description="Such as https://example.com/orders. Fields may follow the server's name.",
+    )
+    headers: Annotated[
+        dict[
+            Annotated[str, AfterValidator(_header_name)],
+            Annotated[Text, AfterValidator(templates.check_secrets)],
+        ],
+        RARE,
+    ] = Field({}, title="Headers", description="For a key, write {{ secret('keyring:NAME') }}.")
+    username: str = Field("", title="User name")
+    password: Secret = Field("", title="Password")
+    token: Secret = Field("", title="Token", description="Sent as a bearer token, in place of a password.")
+    timeout: Annotated[Duration, RARE] = Field(30, gt=0, title="Time-out", description="For each answer.")
+    connections: Annotated[int, RARE] = Field(4, ge=1, le=64, title="Connections", description="At most.")
+    ca_file: CaFile = ""
+
+    @property
+    def shown_url(self) -> str:
+        return re.sub(r"(?<=://)[^/?#]*@", "", templates.without_secrets(self.url), count=1)
+
+    @property
+    def server(self) -> str:
+        return re.split(r"(?<![:/])[/?#]", self.shown_url, maxsplit=1)[0]
+
+    @property
+    def secrets(self) -> list[str]:
+        """The references of all that it logs in with."""
+        inside = [each for text in (self.url, *self.headers.values()) for each in templates.references(text)]
+        return [*filter(None, (self.password, self.token)), *inside]
+
+    def advice(self) -> list[str]:
+        return [
+            f"The header {name} looks like a secret. Write it as {{{{ secret('keyring:NAME') }}}}."
+            for name, value in self.headers.items()
+            if _PRIVATE_HEADER(name) and "{" not in value
+        ]
+
+
+class Call(Struct, frozen=True):
+    """A request's address and headers, with no secret in them yet."""
+
+    url: Sealed
+    headers: dict[str, Sealed]
+
+    @classmethod
+    def of(cls, settings: WebSettings, fields: Mapping[str, Any]) -> "Call":
+        headers = {
+            name.lower(): templates.seal(value, fields, templates.in_header)
+            for name, value in settings.headers.items()
+        }
+        return cls(templates.seal_url(settings.url, fields), headers)
+
+
+class Web:
+    """Connects when first used. Several threads may use it at once."""
+
+    def __init__(self, settings: WebSettings, context: Context) -> None:
+        self._settings, self._context = settings, context
+        self._client: httpx.Client | None = None
+        self._secrets: dict[str, str] = {}
+        self._lock = Lock()
+
+    def secret(self, reference: str) -> str:
+        """A keyring is too slow to ask for each request, so a value is kept until it is refused."""
+        if (value := self._secrets.get(reference)) is None:
+            value = self._secrets[reference] = self._context.secret(reference)
+        return value
+
+    def _open(self) -> "httpx.Client":
+        import httpx
+
+        with self._lock:
+            if self._client is None:
+                logging.getLogger("httpx").setLevel(
+                    logging.WARNING
+                )  # it would log each address, secrets and all
+                ca_file, home = self._settings.ca_file, self._context.home
+                self._client = httpx.Client(
+                    verify=_own_context(verified_context(ca_file, home), ca_file and str(home.path(ca_file))),
+                    timeout=self._settings.timeout,
+                    limits=httpx.Limits(max_keepalive_connections=64, keepalive_expiry=30),
+                    # The other encodings can swell without bound before a size limit sees them.
+                    headers={"User-Agent": "Dispatcher", "Accept-Encoding": "gzip"},
+                )
+            return self._client
+
+    def url_of(self, call: Call) -> str:
+        return templates.unseal_url(call.url, self.secret)
+
+    def headers_of(self, call: Call) -> dict[str, str]:
+        settings, headers = self._settings, {}
+        if settings.token:
+            headers["authorization"] = f"Bearer {templates.in_header(self.secret(settings.token))}"
+        elif settings.username or settings.password:
+            login = base64.b64encode(
+                f"{settings.username}:{self.secret(settings.password)}".encode()
+            ).decode()
+            conceal(login)
+            headers["authorization"] = f"Basic {login}"
+        for name, value in call.headers.items():
+            headers[name] = templates.unseal(value, self.secret, templates.in_header)
+        return headers
+
+    @contextmanager
+    def request(
+        self, method: str, url: str, headers: Mapping[str, str], body: Body = b"", delivers: bool = False
+    ) -> Iterator["httpx.Response"]:
+        """The reply, with its body still to be read. One that `delivers` never becomes a GET on the way."""
+        import httpx
+
+        client, server = self._open(), self._settings.server
+        try:
+            for _ in range(_MOST_REDIRECTS):
+                content = body() if callable(body) else body
+                encoded = {name.encode(): value.strip().encode() for name, value in headers.items()}
+                asked = client.build_request(method, url, headers=encoded, content=content)
+                with closing(client.send(asked, stream=True)) as reply:
+                    if reply.status_code in (401, 403):
+                        self._secrets.clear()
+                    onward, repeats = reply.next_request, reply.status_code in (307, 308)
+                    stays = onward is not None and is_same_server(asked.url, onward.url)
+                    if onward is None or (delivers and not (repeats and stays)):
+                        yield reply
+                        return
+                    url = str(onward.url)
+                if not repeats:
+                    method, body = "GET", b""
+                if not stays:
+                    headers = {}
+                    if (
+                        body
+                        or blank(url) != url
+                        or (asked.url.scheme, onward.url.scheme) == ("https", "http")
+                    ):
+                        raise DispatcherError(
+                            f"{server} sends the request on to {onward.url.scheme}://{onward.url.host}, which "
+                            "isn't safe to follow. If that is the right server, put it in `url`."
+                        )
+            raise DispatcherError(f"{server} redirects more than {_MOST_REDIRECTS} times. Check `url`.")
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            raise UnreachableError(f"{server} {why_unreachable(error)}") from None
+        except httpx.TimeoutException:
+            raise NoAnswerError(f"{server} didn't answer within {self._settings.timeout:g} s.") from None
+        except (httpx.NetworkError, httpx.RemoteProtocolError):
+            raise NoAnswerError(f"{server} broke off before it had answered in full.") from ConnectionError()
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            raise DispatcherError(blank(f"The request to {server} failed: {error}")) from None
+
+    def close(self) -> None:
+        client, self._client, self._secrets = self._client, None, {}
+        if client:
+            client.close()
+
+
+@lru_cache(maxsize=16)
+def _own_context(shared: ssl.SSLContext, ca_file: str) -> ssl.SSLContext:
+    """httpx names HTTP as its context's protocol, which a mail server that shared it would refuse."""
+    context = ssl.create_default_context()
+    if ca_file:
+        context.load_verify_locations(ca_file)
+    return context
+
+
+def is_same_server(here: "httpx.URL", there: "httpx.URL") -> bool:
+    to_tls = (here.scheme, here.port, there.scheme, there.port) == ("http", None, "https", None)
+    return here.host == there.host and (to_tls or (here.scheme, here.port) == (there.scheme, there.port))
+
+
+def start_of(reply: "httpx.Response", most: int = 64 * 1024) -> bytes:
+    """Reading a short reply to its end keeps the connection. Its status stands even if this fails."""
+    import httpx
+
+    data, deadline = b"", time.monotonic() + 5
+    with suppress(httpx.HTTPError):
+        for chunk in reply.iter_bytes():
+            data += chunk[:most]
+            if len(data) >= most or time.monotonic() > deadline:
+                break
+    return data
+
+
+def complaint(server: str, reply: "httpx.Response") -> str:
+    """Its status, and the start of what it says."""
+    text = start_of(reply).decode(reply.encoding or "utf-8", "replace")
+    if "html" in reply.headers.get("content-type", ""):
+        text = unescape(re.sub(r"(?is)<(style|script)[^<]*|<[^<>]*>", " ", text))
+    text = " ".join(blank(text).split())
+    said = f"{server} answered {reply.status_code} {reply.reason_phrase}".strip()
+    said += f": {text[:_EXCERPT].rstrip('.')}{'…' if len(text) > _EXCERPT else '.'}" if text else "."
+    if reply.status_code in (401, 407):
+        return f"{said} The login was refused: check the user name and password, or the token."
+    if reply.has_redirect_location:
+        return f"{said} It points to {blank(reply.headers['location'])[:_EXCERPT]}. Check `url`."
+    return said
+
+
+def retry_after(reply: "httpx.Response") -> float | None:
+    said = reply.headers.get("retry-after", "").strip()
+    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", said):
+        return float(said)
+    with suppress(ValueError, OverflowError):
+        if when := parsedate_tz(said):
+            return max(mktime_tz(when) - time.time(), 0)
+    return None

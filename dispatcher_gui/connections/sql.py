@@ -1,0 +1,185 @@
+"""One kept connection to a user's database, and words for what goes wrong with it."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+from sqlalchemy import URL, Connection, Engine, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from dispatcher_gui.connections import sql_drivers
+from dispatcher_gui.connections.context import Context
+from dispatcher_gui.connections.sql_drivers import DRIVERS, Driver, Terms
+from dispatcher_gui.model import plugins
+from dispatcher_gui.model.errors import DispatcherError, SetupError, UnreachableError, printable
+from dispatcher_gui.model.forms import RARE, Duration, Secret, Section, Url
+from dispatcher_gui.model.mail_settings import CaFile
+
+_EXAMPLE = "postgresql://user@server/database or sqlite:///orders.db"
+
+
+class BusyError(DispatcherError):
+    """The database turned the work away for now."""
+
+
+class RefusedError(DispatcherError):
+    """The database refused a statement, and would again."""
+
+
+def _database_address(text: str) -> str:
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise ValueError(f"this is not a database's address, such as {_EXAMPLE}") from None
+    if url.password or {"password", "passwd", "pwd", "odbc_connect"} & {key.lower() for key in url.query}:
+        raise ValueError('leave the password out of the address, and set `password = "keyring:NAME"` instead')
+    if url.get_backend_name() not in DRIVERS:
+        raise ValueError("this must start with sqlite://, postgresql://, mssql://, oracle:// or mysql://")
+    if url.get_backend_name() == "sqlite" and (url.host or url.database in (None, "", ":memory:")):
+        raise ValueError("name the database's file after three slashes, as in sqlite:///orders.db")
+    return text
+
+
+class Login(Section):
+    url: Annotated[Url, AfterValidator(_database_address)] = Field(
+        title="Database", description=f"Such as {_EXAMPLE}."
+    )
+    username: str = Field("", title="User name", description="Blank: the one in the address.")
+    password: Secret = Field("", title="Password")
+    security: Annotated[Literal["auto", "tls", "none"], RARE] = Field(
+        "auto", title="Encryption", description="auto encrypts, unless the database is on this computer."
+    )
+    ca_file: CaFile = ""
+    timeout: Annotated[Duration, RARE] = Field(
+        60, gt=0, title="Time-out", description="For connecting, and for each statement."
+    )
+
+
+class Database:
+    """Connects when first used, and again whenever its connection has gone stale."""
+
+    def __init__(self, login: Login, context: Context, creates: bool = False) -> None:
+        self._login, self._context, self._creates = login, context, creates
+        url = make_url(login.url)
+        self._url: URL = url.set(username=login.username or url.username)
+        self.driver: Driver = DRIVERS[url.get_backend_name()]
+        self.file = sql_drivers.sqlite_path(url, context.home) if self.driver is DRIVERS["sqlite"] else None
+        self._engine: Engine | None = None
+        self._inode: int | None = None
+
+    @cached_property
+    def address(self) -> str:
+        url, root = self._url, self._context.home.root
+        if self.file:
+            return (self.file.relative_to(root) if self.file.is_relative_to(root) else self.file).as_posix()
+        name = url.database or url.query.get("service_name") or url.query.get("sid") or ""
+        return f"{url.host or 'localhost'}{f':{url.port}' if url.port else ''}/{name}".removesuffix("/")
+
+    @property
+    def user(self) -> str:
+        return self._url.username or ""
+
+    @cached_property
+    def terms(self) -> Terms:
+        login = self._login
+        asked = sql_drivers.asks_for_tls(self._url) if login.security == "auto" else login.security == "tls"
+        usual = bool(login.ca_file) or not sql_drivers.is_on_this_computer(self._url)
+        tls = usual if asked is None else asked
+        return Terms(login.timeout, tls, login.ca_file, self._context.home, self._creates)
+
+    def problems(self) -> list[str]:
+        if self._login.ca_file and self.driver is DRIVERS["mssql"]:
+            return [
+                "ca_file: SQL Server's driver trusts only this computer's authorities, so add yours to those"
+            ]
+        return []
+
+    @contextmanager
+    def transaction(self, writes: bool = True) -> Iterator[Connection]:
+        """Commits at its end if it `writes`, and otherwise rolls back."""
+        try:
+            with self._connect() as connection:
+                if self.file:  # a writer that begins as a reader isn't allowed to wait for its turn
+                    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+                yield connection
+                if writes:
+                    connection.commit()
+        except DBAPIError as error:
+            name = f"The database {self.address}"
+            if error.connection_invalidated:
+                self.close()
+                raise UnreachableError(f"{name} broke off the connection: {_words(error)}") from None
+            if self.driver.is_passing(error.orig):
+                raise BusyError(f"{name} can't do the work for now: {_words(error)}") from None
+            raise RefusedError(f"{name} answered: {_words(error)}") from None
+
+    def _connect(self) -> Connection:
+        if self.file:
+            self._check_file()
+        try:
+            if self._engine is None:
+                password = self._context.secret(self._login.password) or None
+                self._engine = self.driver.engine(self._url.set(password=password), self.terms)
+            return self._engine.connect()
+        except ImportError as error:
+            if isinstance(error, ModuleNotFoundError):
+                raise plugins.missing_extra(self.driver.extra, self.driver.title) from None
+            raise SetupError(f"The driver for {self.driver.title} can't be loaded: {error}.") from None
+        except (DBAPIError, OSError, TypeError) as error:  # TypeError: an option that the driver doesn't have
+            self.close()  # so that a corrected password is read
+            raise UnreachableError(
+                f"The database {self.address} can't be opened: {_words(error)} {self._what_to_check()}"
+            ) from None
+
+    def _what_to_check(self) -> str:
+        if self.file:
+            return "Check that it is a SQLite file, and that this account may write to it."
+        advice = "Check that it is running, the address, and the user name and password."
+        if self.terms.tls:
+            advice += (
+                " It must have a certificate that can be trusted: set ca_file if your firm issues its own, "
+                'or security = "none" to do without encryption.'
+            )
+        return advice
+
+    def _check_file(self) -> None:
+        """A kept connection would go on using a file that has been deleted or replaced."""
+        assert self.file
+        inode = None
+        with suppress(OSError):
+            inode = os.stat(self.file).st_ino
+        if inode != self._inode:
+            self.close()
+        self._inode = inode
+        if inode is None and not self._creates:
+            raise UnreachableError(f"The database {self.file} isn't there. Check the path in `url`.")
+        if inode is None and not self.file.parent.is_dir():
+            raise UnreachableError(f"The folder of the database {self.file} isn't there. Create or mount it.")
+
+    @contextmanager
+    def query(self, sql: str) -> Iterator[tuple[list[str], Iterator[Sequence[Any]]]]:
+        """The columns and rows of a user's query, which is sent as written and never committed."""
+        with self.transaction(writes=False) as connection:
+            options = {"no_parameters": True, "stream_results": True}
+            with connection.exec_driver_sql(
+                sql.strip().removesuffix(";"), execution_options=options
+            ) as result:
+                if not result.returns_rows:
+                    raise RefusedError("The query gives no rows. It must be one SELECT statement.")
+                yield [*result.keys()], iter(result.yield_per(2000))
+
+    def close(self) -> None:
+        engine, self._engine = self._engine, None
+        if engine:
+            with suppress(Exception):
+                engine.dispose()
+
+
+def _words(error: Exception) -> str:
+    cause = getattr(error, "orig", None) or error
+    text = str(cause.args[1] if len(cause.args) == 2 else cause)
+    lines = [line.strip() for line in text.splitlines() if line.strip(" ^")]
+    return printable(" ".join(lines)[:500].rstrip(". ") + ".")

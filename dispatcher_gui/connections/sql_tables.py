@@ -1,0 +1,97 @@
+"""A user's table as the database describes it, found by names in any letter case."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+from sqlalchemy import BindParameter, ColumnClause, Connection, TableClause, bindparam, column, inspect, table
+from sqlalchemy.engine.interfaces import ReflectedColumn
+from sqlalchemy.types import NullType
+
+from dispatcher_gui.model.errors import DispatcherError, printable
+from dispatcher_gui.model.plugins import nearest
+
+T = TypeVar("T")
+AT_ONCE = 500
+"""Values in one statement. Oracle allows 1,000 in a list, and SQL Server 2,100 in all."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    schema: str | None
+    columns: dict[str, ReflectedColumn]
+
+    @cached_property
+    def table(self) -> TableClause:
+        """Its columns have no types, so that values pass as the driver has them, however odd they are."""
+        return table(self.name, *map(column, self.columns), schema=self.schema)
+
+    def __getitem__(self, name: str) -> ColumnClause[Any]:
+        return self.table.c[name]
+
+    def find(self, wanted: str) -> str | None:
+        return match(wanted, self.columns)
+
+    def require(self, wanted: str, cure: str) -> str:
+        if found := self.find(wanted):
+            return found
+        hint = nearest(wanted, [name.lower() for name in self.columns], 0.6)
+        raise DispatcherError(
+            f'The table {self.name} has no column "{wanted}".{hint} It has: {", ".join(self.columns)}. {cure}'
+        )
+
+
+def match(wanted: str, names: Iterable[str]) -> str | None:
+    alike = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    return wanted if wanted in alike else next(iter(alike), None)
+
+
+def split_table_name(connection: Connection, written: str) -> tuple[str | None, str]:
+    schema, _, name = written.rpartition(".")
+    return (match(schema, inspect(connection).get_schema_names()) or schema if schema else None), name
+
+
+def find_layout(connection: Connection, written: str) -> Layout | None:
+    inspector = inspect(connection)
+    schema, wanted = split_table_name(connection, written)
+    name = match(wanted, inspector.get_table_names(schema)) or match(wanted, inspector.get_view_names(schema))
+    if name is None:
+        return None
+    return Layout(name, schema, {each["name"]: each for each in inspector.get_columns(name, schema)})
+
+
+def require_layout(connection: Connection, written: str, database: str, key: str) -> Layout:
+    if layout := find_layout(connection, written):
+        return layout
+    hint = nearest(written, [name.lower() for name in inspect(connection).get_table_names()], 0.6)
+    raise DispatcherError(
+        f'The database {database} has no table "{written}".{hint} Correct `{key}`, or create the table.'
+    )
+
+
+def untyped(value: Any, name: str | None = None) -> BindParameter[Any]:
+    """A value that the database reads as its column's type, be that an enumeration or a UUID."""
+    return bindparam(name, value, type_=NullType(), expanding=isinstance(value, list))
+
+
+def slot(name: str) -> BindParameter[Any]:
+    """As `untyped`, for a value that comes with each row."""
+    return bindparam(name, type_=NullType())
+
+
+def portions(values: Sequence[T], size: int = AT_ONCE) -> Iterator[list[T]]:
+    return (list(values[start : start + size]) for start in range(0, len(values), size))
+
+
+def fields_of_row(row: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A row for templates. Its columns also go by their names in lower case."""
+    fields = {str(name): _field(value) for name, value in row}
+    return {name.lower(): value for name, value in fields.items()} | fields
+
+
+def _field(value: Any) -> Any:
+    if isinstance(value, bytes | bytearray | memoryview):
+        return value.hex() if len(value) <= 256 else f"({len(value):,} bytes)"
+    return printable(value) if isinstance(value, str) else value

@@ -1,0 +1,32 @@
+"""Keeps rows that have no key from being added twice: each delivery is noted in the same transaction."""
+
+from datetime import date, timedelta
+
+from sqlalchemy import Column, Connection, MetaData, String, Table, delete, insert, select
+
+from dispatcher_gui.connections.sql_tables import find_layout, split_table_name
+
+_KEPT = timedelta(days=90)
+
+
+def receipts_table(name: str, schema: str | None) -> Table:
+    columns = Column("delivery", String(100), primary_key=True), Column("loaded", String(10), nullable=False)
+    return Table(name, MetaData(), *columns, schema=schema)
+
+
+def open_receipts(connection: Connection, written: str) -> Table:
+    """Creates the table if it is missing, and clears out old receipts."""
+    layout = find_layout(connection, written)
+    schema, name = (layout.schema, layout.name) if layout else split_table_name(connection, written)
+    table = receipts_table(name, schema)
+    if layout is None:
+        table.create(connection)
+    connection.execute(delete(table).where(table.c.loaded < (date.today() - _KEPT).isoformat()))
+    return table
+
+
+def is_first_time(connection: Connection, table: Table, delivery: str) -> bool:
+    if connection.scalar(select(table.c.delivery).where(table.c.delivery == delivery)):
+        return False
+    connection.execute(insert(table), {"delivery": delivery, "loaded": date.today().isoformat()})
+    return True

@@ -1,0 +1,85 @@
+"""Puts rows into one table: inserted, or updated by key. The key needs no constraint, but an index helps."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import (
+    Column,
+    Connection,
+    MetaData,
+    Select,
+    Table,
+    Text,
+    Unicode,
+    and_,
+    insert,
+    or_,
+    select,
+    update,
+)
+
+from dispatcher_gui.connections.sql_tables import AT_ONCE, Layout, portions, slot, untyped
+
+Values = tuple[Any, ...]
+_TEXT = Text().with_variant(Unicode(), "mssql").with_variant(Unicode(4000), "oracle")
+_KEY = Unicode(190).with_variant(Text(), "sqlite", "postgresql")
+
+
+def new_table(name: str, schema: str | None, columns: Sequence[str], key: Sequence[str]) -> Table:
+    """Every column is text, since the first file can't tell that 1234 won't be followed by 00123 or 12A."""
+    parts = [Column(each, _KEY if each in key else _TEXT, primary_key=each in key) for each in columns]
+    return Table(
+        name, MetaData(), *parts, schema=schema, mysql_charset="utf8mb4", mysql_collate="utf8mb4_bin"
+    )
+
+
+class Writer:
+    def __init__(self, layout: Layout, columns: Sequence[str], key: Sequence[str]) -> None:
+        self._key = [layout[name] for name in key]
+        self._positions = [columns.index(name) for name in key]
+        # A user's column name may be anything, so it is never a parameter's name.
+        prefix = "p" * (1 + max(len(name) - len(name.lstrip("p")) for name in layout.columns))
+        self._slots = [f"{prefix}{position}" for position in range(len(columns))]
+        values = {name: slot(each) for name, each in zip(columns, self._slots, strict=True)}
+        self.insert = insert(layout.table).values(values)
+        changed: dict[str, Any] = {name: value for name, value in values.items() if name not in key}
+        same_key = [layout[name] == values[name] for name in key]
+        self.update = (
+            update(layout.table).where(*same_key).values(changed or {name: layout[name] for name in key})
+        )
+
+    def key_of(self, row: Values) -> Values:
+        return tuple([row[position] for position in self._positions])
+
+    def lookup(self, keys: Sequence[Values]) -> Select[Any]:
+        if len(self._key) == 1:
+            return select(*self._key).where(self._key[0].in_(untyped([key[0] for key in keys])))
+        pairs = (zip(self._key, key, strict=True) for key in keys)
+        return select(*self._key).where(or_(*[and_(*[c == untyped(v) for c, v in pair]) for pair in pairs]))
+
+    def write(self, connection: Connection, rows: Sequence[Values]) -> int:
+        """Gives how many of them were new."""
+        if not self._key:
+            return self._run(connection, self.insert, rows)
+        added = 0
+        for portion in portions(rows, AT_ONCE // len(self._key)):
+            latest = {self.key_of(row): row for row in portion}
+            there = {tuple(key) for key in connection.execute(self.lookup([*latest]))}
+            self._run(connection, self.update, [row for key, row in latest.items() if key in there])
+            others = [row for key, row in latest.items() if key not in there]
+            if there <= latest.keys():
+                added += self._run(connection, self.insert, others)
+                continue
+            # The database matched keys that Python doesn't, by padding, letter case or type, so it decides.
+            for row in others:
+                if not connection.execute(self.update, self._named(row)).rowcount:
+                    added += self._run(connection, self.insert, [row])
+        return added
+
+    def _named(self, row: Values) -> dict[str, Any]:
+        return dict(zip(self._slots, row, strict=True))
+
+    def _run(self, connection: Connection, statement: Any, rows: Sequence[Values]) -> int:
+        if rows:
+            connection.execute(statement, [self._named(row) for row in rows])
+        return len(rows)
