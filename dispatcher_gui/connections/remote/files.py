@@ -3,14 +3,16 @@
 import errno
 import io
 import posixpath
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from importlib import import_module
+from tempfile import SpooledTemporaryFile
 from typing import Any, BinaryIO, cast
 
 from dispatcher_gui.connections.context import Context
 from dispatcher_gui.connections.filesystem import Entry, FileSystem
-from dispatcher_gui.connections.remote.link import Link, is_broken, refusal
+from dispatcher_gui.connections.remote.link import Link, is_broken, is_claimed, refusal
 from dispatcher_gui.connections.remote.places import Place, ServerSettings
 from dispatcher_gui.connections.remote.streams import Appender, Reader
 from dispatcher_gui.connections.syscalls import Glance
@@ -32,6 +34,8 @@ class RemoteFiles(FileSystem):
         self._entries: dict[str, Entry | None] = {}
         self._contents: dict[str, bytes] = {}
         self._renamed: set[tuple[str, str]] = set()
+        self._claimed: set[str] = set()
+        """The names in the latest claim. Nobody else puts files there, so any other is free."""
 
     def show(self, path: str) -> str:
         place, settings = self.place, self._settings
@@ -208,8 +212,12 @@ class RemoteFiles(FileSystem):
         return {path for path in wanted if self._at(path) in written}
 
     def append(self, path: str, source: BinaryIO) -> None:
-        with self._talking() as link:
-            link.append(self._at(path), source)
+        # The source may be on this same connection, which can't carry both at once.
+        with SpooledTemporaryFile(CHUNK, dir=self._context.spool.folder) as copy:
+            shutil.copyfileobj(source, copy, CHUNK)
+            copy.seek(0)
+            with self._talking() as link:
+                link.append(self._at(path), cast(BinaryIO, copy))
 
     def appender(self, path: str) -> AbstractContextManager[BinaryIO]:
         def truncate(size: int) -> None:
@@ -222,9 +230,16 @@ class RemoteFiles(FileSystem):
         if (old, new) in self._renamed:
             return self._renamed.remove((old, new))
         with self._talking() as link:
-            if not link.never_replaces and link.entry(self._at(new)):
+            if not link.never_replaces and not self._reserve(new) and link.entry(self._at(new)):
                 raise refusal(errno.EEXIST)
             return link.rename(self._at(old), self._at(new))
+
+    def _reserve(self, path: str) -> bool:
+        """Whether the name is known to be free without asking."""
+        if not is_claimed(f"/{path}") or path.casefold() in self._claimed:
+            return False
+        self._claimed.add(path.casefold())
+        return True
 
     def rename_many(self, pairs: Sequence[tuple[str, str]]) -> int:
         distinct: dict[str, str] = {}
@@ -235,6 +250,9 @@ class RemoteFiles(FileSystem):
             return 0
         with self._talking() as link:
             done = link.rename_many([(self._at(old), self._at(new)) for old, new in pairs[: len(distinct)]])
+        for old, new in pairs:
+            if self._at(old) in done:
+                self._reserve(new)
         count = next((n for n, (old, _) in enumerate(pairs) if self._at(old) not in done), len(pairs))
         # These were already under way when an earlier one failed. The caller will come to them.
         self._renamed = {(old, new) for old, new in pairs[count:] if self._at(old) in done}
@@ -249,6 +267,8 @@ class RemoteFiles(FileSystem):
             link.remove(self._at(path))
 
     def make_folders(self, path: str) -> None:
+        if is_claimed(f"/{path}/"):
+            self._claimed.clear()
         if path:
             with self._talking() as link:
                 _make_folders(link, self._at(path), self._at(""))

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from dispatcher_gui.connections.filesystem import Entry, split
 from dispatcher_gui.connections.remote import ftp_listings
-from dispatcher_gui.connections.remote.link import REFUSED, Link, Sink, refusal
+from dispatcher_gui.connections.remote.link import REFUSED, Link, Sink, is_claimed, refusal
 from dispatcher_gui.connections.tls import verified_context
 from dispatcher_gui.model.errors import UnreachableError, printable
 from dispatcher_gui.model.files import CHUNK
@@ -38,7 +38,7 @@ class FtpLink(Link):
         place, password = self.place, self.context.secret(self.settings.password)
         if place.scheme == "ftps":
             self._tls = verified_context(self.settings.ca_file, self.context.home)
-        self._times: dict[str, dict[str, tuple[float, float, int]]] = {}
+        self._times: dict[str, dict[str, tuple[str, float, float, int]]] = {}
         # Latin-1 carries any bytes, so a name that isn't UTF-8 survives.
         self._ftp = ftp = ftplib.FTP(timeout=self.settings.timeout, encoding="latin-1")
         self._adopt(ftp, socket.create_connection((place.host, place.port), self.settings.timeout))
@@ -67,7 +67,20 @@ class FtpLink(Link):
             self._try("OPTS UTF8 ON")
         if "MLST" in self._features:
             self._try("OPTS MLST type;size;modify;")
+        else:
+            for command in {"SIZE", "MDTM"} - self._features:
+                self._require(ftp, command)
         self.start = _read(ftp.pwd())
+
+    def _require(self, ftp: ftplib.FTP, command: str) -> None:
+        try:
+            ftp.sendcmd(f"{command} .dispatcher")
+        except (ftplib.error_perm, ftplib.error_temp) as error:
+            if str(error).startswith(("500", "502")):
+                raise UnreachableError(
+                    f"{self.place.server} can't tell the size and time of a file, so a complete one can't be told "
+                    "from part of one. Ask its owner to switch on MLSD, or SIZE and MDTM."
+                ) from None
 
     def _adopt(self, ftp: ftplib.FTP, connection: socket.socket) -> None:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -189,14 +202,16 @@ class FtpLink(Link):
                     "Ask its owner to switch on MLSD, or Unix-style listings."
                 ) from None
             if entry and not entry.is_folder:
-                first, asked, modified = before.get(line, (now, now, 0))
+                was, first, asked, modified = before.get(entry.name, ("", now, now, 0))
+                if was != line:
+                    first = asked = now
                 if asked - first <= 60:
                     asked, modified = now, self._modified(f"{folder.rstrip('/')}/{entry.name}")
-                times[line] = first, asked, modified
+                times[entry.name] = line, first, asked, modified
                 yield replace(entry, modified=modified)
             elif entry:
                 yield entry
-        if times:
+        if times and not is_claimed(f"{folder}/"):
             self._times[folder] = times
 
     def _modified(self, path: str) -> int:
@@ -208,14 +223,10 @@ class FtpLink(Link):
             lines = self._try(f"MLST {path}").split("\n")
             entry = ftp_listings.read_facts(lines[1].lstrip()) if len(lines) > 1 else None
             return entry and replace(entry, name=name)
-        self._times.pop(folder or "/", None)
+        self._times.get(folder or "/", {}).pop(name, None)
         if (size := self._try(f"SIZE {path}")[4:].strip()).isdecimal():
             return Entry(name, False, int(size), self._modified(path))
-        if self.is_folder(path):
-            return Entry(name, True, 0, 0)
-        if "SIZE" in self._features or not self.is_folder(folder or "/"):
-            return None
-        return next((entry for entry in self.entries(folder or "/") if entry.name == name), None)
+        return Entry(name, True, 0, 0) if self.is_folder(path) else None
 
     def is_folder(self, path: str) -> bool:
         return bool(self._try(f"CWD {path}"))

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from dispatcher_gui.connections.filesystem import Entry
 
 _UNIX = re.compile(
-    r"(?P<kind>[-dlbcps])[-\w]{9}\S?\s.*?(?P<size>\d+)\s+"
-    r"(?:\S+\s+\d{1,2}\s+(?:\d{4}|\d{1,2}:\d\d)|\d{4}-\d\d-\d\d\s+\d\d:\d\d) (?P<name>.+)"
+    r"(?P<kind>[-dlbcps])[-\w]{9}\S?\s+\d+\s+\S+\s+(?:\S+\s+)*?(?P<size>\d+)\s+"
+    r"(?:\d*[^\d\s]\S*\s+\d{1,2}\s+(?:\d{4}|\d{1,2}:\d\d)|\d{4}-\d\d-\d\d\s+\d\d:\d\d) (?P<name>.+)"
 )
 _WINDOWS = re.compile(
     r"\d{2,4}-\d\d-\d{2,4}\s+\d\d:\d\d(?:[AP]M)?\s+(?:<(?P<kind>\w+)>\s+|(?P<size>[\d,]+) )(?P<name>.+)"

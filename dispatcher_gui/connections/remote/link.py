@@ -34,6 +34,7 @@ class Link(ABC):
     def __init__(self, place: Place, settings: ServerSettings, context: Context) -> None:
         self.place, self.settings, self.context = place, settings, context
         self.username = settings.username or place.username
+        self._claim_sizes: dict[str, int] = {}
 
     @abstractmethod
     def connect(self) -> None: ...
@@ -102,9 +103,13 @@ class Link(ABC):
         """The entries of those paths that can be had in bulk. A claim is small enough to list for that."""
         found: dict[str, Entry | None] = {}
         for folder, count in Counter(split(path)[0] for path in paths).items():
-            if count >= _WORTH_A_LISTING and is_claimed(f"{folder}/"):
+            if is_claimed(f"{folder}/") and count >= max(
+                _WORTH_A_LISTING, self._claim_sizes.get(folder, 0) // 3
+            ):
                 with suppress(FileNotFoundError):
-                    found |= {f"{folder}/{entry.name}": entry for entry in self.entries(folder)}
+                    listed = {f"{folder}/{entry.name}": entry for entry in self.entries(folder)}
+                    self._claim_sizes = dict([*self._claim_sizes.items()][-100:]) | {folder: len(listed)}
+                    found |= listed
         return {path: found[path] for path in paths if path in found}
 
     def download_many(self, sizes: dict[str, int]) -> dict[str, bytes]:

@@ -21,6 +21,8 @@ from tests.support.homes import wait_for
 
 USER, PASSWORD = "supplier", "s3cret pass+word"
 _NOBODY = 65534
+_WHILE_WE_LIVE = '("$@"; kill 0) & read _; kill -KILL 0'
+"""Its input closes when this process ends, even by being killed."""
 
 
 def _program(name):
@@ -109,7 +111,7 @@ class Server:
     def start(self):
         with open(self.folder / "log", "ab") as log:
             self._process = subprocess.Popen(
-                self._command,
+                ["/bin/sh", "-c", _WHILE_WE_LIVE, "sh", *self._command],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
