@@ -33,7 +33,7 @@ class Asc(Format):
 
         if widths := conversion.options.columns:
             return Table(file.name, (sheet_from(name, lambda: _cut(lines(), widths)),))
-        return Table(file.name, (Sheet(name, ("line",), lambda: batched([line] for line in lines())),))
+        return Table(file.name, (Sheet(name, ("line",), lambda: batched(_up_to_the_last(lines()))),))
 
     def write(self, documents: Sequence[Document], out: BinaryIO, conversion: Conversion) -> None:
         write = encoder(out, conversion.options.encoding, conversion.name)
@@ -51,6 +51,16 @@ class Asc(Format):
                     write("\n" * bool(last) + f"{part.name}\n" + "\n" * (not part.title))
                 for last in aligned(part):
                     write(last)
+
+
+def _up_to_the_last(lines: Iterator[str]) -> Iterator[Row]:
+    """Blank lines at the end are no rows."""
+    waiting: list[Row] = []
+    for line in lines:
+        waiting.append([line])
+        if line.strip():
+            yield from waiting
+            waiting.clear()
 
 
 def _cut(lines: Iterator[str], widths: Sequence[int]) -> Iterator[Row]:

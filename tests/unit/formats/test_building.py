@@ -126,3 +126,7 @@ def test_text_is_a_table_by_lines_or_by_widths():
 
 def test_a_form_feed_starts_a_page_and_a_final_one_adds_none():
     assert text_of(convert(file("a.prn", "one\ftwo\r\n\f"), "htm")).count("<pre") == 2
+
+
+def test_blank_lines_are_rows_only_between_others():
+    assert grid(file("a.txt", "a\n\nb\n \n\n")) == [["line"], ["a"], [""], ["b"]]
