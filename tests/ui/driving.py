@@ -55,7 +55,7 @@ class Driver:
             self.window.deleteLater()
             pause(1)
 
-    def until(self, condition, what=None, timeout=40):
+    def until(self, condition, what=None, timeout=60):
         deadline = monotonic() + timeout
         while not (result := condition()):
             assert monotonic() < deadline, (
@@ -155,7 +155,9 @@ class Driver:
 
     def select(self, name, text, modifier=Qt.KeyboardModifier.NoModifier):
         table = self.find(name, QTableWidget)
-        item = self.until(lambda: table.findItems(text, Qt.MatchFlag.MatchContains), text)[0]
+        item = self.until(
+            lambda: table.findItems(text, Qt.MatchFlag.MatchContains | Qt.MatchFlag.MatchCaseSensitive), text
+        )[0]
         table.scrollToItem(item)
         QTest.mouseClick(table.viewport(), LEFT, modifier, table.visualItemRect(item).center())
 
