@@ -14,6 +14,8 @@ from dispatcher_gui.formats.paging.signatures import damaged, require
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 
+_AT_A_TIME = 32
+"""Editing a page takes longer the more pages its document has, but each lot brings its own copy of the fonts."""
 _one_caller = threading.RLock()
 """PDFium can't be used from two threads at once, even on different documents."""
 
@@ -76,16 +78,23 @@ def _copy_attachments(part: Any, whole: Any) -> None:
 
 def overlay(under: File, over: File, indexes: Sequence[int], out: BinaryIO) -> None:
     """Lays each page of `over` on the page of `under` that has its turn in `indexes`."""
-    with opened(under) as document, opened(over) as layer:
-        # Copied in one go, the pages share their fonts. One by one, each would bring its own.
-        count = len(document)
-        document.import_pages(layer)
-        for number, index in enumerate(indexes):
-            with closing(document[index]) as page, closing(document[count + number]) as source:
-                for thing in list(source.get_objects(max_depth=1)):
-                    source.remove_obj(thing)
-                    page.insert_obj(thing)
-                page.gen_content()
-        for index in reversed(range(count, len(document))):
-            document.del_page(index)
-        document.save(out)
+    turns = {index: turn for turn, index in enumerate(indexes)}
+    with opened(under) as document, opened(over) as layer, closing(pypdfium2.PdfDocument.new()) as whole:
+        for start in range(0, len(document), _AT_A_TIME):
+            some = list(range(start, min(start + _AT_A_TIME, len(document))))
+            with closing(pypdfium2.PdfDocument.new()) as part:
+                part.import_pages(document, some)
+                if covered := [index for index in some if index in turns]:
+                    part.import_pages(layer, [turns[index] for index in covered])
+                for number, index in enumerate(covered, len(some)):
+                    _move_contents(part, number, index - start)
+                whole.import_pages(part, list(range(len(some))))
+        whole.save(out)
+
+
+def _move_contents(document: Any, origin: int, destination: int) -> None:
+    with closing(document[origin]) as source, closing(document[destination]) as page:
+        for thing in list(source.get_objects(max_depth=1)):
+            source.remove_obj(thing)
+            page.insert_obj(thing)
+        page.gen_content()
