@@ -66,5 +66,6 @@ class Context:
             home.logs,
             home.lock,
             home.root / "known_hosts",
+            home.root / "secrets",
             *self.watched,
         )

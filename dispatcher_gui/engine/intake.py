@@ -113,6 +113,7 @@ class Intake:
                 taken = self.source.take(batch, look) if batch else Taken()
                 self._accept(taken, self._memos, sweep.on_completion if last else None)
             sweep.accepted += len(taken.items)
+            sweep.left += taken.left
             sweep.complete = last
 
     def _held(self) -> frozenset[str]:

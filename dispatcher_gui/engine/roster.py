@@ -63,6 +63,7 @@ class Roster:
         """Compares it with the version that last ran, in this engine or an earlier one."""
         scope = f"profile {profile.key}"
         now = {"enabled": str(profile.settings.enabled), "targets": to_json(profile.data.get("targets"))}
+        now["on_error"] = profile.settings.on_error
 
         def work(connection: Connection) -> None:
             before = memos.recall(connection, scope)

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, and_, or_, select
 
-from dispatcher_gui.ledger.schema import Stage, deliveries, lanes, outages, packets
+from dispatcher_gui.ledger.schema import Stage, deliveries, lanes, memos, outages, packets
 from dispatcher_gui.model.packets import State
 
 _p, _d = packets.c, deliveries.c
@@ -20,7 +20,15 @@ def will_move(
     """
     in_hand = select(_p.id).where(_p.profile.in_(profiles), *_among(_p.root, roots))
     prompt = and_(_p.stage == Stage.SETTLING.value, _p.due.is_(None))
-    active = or_(_p.stage.in_([Stage.NEW.value, Stage.PLANNING.value, Stage.CLOSING.value]), prompt)
+    # A profile that stops on errors plans nothing until what came before has ended, which its deliveries decide.
+    before = packets.alias().c
+    strict = select(memos.c.scope).where(memos.c.key == "on_error", memos.c.value == "stop")
+    earlier = select(before.id).where(
+        before.profile == _p.profile, before.stage == Stage.SENDING.value, before.root < _p.root
+    )
+    held = and_(("profile " + _p.profile).in_(strict), earlier.exists())
+    new = and_(_p.stage == Stage.NEW.value, ~held)
+    active = or_(_p.stage.in_([Stage.PLANNING.value, Stage.CLOSING.value]), new, prompt)
 
     other = deliveries.alias().c
     blockers = select(other.id).where(

@@ -1,7 +1,7 @@
 """Handing packets to the planner, and storing what it made of them."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import msgspec
@@ -163,9 +163,8 @@ def store(connection: Connection, plans: Sequence[Planned], now: float, duplicat
         if id in repeats and not kept:
             moves[*_SKIPPED, f"Its content is the same as packet {repeats[id]}'s."].append(id)
             continue
-        for out in plan.outgoing:
-            left = [r for r in out.message.recipients if (out.key, r) not in kept] if kept else None
-            outgoing.append((source, out, out.message.recipients if left is None else left))
+        owed = _still_owed(plan.outgoing, kept) if kept else [out.message.recipients for out in plan.outgoing]
+        outgoing += [(source, out, recipients) for out, recipients in zip(plan.outgoing, owed, strict=True)]
         if plan.children or again:
             _store_children(connection, plan, now)
             to_roll_up.append(id)
@@ -206,6 +205,24 @@ def _clear_deliveries(connection: Connection, packet: int) -> set[tuple[str, str
             connection.execute(update(deliveries).where(mine, d.message == first).values(message=heir))
     connection.execute(delete(deliveries).where(mine, ~done))
     return {(row.key, row.recipient) for row in kept}
+
+
+def _still_owed(outgoing: Sequence[Outgoing], done: Collection[tuple[str, str]]) -> list[Sequence[str]]:
+    """Each message's recipients, but for those who have had it.
+
+    Correcting an address renames a target that has no name of its own, and so changes its keys. Whoever had a
+    message under a key that is gone is not sent its successor.
+    """
+    keys = {out.key for out in outgoing}
+    served = Counter(recipient for key, recipient in done if recipient and key not in keys)
+
+    def is_owed(key: str, recipient: str) -> bool:
+        if (key, recipient) in done:
+            return False
+        served[recipient] -= 1
+        return served[recipient] < 0
+
+    return [[each for each in out.message.recipients if is_owed(out.key, each)] for out in outgoing]
 
 
 def _store_deliveries(

@@ -55,6 +55,8 @@ class Taken(Struct, frozen=True):
     memos: Mapping[str, str | None] = {}
     """None forgets one."""
     notices: Sequence[str] = ()
+    left: Sequence[Found] = ()
+    """What turned out not to be takeable. A `wait` of infinity means that waiting won't help."""
 
 
 class Ending(Struct, frozen=True):

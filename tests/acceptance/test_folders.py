@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from dispatcher_gui.connections.local_files import LocalFiles
 from tests.support.homes import wait_for
 
 LOG = {"type": "file", "path": "log.txt", "if_exists": "append"}
@@ -253,3 +254,37 @@ def test_a_profile_that_would_feed_itself_is_refused(home, source, target, patte
     home.profile("in", source, [{"type": "folder", **target}], pattern=pattern)
     with home.office() as office:
         assert ("taken again" in office.profiles.broken.get("in", "")) == refused
+
+
+def refuse(monkeypatch, operation, name):
+    """As the system does to another account's file. The tests may run as root, to whom it refuses nothing."""
+    real = getattr(LocalFiles, operation)
+
+    def refusing(files, path, *others):
+        if path.endswith(name):
+            raise PermissionError(13, "Permission denied", path)
+        return real(files, path, *others)
+
+    monkeypatch.setattr(LocalFiles, operation, refusing)
+    monkeypatch.setattr(LocalFiles, "rename_many", lambda *_: 0)
+
+
+def test_a_file_that_may_not_be_moved_is_named_and_holds_up_no_other(home, monkeypatch):
+    home.profile("in")
+    home.drop("in/a.txt"), home.drop("in/b.txt")
+    refuse(monkeypatch, "rename", "a.txt")
+    [problem] = home.once().problems
+    assert f"{home / 'in/a.txt'}: can't be taken" in problem
+    assert (home.names("in"), home.names("out")) == (["a.txt"], ["b.txt"])
+
+
+def test_a_kept_file_that_couldnt_be_read_is_delivered_once_when_it_can_be(home, monkeypatch):
+    home.profile("in", {"after": "keep"})
+    original = home.drop("in/a.txt")
+    with monkeypatch.context() as patch:
+        refuse(patch, "reader", "a.txt")
+        assert "Permission denied" in home.once().failed[0].error
+    original.chmod(0o640)
+    home.run("resubmit", "--all")
+    home.once(), home.once()
+    assert (home.states(), home.names("out")) == (["done"], ["a.txt"])

@@ -174,3 +174,23 @@ def test_finished_packets_are_purged_but_not_errors_nor_the_completed_log(home):
         wait_for(lambda: home.names("spool") == [])
     [log] = (home / "logs/completed").iterdir()
     assert json.loads(log.read_text())["name"] == "good.txt"
+
+
+def test_correcting_a_refused_address_mails_nobody_twice(home, mail_server):
+    home.settings(mail=mail_server.settings())
+    home.drop("in/a.txt")
+    for second in "wrong", "wrong-again", "right":
+        mail_server.always(f"{second}@example.com", None if second == "right" else "550 no such user")
+        home.profile("in", targets=[MAIL | {"to": ["first@example.com", f"{second}@example.com"]}])
+        home.run("resubmit", "--all", status=None)
+        home.once()
+    assert [mail.recipients for mail in mail_server.mails] == [["first@example.com"], ["right@example.com"]]
+    assert home.states() == ["done"]
+
+
+def test_run_once_ends_while_a_profile_that_stops_on_errors_waits_for_an_outage(home, mail_server):
+    home.settings(mail=mail_server.settings())
+    home.profile("in", targets=[MAIL], on_error="stop")
+    home.drop("in/a.txt"), home.drop("in/b.txt")
+    mail_server.stop()
+    assert [packet.state for packet in home.once().waiting] == ["waiting", "queued"]

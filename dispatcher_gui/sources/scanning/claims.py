@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 PREFIX = ".dispatcher-"
 RUN = secrets.token_hex(4)
+_REFUSED = "can't be taken, because Dispatcher's account may not move it. Give that account the right to."
 _numbers = count()
 accounted_for: set[str] = set()
 """Claims whose files are in the ledger, or on their way there. Any other of ours is left over from a crash."""
@@ -27,6 +28,7 @@ class Claim:
         self._files = files
         self.name = f"{PREFIX}{owner}-{RUN}-{next(_numbers)}"
         self.put_back: list[str] = []
+        self.refused: dict[str, str] = {}
         accounted_for.add(self.name)
 
     def take(self, candidates: Sequence["Candidate"]) -> list[tuple["Candidate", bytes | None]]:
@@ -53,7 +55,7 @@ class Claim:
             files.sync((), {split(f"{self.name}/{candidate.path}")[0] for candidate, _ in taken} | {""})
         except OSError as error:
             raise UnreachableError(
-                f"Files in {files.show('')} can't be taken ({explain(error)}). Dispatcher needs to be able "
+                f"Files in {files.show('')} can't be taken ({error.strerror or explain(error)}). Dispatcher needs to be able "
                 'to write there, unless the source has after = "keep".'
             ) from error
         finally:
@@ -66,17 +68,16 @@ class Claim:
     def _move(self, candidates: Sequence["Candidate"]) -> list["Candidate"]:
         moves = [(join(c.claim, c.path), f"{self.name}/{c.path}") for c in candidates]
         done = self._files.rename_many(moves)
-        moved, refusal = [*candidates[:done]], None
+        moved = [*candidates[:done]]
         for candidate, (old, new) in zip(candidates[done:], moves[done:], strict=True):
             try:
                 self._files.rename(old, new)
                 moved.append(candidate)
             except (FileNotFoundError, FileExistsError):  # someone else was first, or its namesake was
                 pass
-            except PermissionError as error:  # one such file must not keep the others waiting
-                refusal = refusal if getattr(error, "winerror", None) == 32 else error  # Windows: still open
-        if refusal and not moved:
-            raise refusal
+            except PermissionError as error:
+                if getattr(error, "winerror", None) != 32:  # on Windows, that is a file that is still open
+                    self.refused[candidate.path] = _REFUSED
         return moved
 
     def _put_back(self, candidate: "Candidate", aside: bool = False) -> "Candidate | None":

@@ -4,6 +4,7 @@ import errno
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from math import inf
 from typing import Any, ClassVar, TypeVar
 
 from dispatcher_gui.connections.filesystem import FileSystem, join, split
@@ -94,7 +95,14 @@ class ScanningSource(Source[S]):
             )
         for path in claim.put_back:
             self.completeness.put_back(path)
-        return Taken(items)
+        stuck = [Found(self.files.show(path), wait=inf, why=why) for path, why in claim.refused.items()]
+        news = [f"{found.name} {found.why}" for found in stuck if found.name not in self._told]
+        self._told.update(found.name for found in stuck)
+        return Taken(items, notices=news, left=stuck)
+
+    @cached_property
+    def _told(self) -> set[str]:
+        return set()
 
     def accepted(self, items: Sequence[Item]) -> None:
         self._unaccepted = None
@@ -110,7 +118,10 @@ class ScanningSource(Source[S]):
                 continue
             self.completeness.taken(candidate.path)
             key, digest = printable(candidate.path), item.files[0].digest() if item.files else ""
-            if not digest or not look.memos.get(key, "").endswith(digest):
+            size, modified, _, known = look.memos.get(key, "   ").split(" ")
+            # One that couldn't be read before is still its failed packet's, which reads it when resubmitted.
+            is_same = known == digest if known else (size, modified) == (str(after.size), str(after.modified))
+            if not is_same:
                 items.append(item)
             memos[key] = seen(after) + digest
         return Taken(items, memos)
