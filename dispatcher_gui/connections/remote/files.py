@@ -16,7 +16,6 @@ from dispatcher_gui.connections.remote.link import Link, is_broken, is_claimed, 
 from dispatcher_gui.connections.remote.places import Place, ServerSettings
 from dispatcher_gui.connections.remote.streams import Appender, Reader
 from dispatcher_gui.connections.syscalls import Glance
-from dispatcher_gui.connections.tls import why_unreachable
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError, printable
 from dispatcher_gui.model.files import CHUNK, INLINE_LIMIT, File, Spool
 from dispatcher_gui.model.plugins import missing_extra
@@ -77,7 +76,7 @@ class RemoteFiles(FileSystem):
                 self._link = None
                 link.close()
             if lost:
-                raise UnreachableError(f"The server of {self.show('')} {why_unreachable(error)}") from error
+                raise UnreachableError(f"The server of {self.show('')} {link.why_lost(error)}") from error
             raise
 
     def close(self) -> None:
@@ -93,7 +92,7 @@ class RemoteFiles(FileSystem):
         try:
             return str(link.trust_host())
         except (OSError, EOFError, *link.broken) as error:
-            raise UnreachableError(f"The server of {self.show('')} {why_unreachable(error)}") from error
+            raise UnreachableError(f"The server of {self.show('')} {link.why_lost(error)}") from error
         finally:
             link.close()
 

@@ -101,6 +101,11 @@ class FtpLink(Link):
             with suppress(OSError):
                 ftp.close()
 
+    def why_lost(self, error: Exception) -> str:
+        if isinstance(error, ftplib.Error):
+            return f'turned Dispatcher away: "{printable(_read(str(error)))}".'
+        return super().why_lost(error)
+
     @contextmanager
     def _answering(self, *arguments: str) -> Iterator[ftplib.FTP]:
         if any(character in argument for argument in arguments for character in "\r\n"):

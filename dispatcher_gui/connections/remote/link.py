@@ -12,6 +12,7 @@ from typing import BinaryIO, ClassVar
 from dispatcher_gui.connections.context import Context
 from dispatcher_gui.connections.filesystem import Entry, split
 from dispatcher_gui.connections.remote.places import Place, ServerSettings
+from dispatcher_gui.connections.tls import why_unreachable
 from dispatcher_gui.model.errors import UnreachableError
 from dispatcher_gui.model.files import File
 
@@ -123,6 +124,12 @@ class Link(ABC):
     def rename_many(self, pairs: Sequence[tuple[str, str]]) -> set[str]:
         """Gives the old paths that were renamed. Nothing is replaced, and new names appear in order."""
         return set()
+
+    def why_lost(self, error: Exception) -> str:
+        """Ends a sentence that starts with the server's name."""
+        if isinstance(error, EOFError | ConnectionResetError | BrokenPipeError):
+            return "hung up. Check that it is running, and that the port is right for this kind of address."
+        return why_unreachable(error)
 
     def refused_login(self, answer: str = "") -> UnreachableError:
         secret = "key file" if self.settings.key_file else "password"
