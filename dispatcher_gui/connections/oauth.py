@@ -60,6 +60,8 @@ def access_tokens(settings: OAuthSettings, home: Home, ca_file: str, timeout: fl
             except DispatcherError as error:
                 grant.failure = error
                 raise
+            if grant.token != reply.access_token:
+                secrets.retire(grant.token)
             grant.token, grant.good_until = reply.access_token, time.time() + reply.expires_in * 0.9
         token = grant.token
     yield token
@@ -106,6 +108,7 @@ def _save(reference: str, stored: str, newest: str, home: Home) -> None:
     try:
         if newest != stored:
             secrets.store(reference, newest, home)
+            secrets.retire(stored)
     except SetupError as error:
         if stored not in _unsaved:
             log.warning("The new refresh token will be lost when Dispatcher stops. %s", error)

@@ -77,10 +77,21 @@ def conceal(value: str) -> None:
     """Has `blank` hide this value from now on."""
     global _known
     if value and value not in _known:
-        raw = value.encode(errors="surrogateescape")
-        forms = {value, quote(raw), quote(raw, safe=""), quote_plus(raw)}
         with _known_lock:
-            _known = tuple(sorted(forms.union(_known), key=len, reverse=True))
+            _known = tuple(sorted(_forms(value).union(_known), key=len, reverse=True))
+
+
+def retire(value: str) -> None:
+    """For a token that has been replaced: a new one each hour would slow `blank` down for ever."""
+    global _known
+    forms = _forms(value)
+    with _known_lock:
+        _known = tuple(known for known in _known if known not in forms)
+
+
+def _forms(value: str) -> set[str]:
+    raw = value.encode(errors="surrogateescape")
+    return {value, quote(raw), quote(raw, safe=""), quote_plus(raw)}
 
 
 def blank(text: str) -> str:

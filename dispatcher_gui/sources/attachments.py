@@ -25,7 +25,7 @@ class _Policy(Compat32):
     """Several times quicker than the default policy, which parses each header whenever it is read."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
-        return printable(value.replace("\r", "").replace("\n", ""))
+        return printable(value.replace("\r", "").replace("\n", "").strip())
 
 
 _POLICY = _Policy(max_line_length=0, linesep="\r\n", mangle_from_=False)
@@ -88,7 +88,7 @@ def _children(part: Message) -> list[Message]:
     if children and part.get_content_maintype() == "message":
         if part.get_content_subtype() not in ("rfc822", "global"):  # a delivery report's lines
             return []
-        if part.get("Content-Transfer-Encoding", "").strip().lower() == "base64":  # forbidden, but done
+        if part.get("Content-Transfer-Encoding", "").lower() == "base64":  # forbidden, but done
             wrapper = Message()
             wrapper["Content-Transfer-Encoding"] = "base64"
             wrapper.set_payload(children[0].get_payload())

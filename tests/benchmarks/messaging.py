@@ -6,6 +6,7 @@ python -m tests.benchmarks.messaging [--items 100 10000] [CASE...]
 import argparse
 import os
 import resource
+import signal
 import subprocess
 import tempfile
 import time
@@ -83,6 +84,7 @@ if __name__ == "__main__":
     parser.add_argument("cases", nargs="*", help=", ".join(CASES))
     parser.add_argument("--items", nargs="+", type=int, default=[100, 10_000])
     arguments = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
     for name in arguments.cases or CASES:
         for count in arguments.items:
             measure(CASES[name], count)

@@ -18,7 +18,8 @@ from imapclient import IMAPClient
 
 from tests.support.homes import wait_for
 from tests.support.mail import authority
-from tests.support.switchboard import free_port, is_listening
+from tests.support.ports import free_port
+from tests.support.switchboard import is_listening
 from tests.support.webhook import Webhook
 
 PASSWORD = 'imap "sésame"'
@@ -110,6 +111,7 @@ class Dovecot:
             user=self._account.pw_uid,
             group=self._account.pw_gid,
             cwd=self.folder,
+            stdout=subprocess.DEVNULL,
             start_new_session=True,
         )
         wait_for(lambda: self._process.poll() is not None or is_listening(self.port))

@@ -18,7 +18,8 @@ from filelock import FileLock
 
 from tests.support.homes import wait_for
 from tests.support.mail import authority
-from tests.support.switchboard import free_port, is_listening
+from tests.support.ports import free_port
+from tests.support.switchboard import is_listening
 
 USER, PASSWORD = "dispatch", "bus/se@same"
 LARGEST = 2_000_000

@@ -1,17 +1,8 @@
 """Stands between one test and a server that tests share, so that the test can have outages of its own."""
 
-import random
 import socket
 import threading
 from contextlib import suppress
-
-
-def free_port():
-    """One below those that the system hands out, which could be taken before a slow server has started."""
-    while True:
-        port = random.SystemRandom().randrange(10_000, 32_000)
-        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
-            return port
 
 
 def is_listening(port):

@@ -81,3 +81,9 @@ def test_no_name_can_leave_a_folder_or_lose_its_file(written, sign):
     [(name, data)] = files(with_part(b"Content-Disposition: attachment; filename" + sign.encode() + value))
     assert data == b"data"
     assert name.strip(".") and not re.search(r"[/\\\x00-\x1f]", name) and len(name.encode()) <= 255
+
+
+@pytest.mark.parametrize("encoding", [b"base64 ", b"BASE64", b"\r\n base64\t"])
+def test_the_encoding_is_recognised_however_its_line_is_spaced(encoding):
+    headers = b"Content-Type: text/csv; name=a.csv\r\nContent-Transfer-Encoding: " + encoding
+    assert files(with_part(headers, b"YSxi \r\n")) == [("a.csv", b"a,b")]
