@@ -20,6 +20,7 @@ from dispatcher_gui.connections.syscalls import sync_paths
 from dispatcher_gui.engine.profiles import parse_profile, parse_settings, profile_files
 from dispatcher_gui.ledger import control, history
 from dispatcher_gui.model.bundled import RESOURCES
+from dispatcher_gui.model.decoding import recognise
 from dispatcher_gui.model.errors import DispatcherError, SetupError, explain
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.names import for_windows
@@ -42,15 +43,15 @@ class Document:
 
 
 def read(path: Path) -> Document:
-    from charset_normalizer import from_bytes
-
     try:
         raw = path.read_bytes()
     except FileNotFoundError:
         return Document(path)
     except OSError as error:
         raise SetupError(f"{path.name} can't be read: {explain(error)}.") from None
-    text = str(from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or "")
+    if (found := recognise(raw)) is None:
+        raise SetupError(f"{path.name} isn't text. Save it as UTF-8.")
+    text = found[0] if "\n" in found[0] else found[0].replace("\r", "\n")
     try:
         return Document(path, text, tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:

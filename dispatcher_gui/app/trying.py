@@ -3,25 +3,28 @@
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from dispatcher_gui.app import browsing
 from dispatcher_gui.app.checking import try_connection
 from dispatcher_gui.app.office import Office
 from dispatcher_gui.app.preview import Preview, preview, preview_items
 from dispatcher_gui.app.rehearsal import Rehearsal
+from dispatcher_gui.app.sampling import sample
 from dispatcher_gui.connections.secrets import blank
 from dispatcher_gui.engine import items
 from dispatcher_gui.engine.profiles import Profile, parse_profile, parse_settings
 from dispatcher_gui.ledger import history
 from dispatcher_gui.model import plugins
-from dispatcher_gui.model.errors import DispatcherError, SetupError
+from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.files import File
+from dispatcher_gui.model.packets import Item, Kind
 from dispatcher_gui.model.profiles import compile_pattern
-from dispatcher_gui.model.validation import Problem, validate
+from dispatcher_gui.model.validation import InvalidError, Problem, validate
 from dispatcher_gui.sources.contract import Found, Look
 from dispatcher_gui.sources.folder import LocalSource
 from dispatcher_gui.sources.scanning.scanner import ScanningSource
@@ -80,16 +83,33 @@ def survey(office: Office, profile: Mapping[str, Any]) -> Survey:
     return Survey(wanted[:_SHOWN] + others[:_SHOWN], len(wanted), len(others))
 
 
-def preview_profile(rehearsal: Rehearsal, key: str, data: Mapping[str, Any], path: Path | None) -> Preview:
-    """With no `path`, of the file that its folder would give first."""
-    profile = parse_profile(key, data, rehearsal.context)
-    if path is None and isinstance(profile.source, LocalSource):
-        with closing(profile.open_source(rehearsal.context)) as source, suppress(DispatcherError, OSError):
-            first = next(iter(source.scan(Look(profile.pattern))), None)
-            path = profile.source.root / first.name if first else None
-    if path is None:
-        raise SetupError("Choose a file, to see what this profile would make of it.")
-    return preview(rehearsal, path, profile)
+def preview_profile(
+    rehearsal: Rehearsal, key: str, data: Mapping[str, Any], path: Path | None, office: Office | None = None
+) -> Preview:
+    """With no `path`, of what its source would give first, or else of its latest packet."""
+    try:
+        profile = parse_profile(key, data, rehearsal.context)
+    except InvalidError as error:
+        raise SetupError("The profile isn't complete yet. Press Save to see what it lacks.") from error
+    if path:
+        return preview(rehearsal, path, profile)
+    item = sample(profile, rehearsal.context) or (_latest(office, key) if office else None)
+    if item is None:
+        raise SetupError("Nothing is waiting. Choose a file, to see what this profile would make of it.")
+    return preview_items(rehearsal, [item], profile)[0]
+
+
+def _latest(office: Office, key: str) -> Item | None:
+    """Its files are the ledger's own, and are only read."""
+    packets = browsing.page(office, browsing.Listing(history.Filter(profiles=[key])))
+    packet = next((each for each in packets if not each.parent and each.kind != Kind.NOTICE), None)
+    if packet is None:
+        return None
+    with office.read() as connection:
+        date = history.date_of(connection, packet.id)
+    detail = office.detail(packet.id)
+    files = tuple(browsing.loaded(office, file) for file in detail.files)
+    return Item(packet.name, files, Kind(packet.kind), date, detail.fields)
 
 
 def preview_task(rehearsal: Rehearsal, xml: bytes, path: Path | None) -> Preview:

@@ -36,9 +36,9 @@ _ADDRESSES = {
 _WIDGETS = {"Template": "template", "SourceDataType": "data_type", "OutputDataType": "data_type"}
 
 
-def fields_for(node: Node, parent: Node | None) -> list[Field]:
+def fields_for(node: Node, parent: Node) -> list[Field]:
     attributes = sorted(node.rule.attributes, key=lambda each: each.name == "Version")
-    if node.rule.child or not parent:
+    if node.rule.child:
         return [_field(node, each) for each in attributes]
     title, help = _ADDRESSES.get(parent.get("type"), ("File", "On a share that Settings lists."))
     wanted = [

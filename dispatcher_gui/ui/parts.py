@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -191,6 +191,16 @@ def scrolling(layout: QLayout, widest: int = 0) -> QScrollArea:
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
     return area
+
+
+def scroll_to_problem(page: QWidget) -> None:
+    """A field that stops a save may be out of sight."""
+    for area in page.findChildren(QScrollArea):
+        wrong = [
+            r for r in area.findChildren(Remark) if r.isVisible() and r.property("role") in ("bad", "alarm")
+        ]
+        if wrong:
+            area.ensureWidgetVisible(min(wrong, key=lambda each: each.mapTo(area, QPoint()).y()), 0, 70)
 
 
 def split(name: str, *parts: tuple[QWidget, int], down: bool = False, gap: int = 1) -> QSplitter:

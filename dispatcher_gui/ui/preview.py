@@ -13,6 +13,7 @@ from dispatcher_gui.model.files import File
 from dispatcher_gui.ui import background, dialogs, words
 from dispatcher_gui.ui.dialogs import Dialog
 from dispatcher_gui.ui.parts import Remark, boxed, button, column, label, row, split
+from dispatcher_gui.ui.rewording import reworded
 from dispatcher_gui.ui.station import Station
 from dispatcher_gui.ui.table import Cell, Table
 from dispatcher_gui.ui.viewer import Viewer, open_outside, save_file
@@ -71,7 +72,7 @@ class PreviewDialog(Dialog):
 
     def _fail(self, why: str) -> None:
         self._title.setText("No preview yet")
-        self._problems.say(why, "note")
+        self._problems.say(reworded(why), "note")
 
     def _show(self, preview: Preview) -> None:
         family = [*preview.family()]
@@ -94,7 +95,7 @@ class PreviewDialog(Dialog):
         self._title.setText(f"{preview.name} gives {words.counted(len(messages), 'output')}")
         if problems:
             self._title.setText(f"{preview.name} would fail")
-            self._problems.say("\n".join(problems[:6]))
+            self._problems.say(reworded("\n".join(problems[:6])))
         elif discards := [path for each in family for path in each.discards]:
             self._problems.say(f"Afterwards it would delete {', '.join(discards[:6])}", "note")
         self._fill(

@@ -17,6 +17,7 @@ from dispatcher_gui.ui.forms.form import LABELS, Form, form_of
 from dispatcher_gui.ui.forms.shapes import Field, fields_of
 from dispatcher_gui.ui.parts import Part, Remark, boxed, button, column, label, named, row, scrolling
 from dispatcher_gui.ui.profiles.profile_tab import edit_as_text
+from dispatcher_gui.ui.rewording import reworded
 from dispatcher_gui.ui.service_page import ABOUT, ServicePage
 from dispatcher_gui.ui.station import Station
 from dispatcher_gui.ui.table import Table
@@ -118,7 +119,7 @@ class SettingsDialog(Dialog):
                 result,
                 lambda: trying.send_test_mail(office, data, address),
                 lambda news: result.say(news, "good"),
-                result.complain,
+                lambda why: result.complain(reworded(why)),
                 "test",
             )
 
@@ -137,7 +138,7 @@ class SettingsDialog(Dialog):
                     ):
                         rest.remove(problem)
                         pages.append(page)
-            self._remark.say("\n".join(words.sentence(str(problem)) for problem in rest))
+            self._remark.say("\n".join(words.sentence(reworded(str(problem))) for problem in rest))
             if then and pages and self._list.currentRow() not in pages:
                 self._list.selectRow(pages[0])
             if then and not problems:

@@ -135,10 +135,15 @@ class MainWindow(QMainWindow):
         self._news_ends.start()
 
     def _about(self) -> None:
-        from importlib.metadata import version
+        def read() -> str:
+            from importlib.metadata import version
+
+            return f"Dispatcher {version('dispatcher-gui')}"
 
         more = f"It takes files, converts them and delivers them.\n\nIts home is {self.home.root}"
-        dialogs.tell(self, f"Dispatcher {version('dispatcher-gui')}", f"{more}\nIt uses Qt under the LGPL.")
+        background.run(
+            self, read, lambda name: dialogs.tell(self, name, f"{more}\nIt uses Qt under the LGPL.")
+        )
 
     def come_forward(self) -> None:
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)

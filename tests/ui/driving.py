@@ -175,6 +175,7 @@ class Driver:
         """Of the Packet Builder's tree."""
         tree = self.find("Parts")
         item = tree.findItems(start, Qt.MatchFlag.MatchStartsWith | Qt.MatchFlag.MatchRecursive)[0]
+        tree.scrollToItem(item)
         QTest.mouseClick(tree.viewport(), LEFT, pos=tree.visualItemRect(item).center())
 
     def shows_no_markup(self):

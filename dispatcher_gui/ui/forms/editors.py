@@ -111,20 +111,20 @@ class LineEditor(Editor):
         text = text if text.strip() else ""
         return None if text == self._preset else typed(text, shape.numeric)
 
-    def _edit(self) -> None:
-        def named_as(name: str) -> None:
-            self.set(name)
-            self.edited.emit()
+    def enter(self, text: str) -> None:
+        """As if it had been typed."""
+        self.set(text)
+        self.edited.emit()
 
-        edit_template(self, self.station.home, self.get(), named_as)
+    def _edit(self) -> None:
+        edit_template(self, self.station.home, self.get(), self.enter)
 
     def _browse(self) -> None:
         home, widget = self.station.home, self.field.shape.widget
         base = home.templates if widget == "template" else home.root
 
         def chosen(path: Path) -> None:
-            self.set(path.relative_to(base).as_posix() if base in path.parents else str(path))
-            self.edited.emit()
+            self.enter(path.relative_to(base).as_posix() if base in path.parents else str(path))
 
         # Never the field's own path: a picker that opens on a dead share would hang the window.
         mode = "folder" if widget == "folder" else "file"

@@ -13,6 +13,7 @@ from dispatcher_gui.ui.forms.editors import ChoiceEditor, Editor, FlagEditor, Li
 from dispatcher_gui.ui.forms.schedule import ScheduleEditor
 from dispatcher_gui.ui.forms.secret import ReferencesEditor, SecretEditor
 from dispatcher_gui.ui.forms.shapes import Field, Shape, fields_of
+from dispatcher_gui.ui.forms.suggestions import PatternEditor, WordingEditor
 from dispatcher_gui.ui.parts import (
     Combo,
     Remark,
@@ -27,6 +28,7 @@ from dispatcher_gui.ui.parts import (
     row,
     styled,
 )
+from dispatcher_gui.ui.rewording import reworded
 from dispatcher_gui.ui.station import Station
 from dispatcher_gui.ui.theme import icon
 
@@ -46,6 +48,10 @@ def editor_for(field: Field, station: Station) -> Editor:
         kind = _BY_KIND[shape.kind]
     elif shape.widget in _BY_WIDGET:
         kind = _BY_WIDGET[shape.widget]
+    elif field.key == "pattern":
+        kind = PatternEditor
+    elif shape.widget == "text" and field.key in ("filename", "subject", "title"):
+        kind = WordingEditor
     return kind(field, station)
 
 
@@ -64,6 +70,7 @@ class Form(QWidget):
         super().__init__()
         self._station, self._labels = station, labels
         self.data: dict[str, Any] = {}
+        self.titles = {field.key: field.title for field in fields}
         self._lines: dict[str, _Line] = {}
         self._rare = {field.key: field for field in fields if field.shape.rare}
         self._more: QWidget | None = None
@@ -85,6 +92,7 @@ class Form(QWidget):
         grid.setColumnMinimumWidth(0, self._labels)
         grid.setColumnStretch(1, 1)
         for number, field in enumerate(fields):
+            field = replace(field, help=reworded(field.help, self.titles))
             line = self._lines[field.key] = _Line(editor_for(field, self._station), Remark("bad"))
             line.editor.set(self.data.get(field.key))
             line.editor.edited.connect(lambda key=field.key: self._take(key))
@@ -152,7 +160,7 @@ class Form(QWidget):
         line = self._lines.get(str(where[0])) if where else None
         if line and not line.editor.place(where[1:], message) and not line.problem.text():
             line.editor.mark(True)
-            line.problem.say(words.sentence(message))
+            line.problem.say(words.sentence(reworded(message, self.titles)))
         return line is not None
 
 

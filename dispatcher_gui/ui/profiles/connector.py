@@ -16,6 +16,7 @@ from dispatcher_gui.ui import background, dialogs, words
 from dispatcher_gui.ui.forms.form import LABELS, Form, form_of
 from dispatcher_gui.ui.forms.shapes import fields_of
 from dispatcher_gui.ui.parts import Combo, Remark, button, column, discard, label, retab, row
+from dispatcher_gui.ui.rewording import reworded
 from dispatcher_gui.ui.station import Station
 
 _KEPT_ON_SWAP = ("name", "convert", "template", "filename", "when", "date_format")
@@ -110,7 +111,10 @@ class ConnectorPanel(QWidget):
 
     def show_problems(self, problems: list[Problem]) -> None:
         rest = self.form.show_problems(problems) if self.form else problems
-        self._problem.say("\n".join(words.sentence(str(problem)) for problem in rest))
+        self._problem.say("\n".join(self._in_words(str(problem)) for problem in rest))
+
+    def _in_words(self, text: str) -> str:
+        return words.sentence(reworded(text, self.form.titles if self.form else None))
 
     def _confirm_trust(self) -> None:
         more = f"{self._result.text()}\n\nIts key is remembered, and any other key is refused from then on."
@@ -118,7 +122,7 @@ class ConnectorPanel(QWidget):
 
     def _test(self, trust_host: bool = False) -> None:
         def failed(why: str) -> None:
-            self._result.complain(why)
+            self._result.complain(self._in_words(why))
             self._trust.setVisible(not trust_host and str(data.get("url")).lower().startswith("sftp:"))
 
         office, data = self._station.office, self.data
@@ -127,7 +131,7 @@ class ConnectorPanel(QWidget):
         background.run(
             self,
             lambda: trying.test(office, self._group, data, trust_host),
-            lambda found: self._result.say(found, "good"),
+            lambda found: self._result.say(self._in_words(found), "good"),
             failed,
             topic="test",
         )

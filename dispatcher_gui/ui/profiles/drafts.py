@@ -44,7 +44,7 @@ class Draft:
 
 
 def _is_omission(problem: Problem) -> bool:
-    return problem.message == "this is required." or "at least one" in problem.message
+    return any(words in problem.message for words in ("this is required.", "at least one", "needs `poll`"))
 
 
 class Drafts(QObject):

@@ -13,6 +13,7 @@ from dispatcher_gui.sources.contract import Found
 from dispatcher_gui.ui import background, words
 from dispatcher_gui.ui.parts import button, column, label, row
 from dispatcher_gui.ui.profiles.connector import kinds
+from dispatcher_gui.ui.rewording import reworded
 from dispatcher_gui.ui.station import Station
 from dispatcher_gui.ui.table import Cell, Table
 from dispatcher_gui.ui.theme import GREY
@@ -22,6 +23,12 @@ def source_kind(profile: Mapping[str, Any]) -> Any:
     source = profile.get("source")
     kind = kinds("sources").get(str(source.get("type")).lower()) if isinstance(source, dict) else None
     return kind if isinstance(kind, type) else None
+
+
+def needs_timing(profile: Mapping[str, Any]) -> bool:
+    """Whether its source has no poll rate of its own."""
+    kind = source_kind(profile)
+    return bool(kind and kind.polls and not kind.default_poll)
 
 
 def lists_files(profile: Mapping[str, Any]) -> bool:
@@ -81,13 +88,15 @@ class Matches(QWidget):
         self._look()
 
     def _fail(self, why: str) -> None:
-        self._summary.setText("Looking takes nothing.")
-        self.table.fill([], empty=why)
+        self._summary.setText("Listing them moves nothing.")
+        self.table.fill([], empty=words.sentence(reworded(why)))
 
     def _show(self, survey: trying.Survey) -> None:
         total = survey.wanted + survey.others
         self._summary.setText(
             f"{survey.wanted:,} of {words.counted(total, 'file')} would be taken, oldest first."
+            if total
+            else ""
         )
         rows = [_row(number + 1, found) for number, found in enumerate(survey.shown)]
         self.table.fill(rows, empty="The folder is empty.")

@@ -1,8 +1,11 @@
 """The Add/Edit Profile window."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain, count
+from pathlib import PureWindowsPath
 from typing import Any
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from dispatcher_gui.app.editing import Data
@@ -10,10 +13,18 @@ from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.model.validation import Problem, validate
 from dispatcher_gui.ui import background, words
 from dispatcher_gui.ui.dialogs import Dialog
-from dispatcher_gui.ui.forms.form import form_of
-from dispatcher_gui.ui.parts import Remark, column, row, scrolling
+from dispatcher_gui.ui.forms.form import Form, form_of
+from dispatcher_gui.ui.forms.shapes import Field, Shape
+from dispatcher_gui.ui.parts import Remark, column, row, scroll_to_problem, scrolling
 from dispatcher_gui.ui.profiles.matches import Matches, lists_files
 from dispatcher_gui.ui.station import Station
+
+_FOLDER = Field(
+    "path",
+    "Folder",
+    Shape("text", "folder"),
+    "Where the files arrive. For a mailbox, a database or a server, leave it blank and press Next.",
+)
 
 
 class ProfileDialog(Dialog):
@@ -26,11 +37,12 @@ class ProfileDialog(Dialog):
         others: Sequence[str],
     ) -> None:
         is_new = "name" not in data and {*data.get("source", ())} == {"type"}
-        shows_files = lists_files(data) and not is_new
-        super().__init__(parent, "Add/Edit Profile", 1100 if shows_files else 640, 560)
+        shows_files = lists_files(data)
+        super().__init__(parent, "Add/Edit Profile", 1100 if shows_files else 640, 520)
         self._before, self._keep, self._is_new = data, keep, is_new
         self._others = {name.casefold() for name in others}
         self.form, self._remark = form_of(ProfileSettings, station, labels=110), Remark("alarm")
+        self._place = Form([_FOLDER], station, labels=50)
         self.form.load(data)
         self.form.edited.connect(background.debounced(self, 300, self._check))
         inside = column(self.form, None)
@@ -39,8 +51,9 @@ class ProfileDialog(Dialog):
         if shows_files:
             matches = Matches(station)
             matches.follow(data)
-            self.form.edited.connect(lambda: matches.follow(self.form.data))
-            body.addWidget(matches)
+            for form in self.form, self._place:
+                form.edited.connect(lambda: matches.follow(self._data))
+            body.addLayout(column(*([self._place] if is_new else []), matches, gap=14, grow=matches))
             body.setStretch(0, 1)
             body.setStretch(1, 1)
         self.add_button("Next" if is_new else "Save", self._finish, primary=True)
@@ -48,22 +61,35 @@ class ProfileDialog(Dialog):
         self.lay_out(body, self._remark, grow=body)
         self.form.focus()
 
-    def is_edited(self) -> bool:
-        return self.form.data != self._before
+    @property
+    def _data(self) -> Data:
+        place = self._place.data
+        return {**self.form.data, "source": {"type": "folder", **place}} if place else self.form.data
 
-    def _check(self, finishing: bool = False) -> bool:
+    def is_edited(self) -> bool:
+        return self._data != self._before
+
+    def _check(self) -> bool:
         own: dict[str, Any] = {k: v for k, v in self.form.data.items() if k not in ("source", "targets")}
         problems: list[Problem] = []
         validate(ProfileSettings, own, problems)
         name = str(own.get("name", "")).strip()
-        if finishing and self._is_new and not name:
-            problems.append(Problem(("name",), "give the profile a name."))
         if name.casefold() in self._others:
             problems.append(Problem(("name",), "another profile has this name."))
         self._remark.say("\n".join(words.sentence(str(each)) for each in self.form.show_problems(problems)))
         return not problems
 
     def _finish(self) -> None:
-        if self._check(finishing=True):
+        if self._is_new and not str(self.form.data.get("name", "")).strip():
+            self.form.put("name", self._free_name())
+        if self._check():
             self.accept()
-            self._keep(self.form.data)
+            self._keep(self._data)
+        else:
+            QTimer.singleShot(50, self, lambda: scroll_to_problem(self))
+
+    def _free_name(self) -> str:
+        """After its folder, so that a profile can be made without typing."""
+        stem = words.sentence(PureWindowsPath(self._place.data.get("path", "")).name or "New profile")
+        names = chain([stem], (f"{stem} {number}" for number in count(2)))
+        return next(name for name in names if name.casefold() not in self._others)

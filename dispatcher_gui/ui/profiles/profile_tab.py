@@ -22,6 +22,7 @@ from dispatcher_gui.ui.profiles.connector import title_of
 from dispatcher_gui.ui.profiles.drafts import Drafts
 from dispatcher_gui.ui.profiles.matches import source_kind
 from dispatcher_gui.ui.profiles.profile_dialog import ProfileDialog
+from dispatcher_gui.ui.rewording import reworded
 
 _PLACES = ("path", "to", "table", "queue", "printer", "profile", "url", "host", "packet")
 
@@ -54,9 +55,11 @@ class ProfileTab(QWidget):
             else []
         )
         if draft and draft.is_edited:
-            self._problem.say("\n".join(words.sentence(problem.message) for problem in own))
+            self._problem.say("\n".join(words.sentence(reworded(problem.message)) for problem in own))
         else:
-            self._problem.say((standing.problem if standing else "") or (outage.error if outage else ""))
+            self._problem.say(
+                reworded((standing.problem if standing else "") or (outage.error if outage else ""))
+            )
         facts = [*_facts(draft.data)] if draft and not draft.document.fault else []
         if facts != self._shown:
             self._shown = facts

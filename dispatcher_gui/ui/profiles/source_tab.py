@@ -2,10 +2,15 @@
 
 from PySide6.QtWidgets import QWidget
 
-from dispatcher_gui.ui.parts import boxed, column, scrolling, split
+from dispatcher_gui.model.profiles import ProfileSettings
+from dispatcher_gui.ui.forms.form import Form
+from dispatcher_gui.ui.forms.shapes import fields_of
+from dispatcher_gui.ui.parts import boxed, column, label, scrolling, split
 from dispatcher_gui.ui.profiles.connector import ConnectorPanel
 from dispatcher_gui.ui.profiles.drafts import Drafts
-from dispatcher_gui.ui.profiles.matches import Matches, lists_files
+from dispatcher_gui.ui.profiles.matches import Matches, lists_files, needs_timing
+
+TIMING = ("poll", "cron")
 
 
 class SourceTab(QWidget):
@@ -14,7 +19,12 @@ class SourceTab(QWidget):
         self._drafts = drafts
         self._panel, self._matches = ConnectorPanel(drafts.station, "sources"), Matches(drafts.station)
         self._files = boxed(column(self._matches, margin=14))
-        form = scrolling(column(self._panel, None, margin=18), widest=860)
+        self._timing = Form(
+            [each for each in fields_of(ProfileSettings) if each.key in TIMING], drafts.station
+        )
+        self._when = boxed(column(label("When to look", "strong"), self._timing))
+        self._timing.edited.connect(self._take_timing)
+        form = scrolling(column(self._panel, self._when, None, margin=18, gap=14), widest=860)
         self.setLayout(column(split("source", (form, 490), (self._files, 560))))
         self._panel.edited.connect(lambda: drafts.change("source", self._panel.data))
         drafts.loaded.connect(self._load)
@@ -26,15 +36,22 @@ class SourceTab(QWidget):
         self.setEnabled(bool(draft and not draft.document.fault))
         if draft:
             self._panel.load(draft.data.get("source"))
+            self._timing.load(draft.data)
             self._follow()
             if draft.stamp is None and self._panel.data == {"type": "folder"} and self._panel.form:
                 self._panel.form.focus()
 
+    def _take_timing(self) -> None:
+        for key in TIMING:
+            self._drafts.change(key, self._timing.data.get(key))
+
     def _follow(self) -> None:
         if draft := self._drafts.current:
             self._files.setVisible(lists_files(draft.data))
+            self._when.setVisible(needs_timing(draft.data))
             self._matches.follow(draft.data)
 
     def _show_problems(self) -> None:
         if draft := self._drafts.current:
             self._panel.show_problems(draft.problems_at("source"))
+            self._timing.show_problems(each for each in draft.problems_at() if each.where)

@@ -1,0 +1,70 @@
+"""Fields with a menu of what is usually written in them, for those who know no patterns or templates."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from PySide6.QtWidgets import QMenu
+
+from dispatcher_gui.ui.forms.editors import LineEditor
+from dispatcher_gui.ui.forms.shapes import Field
+from dispatcher_gui.ui.parts import button, named
+from dispatcher_gui.ui.station import Station
+
+
+class SuggestingEditor(LineEditor):
+    verb: ClassVar[str]
+    usual: ClassVar[Mapping[str, str]]
+
+    def __init__(self, field: Field, station: Station) -> None:
+        super().__init__(field, station)
+        self._button = named(button(f"{self.verb}…", self._offer), f"{self.verb} {field.title}")
+        layout = self.layout()
+        assert layout
+        layout.setSpacing(6)
+        layout.addWidget(self._button)
+
+    def _offer(self) -> None:
+        menu = QMenu(self)
+        menu.aboutToHide.connect(menu.deleteLater)
+        for title, text in self.usual.items():
+            menu.addAction(title).triggered.connect(lambda _=False, text=text: self.use(text))
+        menu.popup(self._button.mapToGlobal(self._button.rect().bottomLeft()))
+
+    def use(self, text: str) -> None:
+        self.enter(text)
+
+
+class PatternEditor(SuggestingEditor):
+    verb = "Choose"
+    usual: ClassVar = {
+        "Every file": "",
+        "CSV files": r".*\.csv",
+        "Excel workbooks": r".*\.xlsx?",
+        "PDF files": r".*\.pdf",
+        "Text and print files": r".*\.(txt|prn)",
+        "XML files": r".*\.xml",
+        "Zip archives": r".*\.zip",
+        "Names that start with “invoice”": "invoice.*",
+        "Names that contain “invoice”": ".*invoice.*",
+    }
+
+
+class WordingEditor(SuggestingEditor):
+    """A name or a subject, which may hold the packet's fields."""
+
+    verb = "Insert"
+    usual: ClassVar = {
+        "The file's name": "{{ name }}",
+        "Its name without the extension": "{{ stem }}",
+        "Its date, as 2026-03-31": "{{ date.strftime('%Y-%m-%d') }}",
+        "Its month, as 2026-03": "{{ date.strftime('%Y-%m') }}",
+        "The day it was taken": "{{ now.strftime('%Y-%m-%d') }}",
+        "The profile's name": "{{ profile }}",
+        "The packet's number": "{{ id }}",
+    }
+
+    def use(self, text: str) -> None:
+        if not self.line.cursorPosition():  # as it is until the field has been clicked in
+            self.line.end(False)
+        self.line.insert(text)
+        self.line.setFocus()
