@@ -127,7 +127,7 @@ class SqlTarget(MessageTarget[SqlSettings]):
         except BusyError as error:
             return [Retry(str(error))]
         except RefusedError as error:
-            raise DispatcherError(f"No row was written to {self.settings.table}. {error}") from None
+            raise DispatcherError(f"{error} No row was written to {self.settings.table}.") from None
 
     @cached_property
     def _receipts(self) -> Table | None:

@@ -265,7 +265,7 @@ def test_odd_rows_hurt_only_themselves(home, db, web):
     queue(home, db, web)
     ended = home.once()
     assert web.posted == [latin.encode("latin-1"), b"\x00\xff", b"\xe9"]
-    assert all(words in str([ended.left, ended.problems]) for words in ("is empty", "several rows"))
+    assert all(words in ended.problems[0] for words in ("is empty", "several rows"))
 
 
 def report(home, db, query, **keys):

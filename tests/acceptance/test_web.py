@@ -266,4 +266,4 @@ def test_a_page_is_not_fetched_from_a_server_that_cannot_prove_who_it_is(home, t
     with WebServer(tmp_path) as web:
         home.profile("p", {"type": "http", "url": web.url()}, poll="1h")
         ended = home.once()
-    assert "certificate" in str([ended.left, ended.problems]) and not web.requests
+    assert "certificate" in ended.problems[0] and not web.requests

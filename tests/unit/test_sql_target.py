@@ -134,6 +134,11 @@ def test_an_address_that_asks_for_encryption_gets_its_certificate_checked(db, op
     assert isinstance(outcome, Unreachable) and "certificate verify failed" in outcome.why
 
 
+@pytest.mark.parametrize("cell", ["-1,234.50", "(1,234.50)", "1234.50-", "−1234.5"])
+def test_a_negative_amount_is_read_as_accounts_write_it(cell):
+    assert reader(Numeric(), "postgresql", False, "")(cell) == Decimal("-1234.5")
+
+
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.decimals(-(10**12), 10**12, places=2), st.booleans())
 def test_an_amount_is_read_exactly_however_it_is_grouped(amount, comma):

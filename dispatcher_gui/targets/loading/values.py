@@ -14,6 +14,8 @@ Reader = Callable[[str], Any]
 _PLAIN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?", re.ASCII).fullmatch
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}").fullmatch
 _COMMA = re.compile(r"[-+]?\d+,\d+").fullmatch
+_NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-|−([\d.,]+)").fullmatch
+"""As accounts and web pages write them."""
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1"), True)
 _TRUTHS |= dict.fromkeys(("false", "no", "n", "f", "0"), False)
 
@@ -61,6 +63,8 @@ def _number(value: Any, decimal_comma: bool) -> Decimal:
     from dispatcher_gui.model.sandbox import decimal
 
     if isinstance(value, str):
+        if negative := _NEGATIVE(value):
+            return _number("".join(negative.groups("")), decimal_comma).copy_negate()
         if decimal_comma and _GROUPED(value):
             raise ValueError("has either a decimal point or a thousands point. Write it without thousands")
         if decimal_comma and _COMMA(value):
