@@ -13,7 +13,7 @@ from dispatcher_gui.engine.planner import Planner
 from dispatcher_gui.engine.poller import Poller
 from dispatcher_gui.engine.profiles import Profile, open_target
 from dispatcher_gui.engine.records import CompletedLog
-from dispatcher_gui.engine.site import Site
+from dispatcher_gui.engine.site import SOURCE_OF, Site
 from dispatcher_gui.ledger import intake, planning, sending, spool
 from dispatcher_gui.ledger.control import Request
 from dispatcher_gui.ledger.planning import Planned
@@ -82,7 +82,7 @@ class Desk:
 
     @property
     def source_is_up(self) -> bool:
-        return f"source of {self.key}" not in self.site.down
+        return SOURCE_OF + self.key not in self.site.down
 
     def assign(self, profile: Profile | None) -> None:
         """Takes up a new version of its profile, or of the settings."""

@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from dispatcher_gui.connections.secrets import blank
 from dispatcher_gui.engine.items import as_one_packet
 from dispatcher_gui.engine.profiles import Profile
-from dispatcher_gui.engine.site import BATCH, BATCH_BYTES, Site, tell
+from dispatcher_gui.engine.site import BATCH, BATCH_BYTES, SOURCE_OF, Site, tell
 from dispatcher_gui.ledger import intake, memos, spool
 from dispatcher_gui.ledger.database import EvictedError, LedgerError
 from dispatcher_gui.model.errors import explain
@@ -64,7 +64,7 @@ class Intake:
         settings = self.source.settings.model_dump_json(exclude_unset=True, by_alias=True)
         described = profile.key, profile.source_type, self.source.address, settings
         self.origin = site.commit(lambda connection: intake.register_origin(connection, *described))
-        self._place = f"source of {profile.key}"
+        self._place = SOURCE_OF + profile.key
         self._memos: memos.Memory | None = None
         self._tidied = -inf
 

@@ -188,7 +188,7 @@ class Lane:
         return batch
 
     def _record(self, report: Report) -> None:
-        if not report.ended:
+        if not report.ended and not report.untried:
             return
         site, policy, now = self.site, self.desk.policy, time.time()
         results: list[Result] = []

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from dispatcher_gui.connections.secrets import blank
 from dispatcher_gui.engine.planning import Built, Planning
+from dispatcher_gui.engine.rereading import Rereading
 from dispatcher_gui.engine.site import BATCH, Site
 from dispatcher_gui.ledger import planning, spool
-from dispatcher_gui.ledger.intake import receipts_of
 from dispatcher_gui.ledger.planning import Outgoing, Planned, Unplanned
 from dispatcher_gui.ledger.schema import Stage
 from dispatcher_gui.model.deliveries import Plan
@@ -74,7 +74,8 @@ class Planner:
 
     def _start(self, batch: Sequence[Unplanned]) -> Finish:
         work = Planning(self.desk.profile, self.site.context_with(self._scratch), self.site.workers)
-        drafts = [Planned(each) if each.reread is None else self._reread(each) for each in batch]
+        rereading = Rereading(self.site, self.desk)
+        drafts = [Planned(each) if each.reread is None else rereading.draft(each) for each in batch]
         plans = [self._plan(work, draft) for draft in drafts]
         collect = work.start_building([each.packet for each in batch], plans)
 
@@ -89,36 +90,6 @@ class Planner:
             self.desk.planned(planned)
 
         return finish
-
-    def _reread(self, unplanned: Unplanned) -> Planned:
-        """A resubmitted packet, with any originals that are to be read again."""
-        packet, receipts = unplanned.packet, receipts_of(unplanned.receipts)
-        if unplanned.origin is None or not receipts:
-            return Planned(unplanned)
-        try:
-            with self.desk.source_of(unplanned.origin) as source:
-                items = [
-                    source.reread(receipt, bool(unplanned.reread or unplanned.flaw)) for receipt in receipts
-                ]
-                self.site.ledger.spool.adopt([file for item in items if item for file in item.files])
-        except Exception as error:
-            return Planned(unplanned, problem=f"Its original can't be looked at: {explain(error)}")
-        files, fields, flaw = [*packet.files], packet.fields, unplanned.flaw
-        for position, item in enumerate(items):
-            if item:
-                receipts[position], flaw = (
-                    item.receipts[0] if item.receipts else receipts[position],
-                    item.problem,
-                )
-                if len(items) == 1:
-                    files, fields = (
-                        [*item.files, *(file for file in files if file.origin)],
-                        fields | item.fields,
-                    )
-                elif len(items) == len(files) and item.files:
-                    files[position] = replace(item.files[0], name=files[position].name)
-        revised = replace(packet, files=tuple(files), fields=fields)
-        return Planned(replace(unplanned, packet=revised, flaw=flaw), revised=revised, receipts=receipts)
 
     def _plan(self, work: Planning, draft: Planned) -> Plan:
         source = draft.source
@@ -141,7 +112,12 @@ class Planner:
             left = self._grace_left(source) if plan.patient else 0
             due = time.time() + min(left, _GRACE_STEP) if left > 0 else None
             problem = printable(blank("\n".join(problems)))
-            return Planned(source, problem=problem, due=due, revised=revised, receipts=draft.receipts)
+            # Like a file, it holds back later ones for one quiet time, which is all that a fresh source needs.
+            is_young = time.time() < source.packet.accepted + self.desk.quiet + _GRACE_STEP
+            waiting = Planned(
+                source, problem=problem, due=due, keeps_its_place=is_young and self.desk.is_ordered
+            )
+            return replace(waiting, revised=revised, receipts=draft.receipts)
         desk, ordered = self.desk, self.desk.is_ordered
         outgoing = [
             Outgoing(desk.lane_for(route).id, key, message, files, ordered)

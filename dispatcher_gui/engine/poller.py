@@ -22,7 +22,8 @@ class _Round:
     """One tick or request. It waits out one quiet time, so that it also gets what has only just come."""
 
     request: Request | None
-    until: float
+    until: float | None = None
+    """Set by its first look, since that is when a file's quiet time starts."""
     accepted: int = 0
 
     @property
@@ -58,7 +59,7 @@ class Poller:
                 self._site.pool.run(self._check_arrivals)
 
     def ask(self, request: Request) -> None:
-        self._rounds.append(_Round(request, self._end_of_quiet()))
+        self._rounds.append(_Round(request))
         self._site.pool.run(self._poll)
 
     def retire(self) -> list[Request]:
@@ -66,9 +67,6 @@ class Poller:
         self._retired, rounds, self._rounds = True, self._rounds, []
         self._site.pool.run(self._poll)
         return [each.request for each in rounds if each.request]
-
-    def _end_of_quiet(self) -> float:
-        return time.monotonic() + self.intake.source.quiet + 0.1
 
     def _wake(self) -> None:
         # Resting for as long as a scan takes keeps a stream of events from using a whole core.
@@ -85,7 +83,7 @@ class Poller:
             return
         wait = self._until_due()
         if self._keeps_time and self._monitoring and wait <= 0 and not self._rounds:
-            self._rounds.append(_Round(None, self._end_of_quiet()))
+            self._rounds.append(_Round(None))
         if self._rounds or not self._keeps_time:
             wait = self._look()
         self._site.pool.run(self._poll, min(wait, _CLOCK_CHECK) if self._keeps_time else min(wait, 86400))
@@ -98,7 +96,9 @@ class Poller:
         """Gives the time until the next."""
         rounds = [each for each in self._rounds if each.only == self._rounds[0].only]
         sweep, started = Sweep(rounds[0].only if rounds else None), time.time()
-        sweep.patience = max((each.until - time.monotonic() for each in rounds), default=0)
+        quiet = self.intake.source.quiet + 0.1
+        waits = [quiet if each.until is None else each.until - time.monotonic() for each in rounds]
+        sweep.patience = max(waits, default=0)
         sweep.wake = self._wake if self._monitoring and not self._keeps_time else None
         if self._ticks and not sweep.only:
             sweep.on_completion = self._ticks.recorder(started)
@@ -110,6 +110,7 @@ class Poller:
             self._ticks.served(started)
         for each in rounds:
             each.accepted += sweep.accepted
+            each.until = each.until or now + quiet
             if (sweep.complete or sweep.error) and not self._retired:
                 self._end(each, sweep)
         if self._ticks:

@@ -12,10 +12,11 @@ from dispatcher_gui.engine.destinations import Destination
 from dispatcher_gui.engine.profiles import Profile
 from dispatcher_gui.engine.records import CompletedLog
 from dispatcher_gui.engine.reloading import Reloader
-from dispatcher_gui.engine.site import Site
+from dispatcher_gui.engine.site import SOURCE_OF, Site
 from dispatcher_gui.ledger import control, instances, memos, notifications, recovery, resubmitting, sending
 from dispatcher_gui.ledger.contents import to_json
 from dispatcher_gui.ledger.control import Answer, Request
+from dispatcher_gui.ledger.schema import lanes
 from dispatcher_gui.model.errors import DispatcherError, explain
 from dispatcher_gui.model.packets import NOTICES
 
@@ -39,6 +40,26 @@ class Roster:
         for place, outage in outages.items():
             self._destination(place).error = outage.error
         self._site.down = {*outages}
+
+    def end_idle_outages(self) -> None:
+        """One that nothing waits for any longer, after an edit or a discard, would never be tried again."""
+        site, profiles = self._site, self._reloader.profiles
+        if not site.down:
+            return
+        with site.ledger.db.read() as connection:
+            users = sending.find_lanes(connection, lanes.c.destination.in_([*site.down]))
+            busy = {*control.profiles_with_work(connection)}
+        places = {lane.destination for lane in users} - {
+            lane.destination for lane in users if lane.profile in busy
+        }
+        known = {
+            *profiles.good,
+            *profiles.broken,
+            *(key for peer in site.presence.peers for key in peer.profiles),
+        }
+        sources = {place for place in [*site.down] if place.startswith(SOURCE_OF)}
+        for place in places | (sources - {SOURCE_OF + key for key in known}):
+            site.came_back(place, None, f"Nothing is waiting for {place} any longer.")
 
     def reload(self) -> bool:
         """Says whether any file had been touched."""

@@ -75,17 +75,19 @@ def _land(target: FileTarget[Any], batch: Sequence[Taken], site: Site) -> Report
     report = Report()
     # What an earlier try staged lands first, by itself: newer appends are measured from where it ends.
     staged = [(taken, taken.intent) for taken in batch if taken.intent]
-    if staged:
+    if is_recovery := bool(staged):
         report.untried = [taken for taken in batch if not taken.intent]
     else:
         staged = _stage(target, batch, site, report)
     if not staged:
         return report
+    dropped: list[tuple[Taken, Intent]] = []
     try:
         outcomes = target.land([intent for _, intent in staged])
+        # An intent that stands may later be read as a landing, so none stands that is known to be untried.
+        dropped += [] if is_recovery else staged[len(outcomes) :]
     except Exception as error:  # some may have landed, so the intents must stand until that is known
         outcomes = [Unreachable(explain(error))]
-    dropped = []
     for (taken, intent), outcome in zip(staged, outcomes, strict=False):
         report.ended.append((taken, [outcome], intent if isinstance(outcome, Unreachable) else None))
         if not isinstance(outcome, Done | Unreachable):

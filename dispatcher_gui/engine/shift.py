@@ -70,6 +70,7 @@ class Shift:
                 roster.recover(dead)
             if site.presence.peers:
                 roster.read_outages()
+            roster.end_idle_outages()
             stirred |= self._chores.end_silences() or bool(dead)
             self._next_round = time.monotonic() + _ROUND
         elif signalled:

@@ -75,6 +75,8 @@ class Planned(Struct, frozen=True):
     problem: str | None = None
     due: float | None = None
     """With a problem: it isn't final, and the packet is planned again then."""
+    keeps_its_place: bool = False
+    """Until then, later packets wait behind it."""
     revised: Packet | None = None
     """The packet, if more of its files were read or its original was read again."""
     receipts: Sequence[str] | None = None
@@ -156,7 +158,8 @@ def store(connection: Connection, plans: Sequence[Planned], now: float, duplicat
         if plan.revised:
             _revise(connection, plan, plan.revised)
         if plan.problem:
-            ending = (State.RUNNING, Stage.CLOSING, State.ERROR) if plan.due is None else _PATIENT
+            patient = State.QUEUED if plan.keeps_its_place else State.WAITING, Stage.NEW, None
+            ending = (State.RUNNING, Stage.CLOSING, State.ERROR) if plan.due is None else patient
             moves[*ending, plan.problem, plan.due].append(id)
             continue
         kept = _clear_deliveries(connection, id) if again else ()
@@ -178,7 +181,6 @@ def store(connection: Connection, plans: Sequence[Planned], now: float, duplicat
     roll_up(connection, to_roll_up)
 
 
-_PATIENT = State.WAITING, Stage.NEW, None
 _SKIPPED = State.RUNNING, Stage.CLOSING, State.SKIPPED
 
 

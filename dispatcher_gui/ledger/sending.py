@@ -7,7 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Select, and_, bindparam, func, null, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    and_,
+    bindparam,
+    case,
+    func,
+    null,
+    or_,
+    select,
+    update,
+)
 
 from dispatcher_gui.ledger import contents, intake
 from dispatcher_gui.ledger.database import Bulk, among, chunks
@@ -73,7 +85,7 @@ _HELD_LINES = select(_other.line).where(
 )
 _FIRST_UNPLANNED = [
     select(_p.root)
-    .where(_p.profile == bindparam("profile_of"), _p.stage == stage.value, _p.due.is_(None))
+    .where(_p.profile == bindparam("profile_of"), _p.stage == stage.value, _p.state != State.WAITING.value)
     .order_by(_p.root)
     .limit(1)
     .scalar_subquery()
@@ -249,10 +261,13 @@ def park(connection: Connection, lane: int, why: str, now: float, give_up_before
         "state": State.WAITING.value,
         "error": why,
         "due": None,
-        "parked": func.coalesce(_d.parked, now),
+        "parked": case((_d.due.is_(None), func.coalesce(_d.parked, now)), else_=now),
     }
     changed: list[int] = []
-    for which in [in_lane(State.QUEUED)], [in_lane(State.WAITING), _RIPE, _d.parked.is_(None)]:
+    for which in (
+        [in_lane(State.QUEUED)],
+        [in_lane(State.WAITING), _RIPE, _d.parked.is_(None) | _d.due.is_not(None)],
+    ):
         changed += connection.scalars(
             update(deliveries).where(*which).values(waiting).returning(_d.packet), values
         )

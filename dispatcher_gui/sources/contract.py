@@ -144,6 +144,10 @@ class Source(ABC, Generic[S]):
         """For a resubmit: the original again, if it has been corrected or `always`, and is still there."""
         return None
 
+    def place_of(self, receipt: str) -> str | None:
+        """Where its original was put, if a later one may take that place once it is free."""
+        return None
+
     def watch(self, wake: Callable[[], None]) -> None:
         """Arranges for `wake` to be called, from any thread, when something may have come. Safe to repeat."""
 

@@ -64,6 +64,19 @@ class LocalSource(ScanningSource[S]):
             return Shelf(self.files, "/".join(path.relative_to(self.root).parts))
         return Shelf(LocalFiles(Root(str(path), self.context.memory, create=True)), "")
 
+    def closed_folders(self) -> set[str]:
+        own = self.context.home.root, self.context.home.path(self.context.settings.spool)
+        return {"/".join(path.relative_to(self.root).parts) for path in own if is_within(path, self.root)}
+
+    def problems(self) -> list[str]:
+        home = self.context.home
+        own = home.profiles, home.templates, home.root / "secrets", home.path(self.context.settings.spool)
+        if self.root == home.root or any(is_within(self.root, folder) for folder in own):
+            return [
+                f"path: {self.root} holds Dispatcher's own files. Watch another folder, such as one inside the home"
+            ]
+        return super().problems()
+
     def _sees_writers(self) -> bool:
         return can_see_writers(getattr(os, "geteuid", int)(), mount_of(str(self.root)).local)
 

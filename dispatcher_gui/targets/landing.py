@@ -77,6 +77,11 @@ class _Staged(Struct, frozen=True, array_like=True, omit_defaults=True):
 _decode = msgspec.json.Decoder(_Staged).decode
 
 
+def _temporary(folder: str, key: str, restarts: int) -> str:
+    """An engine that was given up for dead may still be writing to its own."""
+    return join(folder, f".{key}-{restarts}.tmp" if restarts else f".{key}.tmp")
+
+
 class LandingTarget(FileTarget[S]):
     """A subclass says which files it reaches, and plans its messages with `placing`."""
 
@@ -141,6 +146,9 @@ class LandingTarget(FileTarget[S]):
             temporary = None
             try:
                 path, folder, temporary = self._make_way(shipment, folders)
+                for earlier in range(shipment.restarts):
+                    with suppress(FileNotFoundError):
+                        files.remove(_temporary(folder, shipment.key, earlier))
                 file, staged = shipment.files[0], _Staged(temporary, path, if_exists)
                 if path in tails and (tails[path] is None) == (if_exists == "append"):
                     break  # it must meet the file as an earlier one will leave it
@@ -171,7 +179,7 @@ class LandingTarget(FileTarget[S]):
         if folder not in folders:
             self.files.make_folders(folder)
             folders.add(folder)
-        return path, folder, join(folder, f".{shipment.key}.tmp")
+        return path, folder, _temporary(folder, shipment.key, shipment.restarts)
 
     def _temporaries(self, batch: Sequence[Shipment], folders: set[str]) -> Iterator[tuple[str, File]]:
         """As far as they depend on no other. Trouble ends them, and is met again when its turn comes."""
@@ -206,7 +214,12 @@ class LandingTarget(FileTarget[S]):
 
     def land(self, intents: Sequence[Intent]) -> list[Outcome]:
         files, untried, self._untried = self.files, self._untried, frozenset()
-        files.ready()
+        try:
+            files.ready()
+        except UnreachableError:
+            if untried:  # none has been touched, so they are dropped, and staging them again says why
+                return []
+            raise
         batch = [*map(_decode, intents)]
         plain = takewhile(lambda staged: staged.if_exists in ("number", "backup", "error"), batch)
         landed = batch[: files.rename_many([(staged.temporary, staged.path) for staged in plain])]
@@ -216,15 +229,7 @@ class LandingTarget(FileTarget[S]):
                 try:
                     outcome = self._land(staged, tried=intent not in untried)
                 except FileNotFoundError as error:
-                    files.ready()
-                    if files.entry(staged.temporary):
-                        outcome = self._trouble(error, staged.path)
-                    elif intent in untried:
-                        outcome = Retry(
-                            f"{files.show(staged.temporary)} was removed before it had its name.", 0
-                        )
-                    else:
-                        outcome = Done(files.show(staged.path))
+                    outcome = self._not_found(staged, error, is_first_try=intent in untried)
                 except (OSError, DispatcherError) as error:
                     outcome = self._trouble(error, staged.path)
                 outcomes.append(outcome)
@@ -234,6 +239,22 @@ class LandingTarget(FileTarget[S]):
                     break
         self._make_durable(landed)
         return outcomes
+
+    def _not_found(self, staged: _Staged, error: OSError, is_first_try: bool) -> Outcome:
+        files = self.files
+        if is_first_try:
+            return Retry(
+                f"{files.show(staged.temporary)} or its folder was removed before it had its name.", 0
+            )
+        try:
+            files.ready()
+            return (
+                self._trouble(error, staged.path)
+                if files.entry(staged.temporary)
+                else Done(files.show(staged.path))
+            )
+        except (OSError, DispatcherError) as trouble:
+            return Unreachable(explain(trouble))
 
     def _make_durable(self, landed: Sequence[_Staged]) -> None:
         """An appended part's temporary file may go only once the part is on the disk."""

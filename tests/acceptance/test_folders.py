@@ -6,6 +6,7 @@ import time
 import pytest
 
 from dispatcher_gui.connections.local_files import LocalFiles
+from dispatcher_gui.targets.landing import LandingTarget
 from tests.support.homes import wait_for
 
 LOG = {"type": "file", "path": "log.txt", "if_exists": "append"}
@@ -288,3 +289,59 @@ def test_a_kept_file_that_couldnt_be_read_is_delivered_once_when_it_can_be(home,
     home.run("resubmit", "--all")
     home.once(), home.once()
     assert (home.states(), home.names("out")) == (["done"], ["a.txt"])
+
+
+def test_a_resubmit_never_takes_a_later_packets_original_for_a_correction(home):
+    home.profile("in", targets=[REFUSED])
+    for content in "north", "south-west":
+        for earlier in (home / "in/failed").glob("*"):
+            earlier.unlink()
+        home.drop("in/export.txt", content)
+        home.once()
+    home.profile("in", targets=[LOG])
+    home.run("resubmit", "--all")
+    home.once()
+    assert (order(home), home.names("in/failed")) == (["north", "south-west"], [])
+
+
+@pytest.mark.parametrize("made_again", [True, False])
+def test_staged_files_that_go_with_their_folder_are_written_again(home, monkeypatch, made_again):
+    def land(target, intents, real=LandingTarget.land):
+        if not (home / "old").exists():
+            (home / "out").rename(home / "old")
+            (home / "out").mkdir() if made_again else None
+        return real(target, intents)
+
+    monkeypatch.setattr(LandingTarget, "land", land)
+    home.profile("in")
+    names = [home.drop(f"in/{name}.txt").name for name in "abc"]
+    home.once()
+    (home / "out").mkdir(exist_ok=True)
+    home.once()
+    assert (home.states(), home.names("out")) == (["done"] * 3, names)
+
+
+def test_the_home_itself_is_never_watched(home):
+    home.profile("itself", {"path": "."})
+    outside = {"type": "folder", "path": "out"}
+    home.profile("above", {"path": "..", "recursive": True}, [outside])
+    home.drop("notes.txt"), home.drop("../a.txt")
+    assert "own files" in home.once().broken[0]
+    assert home.names("out") == ["a.txt"]
+
+
+def test_a_file_from_the_future_is_taken_after_one_quiet_time(home):
+    home.profile("in", {"quiet": "300ms"})
+    home.write("in/a.txt", "words", age=-600)
+    assert home.once().counts == {"done": 1}
+
+
+def test_a_kept_file_that_is_being_written_again_waits_for_a_new_marker(home):
+    home.profile("in", {"after": "keep", "done_file": "{{ name }}.done"}, [LOG])
+    home.drop("in/A.TXT", "first"), home.drop("in/A.TXT.DONE", "")
+    home.once()
+    home.write("in/A.TXT", "sec")
+    assert "A.TXT.done hasn't come" in home.once().left[0]
+    home.write("in/A.TXT", "second"), home.write("in/A.TXT.DONE", "")
+    home.once()
+    assert order(home) == ["first", "second"]

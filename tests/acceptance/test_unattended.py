@@ -194,3 +194,44 @@ def test_run_once_ends_while_a_profile_that_stops_on_errors_waits_for_an_outage(
     home.drop("in/a.txt"), home.drop("in/b.txt")
     mail_server.stop()
     assert [packet.state for packet in home.once().waiting] == ["waiting", "queued"]
+
+
+def test_an_outage_ends_when_nothing_waits_for_it_any_longer(home):
+    home.write("blocked", "a file where the folder should be")
+    home.profile("in", targets=[OUT | {"path": "blocked/out"}])
+    home.drop("in/a.txt")
+    with home.engine():
+        wait_for(lambda: home.json("status")["outages"])
+        home.profile("in")
+        wait_for(lambda: not home.json("status")["outages"])
+    assert home.names("out") == ["a.txt"]
+
+
+def test_a_retry_that_falls_due_in_an_outage_waits_with_the_rest(home, mail_server):
+    home.settings(mail=mail_server.settings(), retry={"wait": "8s"})
+    home.profile("in", targets=[MAIL])
+    home.drop("in/a.txt")
+    mail_server.stop()
+    home.once()
+    mail_server.start()
+    mail_server.answer("accounts@example.com", "450 try later")
+    home.once()
+    mail_server.stop()
+    home.drop("in/b.txt")
+    wait_for(lambda: home.once() and home.json("show", "1")["deliveries"][0]["due"] is None)
+    assert home.states() == ["waiting", "waiting"]
+
+
+def test_a_task_packet_whose_source_is_fresh_keeps_its_place(home):
+    home.settings(shares={"//s/logs": {"path": "shared", "if_exists": "append"}})
+    home.profile("in", {"type": "packets", "quiet": "1s"})
+    home.drop("shared/log.txt", "")
+    for day, reference in (1, "fresh.txt"), (2, "old.txt"):
+        home.drop(
+            f"in/2024010{day}.xml",
+            f'<Packet Date="d" User="u" Source="s"><Segment Description="d"><Source Reference="{reference}"><Output>'
+            '<Target Type="file"><Location>//s/logs/log.txt</Location></Target></Output></Source></Segment></Packet>',
+        )
+    home.drop("in/old.txt", "second"), home.write("in/fresh.txt", "first")
+    home.once()
+    assert (home / "shared/log.txt").read_text().split() == ["first", "second"]

@@ -108,19 +108,19 @@ class TrialHome:
         while self._running:
             self._running.pop().close()
 
-    def write(self, path, content):
+    def write(self, path, content, age=0):
         """The file appears whole."""
         final = self.root / path
         final.parent.mkdir(parents=True, exist_ok=True)
         temporary = final.with_name(".writing.tmp")
         temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+        if age:
+            os.utime(temporary, (time.time() - age,) * 2)
         return temporary.replace(final)
 
     def drop(self, path, content="some words\n"):
         """As `write`, and old enough to need no quiet time in a backlog."""
-        final = self.write(path, content)
-        os.utime(final, (time.time() - 3600,) * 2)
-        return final
+        return self.write(path, content, age=3600)
 
     def settings(self, **keys):
         return self.write("settings.toml", tomlkit.dumps(keys))

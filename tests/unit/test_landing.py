@@ -266,6 +266,7 @@ def test_a_root_that_vanished_is_an_outage_and_is_not_made_again(context, out):
     target = folder(context)
     intents = target.stage(shipments(target, ONE))
     away = out.rename(out.with_name("away"))
+    assert target.land(intents) == []  # known to be untried
     with pytest.raises(UnreachableError, match="is gone"):
         target.land(intents)
     assert kinds(put(folder(context), TWO)) == [Unreachable]

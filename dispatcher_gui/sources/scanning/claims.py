@@ -55,7 +55,7 @@ class Claim:
             files.sync((), {split(f"{self.name}/{candidate.path}")[0] for candidate, _ in taken} | {""})
         except OSError as error:
             raise UnreachableError(
-                f"Files in {files.show('')} can't be taken ({error.strerror or explain(error)}). Dispatcher needs to be able "
+                f"Files in {files.show('')} can't be taken ({error.strerror or explain(error)}). Dispatcher needs "
                 'to write there, unless the source has after = "keep".'
             ) from error
         finally:

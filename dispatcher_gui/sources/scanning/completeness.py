@@ -1,6 +1,7 @@
 """When a file counts as complete."""
 
 import time
+from math import inf
 
 from msgspec import Struct
 
@@ -49,9 +50,10 @@ class Completeness:
         """Whether to ask before claiming it. Every file is asked after, and one that is open is put back."""
         return self._wall - entry.modified / 1e9 < _RECENT or path in self._open
 
-    def taken(self, path: str) -> None:
+    def taken(self, path: str, entry: Entry) -> None:
         self._open.discard(path)
-        self._renamed.pop(path, None)
+        if self._renamed.get(path) == entry.stamp:  # or it is already of the next file with this name
+            del self._renamed[path]
         self._seen.pop(path, None)
 
     def begin_scan(self) -> None:
@@ -65,7 +67,7 @@ class Completeness:
         sighting = self._before.get(path)
         if sighting is None or sighting.stamp != stamp:
             # A file that arrives while we watch may carry any modification time.
-            changed = entry.modified / 1e9 if self._scans == 1 else entry.changed
+            changed = min(entry.modified / 1e9, entry.changed or inf) if self._scans == 1 else entry.changed
             age = 0 if changed is None else max(0, self._wall - changed)
             history = (sighting.arrived, sighting.noticed) if sighting else (self.now - age, self.now)
             sighting = _Sighting(stamp, self.now - age, *history)

@@ -23,6 +23,7 @@ from dispatcher_gui.sources.scanning.settings import ScanSettings
 
 IGNORED = (".*", "~$*", "*.part", "*.tmp", "*.crdownload")
 _WRITER_WAIT = 1.0
+_MARKER_WAIT = 86400
 
 
 class Candidate(NamedTuple):
@@ -37,6 +38,8 @@ class Candidate(NamedTuple):
     marker: str = ""
     claim: str = ""
     """Set if a crash left it claimed but not accepted."""
+    awaits: str = ""
+    """The marker that hasn't come."""
 
 
 class Listing:
@@ -63,7 +66,11 @@ class Listing:
         if self.settings.done_file:
             last_use = {candidate.marker: candidate for candidate in candidates}
             # A marker that many files share is put away with the last of them.
-            yield from (_found(c if last_use[c.marker] is c else c._replace(marker="")) for c in candidates)
+            for each in candidates:
+                if each.awaits:
+                    yield _found(each, _MARKER_WAIT, f"its marker {each.awaits} hasn't come")
+                else:
+                    yield _found(each if last_use[each.marker] is each else each._replace(marker=""))
         else:
             yield from self._complete(
                 candidates, thorough=unwanted is not None or self.settings.after == "keep"
@@ -103,8 +110,8 @@ class Listing:
         if settings.after != "keep" and unwanted is None and isinstance(self.files, LocalFiles):
             clerk.expect(len(entries) // 10)
         markers = self._markers(entries, look)
-        present = {entry.name for entry in entries} if markers else ()
-        are_markers = set(markers.values())
+        present = {entry.name.casefold(): entry for entry in entries} if markers else {}
+        are_markers = {marker.casefold() for marker in markers.values()}
         keep = settings.after == "keep"
         for entry in entries:
             name = entry.name
@@ -120,14 +127,20 @@ class Listing:
                 why = "it was taken, and hasn't changed"
             elif ignored(name):
                 why = "hidden, temporary or ignored"
-            elif name in are_markers:
+            elif are_markers and name.casefold() in are_markers:
                 why = "it is a marker"
             elif not (candidate := self._candidate(path, entry, look)):
                 why = "it doesn't match the pattern"
-            elif markers and markers[name] not in present:
-                why = f"its marker {printable(markers[name])} hasn't come"
+            elif markers:
+                marker = present.get(markers[name].casefold())
+                # A kept file's marker stays too, and says nothing of what is written after it.
+                if marker and not (keep and printable(path) in memos and marker.modified < entry.modified):
+                    yield candidate._replace(marker=join(folder, marker.name))
+                else:
+                    yield candidate._replace(awaits=printable(markers[name]))
+                continue
             else:
-                yield candidate._replace(marker=join(folder, markers[name])) if markers else candidate
+                yield candidate
                 continue
             if unwanted is not None:
                 unwanted.append(
@@ -166,7 +179,15 @@ class Listing:
                     yield candidate._replace(claim=claim)
             if not loose:
                 accounted_for.add(claim)
-                prune(self.files, claim)
+                for folder in [*_folders(self.files, claim), claim]:
+                    prune(self.files, claim, folder[len(claim) + 1 :])
+
+
+def _folders(files: FileSystem, top: str) -> Iterator[str]:
+    with suppress(FileNotFoundError):
+        for folder in [join(top, entry.name) for entry in files.entries(top) if entry.is_folder]:
+            yield from _folders(files, folder)
+            yield folder
 
 
 def _found(candidate: Candidate, wait: float = 0, why: str = "") -> Found:

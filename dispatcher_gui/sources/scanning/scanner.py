@@ -61,9 +61,14 @@ class ScanningSource(Source[S]):
             self.context.spool,
         )
 
+    def closed_folders(self) -> set[str]:
+        """Any others that a recursive scan must stay out of."""
+        return set()
+
     @cached_property
     def listing(self) -> Listing:
         own = {shelf.folder for shelf in self.shelves if shelf.files is self.files}
+        own |= self.closed_folders()
         return Listing(self.files, self.settings, self.completeness, own)
 
     @property
@@ -89,7 +94,7 @@ class ScanningSource(Source[S]):
         claim = self._unaccepted = Claim(self.files, look.owner)
         items = []
         for candidate, data in claim.take(candidates):
-            self.completeness.taken(candidate.path)
+            self.completeness.taken(candidate.path, candidate.entry)
             items.append(
                 self._read(candidate, self.files, f"{claim.name}/{candidate.path}", claim.name, data)
             )
@@ -116,7 +121,7 @@ class ScanningSource(Source[S]):
             after = self.files.entry(candidate.path)
             if after is None or seen(after) != seen(candidate.entry):
                 continue
-            self.completeness.taken(candidate.path)
+            self.completeness.taken(candidate.path, candidate.entry)
             key, digest = printable(candidate.path), item.files[0].digest() if item.files else ""
             size, modified, _, known = look.memos.get(key, "   ").split(" ")
             # One that couldn't be read before is still its failed packet's, which reads it when resubmitted.
@@ -174,6 +179,10 @@ class ScanningSource(Source[S]):
             return None
         candidate = Candidate(0, entry.name, known.path, entry, False, {}, known.marker)
         return self._read(candidate, files, path, known.claim)
+
+    def place_of(self, receipt: str) -> str | None:
+        known = Receipt.read(receipt)
+        return None if known.claim or self.settings.after == "keep" else known.path.casefold()
 
     def tidy(self) -> None:
         if self.settings.archive_days:

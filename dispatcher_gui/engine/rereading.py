@@ -1,0 +1,66 @@
+"""Which originals a resubmitted packet reads again."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from dispatcher_gui.engine.site import Site
+from dispatcher_gui.ledger.intake import kept_receipts, receipts_of
+from dispatcher_gui.ledger.planning import Planned, Unplanned
+from dispatcher_gui.model.errors import explain
+from dispatcher_gui.model.packets import Item, Kind
+from dispatcher_gui.sources.contract import Source
+
+if TYPE_CHECKING:
+    from dispatcher_gui.engine.desk import Desk
+
+
+class Rereading:
+    """For one batch."""
+
+    def __init__(self, site: Site, desk: "Desk") -> None:
+        self._site, self._desk = site, desk
+        self._tenants: dict[int, dict[str | None, int]] = {}
+
+    def draft(self, unplanned: Unplanned) -> Planned:
+        receipts = receipts_of(unplanned.receipts)
+        if unplanned.origin is None or not receipts:
+            return Planned(unplanned)
+        always = bool(unplanned.reread or unplanned.flaw)
+        try:
+            with self._desk.source_of(unplanned.origin) as source:
+                own = [
+                    r for r in receipts if self._is_its_own(source, unplanned.origin, unplanned.packet.id, r)
+                ]
+                items = {receipt: source.reread(receipt, always) for receipt in own}
+                self._site.ledger.spool.adopt(
+                    [file for item in items.values() if item for file in item.files]
+                )
+        except Exception as error:
+            return Planned(unplanned, problem=f"Its original can't be looked at: {explain(error)}")
+        return _revised(unplanned, own, [items[receipt] for receipt in own])
+
+    def _is_its_own(self, source: Source[Any], origin: int, packet: int, receipt: str) -> bool:
+        """False where its original was taken away, and what lies in that place now is a later packet's."""
+        place = source.place_of(receipt)
+        if place is not None and origin not in self._tenants:
+            with self._site.ledger.db.read() as connection:
+                self._tenants[origin] = {
+                    source.place_of(kept): id for id, kept in kept_receipts(connection, origin)
+                }
+        return place is None or self._tenants[origin].get(place, packet) == packet
+
+
+def _revised(unplanned: Unplanned, receipts: list[str], items: Sequence[Item | None]) -> Planned:
+    packet = unplanned.packet
+    files, fields, flaw = [*packet.files], packet.fields, unplanned.flaw
+    for position, item in enumerate(items):
+        if item:
+            receipts[position], flaw = item.receipts[0] if item.receipts else receipts[position], item.problem
+            if packet.kind is not Kind.BATCH:
+                files, fields = [*item.files, *(file for file in files if file.origin)], fields | item.fields
+            elif len(items) == len(files) and item.files:
+                files[position] = replace(item.files[0], name=files[position].name)
+    revised = replace(packet, files=tuple(files), fields=fields)
+    return Planned(replace(unplanned, packet=revised, flaw=flaw), revised=revised, receipts=receipts)
