@@ -72,11 +72,10 @@ def run_once(
     else:
         polls = {key: False for key in (*busy, SUBMITTED) if key not in profiles.broken}
         polls |= {key: not profile.settings.cron for key, profile in profiles.good.items()}
-        polls = {
-            key: poll
-            for key, poll in polls.items()
-            if switches.get(key, key not in profiles.good or profiles.good[key].settings.enabled)
-        }
+        off = {key for key, p in profiles.good.items() if not switches.get(key, p.settings.enabled)}
+        # One that was stopped with packets in hand is asked all the same, so that it and they are named.
+        held = {key for key in off if key in switches and key in busy}
+        polls = {key: poll for key, poll in polls.items() if key not in off - held}
     ended = _Wait(office, polls, row, None, progress).until_the_end(own=[profile.key for profile in named])
     return replace(ended, broken=[] if named else [*profiles.broken.values()])
 
@@ -150,7 +149,11 @@ class _Wait:
         profiles, switches = self._office.profiles, control.switched(connection)
         handed = {*control.profiles_with_sub_jobs(connection)} if {*polls} != {NOTICES} else set()
         off = {key for key, profile in profiles.good.items() if not profile.settings.enabled} - {*self._own}
-        return {key for key in ({*polls} | handed) - {*profiles.broken} if switches.get(key, key not in off)}
+        return {
+            key
+            for key in ({*polls} | handed) - {*profiles.broken}
+            if key not in profiles.good or switches.get(key, key not in off)
+        }
 
     def _will_move(
         self, connection: Connection, keys: set[str], polls: Collection[str], ids: Sequence[int] | None

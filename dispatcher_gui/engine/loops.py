@@ -1,4 +1,4 @@
-"""Spots a profile whose output would be its own input."""
+"""Spots a profile whose output would be its own input, or be taken for its old originals."""
 
 import re
 from pathlib import Path
@@ -25,6 +25,15 @@ def feeds_itself(source: Source[Any], pattern: str, target: Target[Any]) -> bool
     # Beside its input, an output is safe if the pattern can't match it.
     ending = _extension(target)
     return ending is None or _could_match(pattern, ending)
+
+
+def is_cleared_out(source: Source[Any], target: Target[Any]) -> bool:
+    if not isinstance(source, ScanningSource) or not isinstance(target, LandingTarget):
+        return False
+    shelf = source.shelves[0]
+    return bool(source.settings.archive_days) and is_within(
+        _real(target.files.show("")), _real(shelf.files.show(shelf.folder))
+    )
 
 
 def _real(place: str) -> str:

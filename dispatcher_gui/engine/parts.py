@@ -62,6 +62,7 @@ class Problems:
     found: list[str] = field(default_factory=list)
     passing: int = 0
     """How many of them time may cure."""
+    outage: str | None = None
 
     @contextmanager
     def at(self, line: int, subject: str) -> Iterator[None]:
@@ -71,6 +72,8 @@ class Problems:
         except (OSError, DispatcherError) as error:
             self.found.append(f"line {line}: {subject}: {reason(error)}")
             self.passing += isinstance(error, NotYet | UnreachableError)
+            if isinstance(error, UnreachableError):
+                self.outage = str(error)
 
     def of(self, order: Order) -> AbstractContextManager[None]:
         return self.at(order.location.line, f'Location "{order.location.address}"')

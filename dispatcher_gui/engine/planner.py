@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from dispatcher_gui.connections.secrets import blank
 from dispatcher_gui.engine.planning import Built, Planning
 from dispatcher_gui.engine.rereading import Rereading
-from dispatcher_gui.engine.site import BATCH, Site
+from dispatcher_gui.engine.site import BATCH, SHARES_OF, Site
 from dispatcher_gui.ledger import planning, spool
 from dispatcher_gui.ledger.planning import Outgoing, Planned, Unplanned
 from dispatcher_gui.ledger.schema import Stage
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from dispatcher_gui.engine.desk import Desk
 
 _GRACE_STEP = 0.25
+_OUTAGE_STEP = 15
 _suspects = threading.Lock()
 Finish = Callable[[], None]
 
@@ -34,6 +35,7 @@ class Planner:
         self.site, self.desk = site, desk
         self._scratch = site.scratch()
         self._most = BATCH // 8
+        self._shares = SHARES_OF + desk.key
 
     def run(self) -> None:
         """While the workers build one batch, the next is planned and handed to them."""
@@ -56,6 +58,11 @@ class Planner:
             )
         earlier = earlier and earlier()
         spool.clear(self._scratch)
+        if self._shares in site.down:
+            with site.ledger.db.read() as connection:
+                waiting = planning.next_due(connection, self.desk.key, Stage.NEW)
+            if waiting is None:
+                site.came_back(self._shares, self.desk.key, "No packet is waiting for a share any longer.")
 
     def _take(self) -> list[Unplanned]:
         site, desk = self.site, self.desk
@@ -111,9 +118,19 @@ class Planner:
         if problems:
             left = self._grace_left(source) if plan.patient else 0
             due = time.time() + min(left, _GRACE_STEP) if left > 0 else None
+            if (
+                plan.patient
+                and plan.outage
+                and time.time() < source.packet.accepted + self.desk.policy.outage
+            ):
+                due = time.time() + _OUTAGE_STEP
+                if self._shares not in self.site.down:
+                    self.site.went_down(self._shares, self.desk.key, plan.outage)
             problem = printable(blank("\n".join(problems)))
             # Like a file, it holds back later ones for one quiet time, which is all that a fresh source needs.
-            is_young = time.time() < source.packet.accepted + self.desk.quiet + _GRACE_STEP
+            is_young = (
+                not plan.outage and time.time() < source.packet.accepted + self.desk.quiet + _GRACE_STEP
+            )
             waiting = Planned(
                 source, problem=problem, due=due, keeps_its_place=is_young and self.desk.is_ordered
             )

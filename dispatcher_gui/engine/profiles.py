@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from dispatcher_gui.connections.context import Context
-from dispatcher_gui.engine.loops import feeds_itself
+from dispatcher_gui.engine.loops import feeds_itself, is_cleared_out
 from dispatcher_gui.model import plugins
 from dispatcher_gui.model.deliveries import Route
 from dispatcher_gui.model.errors import DispatcherError, SetupError, printable
@@ -235,6 +235,9 @@ def _contradictions(profile: Profile) -> list[Problem]:
     if profile.source.needs_targets and not profile.targets and profile.source.polls:
         problems.append(Problem(("targets",), "there must be at least one target."))
     for position, entry in enumerate(profile.targets):
+        if is_cleared_out(profile.source, entry.target):
+            why = "`archive_days` would delete its files, since they land in the archive folder."
+            problems.append(Problem(("targets", position, "path"), why))
         if feeds_itself(
             profile.source, profile.settings.pattern or profile.source.default_pattern, entry.target
         ):

@@ -12,8 +12,17 @@ from dispatcher_gui.engine.destinations import Destination
 from dispatcher_gui.engine.profiles import Profile
 from dispatcher_gui.engine.records import CompletedLog
 from dispatcher_gui.engine.reloading import Reloader
-from dispatcher_gui.engine.site import SOURCE_OF, Site
-from dispatcher_gui.ledger import control, instances, memos, notifications, recovery, resubmitting, sending
+from dispatcher_gui.engine.site import SHARES_OF, SOURCE_OF, Site
+from dispatcher_gui.ledger import (
+    control,
+    instances,
+    memos,
+    notifications,
+    planning,
+    recovery,
+    resubmitting,
+    sending,
+)
 from dispatcher_gui.ledger.contents import to_json
 from dispatcher_gui.ledger.control import Answer, Request
 from dispatcher_gui.ledger.schema import lanes
@@ -67,6 +76,11 @@ class Roster:
         if changes is None:
             return False
         site, profiles = self._site, self._reloader.profiles
+        # A recursive source stays out of the folders where other profiles keep their originals.
+        if site.context.watched != profiles.watched:
+            changes |= {
+                key for key, p in profiles.good.items() if getattr(p.source.settings, "recursive", False)
+            }
         site.context = items.among(site.context, profiles)
         site.pool.size = site.settings.workers
         site.presence.publish({*profiles.good, *profiles.broken})
@@ -151,6 +165,8 @@ class Roster:
             # A name in brackets stands for packets that have no profile, which any engine sees through.
             wanted = watched or key in self._asked_for or key.startswith("(")
             desk.is_elsewhere = desk.profile is None and key in elsewhere
+            if not (desk.profile or desk.is_broken or desk.is_elsewhere):  # its packets must get some end
+                switches.pop(key, None)
             wishes[desk] = (
                 wanted and not desk.is_elsewhere,
                 switches.get(key, desk.is_enabled or named),
@@ -169,6 +185,8 @@ class Roster:
         self._taken_up.add(request.id)
         if request.profile == NOTICES:
             self._chores.send_notices()
+        if SHARES_OF + desk.key in self._site.down:
+            self._site.commit(lambda connection: planning.hasten(connection, desk.key))
         if request.poll and desk.is_working and desk.poller:
             desk.ask(request)
             return

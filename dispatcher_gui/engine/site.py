@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 BATCH = 1024
 BATCH_BYTES = 256 * 1000**2
-SOURCE_OF = "source of "
-"""With a profile's key, the place that an outage of its source is filed under."""
+SOURCE_OF, SHARES_OF = "source of ", "shares of "
+"""With a profile's key, the places that outages of its source, and of the shares that it reads, are filed under."""
 _LISTED = 20
 
 

@@ -54,6 +54,7 @@ def plan_task(packet: Packet, context: Context, *, quiet: float | None, reread: 
         problems=tuple(dict.fromkeys(sorted(problems.found, key=_line_of))),
         files=files,
         patient=0 < problems.passing == len(problems.found),
+        outage=problems.outage,
     )
 
 

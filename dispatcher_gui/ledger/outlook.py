@@ -27,7 +27,7 @@ def will_move(
         before.profile == _p.profile, before.stage == Stage.SENDING.value, before.root < _p.root
     )
     held = and_(("profile " + _p.profile).in_(strict), earlier.exists())
-    new = and_(_p.stage == Stage.NEW.value, ~held)
+    new = and_(_p.stage == Stage.NEW.value, or_(_p.due.is_(None), _p.due <= horizon), ~held)
     active = or_(_p.stage.in_([Stage.PLANNING.value, Stage.CLOSING.value]), new, prompt)
 
     other = deliveries.alias().c

@@ -297,6 +297,12 @@ def next_due(connection: Connection, profile: str, stage: Stage) -> float | None
     return 0 if connection.scalar(_ANY_READY, values) else connection.scalar(_SOONEST, values)
 
 
+def hasten(connection: Connection, profile: str) -> None:
+    """Has the packets that wait to be planned again tried now."""
+    waiting = _p.profile == profile, _p.stage == Stage.NEW.value, _p.due.is_not(None)
+    connection.execute(update(packets).where(*waiting).values(due=None))
+
+
 def register_lane(connection: Connection, profile: str, route: Route, destination: str) -> int:
     values = {"profile": profile, "target": route.name, "type": route.type, "settings": route.settings}
     values["destination"] = destination

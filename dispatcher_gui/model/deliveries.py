@@ -43,6 +43,8 @@ class Plan(Struct, frozen=True):
     """All the packet's files, where planning read more of them. They are stored even if there are problems."""
     patient: bool = False
     """The problems are all files that may yet arrive, so the packet waits out its grace."""
+    outage: str | None = None
+    """One of them is a share that can't be reached, so it waits as long as for any outage."""
 
 
 class Shipment(Struct, frozen=True):

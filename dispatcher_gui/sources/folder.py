@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -65,7 +66,11 @@ class LocalSource(ScanningSource[S]):
         return Shelf(LocalFiles(Root(str(path), self.context.memory, create=True)), "")
 
     def closed_folders(self) -> set[str]:
-        own = self.context.home.root, self.context.home.path(self.context.settings.spool)
+        own = (
+            self.context.home.root,
+            self.context.home.path(self.context.settings.spool),
+            *self.context.watched,
+        )
         return {"/".join(path.relative_to(self.root).parts) for path in own if is_within(path, self.root)}
 
     def problems(self) -> list[str]:
@@ -75,10 +80,23 @@ class LocalSource(ScanningSource[S]):
             return [
                 f"path: {self.root} holds Dispatcher's own files. Watch another folder, such as one inside the home"
             ]
+        archive, failed = self.own_folders
+        others = any(is_within(path, archive) for path in (self.root, failed, home.root))
+        if self.settings.archive_days and (
+            others or any(is_within(archive, path) for path in (*own, home.archive, home.logs))
+        ):
+            return [
+                f"archive_days would also delete other files in {archive}. Archive to a folder of its own"
+            ]
         return super().problems()
 
     def _sees_writers(self) -> bool:
-        return can_see_writers(getattr(os, "geteuid", int)(), mount_of(str(self.root)).local)
+        """Judged by some of the files that have come, since it matters who owns them."""
+        owners, local = {getattr(os, "geteuid", int)()}, mount_of(str(self.root)).local
+        for folder in self.root, self.own_folders[0]:
+            with suppress(OSError), os.scandir(folder) as entries:
+                owners.update(entry.stat().st_uid for entry in islice(entries, 50) if entry.is_file())
+        return all(can_see_writers(owner, local) for owner in owners)
 
     @cached_property
     def quiet(self) -> float:
@@ -110,7 +128,7 @@ class LocalSource(ScanningSource[S]):
         files.ready()
         status = self.root.stat()
         identity = status.st_dev, status.st_ino
-        if not self._watcher or self._watcher[1] != identity:
+        if not self._watcher or self._watcher[1] != identity or self._watcher[0].has_ended:
             self._stop_watching()
             self._watcher = Watcher(str(self.root), self.settings.recursive, arrived), identity
 

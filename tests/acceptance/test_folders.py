@@ -345,3 +345,31 @@ def test_a_kept_file_that_is_being_written_again_waits_for_a_new_marker(home):
     home.write("in/A.TXT", "second"), home.write("in/A.TXT.DONE", "")
     home.once()
     assert order(home) == ["first", "second"]
+
+
+@pytest.mark.parametrize("archive_to", ["archive", "data", "out", "."])
+def test_archive_days_is_refused_where_it_would_delete_other_files(home, archive_to):
+    home.profile("in", {"path": "data/in", "archive_to": archive_to, "archive_days": 1})
+    with home.office() as office:
+        assert "archive_days" in office.profiles.broken["in"]
+
+
+def test_a_recursive_profile_leaves_another_profiles_originals_alone(home):
+    home.profile("sub", {"path": "data/sub"})
+    home.drop("data/sub/a.txt")
+    home.once()
+    home.profile("all", {"path": "data", "recursive": True})
+    home.once()
+    assert home.names("out") == home.names("data/sub/processed") == ["a.txt"]
+
+
+def test_a_folder_that_is_deleted_and_made_again_is_watched_again(home):
+    home.profile("in", {"quiet": "1h"}, poll="50ms")
+    with home.engine() as engine:
+        for _ in range(2):
+            polled = time.time()
+            wait_for(lambda: engine.next_polls().get("in", 0) > polled + 0.5)  # noqa: B023
+            if not (home / "gone").exists():
+                (home / "in").rmdir(), (home / "in").mkdir(), (home / "gone").touch()
+        home.write("in/a.txt", "words")
+        home.wait_for_states("done")

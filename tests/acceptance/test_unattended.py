@@ -235,3 +235,32 @@ def test_a_task_packet_whose_source_is_fresh_keeps_its_place(home):
     home.drop("in/old.txt", "second"), home.write("in/fresh.txt", "first")
     home.once()
     assert (home / "shared/log.txt").read_text().split() == ["first", "second"]
+
+
+def test_packets_wait_out_an_outage_of_the_share_that_they_read(home):
+    home.settings(shares={"//s/in": "mounted", "//s/out": "out"})
+    home.profile("in", {"type": "packets", "grace": "0s"})
+    (home / "out").mkdir()
+    for name in "ab":
+        home.drop(
+            f"in/{name}.xml",
+            '<Packet Date="d" User="u" Source="s"><Segment Description="d"><Source Reference="//s/in/x.txt"><Output>'
+            f'<Target Type="file"><Location>//s/out/{name}.txt</Location></Target></Output></Source></Segment></Packet>',
+        )
+    home.once(), home.once()
+    assert (home.states(), len(notifications(home))) == (["waiting"] * 2, 1)
+    home.drop("mounted/x.txt")
+    home.once()
+    assert (home.names("out"), home.json("status")["outages"]) == (["a.txt", "b.txt"], [])
+
+
+def test_run_once_names_the_packets_of_a_profile_that_an_error_has_stopped(home):
+    home.profile("in", targets=[BROKEN], on_error="stop")
+    home.drop("in/a.txt"), home.drop("in/b.txt")
+    home.once()
+    output = home.run("run", "--once", status=1).output
+    assert "b.txt" in output
+    assert "dispatcher start" in output
+    (home / "profiles/in.toml").unlink()
+    assert "no longer there" in home.once().failed[0].error
+    assert home.names("in/failed") == ["a.txt", "b.txt"]

@@ -1,8 +1,9 @@
 """Originals are put away when their packet ends."""
 
 import errno
+import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -20,6 +21,7 @@ from dispatcher_gui.model.packets import State
 from dispatcher_gui.sources.contract import Ending
 from dispatcher_gui.sources.scanning.claims import PREFIX, RUN, prune
 
+_NUMBER = re.compile(r" \(\d+\)(?=(\.[^.]*)?$)")
 _decode = msgspec.json.Decoder(tuple[str, str, str, int, int]).decode
 
 
@@ -172,13 +174,15 @@ class Originals:
                 break
         return Receipt("", place, "", *entry.stamp) if entry else None
 
-    def clear_archive(self, days: float) -> None:
+    def clear_archive(self, days: float, is_ours: Callable[[str], object]) -> None:
         if shelf := self.processed:
             shelf.files.ready()
             before = time.time() - days * 86400
             for path, entry in walk(shelf.files, shelf.folder):
                 # Moving a file keeps its modification time, but not its change time.
-                if max(entry.modified / 1e9, entry.changed or 0) < before:
+                if max(entry.modified / 1e9, entry.changed or 0) < before and is_ours(
+                    _NUMBER.sub("", entry.name)
+                ):
                     shelf.files.remove(path)
 
 

@@ -1,6 +1,7 @@
 """Takes the files of a tree: claims them, reads them and puts them away."""
 
 import errno
+import re
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -28,6 +29,7 @@ class ScanningSource(Source[S]):
     blind_quiet: ClassVar[float] = 30
     """The quiet time where open files can't be seen."""
     _unaccepted: Claim | None = None
+    _pattern: re.Pattern[str] | None = None
 
     @abstractmethod
     def open_files(self) -> FileSystem: ...
@@ -81,6 +83,7 @@ class ScanningSource(Source[S]):
         return []
 
     def scan(self, look: Look) -> Iterable[Found]:
+        self._pattern = look.pattern
         return self.listing.scan(look, None)
 
     def survey(self, look: Look) -> Iterable[Found]:
@@ -185,8 +188,8 @@ class ScanningSource(Source[S]):
         return None if known.claim or self.settings.after == "keep" else known.path.casefold()
 
     def tidy(self) -> None:
-        if self.settings.archive_days:
-            self.originals.clear_archive(self.settings.archive_days)
+        if self.settings.archive_days and self._pattern:
+            self.originals.clear_archive(self.settings.archive_days, self._pattern.fullmatch)
 
     def test(self) -> str:
         self.files.ready()

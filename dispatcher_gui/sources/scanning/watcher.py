@@ -24,7 +24,11 @@ def _observer() -> BaseObserver:
             """Asks only for files that come. Hearing of each that we take would cost more than taking it."""
 
             def get_event_mask_from_filter(self) -> Mask:
-                mask = InotifyConstants.IN_MOVED_TO | InotifyConstants.IN_CLOSE_WRITE
+                mask = (
+                    InotifyConstants.IN_DELETE_SELF
+                    | InotifyConstants.IN_MOVED_TO
+                    | InotifyConstants.IN_CLOSE_WRITE
+                )
                 new_folders = InotifyConstants.IN_CREATE | InotifyConstants.IN_MOVE
                 return Mask(mask | new_folders if self.watch.is_recursive else mask)
 
@@ -44,12 +48,17 @@ class Watcher(FileSystemEventHandler):
     def __init__(self, folder: str, recursive: bool, arrived: Callable[[str, bool], None]) -> None:
         self._prefix, self._arrived = os.path.join(folder, ""), arrived
         self._watch: ObservedWatch | None = None
+        self.has_ended = False
+        """Its folder was deleted."""
         # Where the system has no watches left, polling still finds everything.
         with _lock, suppress(OSError):
             self._watch = _observer().schedule(self, folder, recursive=recursive)
             _users[self._watch] = _users.get(self._watch, 0) + 1
 
     def dispatch(self, event: FileSystemEvent) -> None:
+        if event.event_type == "deleted" and os.path.join(os.fsdecode(event.src_path), "") == self._prefix:
+            self.has_ended = True
+            self._arrived("", False)
         renamed = event.event_type == "moved"
         if renamed or event.event_type in ("closed", "created"):
             path = os.fsdecode(event.dest_path if renamed else event.src_path)
