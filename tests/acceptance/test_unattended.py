@@ -245,7 +245,8 @@ def test_packets_wait_out_an_outage_of_the_share_that_they_read(home):
         home.drop(
             f"in/{name}.xml",
             '<Packet Date="d" User="u" Source="s"><Segment Description="d"><Source Reference="//s/in/x.txt"><Output>'
-            f'<Target Type="file"><Location>//s/out/{name}.txt</Location></Target></Output></Source></Segment></Packet>',
+            f'<Target Type="file"><Location>//s/out/{name}.txt</Location></Target>'
+            "</Output></Source></Segment></Packet>",
         )
     home.once(), home.once()
     assert (home.states(), len(notifications(home))) == (["waiting"] * 2, 1)
