@@ -1,6 +1,6 @@
 """Times `dispatcher run --once` to and from each kind of server, on loopback.
 
-python -m tests.benchmarks.remote_folders [--files 100 10000] [--size 2000] [KIND...]
+python -m tests.benchmarks.remote_folders [KIND...] [--files 100 10000] [--size 2000]
 python -m tests.benchmarks.remote_folders --files 1 --size 2000000000 sftp
 """
 
@@ -42,7 +42,6 @@ def fill(folder, count, size):
 
 def measure(server, count, size, scratch):
     """The files go up, come down and are kept, and come down and are archived."""
-    figures = []
     with closing(remote_folder(server.kind, scratch / "keys", server, gated=False)) as remote:
         there = remote.settings(type="remote")
         for step in "up", "keep", "archive":
@@ -53,10 +52,9 @@ def measure(server, count, size, scratch):
             else:
                 home.profile("p", there | {"after": step, "quiet": "1s"}, poll="1m")
                 time.sleep(1)
-            figures.append(f"{step} {timed(home)}")
+            print(f"{server.kind:8}{count:6} {step:8}{timed(home)}", flush=True)
             assert len(remote.names() if step == "up" else home.names("out")) == count
             shutil.rmtree(home.root)
-    return "   ".join(figures)
 
 
 def main():
@@ -68,9 +66,7 @@ def main():
     for kind in options.kinds:
         for count in options.files:
             with closing(Server(kind)) as server, tempfile.TemporaryDirectory() as scratch:
-                print(
-                    f"{kind:8}{count:6}   {measure(server, count, options.size, Path(scratch))}", flush=True
-                )
+                measure(server, count, options.size, Path(scratch))
 
 
 if __name__ == "__main__":
