@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from dispatcher_gui.app.office import Office
 from dispatcher_gui.ledger import history, resubmitting
 from dispatcher_gui.ledger.history import Filter, Order, Summary
 from dispatcher_gui.model import task_xml
+from dispatcher_gui.model.decoding import recognise
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.packets import SUBMITTED, Item, Kind, State
@@ -56,6 +58,11 @@ def count(office: Office, wanted: Filter) -> int:
         return history.count(connection, wanted)
 
 
+def progress(office: Office, packets: Sequence[Summary]) -> dict[int, float]:
+    with office.read() as connection:
+        return history.progress(connection, [p.id for p in packets if p.state == State.RUNNING])
+
+
 def ids(office: Office, wanted: Filter) -> list[int]:
     with office.read() as connection:
         return history.ids(connection, wanted)
@@ -97,8 +104,6 @@ def replace_file(office: Office, id: int, position: int, new: bytes | Path) -> N
 
 
 def xml_text(office: Office, file: File) -> str:
-    from charset_normalizer import from_bytes
-
     if file.size > _EDITABLE:
         raise DispatcherError(
             f"{file.name} is too large to edit here. Save it, correct it, and replace the file."
@@ -107,8 +112,8 @@ def xml_text(office: Office, file: File) -> str:
     declared = _DECLARED.match(data[:200].decode("latin-1"))
     encodings = [declared[2]] if declared else []
     for candidates in encodings, office.settings.encodings:
-        if candidates and (text := from_bytes(data, cp_isolation=candidates, threshold=1).best()):
-            return str(text)
+        if candidates and (found := recognise(data, candidates)):
+            return found[0]
     raise DispatcherError(f"{file.name} isn't text. Replace the file instead.")
 
 

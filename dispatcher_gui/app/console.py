@@ -20,7 +20,7 @@ from dispatcher_gui.ledger.database import chunks
 from dispatcher_gui.ledger.history import Filter
 from dispatcher_gui.ledger.notifications import Notification, Outage
 from dispatcher_gui.model.errors import DispatcherError, SetupError
-from dispatcher_gui.model.packets import NOTICES, SUBMITTED, UNFINISHED, State
+from dispatcher_gui.model.packets import NOTICES, OWN_PROFILES, UNFINISHED, State
 
 log = logging.getLogger(__name__)
 Mode = Literal["stopped", "monitoring", "errand", "service"]
@@ -64,9 +64,8 @@ class Snapshot:
     """When and why our engine last died."""
 
     def name_of(self, key: str | None) -> str:
-        own = {SUBMITTED: "Submitted", NOTICES: "Notifications"}
         key = key or ""
-        return self.profiles[key].name if key in self.profiles else own.get(key, key)
+        return self.profiles[key].name if key in self.profiles else OWN_PROFILES.get(key, key)
 
 
 class Console:

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,7 +43,8 @@ def job_service(home: Home, settings: Settings) -> Iterator[None]:
 
     thread = threading.Thread(target=attend, name="job service keeper", daemon=True)
     try:
-        keeper.tend()
+        if settings.api.listen:
+            keeper.tend()
         thread.start()
         yield
     finally:
@@ -59,6 +60,7 @@ class _Keeper:
         self._profiles = Profiles({}, {})
         self._ledger: Ledger | None = None
         self._access: Access
+        self._token = ""
         self._server = ExitStack()
         self._seen: dict[str, object] = {}
         self._trouble: str | None = ""
@@ -73,12 +75,20 @@ class _Keeper:
                 self._serve()
             else:
                 self._stop()
-            if self._trouble is not None and self._ledger:
-                self._ledger.db.write(lambda connection: notifications.end_outage(connection, _PLACE))
-                self._trouble = None
         except Exception as error:
             self._stop()
             self._complain(error)
+        else:
+            if self._trouble is not None:
+                self._recover()
+
+    def _recover(self) -> None:
+        with suppress(DispatcherError), closing(Ledger.open(self._home, self._at_start)) as ledger:
+            with ledger.db.read() as connection:
+                is_down = _PLACE in notifications.current_outages(connection)
+            if is_down:
+                ledger.db.write(lambda connection: notifications.end_outage(connection, _PLACE))
+            self._trouble = None
 
     def _has_changed(self, what: str, state: object) -> bool:
         before, self._seen[what] = self._seen.get(what), state
@@ -98,15 +108,21 @@ class _Keeper:
             read = load_profiles(Context(home, self._settings, Spool(str(ledger.spool.path))))
             last_good = {key: profile for key, profile in self._profiles.good.items() if key in read.broken}
             self._profiles = Profiles(last_good | read.good, read.broken)
-        token = secrets.resolve(api.token, home).strip()
-        if not token:
-            raise SetupError(f'its token, "{api.token}", is blank.')
-        self._access = Access(Jobs(ledger, self._settings, self._profiles), token)
+        self._access = Access(Jobs(ledger, self._settings, self._profiles), self._read_token(api.token))
         files = [home.path(name) for name in (api.cert_file, api.key_file) if name]
         if self._has_changed("server", (api.listen, files, _stamps(*files))):
             self._server.close()
             self._server.enter_context(serving(home, api, lambda: self._access))
             log.info("The job service is at %s.", api.public_url)
+
+    def _read_token(self, reference: str) -> str:
+        """A keyring is too slow to ask at every round."""
+        period = time.monotonic() // (10 if reference.startswith("keyring:") else _ROUND)
+        if self._has_changed("token", (reference, period)) or "server" not in self._seen:
+            self._token = secrets.resolve(reference, self._home).strip()
+        if not self._token:
+            raise SetupError(f'its token, "{reference}", is blank.')
+        return self._token
 
     def _stop(self) -> None:
         self._seen.pop("server", None)

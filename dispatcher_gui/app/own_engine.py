@@ -4,7 +4,7 @@ import logging
 import multiprocessing
 import signal
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -91,6 +91,7 @@ class OwnEngine:
 
 def _serve(home: Home, pipe: Any) -> None:
     """Runs until the pipe closes, as it also does when the window's process dies."""
+    from dispatcher_gui.app.job_service import job_service
     from dispatcher_gui.app.logs import logging_to
     from dispatcher_gui.engine.engine import Engine
     from dispatcher_gui.engine.profiles import load_settings
@@ -98,23 +99,19 @@ def _serve(home: Home, pipe: Any) -> None:
     for each in signal.SIGINT, signal.SIGTERM:  # they reach the window too, which then closes the pipe
         signal.signal(each, lambda *_: None)
     engine = None
-    with logging_to(home, terminal=False), suppress(EOFError, ConnectionError):
-        try:
-            while True:
-                duty = pipe.recv()
-                try:
-                    if duty:
-                        running, engine = engine, None
-                        if running:
-                            running.stop()
-                        starting = Engine(home, load_settings(home), duty.only, duty.monitoring)
-                        starting.start()
-                        engine = starting
-                    report = _Report(None, engine.next_polls() if engine else {})
-                except Exception as error:
-                    log.error("%s", explain(error), exc_info=not isinstance(error, DispatcherError))
-                    report = _Report(explain(error))
-                pipe.send(report)
-        finally:
-            if engine:
-                engine.stop()
+    with logging_to(home, terminal=False), suppress(EOFError, ConnectionError), ExitStack() as running:
+        while True:
+            duty = pipe.recv()
+            try:
+                if duty:
+                    engine = None
+                    running.close()
+                    settings = load_settings(home)
+                    engine = running.enter_context(Engine(home, settings, duty.only, duty.monitoring))
+                    if duty.monitoring:
+                        running.enter_context(job_service(home, settings))
+                report = _Report(None, engine.next_polls() if engine else {})
+            except Exception as error:
+                log.error("%s", explain(error), exc_info=not isinstance(error, DispatcherError))
+                report = _Report(explain(error))
+            pipe.send(report)

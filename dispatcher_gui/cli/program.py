@@ -13,6 +13,7 @@ from dispatcher_gui.cli import (
     cron,
     demo,
     history,
+    job,
     ledger,
     rehearse,
     run,
@@ -50,6 +51,7 @@ program.command("preview")(rehearse.preview)
 program.command("convert")(convert.convert)
 program.command("build")(build.build)
 program.command("cron")(cron.cron)
+program.add_typer(job.group, name="job")
 program.add_typer(ledger.group, name="ledger")
 program.add_typer(secret.group, name="secret")
 program.add_typer(service.group, name="service")

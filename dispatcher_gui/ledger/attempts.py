@@ -11,10 +11,11 @@ from typing import Any
 import msgspec
 from sqlalchemy import ColumnElement, Connection, insert, select, update
 
-from dispatcher_gui.ledger import catalog, intake, jobs
+from dispatcher_gui.ledger import catalog, intake, jobs, memos
 from dispatcher_gui.ledger.progress import roll_up
 from dispatcher_gui.ledger.schema import Stage, deliveries, job_keys, packets
 from dispatcher_gui.ledger.store import note, reserve, signal
+from dispatcher_gui.ledger.trends import REPORTS
 from dispatcher_gui.model.jobs import Fault, JobError, Result, Started, SubJob, Update
 from dispatcher_gui.model.packages import Finding, Findings
 from dispatcher_gui.model.packets import Item, Kind, State
@@ -29,6 +30,7 @@ def report(connection: Connection, job: str, word: Update, now: float) -> None:
     said = {"progress": word.progress, "report": word.message}
     if values := {key: value for key, value in said.items() if value is not None}:
         connection.execute(update(deliveries).where(_d.id == attempt.id).values(values))
+        memos.remember(connection, REPORTS, {"last": str(now)})
     _heard(connection, attempt, now)
     if word.failure:
         _end(connection, attempt, now, error=word.failure)
@@ -65,6 +67,7 @@ def finalize(connection: Connection, results: Sequence[Result], for_sites: bool,
             new.append(result)
     if new:
         catalog.add(connection, [each.package for each in new if each.package], for_sites, now)
+        memos.remember(connection, REPORTS, {"last": str(now)})
         signal(connection)
     return len(new)
 

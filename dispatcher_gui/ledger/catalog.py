@@ -12,14 +12,14 @@ from sqlalchemy import Connection, Table, insert, select, update
 from dispatcher_gui.formats import job_messages
 from dispatcher_gui.ledger import intake
 from dispatcher_gui.ledger.catalog_schema import families, files, members, packages, vendors
-from dispatcher_gui.ledger.database import Bulk, chunks
+from dispatcher_gui.ledger.database import Bulk, among, chunks
 from dispatcher_gui.ledger.store import signal
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.packages import Member, Package, Packages
 from dispatcher_gui.model.packets import FEEDS, Item, Kind
 
 _FED_AT_ONCE = 1000
-_FILES = Bulk(insert(files), "sha256 size sha1 md5")
+_FILES = Bulk(insert(files).inline(), "sha256 size sha1 md5")
 _MEMBERS = Bulk(insert(members), "package file path name")
 _f = files.c
 Facts = tuple[int, str, str]
@@ -64,7 +64,8 @@ def _merge(connection: Connection, package: Package) -> bool:
     ids, learned = _merge_files(connection, [package, *package.package_member])
     id = ids[package.sha256]
     learned |= _merge_labels(connection, id, package)
-    known = connection.execute(select(members.c.file, members.c.path).where(members.c.package == id))
+    alike = members.c.package == id, among(members.c.file, [*ids.values()])
+    known = connection.execute(select(members.c.file, members.c.path).where(*alike))
     new = {(ids[member.sha256], member.name) for member in package.package_member} - {*map(tuple, known)}
     _MEMBERS(connection, [(id, file, path, search_name(path)) for file, path in sorted(new)])
     return learned or bool(new)

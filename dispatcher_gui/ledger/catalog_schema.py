@@ -50,7 +50,7 @@ members = Table(
     Column("file", Id, ForeignKey("catalog_files.id"), nullable=False),
     Column("path", Text, nullable=False),
     Column("name", Text, nullable=False),  # the path's last part, folded for searching
-    Index("catalog_members_by_package", "package"),
+    Index("catalog_members_by_package", "package", "file"),
     Index("catalog_members_by_file", "file"),
     Index("catalog_members_by_name", "name"),
 )

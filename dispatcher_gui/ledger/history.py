@@ -53,6 +53,10 @@ class Delivery(Struct, frozen=True):
     note: str | None
     due: float | None
     finished: float | None
+    progress: float | None
+    """In per cent, as its module last said."""
+    report: str | None
+    """Its module's last message."""
     files: tuple[File, ...]
     """Without their bytes."""
 
@@ -158,6 +162,13 @@ def has_any(connection: Connection, profile: str) -> bool:
 
 def ids(connection: Connection, wanted: Filter) -> list[int]:
     return [*connection.scalars(select(_p.id).where(*_matching(connection, wanted)).order_by(_p.id))]
+
+
+def progress(connection: Connection, ids: Sequence[int]) -> dict[int, float]:
+    """Of those that a module has, and has reported on."""
+    reported = _d.packet.in_(ids), _d.finished.is_(None), _d.progress.is_not(None)
+    rows = connection.execute(select(_d.packet, func.min(_d.progress)).where(*reported).group_by(_d.packet))
+    return {id: float(percent or 0) for id, percent in rows}
 
 
 def date_of(connection: Connection, id: int) -> float | None:

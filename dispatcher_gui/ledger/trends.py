@@ -6,10 +6,13 @@ from itertools import pairwise
 from msgspec import Struct
 from sqlalchemy import Connection, func, select
 
+from dispatcher_gui.ledger import memos
 from dispatcher_gui.ledger.schema import deliveries, events, lanes, packets
 from dispatcher_gui.ledger.store import counter
 from dispatcher_gui.model.packets import State
 
+REPORTS = "reports"
+"""The scope of the memo that says when a module last reported."""
 _p, _d = packets.c, deliveries.c
 
 
@@ -45,6 +48,7 @@ def destinations(connection: Connection) -> list[Destination]:
     return [found[place] for place in sorted(found)]
 
 
-def pulse(connection: Connection) -> tuple[int, int]:
-    """It changes whenever a packet is accepted or something befalls one."""
-    return counter(connection, "packet"), connection.scalar(select(func.max(events.c.id))) or 0
+def pulse(connection: Connection) -> tuple[object, ...]:
+    """It changes whenever a packet is accepted, something befalls one, or a module reports."""
+    last_event = connection.scalar(select(func.max(events.c.id)))
+    return counter(connection, "packet"), last_event, memos.recall(connection, REPORTS)

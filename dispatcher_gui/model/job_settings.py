@@ -62,7 +62,7 @@ class ApiSettings(Section):
         "", title="Public address", description="Where modules reach it, if that isn't where it listens."
     )
     max_message: Annotated[Size, RARE] = Field(
-        32 * 1000**2, ge=1, title="Largest message", description="Of JSON or SOAP. An upload may be larger."
+        64 * 1000**2, ge=1, title="Largest message", description="Of JSON or SOAP. An upload may be larger."
     )
 
     @model_validator(mode="after")

@@ -48,9 +48,7 @@ Sha256 = Annotated[str, _hex(64)]
 class Wire(BaseModel):
     """Part of a message. Its keys are camelCase there."""
 
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, defer_build=True, populate_by_name=True, alias_generator=to_camel
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True, alias_generator=to_camel)
 
 
 class Family(Wire):

@@ -54,7 +54,7 @@ class CatalogTarget(MessageTarget[CatalogSettings]):
         from dispatcher_gui.model.packages import Family, Findings
 
         context = self.context
-        found = describe(shipment.files[0], context.settings.rules, context.spool)
+        found = context.isolated(describe, shipment.files[0], context)
         if shipment.request:
             found = found.in_family(Family(**shipment.request))
         count = sum(len(package.package_member) for package in found.packages())

@@ -28,6 +28,7 @@ class Actions:
         self.duplicate = make("D&uplicate", "Ctrl+D", "duplicate")
         self.delete = make("&Delete…", "", "delete", "Delete")
         self.build = make("&Build packet…", "Ctrl+B", "packet", "Build packet")
+        self.catalog = make("Search the &catalog…", "Ctrl+K", "catalog", "Catalog")
         self.settings = make("&Settings…", "Ctrl+,", "settings", "Settings")
         self.folder = make("Show the &home folder")
         self.find = make("&Find packets", "Ctrl+F")
@@ -65,7 +66,7 @@ class Actions:
                 [self.delete],
             ),
             "&Monitor": ([self.start, self.stop], [self.start_one, self.stop_one, self.run]),
-            "&View": (self.tabs, [self.find], self.appearance.actions()),
+            "&View": (self.tabs, [self.find, self.catalog], self.appearance.actions()),
             "&Help": ([self.about],),
         }
         for title, runs in groups.items():
@@ -84,7 +85,7 @@ class Actions:
         for actions in (
             [self.start, self.stop, self.run],
             [self.new, self.duplicate, self.delete],
-            [self.preview, self.build],
+            [self.preview, self.build, self.catalog],
         ):
             if bar.actions():
                 bar.addSeparator()

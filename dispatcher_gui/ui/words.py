@@ -37,5 +37,7 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:] if first.isalpha() else text
 
 
-def state(name: str) -> Cell:
-    return Cell(name.capitalize(), _STATE_ICONS.get(name, "stopped"))
+def state(name: str, progress: float | None = None) -> Cell:
+    return Cell(
+        name.capitalize() if progress is None else f"{int(progress)}%", _STATE_ICONS.get(name, "stopped")
+    )

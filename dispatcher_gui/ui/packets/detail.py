@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QProgressBar, QStackedWidget, QWidget
 
 from dispatcher_gui.app import browsing
 from dispatcher_gui.ledger.history import Delivery, Detail
@@ -19,6 +19,8 @@ from dispatcher_gui.ui.table import Table
 from dispatcher_gui.ui.theme import icon
 from dispatcher_gui.ui.viewer import open_file, save_file
 
+_OUR_OWN = Kind.NOTICE, Kind.FEED, Kind.OPENED
+"""They hold no file of the user's."""
 _MOST = 30
 """Of each list, since every line is a widget. Sub-jobs have a table, and show in full."""
 
@@ -103,12 +105,12 @@ class DetailPane(QStackedWidget):
 
     def _actions(self, detail: Detail) -> Iterator[QWidget]:
         packet = detail.summary
-        if packet.state in (State.ERROR, State.WAITING) and packet.kind != Kind.NOTICE:
+        if packet.state in (State.ERROR, State.WAITING) and packet.kind not in _OUR_OWN:
             if packet.kind == Kind.TASK and detail.files:
                 yield button("Edit XML…", lambda: self._edit_xml(detail))
             if len(detail.files) < 2:
                 yield button("Replace file…", lambda: self._replace(packet.id, 0))
-        elif packet.finished and packet.kind != Kind.NOTICE:
+        elif packet.finished and packet.kind not in (*_OUR_OWN, Kind.IMPORT):
             yield button("Send again…", lambda: self._send_again(detail))
         if packet.parent:
             yield button("Show its parent", lambda: self._station.packet_wanted.emit(packet.parent))
@@ -199,14 +201,22 @@ def _delivery(delivery: Delivery) -> Part:
     mark, state = label(), words.state(delivery.state)
     mark.setPixmap(icon(state.icon).pixmap(16, 16))
     facts = [state.text, *([f"{delivery.attempts} tries"] if delivery.attempts > 1 else [])]
-    if delivery.due:
+    if delivery.state == State.RUNNING and delivery.type == "module":
+        facts += [f"{int(delivery.progress)}%"] if delivery.progress is not None else []
+    elif delivery.due:
         facts.append(f"next try in {words.span(delivery.due - time.time())}")
     if delivery.uncertain:
         facts.append("it may have been carried out, so check before resubmitting")
-    remarks = [" · ".join(facts), *filter(None, (delivery.error, delivery.note))]
+    remarks = [" · ".join(facts), *filter(None, (delivery.report, delivery.error, delivery.note))]
     text = column(
         label(delivery.label, wrap=True), label(clipped("\n".join(remarks), 600), "muted", True), gap=0
     )
+    if delivery.state == State.RUNNING and delivery.progress is not None:
+        bar = named(QProgressBar(textVisible=False), "Progress")
+        bar.setValue(int(delivery.progress))
+        bar.setFixedHeight(8)
+        text.addSpacing(4)
+        text.addWidget(bar)
     return row(column(mark, None), text, grow=text)
 
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import QDate, Signal
 from PySide6.QtWidgets import QDateEdit, QWidget
 
 from dispatcher_gui.ledger.history import Filter
-from dispatcher_gui.model.packets import NOTICES, SUBMITTED, UNFINISHED, State
+from dispatcher_gui.model.packets import OWN_PROFILES, UNFINISHED, State
 from dispatcher_gui.ui import background
 from dispatcher_gui.ui.parts import Combo, boxed, label, named, row, search_box
 from dispatcher_gui.ui.station import Station
@@ -56,7 +56,7 @@ class Filters(QWidget):
 
     def _offer_profiles(self) -> None:
         snapshot = self._station.snapshot
-        keys = (*snapshot.profiles, SUBMITTED, NOTICES)
+        keys = (*snapshot.profiles, *OWN_PROFILES)
         self._profile.offer([("All profiles", ""), *((snapshot.name_of(key), key) for key in keys)])
 
     @property

@@ -82,8 +82,8 @@ class PacketsTab(QWidget):
         background.forget(self, "count")
         background.run(
             self,
-            lambda: browsing.page(self._office, listing),
-            lambda page: self._show(listing, page),
+            lambda: (page := browsing.page(self._office, listing), browsing.progress(self._office, page)),
+            lambda found: self._show(listing, *found),
             self._fail,
             "page",
         )
@@ -92,13 +92,13 @@ class PacketsTab(QWidget):
         self._pulse = None
         self.table.fill([], empty=why)
 
-    def _show(self, listing: Listing, page: Sequence[Summary]) -> None:
+    def _show(self, listing: Listing, page: Sequence[Summary], progress: dict[int, float]) -> None:
         if self._offset and not page:
             return self._turn_to(0)
         self._packets, names = {packet.id: packet for packet in page}, self._station.snapshot.name_of
         rows: list[list[Cell | str]] = [
             [
-                words.state(p.state),
+                words.state(p.state, progress.get(p.id)),
                 f"↳ {p.name}" if p.parent else p.name,
                 names(p.profile),
                 words.moment(p.accepted),

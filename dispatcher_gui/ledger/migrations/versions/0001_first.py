@@ -353,4 +353,4 @@ def upgrade() -> None:
     )
     op.create_index("catalog_members_by_file", "catalog_members", ["file"], unique=False)
     op.create_index("catalog_members_by_name", "catalog_members", ["name"], unique=False)
-    op.create_index("catalog_members_by_package", "catalog_members", ["package"], unique=False)
+    op.create_index("catalog_members_by_package", "catalog_members", ["package", "file"], unique=False)
