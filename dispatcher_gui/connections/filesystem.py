@@ -108,6 +108,10 @@ class FileSystem(ABC):
         """Renames from the first on, for as long as that is quick and works. Gives how many it did."""
         return 0
 
+    def went_ahead(self, old: str, new: str) -> bool:
+        """Whether the last `rename_many` did this one too, being under way when an earlier one failed."""
+        return False
+
     def glance(self, paths: Sequence[str]) -> list[Glance | None]:
         """With the bytes, where they come at no extra cost."""
         return [(*entry.stamp, False, None) if (entry := self.entry(path)) else None for path in paths]

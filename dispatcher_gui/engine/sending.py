@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, repeat
 from typing import Any
 
 from dispatcher_gui.engine.site import Site
@@ -81,18 +82,20 @@ def _land(target: FileTarget[Any], batch: Sequence[Taken], site: Site) -> Report
         staged = _stage(target, batch, site, report)
     if not staged:
         return report
-    dropped: list[tuple[Taken, Intent]] = []
+    is_known = not is_recovery
     try:
         outcomes = target.land([intent for _, intent in staged])
-        # An intent that stands may later be read as a landing, so none stands that is known to be untried.
-        dropped += [] if is_recovery else staged[len(outcomes) :]
     except Exception as error:  # some may have landed, so the intents must stand until that is known
-        outcomes = [Unreachable(explain(error))]
-    for (taken, intent), outcome in zip(staged, outcomes, strict=False):
-        report.ended.append((taken, [outcome], intent if isinstance(outcome, Unreachable) else None))
-        if not isinstance(outcome, Done | Unreachable):
+        outcomes, is_known = [Unreachable(explain(error))], False
+    dropped = []
+    for (taken, intent), outcome in zip(staged, chain(outcomes, repeat(None)), strict=False):
+        if outcome is None:
+            report.untried.append(taken)
+        else:
+            report.ended.append((taken, [outcome], intent if isinstance(outcome, Unreachable) else None))
+        # An intent that stands may later be read as a landing, so none stands that is known not to be one.
+        if is_known if outcome is None else not isinstance(outcome, Done | Unreachable):
             dropped.append((taken, intent))
-    report.untried += [taken for taken, _ in staged[len(outcomes) :]]
     if dropped:
         # The intent goes before its file, or a crash between the two would read as a landing.
         site.commit(lambda connection: sending.intend(connection, [(t.tickets[0], None) for t, _ in dropped]))

@@ -83,7 +83,7 @@ class Target(ABC, Generic[S]):
         """What is kept of a delivery that asks to be archived, and what a preview saves."""
         return shipment.files
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """Hangs up, quickly and without raising."""
 
 
@@ -113,8 +113,11 @@ class FileTarget(Target[S]):
         """Writes and syncs hidden temporary files. It may stop early: the rest are offered again."""
 
     @abstractmethod
-    def land(self, intents: Sequence[Intent]) -> list[Outcome]:
-        """Gives the files their names. Safe to repeat, so it is also the recovery. It may stop early."""
+    def land(self, intents: Sequence[Intent]) -> Sequence[Outcome | None]:
+        """Gives the files their names. Safe to repeat, so it is also the recovery.
+
+        It may stop early, or give None, only for intents that it has not touched.
+        """
 
     @abstractmethod
     def abandon(self, intents: Sequence[Intent]) -> None:

@@ -212,7 +212,7 @@ class LandingTarget(FileTarget[S]):
         tails[path] = tail, offset + addition.size
         return addition, _Staged(staged.temporary, path, "append", offset)
 
-    def land(self, intents: Sequence[Intent]) -> list[Outcome]:
+    def land(self, intents: Sequence[Intent]) -> list[Outcome | None]:
         files, untried, self._untried = self.files, self._untried, frozenset()
         try:
             files.ready()
@@ -223,7 +223,7 @@ class LandingTarget(FileTarget[S]):
         batch = [*map(_decode, intents)]
         plain = takewhile(lambda staged: staged.if_exists in ("number", "backup", "error"), batch)
         landed = batch[: files.rename_many([(staged.temporary, staged.path) for staged in plain])]
-        outcomes: list[Outcome] = [Done(files.show(staged.path)) for staged in landed]
+        outcomes: list[Outcome | None] = [Done(files.show(staged.path)) for staged in landed]
         with files.turn():
             for intent, staged in zip(intents[len(landed) :], batch[len(landed) :], strict=True):
                 try:
@@ -237,6 +237,9 @@ class LandingTarget(FileTarget[S]):
                     landed.append(staged)
                 elif not isinstance(outcome, Failed):
                     break
+        rest = batch[len(outcomes) :]
+        if ahead := {staged for staged in rest if files.went_ahead(staged.temporary, staged.path)}:
+            outcomes += [Done(files.show(staged.path)) if staged in ahead else None for staged in rest]
         self._make_durable(landed)
         return outcomes
 

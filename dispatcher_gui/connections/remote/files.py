@@ -225,6 +225,9 @@ class RemoteFiles(FileSystem):
 
         return nullcontext(cast(BinaryIO, Appender(lambda source: self.append(path, source), truncate)))
 
+    def went_ahead(self, old: str, new: str) -> bool:
+        return (old, new) in self._renamed
+
     def rename(self, old: str, new: str) -> None:
         if (old, new) in self._renamed:
             return self._renamed.remove((old, new))
