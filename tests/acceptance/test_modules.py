@@ -130,6 +130,21 @@ def test_a_killed_module_leaves_no_orphan_and_its_late_result_changes_nothing(ho
     assert [each.state for each in service.soap.getJobTree(id).subJob] == ["discarded", "done"]
 
 
+def test_a_module_drops_what_is_no_job_and_waits_out_a_restart(home, service, queue, tmp_path):
+    second = Queue(tmp_path)
+    queue.put(b"not a process message")
+    service.module(queue, "-c", IDENTIFY, queue.name, second.name)
+    service.module(second, *ARCHIVES, second.name)
+    with home.engine():
+        id = service.start("packages", origin="site=north")
+        service.wait_for(id, progress=40)
+    home.write("go on", "")
+    wait_for(lambda: second.count())
+    with home.engine():
+        service.wait_for(id, state="done")
+    assert (queue.count(), second.count()) == (0, 0)
+
+
 def test_a_word_about_a_sub_job_keeps_the_whole_job_alive(home, service, queue):
     home.profile("packages", {"type": "manual"}, [{"type": "module"} | queue.settings(timeout="3s")])
     with home.engine():
