@@ -209,9 +209,10 @@ def test_a_server_that_hangs_is_not_waited_for_once_for_each_item(web, look):
     assert len(failures) == 500 and len(web.requests) < 20
 
 
-def test_a_request_to_slow_down_is_obeyed(web, look):
+@pytest.mark.parametrize("first", [Reply(status=429, headers={"Retry-After": "0"}), HANG_UP])
+def test_a_fetch_is_repeated_after_a_request_to_slow_down_or_a_dropped_connection(web, look, first):
     web.pages["/"] = Reply("fine")
-    web.script.append(Reply(status=429, headers={"Retry-After": "0"}))
+    web.script.append(first)
     assert look()[0][0].files[0].read() == b"fine"
 
 

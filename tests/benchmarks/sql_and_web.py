@@ -72,9 +72,11 @@ def measure(workload, kind, count):
         home = TrialHome(Path(folder, "home"))
         delivered = workload(home, db, web, count)
         before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
-        subprocess.run([*COMMAND, "--home", home.root, "run", "--once"], check=True, capture_output=True)
+        done = subprocess.run(
+            [*COMMAND, "--home", home.root, "run", "--once"], capture_output=True, text=True
+        )
         took, after = time.monotonic() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
-        assert delivered() == count
+        assert (done.returncode, delivered()) == (0, count), done.stdout[:2000] + done.stderr[-2000:]
         cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
         connections = len(web.sockets) + (db.relay.connections if kind is Postgresql else 0)
         label = f"{workload.__name__} {kind.__name__}"

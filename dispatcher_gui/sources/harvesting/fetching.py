@@ -136,7 +136,11 @@ class Fetcher:
             if error.after is None or error.after > self._settings.timeout:
                 raise
             time.sleep(error.after)
-            return self._get_once(url, headers, body, room)
+        except NoAnswerError as error:
+            # A kept connection may be closed just as the request sets out.
+            if not isinstance(error.__cause__, ConnectionError):
+                raise
+        return self._get_once(url, headers, body, room)
 
     def _get_once(self, url: str, headers: dict[str, str], body: bytes, room: int) -> _Reply:
         with self.web.request(self._settings.method, url, headers, body) as reply:
