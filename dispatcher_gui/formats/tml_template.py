@@ -18,7 +18,7 @@ from dispatcher_gui.formats.text import decode, encoder
 from dispatcher_gui.model.errors import DispatcherError, explain
 from dispatcher_gui.model.files import File, split_name
 from dispatcher_gui.model.recipes import Options, Rules, Template
-from dispatcher_gui.model.sandbox import Sandbox
+from dispatcher_gui.model.sandbox import Sandbox, in_any_case
 
 _DECLARED = re.compile(r"""(<(?:meta|\?xml)[^>]+(?:charset|encoding)=["']?)(?!utf-8)[\w-]+""", re.I)
 _TABLE_NAMES = {"rows", "columns", "sheets"}
@@ -33,7 +33,9 @@ class Cells:
         self._cells, self._positions = cells, positions
 
     def __getitem__(self, key: Any) -> Any:
-        return self._cells[self._positions[key] if isinstance(key, str) else key]
+        if isinstance(key, str):
+            key = self._positions[key if key in self._positions else in_any_case(key, self._positions)]
+        return self._cells[key]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._cells)

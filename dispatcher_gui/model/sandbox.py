@@ -1,17 +1,19 @@
 """The Jinja environment that every template runs in."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined, pass_environment
+from jinja2 import Environment, StrictUndefined, Undefined, pass_environment
+from jinja2.filters import do_float, do_int, do_round
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 _POINT = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:,\d{3})+(?=\.|$))?(?:\.\d+)?").fullmatch
 _COMMA = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+),\d+").fullmatch
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}").fullmatch
+_HAS_DIGIT = re.compile(r"\d").search
 _EXACT = Context(prec=100, rounding=ROUND_HALF_UP)
 
 
@@ -21,12 +23,30 @@ class Sandbox(ImmutableSandboxedEnvironment):
         self.filters.update(
             number=number, money=money, percent=percent, date=dated, decimal=decimal, sum=total
         )
+        self.filters.update(int=_reading(do_int), float=_reading(do_float), round=rounded)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         # A column may well be called "items" or "values", which are also methods of a dict.
         if isinstance(obj, dict) and attribute in obj:
             return obj[attribute]
-        return super().getattr(obj, attribute)
+        return _or_in_any_case(super().getattr(obj, attribute), obj, attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        if isinstance(obj, Mapping) and isinstance(argument, str) and argument not in obj:
+            argument = in_any_case(argument, obj)
+        return super().getitem(obj, argument)
+
+
+def in_any_case(name: str, keys: Iterable[object]) -> str:
+    """The one key that differs only in letter case, or else `name`. Databases fold the names of columns."""
+    alike = [key for key in keys if isinstance(key, str) and key.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else name
+
+
+def _or_in_any_case(found: Any, obj: Any, name: str) -> Any:
+    if isinstance(found, Undefined) and isinstance(obj, Mapping):
+        return obj.get(in_any_case(name, obj), found)
+    return found
 
 
 def decimal(value: object) -> Decimal:
@@ -44,6 +64,30 @@ def decimal(value: object) -> Decimal:
     if _COMMA(text):
         return Decimal(text.replace(".", "").replace(",", "."))
     raise ValueError(f'"{value}" is not a number')
+
+
+def _reading(convert: Callable[..., Any]) -> Callable[..., Any]:
+    """Jinja's `int` and `float` make 0 of an amount such as 1,234.50, and say nothing."""
+
+    def read(value: object, *given: Any, **named: Any) -> Any:
+        if (
+            isinstance(value, str)
+            and not (given or named)
+            and convert(value, None) is None
+            and _HAS_DIGIT(value)
+        ):
+            value = decimal(value)
+        return convert(value, *given, **named)
+
+    return read
+
+
+def rounded(value: Any, precision: int = 0, method: Any = "common") -> Any:
+    """Jinja's `round`, able to take a cell."""
+    if isinstance(value, str | Decimal) and method == "common":
+        return Decimal(number(decimal(value), precision, thousands=""))
+    amount: Any = decimal(value) if isinstance(value, str) else value
+    return do_round(amount, precision, method)
 
 
 def _is_blank(value: object) -> bool:

@@ -88,3 +88,32 @@ def test_the_bundled_templates_show_any_table():
     )
     assert grid(convert(CSV, "", report)) == grid(CSV)
     assert text_of(convert(CSV, "", records)).endswith("\n\nitems: =1+1\nUnit price: 1234.5\n")
+
+
+@pytest.mark.parametrize("key", ["id", "ID"])
+def test_a_column_is_found_in_any_letter_case(key):
+    source = "{{ row.ID }}{{ row['ID'] }}{{ row.id }}{{ row['id'] }}{{ rows[0].Id }}"
+    output = convert(file("a.csv", f"{key},b\n2,3\n"), "asc", template(source), {"row": {key: 1}})
+    assert text_of(output) == "11112"
+
+
+def test_an_exact_name_wins_and_two_near_ones_match_nothing():
+    source, fields = file("a.txt", "x"), {"row": {"id": 1, "ID": 2}}
+    assert text_of(convert(source, "asc", template("{{ row.id }}{{ row.ID }}"), fields)) == "12"
+    with pytest.raises(DispatcherError, match="Id"):
+        convert(source, "asc", template("{{ row.Id }}"), fields)
+
+
+def test_an_amount_with_separators_does_not_become_zero():
+    assert filled('{{ "1,234.50"|float }} {{ "$1,234.50"|int }} {{ "12,50"|float }}') == "1234.5 1234 12.5"
+    assert (
+        filled('{{ ""|int }} {{ "n/a"|float }} {{ "7 kg"|int(-1) }} {{ "1e3"|float }}') == "0 0.0 -1 1000.0"
+    )
+    with pytest.raises(DispatcherError, match="7 kg"):
+        filled('{{ "7 kg"|int }}')
+
+
+def test_a_cell_can_be_rounded():
+    assert (
+        filled('{{ "2.345"|round(2) }} {{ 2.26|round(1) }} {{ "2.39"|round(1, "floor") }}') == "2.35 2.3 2.3"
+    )
