@@ -24,6 +24,10 @@ _OTHER_KINDS = {b"Rar!": "a RAR archive", b"7z\xbc\xaf": "a 7-Zip archive", b"\x
 
 
 def members(file: File, rules: Rules, spool: Spool) -> list[File]:
+    return list(each_member(file, rules, spool))
+
+
+def each_member(file: File, rules: Rules, spool: Spool) -> Iterator[File]:
     """One level, each named by its path in the archive. All checks come before anything is unpacked."""
     with file.open() as stream, _opened(stream, file) as archive:
         entries = [(_path(entry), entry) for entry in archive.infolist()]
@@ -31,7 +35,8 @@ def members(file: File, rules: Rules, spool: Spool) -> list[File]:
         _check_totals(file.name, len(entries), sum(entry.file_size for _, entry in entries), rules)
         for path, entry in entries:
             _check_member(file.name, path, entry, spool)
-        return [_unpacked(archive, entry, path, file, spool) for path, entry in entries]
+        for path, entry in entries:
+            yield _unpacked(archive, entry, path, file, spool)
 
 
 def leaves(file: File, rules: Rules, spool: Spool) -> Iterator[File]:

@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from dispatcher_gui.formats.archives import members
+from dispatcher_gui.formats.archives import each_member, members
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.recipes import Piece, Rules
 from tests.support.converting import SPOOL, convert, csv_rows, file, join
@@ -78,3 +78,12 @@ def test_a_bad_archive_fails_with_its_cause():
     for cause, data in causes.items():
         with pytest.raises(DispatcherError, match=cause):
             members(file("a.zip", bytes(data)), Rules(), SPOOL)
+
+
+def test_members_can_be_unpacked_one_at_a_time():
+    whole = zipped({"a.txt": "one", "b.txt": "two"}).read()
+    at = whole.rindex(b"b.txt", 0, whole.index(b"PK\x01\x02")) + 5
+    found = each_member(file("a.zip", whole[:at] + b"??" + whole[at + 2 :]), Rules(), SPOOL)
+    assert next(found).read() == b"one"
+    with pytest.raises(DispatcherError, match=r"b\.txt"):
+        next(found)
