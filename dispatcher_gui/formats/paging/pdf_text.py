@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import closing
 from ctypes import c_double
-from itertools import pairwise
+from itertools import islice, pairwise
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -18,6 +18,8 @@ from dispatcher_gui.model.files import File
 _WORDS = re.compile(r"[^\s\x00]+")
 _HYPHENS = {2: "-", 0xFFFE: "-"}
 """PDFium's marks for a hyphen at the end of a line."""
+_MOST_RULES = 20
+"""A blank page may have a border. More shapes than this are a drawing, or letters turned into outlines."""
 
 
 class Word(NamedTuple):
@@ -29,24 +31,31 @@ class Word(NamedTuple):
 
 
 def text_of(file: File) -> str:
-    """A form feed parts the pages. A picture with no text is owned up to, in its place."""
-    texts, has_text = [], False
+    """A form feed parts the pages. A page that shows something, but has no text, would be lost."""
+    texts = []
     with opened(file) as document:
         for number, page in enumerate(pages(document), 1):
             if document.formenv:
                 page.flatten()  # what was typed in a form is otherwise no part of the page
             with closing(document[number - 1]) as fresh:
                 text = _laid_out(lines_of(fresh))
-                has_text = has_text or bool(text)
-                if not text and any(fresh.get_objects([raw.FPDF_PAGEOBJ_IMAGE])):
-                    text = f"[Page {number} of {file.name} is a picture, and holds no text.]\n"
+                if not text and _is_picture(fresh):
+                    raise _no_text(file, f" on page {number}, which is a scan or a picture")
             texts.append(text)
-    if not has_text:
-        raise DispatcherError(
-            f"{file.name} holds no text: its pages are scans, pictures or blank. Convert it to pdf, tif or "
-            "ps, or have its text recognised (OCR) first."
-        )
+    if not any(texts):
+        raise _no_text(file, "")
     return "\f".join(texts)
+
+
+def _is_picture(page: Any) -> bool:
+    drawn = islice(page.get_objects([raw.FPDF_PAGEOBJ_PATH]), _MOST_RULES, None)
+    return any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])) or any(drawn)
+
+
+def _no_text(file: File, where: str) -> DispatcherError:
+    return DispatcherError(
+        f"{file.name} holds no text{where}. Convert it to pdf, tif or ps, or have its text recognised (OCR) first."
+    )
 
 
 def lines_of(page: Any) -> list[list[Word]]:

@@ -1,12 +1,14 @@
 """Pages as pixels, and TIFF files of them."""
 
 import io
+import shutil
 import struct
 import warnings
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
+from tempfile import TemporaryFile
+from typing import IO, BinaryIO
 
 from PIL import Image, ImageChops, TiffImagePlugin
 from PIL.TiffImagePlugin import TiffImageFile
@@ -50,8 +52,14 @@ def packed(image: Image.Image, dpi: tuple[float, float]) -> Picture:
 
 @contextmanager
 def opened(file: File) -> Iterator[TiffImageFile]:
+    with file.open() as stream, _parsed(stream, file) as tiff:
+        yield tiff
+
+
+@contextmanager
+def _parsed(stream: IO[bytes], file: File) -> Iterator[TiffImageFile]:
     require(file, "tif")
-    with file.open() as stream, warnings.catch_warnings():
+    with warnings.catch_warnings():
         # Pillow only warns of a broken list of pages, and then acts as if the document ended there.
         warnings.filterwarnings("error", "Corrupt EXIF|Truncated File|Possibly corrupt")
         try:
@@ -89,9 +97,21 @@ def frame(tiff: TiffImageFile, index: int, file: File) -> tuple[Image.Image, tup
 
 
 def scanned(file: File) -> Iterator[Picture]:
-    with opened(file) as tiff:
-        for index in range(tiff.n_frames):
-            yield packed(*frame(tiff, index, file))
+    """libtiff counts all the pages whenever it is asked for any but the first, so a copy of the file has its
+    header pointed at each page in turn."""
+    with TemporaryFile() as copy:
+        with file.open() as stream:
+            shutil.copyfileobj(stream, copy)
+        copy.seek(0)
+        start = copy.read(4)
+        size = 8 if b"+" in start else 4  # of a BigTIFF's offsets, and also where the first one stands
+        copy.seek(0)
+        with _parsed(copy, file) as tiff:
+            for index in range(tiff.n_frames):
+                tiff.seek(index)
+                copy.seek(size)
+                copy.write(tiff.tag_v2.offset.to_bytes(size, "little" if start[:2] == b"II" else "big"))
+                yield packed(*frame(tiff, index, file))
 
 
 def scanned_pages(file: File) -> Iterator[Page]:

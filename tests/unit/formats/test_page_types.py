@@ -126,9 +126,25 @@ def test_a_scan_with_no_text_cannot_become_text():
         convert(saved("scan.pdf", scan("L")), "asc")
 
 
-def test_a_scanned_page_among_others_is_owned_up_to():
-    text = text_of(convert(join("m.pdf", typeset("a.pdf", "one"), saved("s.pdf", scan("L"))), "asc"))
-    assert text == "one\n\f[Page 2 of m.pdf is a picture, and holds no text.]\n"
+def test_a_scanned_page_among_others_is_not_lost_on_the_way_to_text():
+    with pytest.raises(DispatcherError, match=r"m.pdf holds no text on page 2"):
+        convert(join("m.pdf", typeset("a.pdf", "one"), saved("s.pdf", scan("L"))), "asc")
+
+
+def test_a_drawing_is_not_lost_on_the_way_to_text_but_a_blank_page_is_no_obstacle():
+    def drawn(lines):
+        return postscript("d.ps", "one").read() + b"9 9 moveto 50 50 lineto stroke\n" * lines + b"showpage\n"
+
+    assert text_of(convert(file("d.ps", drawn(1)), "asc")).split() == ["one"]
+    with pytest.raises(DispatcherError, match="page 2"):
+        convert(file("d.ps", drawn(99)), "asc")
+
+
+@pytest.mark.parametrize("options", [{"big_tiff": True}, {"compression": "group4"}])
+def test_each_page_of_a_scan_is_read_from_its_own_place(options):
+    images = [scan("1", (200 + n, 200)) for n in range(4)]
+    pages = frames(join("all.tif", saved("a.tif", *images, **options), saved("b.tif", images[0])))
+    assert [page.tobytes() for page in pages[:4]] == [image.tobytes() for image in images]
 
 
 def cut(whole, share):
