@@ -14,7 +14,9 @@ from dispatcher_gui.formats.text import decode
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.recipes import Options, Rules
 
-_CHARSET = re.compile(rb"""<meta[^>]+charset\s*=\s*["']?(?!utf|iso-8859-1\b|us-ascii)([\w-]+)""", re.I)
+_CHARSET = re.compile(
+    rb"""<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?(?!utf|iso-8859-1\b|us-ascii)([\w-]+)""", re.I
+)
 
 
 class Htm(Format):

@@ -18,12 +18,14 @@ _PARAGRAPHS = {"p", "h1", "h2", "h3", "h4", "h5", "h6", "blockquote", "pre", "ta
 _LINES = {"div", "li", "tr", "td", "th", "dt", "dd", "caption", "section", "article", "header", "footer"}
 _LINES |= {"address", "center", "form", "main", "nav", "aside", "figure", "figcaption"}
 _SPACE = re.compile(r"[ \t\r\n\f]+")
+_CLOSING = re.compile(r"</(?:body|html)\s*>", re.I)
+"""A browser shows what follows these, such as a second page in the same file. The parser would drop it."""
 _MOST_SPANNED = 5_000_000
 
 
-def _parse(html: str) -> Element:
+def parse(html: str) -> Element:
     parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, no_network=True)
-    root: Element | None = etree.fromstring(html.encode(), parser)
+    root: Element | None = etree.fromstring(_CLOSING.sub("", html).encode(), parser)
     if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
         raise ValueError("its elements are nested too deeply")
     return etree.Element("html") if root is None else root
@@ -31,7 +33,7 @@ def _parse(html: str) -> Element:
 
 def taken_apart(html: str) -> tuple[str, list[str], str]:
     """The title, the styles and scripts of the head, and the body."""
-    root = _parse(html)
+    root = parse(html)
     head = [_markup(e, False) for e in root.iterfind("head/*") if e.tag in ("style", "link", "script")]
     body = ""
     for element in root.iterchildren(etree.Element):
@@ -47,7 +49,7 @@ def _markup(element: Element, tail: bool) -> str:
 
 
 def tables(html: str, name: str, number: int | None) -> Table:
-    every = list(_parse(html).iter("table"))
+    every = list(parse(html).iter("table"))
     if number is not None and not 1 <= number <= len(every):
         raise DispatcherError(f"{name} has {len(every)} tables, so `table = {number}` picks none.")
     stem = split_name(name)[0]
@@ -150,13 +152,14 @@ def _words(cell: Element) -> str:
 
 
 def plain_text(html: str) -> str:
-    text = _flow(_parse(html), True).strip("\n")
+    text = _flow(parse(html), True).strip("\n")
     return text + "\n" if text else ""
 
 
 def _flow(root: Element, with_layout: bool) -> str:
     out: list[str] = []
     owed = preformatted = 0
+    numbers: dict[Element, int] = {}
 
     def add(text: str | None, exact: bool = False) -> None:
         nonlocal owed
@@ -171,6 +174,14 @@ def _flow(root: Element, with_layout: bool) -> str:
             out.append("\n" * (owed - out[-1].endswith("\n")))
         owed = 0
         out.append(text)
+
+    def marker(item: Element) -> str:
+        parent = item.getparent()
+        if parent is None or parent.tag != "ol":
+            return "- "
+        stated = item.get("value") or ("" if parent in numbers else parent.get("start", ""))
+        numbers[parent] = int(stated[:9]) if stated.isdecimal() else numbers.get(parent, 0) + 1
+        return f"{numbers[parent]}. "
 
     walk = etree.iterwalk(root, events=("start", "end", "comment", "pi"))
     for event, element in walk:
@@ -193,7 +204,7 @@ def _flow(root: Element, with_layout: bool) -> str:
             preformatted += 1
             add((element.text or "").removeprefix("\n"))
         else:
-            add({"br": "\n", "li": "- "}.get(str(tag)), exact=True)
+            add(marker(element) if tag == "li" else "\n" * (tag == "br"), exact=True)
             add(element.get("alt") if tag == "img" else element.text)
     return "".join(out).replace(" \n", "\n")
 

@@ -6,7 +6,7 @@ from itertools import chain
 
 from dispatcher_gui.formats.documents import Document, Row, Sheet, Text, merged
 from dispatcher_gui.formats.grids import figure_columns
-from dispatcher_gui.formats.text import pages_of
+from dispatcher_gui.formats.text import pages_of, with_line_feeds
 from dispatcher_gui.model.files import split_name
 from dispatcher_gui.model.recipes import Options
 
@@ -84,7 +84,8 @@ def _table(sheet: Sheet) -> Iterator[str]:
 
 def _rows(batch: Sequence[Row], layout: str) -> str:
     """Escapes all the cells in one go, which is several times faster than one by one."""
-    cells = _escaped("\0".join(map("\0".join, batch))).replace("\n", "<br>").split("\0")
+    text = _escaped("\0".join(map("\0".join, batch)))
+    cells = with_line_feeds(text).replace("\n", "<br>").split("\0")
     if len(cells) != len(batch) * len(batch[0]):  # a cell held a NUL, which no page can
         cells = [_escaped(cell).replace("\0", "\ufffd") for row in batch for cell in row]
     return f"<tr>{layout}</tr>\n" * len(batch) % tuple(cells)

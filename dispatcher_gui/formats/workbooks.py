@@ -40,6 +40,7 @@ _FITS: dict[ColumnKind, Callable[[str], object]] = {
     ),
 }
 _THOUSANDS = re.compile(r"\.\d{3}\0").search
+_IS_HTML = re.compile(rb"\A[\xef\xbb\xbf\xff\xfe\s]*<|(?:^|>)[ \t]*<table[\s>]", re.I | re.M).search
 _DEFAULT_NAME = re.compile(r"(Sheet|Tabelle|Feuil|Hoja|Blad|Foglio) ?1?", re.I).fullmatch
 
 
@@ -60,7 +61,7 @@ class Workbook(Format):
         else:
             from dispatcher_gui.formats.registry import format_of
 
-            is_html = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(b"<")
+            is_html = _IS_HTML(start.replace(b"\0", b""))
             return format_of("htm" if is_html else "tab").read(file, (Table,), conversion)
         return Table(file.name, _chosen(sheets_of(file, conversion), conversion.options.sheet, file.name))
 

@@ -1,6 +1,7 @@
 """The words of an RTF document."""
 
 import re
+from itertools import islice
 
 from striprtf.striprtf import rtf_to_text
 
@@ -12,10 +13,16 @@ from dispatcher_gui.model.files import File
 _CELL, _ROW = "\x1f", "\x1e"
 _MARKS = {"page": "\f", "sect": "\n", "cell": _CELL, "row": _ROW, "nestcell": " ", "nestrow": "\n"}
 _BREAKS = re.compile(rf"\\({'|'.join(_MARKS)})(?![a-z]) ?")
+_DELETED = re.compile(r"\\deleted1?(?![a-z\d])(?:(?!\\plain|\\deleted)[^{}])*+(?=\})")
+"""Words that were struck out while changes were tracked."""
+_NO_CHARSET = re.compile(r"\\f\d+(?![^;]*\\fcharset)")
+"""striprtf would give such a font the character set of the next one, and that one none."""
 
 
 def text_of(file: File) -> str:
-    markup = markup_of(file)
+    markup = _DELETED.sub("", markup_of(file))
+    for start, _, end in islice(groups(markup, "fonttbl"), 1):
+        markup = markup[:start] + _NO_CHARSET.sub("", markup[start:end]) + markup[end:]
     # striprtf passes over text boxes, notes, headers and footers, so they are repeated at the end.
     asides = (
         markup[inside : end - 1] for _, inside, end in groups(markup, "shptxt|footnote|(?:head|foot)er[lrf]?")

@@ -79,3 +79,12 @@ def test_libreoffice_keeps_the_layout_of_joined_documents_and_follows_no_links(t
     texts = page_texts(output)
     assert texts[2].split() == ["shown", "link"] and "Page 4" in texts[3]
     assert texts[5].split() == ["y" * 132] * 66
+
+
+def test_a_font_without_a_character_set_does_not_take_that_of_the_next():
+    markup = r"{\rtf1\ansi\ansicpg1252{\fonttbl{\f0 Arial;}{\f1\fcharset204 Arial;}}\f1\'cf\'f0\f0\'e9}"
+    assert words_of(file("a.rtf", markup)) == "Прé\n"
+
+
+def test_words_that_were_struck_out_in_tracked_changes_are_not_read():
+    assert words_of(file("a.rtf", r"{\rtf1 pay {\deleted\revauthdel1 90}{\revised 70}}")) == "pay 70\n"
