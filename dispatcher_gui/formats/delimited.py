@@ -91,8 +91,14 @@ def dialect_of(lines: Iterable[str], usual: str) -> Dialect:
     first = _parsed(head[:1], delimiter) or _parsed(head, delimiter)
     if first and len(first[0][0]) == 1 and not _fit(head, delimiter, usual)[0]:
         return Dialect(_NONE)
-    line = next((line for line in head if delimiter in line), "")
-    return Dialect(delimiter, 0 < line.count(delimiter) == line.count(delimiter + " "))
+    wide = [line for line in head if delimiter in line][:2]
+    # A comma in a title has a space after it too, so the wider of the first two lines decides.
+    line = max(wide, key=lambda line: len(next(csv.reader([line], delimiter=delimiter))), default="")
+    return Dialect(delimiter, _is_spaced(line, delimiter))
+
+
+def _is_spaced(text: str, delimiter: str) -> bool:
+    return 0 < text.count(delimiter) == text.count(delimiter + " ")
 
 
 def _parsed(lines: list[str], delimiter: str) -> list[tuple[list[str], int]]:
@@ -118,6 +124,9 @@ def _fit(head: list[str], delimiter: str, usual: str) -> tuple[float, bool, int]
         wide = sum(len(row) > 1 for row, _ in rows)
         if wide < 2 or wide * 3 <= (len(rows) - start) * 2 or all(map(is_figure, rows[start][0])):
             return 0, False, 0
+        is_prose = start == 1 and _is_spaced("".join(head), delimiter)  # as in "Smith, John"
+        if is_prose and not any(is_figure(cell) for row, _ in rows for cell in row):
+            return 0, False, 0
     # A tie goes to the type's own delimiter, unless that looks like a decimal comma.
     likely = delimiter == usual and not (delimiter == "," and re.search(r";-?\d+,\d+[^\"]*$", head[-1]))
     return (agreeing + widths.total()) / 2 + (not start) * 0.75, likely, width
@@ -126,21 +135,30 @@ def _fit(head: list[str], delimiter: str, usual: str) -> tuple[float, bool, int]
 def _batches(
     lines: Callable[[], Iterator[str]], dialect: Dialect, guarded: bool, name: str
 ) -> Iterator[Sequence[Row]]:
-    def reader() -> Iterator[list[str]]:
-        source = lines()
+    def reader(mended: bool) -> Iterator[list[str]]:
+        source = _requoted(lines(), dialect.delimiter) if mended else lines()
         if dialect.skip:
             next(filter(str.strip, source))
             source = chain(["\n"], source)  # keeps the line numbers
         return csv.reader(source, delimiter=dialect.delimiter, skipinitialspace=dialect.spaced, strict=True)
 
+    def batches() -> Iterator[list[Row]]:
+        done = 0
+        try:
+            for batch in batched(reader(mended=False)):
+                yield batch
+                done += 1
+        except csv.Error:  # mending is slow, so only a file that needs it has it
+            yield from islice(batched(reader(mended=True)), done, None)
+
     try:
-        for batch in batched(reader()):
+        for batch in batches():
             if guarded and "'" in "".join(map("".join, batch)):
                 yield [[c[1:] if c[:1] == "'" and _runs(c, 1) else c for c in row] for row in batch]
             else:
                 yield batch
     except csv.Error:
-        rows, line = reader(), 1
+        rows, line = reader(mended=True), 1
         with suppress(csv.Error):
             for _ in rows:
                 line = rows.line_num + 1  # type: ignore[attr-defined]
@@ -148,6 +166,20 @@ def _batches(
             f"{name}, line {line}: a quote opens a cell and never closes it, or more text follows the "
             'closing quote. Put the whole cell in quotes, and double each quote inside it ("").'
         ) from None
+
+
+def _requoted(lines: Iterator[str], delimiter: str) -> Iterator[str]:
+    """For cells such as `"Big" Al`, which only begin with a quote, and for spaces after a quoted cell."""
+    end = re.escape(delimiter) + r"\r\n"
+    cell = re.compile(rf'(?<![^{end}])("[^"{end}]+")(?!")((?:[^"{end}]|"[^"{end}]*")+)(?![^{end}])')
+
+    def quoted(found: re.Match[str]) -> str:
+        return '"' + found[0].replace('"', '""') + '"' if found[2].strip() else found[1]
+
+    sound = re.compile(rf'(?<![^{end}])"(?:[^"]|"")*+"(?![^{end}])')
+    for line in lines:
+        mended = cell.sub(quoted, line)
+        yield line if '"' in sound.sub("", mended) else mended  # a quote that is left may be the real close
 
 
 def as_lines(batch: Sequence[Row], delimiter: str, guard: bool, end: str = "\r\n") -> str:

@@ -10,7 +10,9 @@ HEAD = 12
 """How far down a header is looked for."""
 _FIGURE = r"[-+(]?[$€£¥]? ?[-+]?(?:\d+(?:[,.' \xa0\u202f]\d+)*|\.\d+)(?: ?[%$€£)-]|CR)?"
 is_figure = re.compile(rf" *{_FIGURE} *").fullmatch
-_are_figures = re.compile(rf"(?:(?>\d+\n|\d+\.\d+\n| *(?:{_FIGURE} *|-)?\n))*+").fullmatch
+_STAND_IN = r"[-–—?]|(?i:n/?a|null|none|nil|tb[acd]|totals?:?|#[a-z/0]+[!?]?)"
+_AMONG_FIGURES = rf" *(?:{_FIGURE} *|{_STAND_IN})?\n"
+_are_figures = re.compile(rf"(?:(?>\d+\n|\d+\.\d+\n|{_AMONG_FIGURES}))*+").fullmatch
 
 
 def sheet_from(
@@ -35,7 +37,11 @@ def sheet_from(
     if not 0 <= position < len(head) or any(len(_filled(row)) > 1 for row in head[:position]):
         position = header_position(head)
     header = head[position]
-    title = "\n".join(" ".join(filled) for row in head[:position] if (filled := _filled(row)))
+    title = "\n".join(
+        (", " if _is_sentence(row) else " ").join(filled)
+        for row in head[:position]
+        if (filled := _filled(row))
+    )
     is_known, width, count = bool(width), width or _used(header), 0
     first: list[Row] = []
     for count, batch in enumerate(batched(chain(head[position + 1 :], rows)), 1):
@@ -62,6 +68,9 @@ def header_position(head: Sequence[Row]) -> int:
     if all(head[0]) and len(head[0]) == max(map(len, head)) > 1:
         return 0
     counts = [len(_filled(row)) for row in head]
+    below = next((n for n, count in enumerate(counts) if n and count), 0)
+    if _is_sentence(head[0]) and counts[below] > len(head[0]) and _may_be_header(head[below]):
+        return below
     # Lines such as "Account:,1234" are told from a header by the empty row and the wider table below them.
     for n in range(2, len(head) - 1):
         narrower = max(counts[:n]) < min(counts[n], len(head[n + 1])) and counts[n + 1]
@@ -77,6 +86,11 @@ def header_position(head: Sequence[Row]) -> int:
     # Padded to the table's width, a title looks like a header that has only one name.
     telling = apart or (first[0] and (counts[position] > 2 or " " in first[0].strip()))
     return position if telling and _may_be_header(header) else 0
+
+
+def _is_sentence(row: Row) -> bool:
+    """One that was cut at its commas, as "Sales, March" is."""
+    return len(row) > 1 and all(cell.startswith(" ") for cell in row[1:])
 
 
 def _may_be_header(row: Row) -> bool:
@@ -106,10 +120,9 @@ def _squared(batch: list[Row], width: int) -> list[Row]:
 
 
 def figure_columns(batch: Sequence[Row]) -> list[bool]:
-    """Which columns hold only amounts, and so are aligned to the right."""
+    """Which columns hold only amounts, or what stands in for one, and so are aligned to the right."""
     return [
-        (not column[0] or column[0] == "-" or bool(is_figure(column[0])))
-        and any(column)
-        and bool(_are_figures("\n".join(column) + "\n"))
+        bool(_are_figures(column[0] + "\n") and _are_figures("\n".join(column) + "\n"))
+        and any(map(is_figure, column))
         for column in zip(*batch, strict=True)
     ]

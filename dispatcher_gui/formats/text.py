@@ -20,7 +20,13 @@ _SIGNATURES = {
 
 
 def decode(file: File, rules: Rules) -> str:
-    return _recognise(file.read(), file, rules)[0].rstrip(END_OF_FILE)
+    return _without_end_mark(_recognise(file.read(), file, rules)[0])
+
+
+def _without_end_mark(text: str) -> str:
+    """An editor may have put a line end after the Ctrl-Z."""
+    bare = text.rstrip("\r\n")
+    return bare.rstrip(END_OF_FILE) if bare.endswith(END_OF_FILE) else text
 
 
 def encoding_of(file: File, rules: Rules) -> str:
@@ -56,7 +62,7 @@ def lines_of(file: File, rules: Rules) -> Callable[[], Iterator[str]]:
                     last = line
             except UnicodeError:
                 raise _unreadable(file, rules) from None
-            yield last.rstrip(END_OF_FILE)
+            yield _without_end_mark(last)
 
     return lines
 

@@ -131,3 +131,62 @@ tables = st.integers(1, 4).flatmap(
 def test_whatever_table_we_write_reads_back_the_same(data_type, parts):
     rows = [parts[0], *parts[1]]
     assert grid(table(data_type, rows)) == rows
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Имя,Город\nИван Петров,Москва\n", "cp1251"),
+        ("名前,値\n山田太郎,1\n", "shift_jis"),
+        ("Όνομα,Πόλη\nΓιώργος,Αθήνα\n", "cp1253"),
+        ("이름,도시\n홍길동,서울\n", "cp949"),
+    ],
+)
+def test_another_script_is_refused_and_not_read_as_western(text, encoding):
+    with pytest.raises(DispatcherError, match="`encodings`"):
+        decode(file("a.csv", text.encode(encoding)), Rules())
+
+
+@pytest.mark.parametrize(
+    "text", ["£5,£6\n" * 99, "ÅÄÖ,åäö", "PÄÄTÖS;HÄÄYÖ", "————————\n€", "Totaux générés par mois"]
+)
+def test_western_text_that_is_thick_with_accents_or_signs_is_read(text):
+    assert decode(file("a.txt", text.encode("cp1252")), Rules()) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("name\nSmith, John\nDoe, Jane\n", [["name"], ["Smith, John"], ["Doe, Jane"]]),
+        ("Sales\na, b\n1, 2\n", [["a", "b"], ["1", "2"]]),
+        ("Sales, March 2025\na,b,c\n1,2,3\n", [["a", "b", "c"], ["1", "2", "3"]]),
+        ('a, b\n"x, y", 3\n', [["a", "b"], ["x, y", "3"]]),
+        ('a\tb\n"Big" Al\t"x" or "y"\n', [["a", "b"], ['"Big" Al', '"x" or "y"']]),
+        ('a,b\n"x" ,"1,""y"" z"\n', [["a", "b"], ["x", '1,"y" z']]),
+        ("a,b\r\n1,2\r\n\x1a\r\n", [["a", "b"], ["1", "2"]]),
+    ],
+)
+def test_commas_and_quotes_of_ordinary_writing_do_not_upset_the_table(text, rows):
+    assert grid(file("a.csv", text)) == rows
+
+
+def test_a_title_keeps_its_comma():
+    assert (
+        read_table(file("a.csv", "Sales, March\na,b,c\n1,2,3\n"), Options(), Rules()).title == "Sales, March"
+    )
+
+
+def test_a_late_cell_that_begins_with_a_quote_repeats_and_loses_no_row():
+    rows = grid(file("a.csv", "a,b\n" + "".join(f"{n},x\n" for n in range(4500)) + '4500,"Big" Al\n'))
+    assert [row[0] for row in rows[1:]] == [*map(str, range(4501))]
+
+
+def test_amounts_stay_on_the_right_around_one_that_is_missing():
+    text = text_of(convert(file("a.csv", "amount,note\nn/a,none\n5,n/a\n"), "asc"))
+    assert text.splitlines()[2:] == ["   n/a  none", "     5  n/a"]
+
+
+@pytest.mark.parametrize("row", ['"5" pipe, long",3', '"He said "no, thanks" and left",3'])
+def test_a_quoted_cell_whose_inner_quotes_are_single_is_not_cut_in_two(row):
+    with pytest.raises(DispatcherError, match="line 2"):
+        grid(file("a.csv", f"a,b\n{row}\n"))
