@@ -1,13 +1,15 @@
-"""Adds to the end of an existing file, in its own encoding and delimiter, having read only its two ends.
+"""Adds to the end of an existing file, in its own encoding and delimiter, as a rule reading only its two ends.
 
-The ends don't always show whether the last rows belong under the first header. Where they would mislead, the
-last line is given another kind of line end than the first, which no reader of tables minds.
+A part whose last lines could pass for rows of the file's first table is set off by an empty line on each side.
+The next rows of that table then know to bring their header again.
 """
 
 import codecs
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
+from itertools import chain
 from typing import BinaryIO
 
 from msgspec import Struct
@@ -24,7 +26,9 @@ from dispatcher_gui.model.recipes import Options, Rules
 _END = 64 * 1024
 _AS_THEY_ARE = Options(escape_formulas=False)
 _FIRST_LINE_END = re.compile(r'(?:"[^"]*"|[^\r\n])*+(\r\n?|\n)').match
-_LAST_LINE_END = re.compile(r"\r\n\Z|[\r\n]\Z")
+_EMPTY_LINE = r"(?:\n\r?\n|\r\r|\n\r)"
+_ENDS_EMPTY = re.compile(rf"{_EMPTY_LINE}\Z").search
+_HAS_GAP = re.compile(rf"{_EMPTY_LINE}[^\r\n]".encode()).search
 
 
 class _Ending(Struct, frozen=True):
@@ -74,33 +78,18 @@ class Tail:
         self._ending = ending
 
         def write(out: BinaryIO) -> None:
-            put, before, last = encoder(out, ending.encoding, self._name), "", ""
+            put, last = encoder(out, ending.encoding, self._name), ""
             put(ending.line_end * ending.line_is_open)
-            for text in filter(None, self._addition(new, ending)):
-                put(before)
-                before, last = last, text
+            for last in filter(None, self._addition(new, ending)):
+                put(last)
             assert self._ending
-            put(last := self._signed(before + last, self._ending, new) if last else "")
-            self._ending = replace(self._ending, line_is_open=bool(last) and last[-1] not in "\r\n")
+            self._ending = replace(self._ending, line_is_open=_is_open(last))
 
         try:
             return self._spool.create(new.name, write, type_of(new))
         except BaseException:
             self._ending = ending
             raise
-
-    def _signed(self, last: str, ending: _Ending, new: File) -> str:
-        """The end of an addition, with the line end that tells the next one whether to repeat its header."""
-        columns, bare = ending.first_columns, _LAST_LINE_END.sub("", last)
-        if not columns or not any(
-            isinstance(format_of(t or "asc"), Delimited) for t in (self._type, type_of(new))
-        ):
-            return last
-        if ending.columns == columns:
-            return last if bare == last else bare + ending.line_end
-        if not _may_continue(last, len(columns), ending.first_delimiter):
-            return last
-        return bare + ("\n" if ending.line_end == "\r\n" else "\r\n")
 
     def _encoding_to_adopt(self, new: File) -> str:
         """Parts tend to have one producer, so the unread middle is likely to be like the new part."""
@@ -112,12 +101,24 @@ class Tail:
     def _addition(self, new: File, ending: _Ending) -> Iterator[str]:
         kind = format_of(type_of(new) or "asc")
         columns, delimiter = self._header(new) if isinstance(kind, Delimited) else ((), "")
+        if columns and columns == ending.first_columns != ending.columns:
+            self._ending = ending = replace(ending, columns=columns, delimiter=ending.first_delimiter)
+            yield as_lines([columns], ending.delimiter, False, ending.line_end)
         if columns and columns == ending.columns:
             for batch in read_table(new, _AS_THEY_ARE, self._rules).batches():
                 yield as_lines(batch, ending.delimiter, False, ending.line_end)
             return
-        self._ending = replace(ending, columns=columns, delimiter=delimiter)
-        yield from lines_of(new, self._rules)() if kind.extendable else [kind.source_text(new, self._rules)]
+        text = lines_of(new, self._rules) if kind.extendable else lambda: [kind.source_text(new, self._rules)]
+        has_table = ending.first_columns and (
+            columns or isinstance(format_of(self._type or "asc"), Delimited)
+        )
+        last = "".join(deque(text(), 2)) if has_table else ""
+        if last and _may_continue(last, len(ending.first_columns), ending.first_delimiter):
+            self._ending = replace(ending, columns=())
+            yield from chain([ending.line_end], text(), [ending.line_end * (1 + _is_open(last))])
+        else:
+            self._ending = replace(ending, columns=columns, delimiter=delimiter)
+            yield from text()
 
     def _header(self, file: File) -> tuple[Sequence[str], str]:
         """The columns and the delimiter, from whole lines at the start. None if it isn't a table."""
@@ -151,17 +152,31 @@ class Tail:
             encoding += "_le" if data.startswith(codecs.BOM_LE) else "_be"
         columns, delimiter = self._header(ends)
         line_end = first[1] if (first := _FIRST_LINE_END(text)) else "\n"
-        last = _LAST_LINE_END.search(text[-2:])
-        continues = _may_continue(text, len(columns), delimiter) and not (last and last[0] != line_end)
+        is_set_off = _ENDS_EMPTY(text[-4:]) and _has_gap(opener)
+        continues = not is_set_off and _may_continue(text, len(columns), delimiter)
         return _Ending(
             "" if data.isascii() and not declared else encoding,
             line_end,
-            bool(text) and not last,
+            _is_open(text),
             columns if continues else (),
             delimiter,
             columns,
             delimiter,
         )
+
+
+def _is_open(text: str) -> bool:
+    return bool(text) and text[-1] not in "\r\n"
+
+
+def _has_gap(opener: Callable[[], AbstractContextManager[BinaryIO]]) -> bool:
+    """Whether an empty line has text after it. With none, an empty line at the end is only a stray one."""
+    with opener() as stream:
+        seen = b""
+        while block := stream.read(_END):
+            if _HAS_GAP(seen := seen[-4:] + block.replace(b"\0", b"")):  # the zeros of UTF-16
+                return True
+    return False
 
 
 def _may_continue(text: str, width: int, delimiter: str) -> bool:

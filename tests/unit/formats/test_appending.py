@@ -63,7 +63,7 @@ def test_only_the_ends_of_a_large_file_are_read():
 def under_headers(data):
     """Each row with the header above it. A row starts with a digit."""
     header, pairs = None, []
-    for line in data.decode().splitlines():
+    for line in filter(None, data.decode().splitlines()):
         if line[0].isdigit():
             pairs.append((header, line))
         else:
@@ -93,4 +93,24 @@ def test_the_first_header_comes_back_once_after_a_large_table_of_its_width():
     data = first.data
     for part in other, first, first:
         data = appended("all.csv", data, part)
-    assert data.splitlines()[-4:] == [b"8,9", b"a,b", b"1,2", b"1,2"]
+    assert data.splitlines()[-5:] == [b"8,9", b"", b"a,b", b"1,2", b"1,2"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_table_that_is_set_off_stays_so_when_an_editor_saves_the_file(end, encoding):
+    first = file("a.csv", "a,b\n1,2\n")
+    text = appended("all.csv", first.data, file("b.csv", "x,y\n8,9")).decode()
+    assert text == "a,b\n1,2\n\nx,y\n8,9\n\n"
+    data = appended("all.csv", text.replace("\n", end).encode(encoding), first)
+    assert data.decode(encoding).splitlines()[-2:] == ["a,b", "1,2"]
+
+
+@pytest.mark.parametrize("old", [b"a,b\n1,2\n\n", b"a,b\r\n1,2\n", b"a,b\r\n1,2\r\n\r\n\r\n"])
+def test_stray_line_ends_do_not_bring_the_header_back(old):
+    assert appended("all.csv", old, file("a.csv", "a,b\n3,4\n")).count(b"a,b") == 1
+
+
+def test_the_first_table_comes_back_with_its_own_delimiter():
+    data = appended("all.csv", b"a,b\n1,2\n", file("b.csv", "x,y\n8,9\n"), file("c.csv", "a;b\n3;4\n"))
+    assert data.endswith(b"\na,b\n3,4\n")
