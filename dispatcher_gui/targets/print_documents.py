@@ -1,5 +1,6 @@
 """Makes a packet's outputs into one document that the printer accepts."""
 
+import codecs
 import re
 import shutil
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from dispatcher_gui.connections.context import Context
 from dispatcher_gui.connections.printing import ANY_BYTES, PDF, POSTSCRIPT, TEXT, TIFF, Abilities
 from dispatcher_gui.formats import registry
+from dispatcher_gui.formats.text import lines_of
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import CHUNK, File, split_name
 from dispatcher_gui.model.recipes import Options, Piece, Recipe
@@ -32,7 +34,7 @@ def document_for(
         return files[0], _foreign_type(files[0], printer)
     chosen = wanted or _best(files, types, printer)
     if chosen == "asc" and {*types} == {"asc"}:
-        return _end_to_end(files, b"\f", context), TEXT
+        return _end_to_end([_unmarked(file, context) for file in files], b"\f", context), TEXT
     if types == [chosen]:
         return files[0], MEDIA_TYPES[chosen]
     name = f"{split_name(files[0].name)[0]}.{registry.extension(chosen)}"
@@ -67,6 +69,15 @@ def _best(files: Sequence[File], types: Sequence[str], printer: Abilities) -> st
 def _prints_anywhere(file: File) -> bool:
     """Printers cut off long lines, and each has its own idea of what lies beyond ASCII."""
     return file.size <= CHUNK and not _UNSAFE_AS_TEXT.search(file.read())
+
+
+def _unmarked(file: File, context: Context) -> File:
+    """No printer reads UTF-16, and it would print a byte order mark."""
+    with file.open() as stream:
+        if not stream.read(3).startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return file
+    lines = lines_of(file, context.settings.rules)
+    return context.spool.create(file.name, lambda out: out.writelines(map(str.encode, lines())))
 
 
 def _is_in_printers_language(file: File, data_type: str) -> bool:

@@ -64,3 +64,12 @@ def test_a_print_that_may_have_come_out_is_repeated_only_when_asked_for_by_id(ho
         home.run("resubmit", home.packets()[0].id)
         home.once()
         assert (home.states(), len(printer.jobs)) == (["done"], 2)
+
+
+def test_text_saved_as_unicode_reaches_a_raw_port_as_bytes_that_it_can_print(home):
+    home.write("in/note.txt", "Cover note\r\n".encode("utf-16"))
+    order = home.write("order.xml", packet(source("//pc/in/note.txt", to("printer", "line"))))
+    with RawPort() as raw:
+        home.settings(shares={"//pc/in": "in"}, printers={"line": raw.url})
+        home.run("submit", order, "--wait")
+    assert raw.jobs == [b"Cover note\r\n"]
