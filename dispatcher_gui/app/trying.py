@@ -1,5 +1,8 @@
 """Tries things as a form has them, before they are saved."""
 
+import re
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -27,6 +30,7 @@ from dispatcher_gui.model.profiles import compile_pattern
 from dispatcher_gui.model.validation import InvalidError, Problem, validate
 from dispatcher_gui.sources.contract import Found, Look
 from dispatcher_gui.sources.folder import LocalSource
+from dispatcher_gui.sources.mailbox import MailboxSource
 from dispatcher_gui.sources.scanning.scanner import ScanningSource
 
 _SHOWN = 300
@@ -64,8 +68,8 @@ def test(office: Office, group: plugins.Group, table: Mapping[str, Any], trust_h
 
 
 def lists_files(kind: type) -> bool:
-    """Whether it is a folder, here or on a server."""
-    return issubclass(kind, ScanningSource)
+    """Whether it is a folder, here or on a server, or a mailbox."""
+    return issubclass(kind, ScanningSource | MailboxSource)
 
 
 def is_local(kind: type) -> bool:
@@ -74,6 +78,8 @@ def is_local(kind: type) -> bool:
 
 def survey(office: Office, profile: Mapping[str, Any]) -> Survey:
     with _opened(office, "sources", profile.get("source", {})) as source:
+        for problem in source.problems():
+            raise SetupError(re.sub(r"^\w+: ", "", problem).removesuffix(".") + ".")
         try:
             pattern = compile_pattern(profile.get("pattern") or source.default_pattern)
         except ValueError as error:
@@ -84,7 +90,7 @@ def survey(office: Office, profile: Mapping[str, Any]) -> Survey:
 
 
 def preview_profile(
-    rehearsal: Rehearsal, key: str, data: Mapping[str, Any], path: Path | None, office: Office | None = None
+    office: Office, rehearsal: Rehearsal, key: str, data: Mapping[str, Any], path: Path | None
 ) -> Preview:
     """With no `path`, of what its source would give first, or else of its latest packet."""
     try:
@@ -93,7 +99,7 @@ def preview_profile(
         raise SetupError("The profile isn't complete yet. Press Save to see what it lacks.") from error
     if path:
         return preview(rehearsal, path, profile)
-    item = sample(profile, rehearsal.context) or (_latest(office, key) if office else None)
+    item = sample(profile, rehearsal.context) or _latest(office, key)
     if item is None:
         raise SetupError("Nothing is waiting. Choose a file, to see what this profile would make of it.")
     return preview_items(rehearsal, [item], profile)[0]
@@ -126,6 +132,19 @@ def send_test_mail(office: Office, settings: Mapping[str, Any], to: str) -> str:
     return send_test(replace(office.context, settings=parse_settings(settings)), to)
 
 
+def printers(office: Office) -> list[str]:
+    """Those of the settings, and then this computer's own."""
+    own: list[str] = []
+    if sys.platform == "win32":
+        from dispatcher_gui.connections.windows_printer import queue_names
+
+        own = queue_names()
+    else:
+        with suppress(OSError, subprocess.SubprocessError):  # there may be no CUPS
+            own = subprocess.check_output(["lpstat", "-e"], text=True, timeout=_PATIENCE).split()
+    return [*office.settings.printers, *own]
+
+
 def schedule(expression: str, zone: str = "") -> tuple[str, list[str]]:
     """Its sentence, and its next five times."""
     from dispatcher_gui.model.schedules import Schedule
@@ -149,7 +168,11 @@ def backlog(office: Office, profiles: Iterable[Profile]) -> dict[str, int]:
             found[profile.name] = survey(office, profile.data).wanted
 
     with office.read() as connection:
-        new = [p for p in profiles if lists_files(type(p.source)) and not history.has_any(connection, p.key)]
+        new = [
+            p
+            for p in profiles
+            if isinstance(p.source, ScanningSource) and not history.has_any(connection, p.key)
+        ]
     threads = [threading.Thread(target=look, args=(profile,), daemon=True) for profile in new]
     deadline = time.monotonic() + _PATIENCE
     for thread in threads:

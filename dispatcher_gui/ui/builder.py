@@ -65,8 +65,10 @@ class PacketBuilderDialog(Dialog):
             icon_button("Remove this part", self._remove, "delete"),
         ]
         left = boxed(column(self._tree, row(self._add, None, *self._moves, gap=2)))
+        middle = scrolling(self._side)
+        middle.setMinimumWidth(365)
         right = boxed(column(self._partly, self._text, grow=self._text))
-        body = split("", (left, 290), (scrolling(self._side), 370), (right, 480), gap=14)
+        body = split("", (left, 290), (middle, 400), (right, 480), gap=14)
         self.add_button("Check", self._check)
         self.add_button("Preview…", self._preview)
         self.add_button("Submit", self._submit, primary=True).setDefault(False)

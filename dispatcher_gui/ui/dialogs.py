@@ -1,10 +1,13 @@
 """Questions and pickers. None blocks: each calls back, so no event loop ever runs inside another."""
 
+import sys
 from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QPushButton, QWidget
+from PySide6.QtCore import QFileInfo, Qt
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QFileIconProvider, QPushButton, QWidget
 
 from dispatcher_gui.ui.parts import Part, Remark, boxed, button, code_box, column, label, retab, row
 
@@ -74,20 +77,52 @@ def tell(parent: QWidget | None, news: str, more: str) -> Dialog:
     return ask(parent, news, more, {}, leave="Close")
 
 
+class _PlainIcons(QFileIconProvider):
+    """Qt's own looks inside files to tell their types. Closing the ledger's file would drop SQLite's locks."""
+
+    def icon(self, info: QFileInfo | QFileIconProvider.IconType) -> QIcon:
+        if isinstance(info, QFileInfo):
+            info = self.IconType.Folder if info.isDir() else self.IconType.File
+        return super().icon(info)
+
+    def type(self, info: QFileInfo) -> str:
+        return "Folder" if info.isDir() else info.suffix().upper()
+
+
+_plain_icons = cache(_PlainIcons)
+
+
 def pick(
     parent: QWidget, title: str, chosen: Callable[[Path], object], start: Path | str = "", mode: str = "file"
 ) -> None:
-    """`mode` is file, folder or save."""
+    """`mode` is file, folder, save, or name for a file that needn't be there yet."""
     dialog = QFileDialog(parent.window(), title, str(start))
+    if sys.platform == "linux":  # the desktop's picker may run in this process, and look inside files too
+        dialog.setOption(QFileDialog.Option.DontUseNativeDialog)
+        dialog.setIconProvider(_plain_icons())
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     if mode == "save":
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    elif mode == "name":
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
+        dialog.setLabelText(QFileDialog.DialogLabel.Accept, "Choose")
     elif mode == "folder":
         dialog.setFileMode(QFileDialog.FileMode.Directory)
         dialog.setOption(QFileDialog.Option.ShowDirsOnly)
     else:
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-    dialog.fileSelected.connect(lambda path: chosen(Path(path)))
+    dialog.resize(760, 480)
+
+    def picked(path: str) -> None:
+        if Path(path).name.startswith("ledger.db"):
+            tell(
+                parent, "That is Dispatcher's own record", "Opening it could damage it. Choose another file."
+            )
+        else:
+            chosen(Path(path))
+
+    dialog.fileSelected.connect(picked)
     dialog.open()
 
 

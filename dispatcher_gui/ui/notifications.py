@@ -9,6 +9,7 @@ from dispatcher_gui.ledger import notifications
 from dispatcher_gui.ledger.notifications import Notification
 from dispatcher_gui.ui import background, words
 from dispatcher_gui.ui.parts import Remark, button, clipped, column, icon_button, label, row
+from dispatcher_gui.ui.rewording import reworded
 from dispatcher_gui.ui.station import Station
 from dispatcher_gui.ui.table import Cell, Table
 
@@ -60,7 +61,7 @@ class NotificationsTab(QWidget):
             [
                 Cell(words.moment(each.at), "stopped" if each.read else "busy", bold=not each.read),
                 Cell(snapshot.name_of(each.profile), bold=not each.read),
-                Cell(each.message, bold=not each.read),
+                Cell(reworded(each.message), bold=not each.read),
             ]
             for each in self._items.values()
         ]
@@ -80,7 +81,7 @@ class NotificationsTab(QWidget):
 
     def _describe(self) -> None:
         item = self._selected
-        self._whole.say(clipped("\n".join(item.message.splitlines()[:5]), 600) if item else "")
+        self._whole.say(clipped("\n".join(reworded(item.message).splitlines()[:5]), 600) if item else "")
         self._open.setEnabled(bool(item and item.packet))
 
     def _chosen(self) -> None:

@@ -141,6 +141,10 @@ class Combo(QComboBox):
             self.offer([*self._choices, (str(value), value)])
             self.choose(value)
 
+    def showPopup(self) -> None:
+        self.view().setMinimumWidth(min(self.view().sizeHintForColumn(0) + 24, 600))
+        super().showPopup()
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # scrolling a form must not change its values
 

@@ -13,6 +13,7 @@ _PHRASES = {
     r'set `password = "keyring:NAME"` instead': "press Set… beside Password instead",
     r"Run: dispatcher secret set \S+": "Press Set… beside its field to store it.",
     r"press Test in the profile, or run: dispatcher check --trust-host": "press Test, then Trust this server.",
+    r'set done_file = "(.*?)"': r"set “Marker file”, under More options, to \1",
     r", or as \w+ under \[mail\] in settings\.toml": "",
     r'set security = "none" under \[mail\]': "set Encryption to None under [mail]",
 }
@@ -32,7 +33,7 @@ def reworded(text: str, titles: Mapping[str, str] | None = None) -> str:
     def field(match: re.Match[str]) -> str:
         own = ProfileSettings.model_fields.get(match[1])
         title = (titles or {}).get(match[1]) or (own and own.title)
-        return f"“{title}”" if title else match[1]
+        return f"“{title}”" if title else match[0]
 
     for phrase, plain in _PHRASES.items():
         text = re.sub(phrase, plain, text)

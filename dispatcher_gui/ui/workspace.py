@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import Qt, QTimer, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QLabel, QStackedWidget, QTabWidget, QWidget
 
@@ -14,20 +14,32 @@ from dispatcher_gui.model.packets import State
 from dispatcher_gui.ui import dialogs, words
 from dispatcher_gui.ui.actions import TABS, Actions
 from dispatcher_gui.ui.builder import PacketBuilderDialog
+from dispatcher_gui.ui.catalog import CatalogDialog
 from dispatcher_gui.ui.forms.editors import data_types
 from dispatcher_gui.ui.log_view import LogView
 from dispatcher_gui.ui.notifications import NotificationsTab
 from dispatcher_gui.ui.overview import OverviewTab
 from dispatcher_gui.ui.packets.tab import PacketsTab
-from dispatcher_gui.ui.parts import Remark, boxed, button, column, label, named, retab, split
+from dispatcher_gui.ui.parts import (
+    Remark,
+    boxed,
+    button,
+    column,
+    label,
+    named,
+    retab,
+    scroll_to_problem,
+    split,
+)
 from dispatcher_gui.ui.preview import PreviewDialog
 from dispatcher_gui.ui.profiles.connector import kinds
 from dispatcher_gui.ui.profiles.drafts import Drafts
+from dispatcher_gui.ui.profiles.matches import needs_timing
 from dispatcher_gui.ui.profiles.profile_dialog import ProfileDialog
 from dispatcher_gui.ui.profiles.profile_list import ProfileList
 from dispatcher_gui.ui.profiles.profile_tab import ProfileTab
 from dispatcher_gui.ui.profiles.save_bar import SaveBar
-from dispatcher_gui.ui.profiles.source_tab import SourceTab
+from dispatcher_gui.ui.profiles.source_tab import TIMING, SourceTab
 from dispatcher_gui.ui.profiles.target_tab import TargetTab
 from dispatcher_gui.ui.settings import open_settings
 from dispatcher_gui.ui.station import Station
@@ -92,6 +104,7 @@ class Workspace(QWidget):
             actions.recipes: lambda: offer_recipes(
                 self, self.drafts, lambda: self.tabs.setCurrentIndex(PROFILE)
             ),
+            actions.catalog: lambda: CatalogDialog(self, self.station).open(),
             actions.build: lambda: PacketBuilderDialog(self, self.station).open(),
             actions.settings: lambda: open_settings(self, self.station),
             actions.folder: lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(home.root)),
@@ -122,10 +135,12 @@ class Workspace(QWidget):
 
     def _show_first_problem(self) -> None:
         if draft := self.drafts.current:
-            tabs = {("source",): SOURCE, ("targets",): TARGETS}
-            faulty = [tabs.get(problem.where[:1], PROFILE) for problem in draft.problems]  # type: ignore[arg-type]
+            tabs: dict[object, int] = {("source",): SOURCE, ("targets",): TARGETS}
+            tabs |= {(key,): SOURCE for key in TIMING if needs_timing(draft.data)}
+            faulty = [tabs.get(problem.where[:1], PROFILE) for problem in draft.problems]
             if self.tabs.currentIndex() not in faulty:
                 self.tabs.setCurrentIndex(min(faulty))
+            QTimer.singleShot(50, self, lambda: scroll_to_problem(self.tabs.currentWidget()))
 
     def _reveal(self, id: int) -> None:
         self.tabs.setCurrentIndex(PACKETS)
@@ -140,7 +155,7 @@ class Workspace(QWidget):
             key, data = draft.key, draft.data
 
             def rehearse(rehearsal: Rehearsal, path: Path | None) -> Preview:
-                return trying.preview_profile(rehearsal, key, data, path)
+                return trying.preview_profile(self.station.office, rehearsal, key, data, path)
 
             PreviewDialog(self, self.station, draft.name, rehearse, choosing=True).open()
 

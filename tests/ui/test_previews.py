@@ -57,7 +57,11 @@ def test_a_mailboxs_attachment_is_previewed_and_its_mail_stays_unread(home, open
     account = Account(home)
     account.put(letter(subject="Hello"), letter({"a.csv": "a,b\n"}, subject="Orders"))
     home.profile("mail", account.source(after="delete"), named("{{ subject }}.csv"), poll="1h")
-    assert preview_of(open_window()) == "Orders.csv"
+    user = open_window()
+    user.tab("Source Setup")
+    user.click("Connect and list")
+    user.shows_rows("Files in the folder", [["1", "a.csv"]])
+    assert preview_of(user) == "Orders.csv"
     assert account.mails() == {"Hello": set(), "Orders": set()}
 
 

@@ -18,6 +18,14 @@ from dispatcher_gui.ui.station import Station
 
 _CAPITALS = {"starttls", "tls", "ssl", "pdf", "css", "json", "xml", "html", "ntlm", "pcl"}
 _SPELLINGS = {"oauth2": "OAuth2", "xpath": "XPath", "jmespath": "JMESPath", "ps": "PostScript"}
+_IF_EXISTS = {
+    "number": "Number the new one",
+    "backup": "Rename the old one",
+    "append": "Add to its end",
+    "replace": "Replace it",
+    "error": "Report an error",
+}
+_COMMON_TYPES = ("pdf", "xlsx", "csv", "htm", "asc")
 _SHORT = 200
 
 
@@ -93,7 +101,7 @@ class LineEditor(Editor):
             return {"duration": format_duration, "size": format_size}.get(widget or "", "{:g}".format)(
                 default
             )
-        return ""
+        return "Required" if self.field.required else ""
 
     @property
     def _preset(self) -> str:
@@ -127,7 +135,7 @@ class LineEditor(Editor):
             self.enter(path.relative_to(base).as_posix() if base in path.parents else str(path))
 
         # Never the field's own path: a picker that opens on a dead share would hang the window.
-        mode = "folder" if widget == "folder" else "file"
+        mode = "folder" if widget == "folder" else "name" if self.field.key == "path" else "file"
         dialogs.pick(self, f"Choose: {self.field.title}", chosen, base, mode)
 
 
@@ -195,7 +203,7 @@ def data_types() -> list[tuple[str, str]]:
     from dispatcher_gui.model.errors import SetupError
 
     found = []
-    for name in registry.names():
+    for name in dict.fromkeys([*_COMMON_TYPES, *registry.names()]):
         with suppress(SetupError):
             found.append((f"{registry.title(name).partition(' (')[0]} ({name})", name))
     return found
@@ -205,6 +213,8 @@ class ChoiceEditor(Editor):
     def __init__(self, field: Field, station: Station) -> None:
         super().__init__(field, station)
         names = field.shape.names or map(choice_in_words, field.shape.choices)
+        if field.key == "if_exists":
+            names = tuple(_IF_EXISTS.get(each, each) for each in field.shape.choices)
         choices: list[tuple[str, Any]] = [*zip(names, field.shape.choices, strict=True)]
         if field.shape.widget == "data_type":
             choices = data_types()
@@ -237,6 +247,8 @@ class ChoiceEditor(Editor):
         )
         own = dict(zip(rest[::2], rest[1::2], strict=True)).get(str(self.combo.value), "")
         text = before + own[:1].upper() + own[1:]
+        if self.field.key == "convert":
+            text = "" if self.combo.value else "The file is passed on unchanged."
         self.help.say(re.sub(r"\bBlank\b", self.combo.itemText(0), text).replace("`", "").strip())
 
     def get(self) -> Any:

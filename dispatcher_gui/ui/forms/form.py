@@ -13,7 +13,7 @@ from dispatcher_gui.ui.forms.editors import ChoiceEditor, Editor, FlagEditor, Li
 from dispatcher_gui.ui.forms.schedule import ScheduleEditor
 from dispatcher_gui.ui.forms.secret import ReferencesEditor, SecretEditor
 from dispatcher_gui.ui.forms.shapes import Field, Shape, fields_of
-from dispatcher_gui.ui.forms.suggestions import PatternEditor, WordingEditor
+from dispatcher_gui.ui.forms.suggestions import BY_LABEL
 from dispatcher_gui.ui.parts import (
     Combo,
     Remark,
@@ -48,10 +48,8 @@ def editor_for(field: Field, station: Station) -> Editor:
         kind = _BY_KIND[shape.kind]
     elif shape.widget in _BY_WIDGET:
         kind = _BY_WIDGET[shape.widget]
-    elif field.key == "pattern":
-        kind = PatternEditor
-    elif shape.widget == "text" and field.key in ("filename", "subject", "title"):
-        kind = WordingEditor
+    elif (field.key, field.title) in BY_LABEL:
+        kind = BY_LABEL[field.key, field.title]
     return kind(field, station)
 
 

@@ -5,6 +5,8 @@ from typing import ClassVar
 
 from PySide6.QtWidgets import QMenu
 
+from dispatcher_gui.app import trying
+from dispatcher_gui.ui import background
 from dispatcher_gui.ui.forms.editors import LineEditor
 from dispatcher_gui.ui.forms.shapes import Field
 from dispatcher_gui.ui.parts import button, named
@@ -24,10 +26,17 @@ class SuggestingEditor(LineEditor):
         layout.addWidget(self._button)
 
     def _offer(self) -> None:
+        self._pop_up(self.usual)
+
+    def _pop_up(self, choices: Mapping[str, str]) -> None:
         menu = QMenu(self)
         menu.aboutToHide.connect(menu.deleteLater)
-        for title, text in self.usual.items():
-            menu.addAction(title).triggered.connect(lambda _=False, text=text: self.use(text))
+        for title, text in choices.items():
+            menu.addAction(title.replace("&", "&&")).triggered.connect(
+                lambda _=False, text=text: self.use(text)
+            )
+        if not choices:
+            menu.addAction("None was found").setEnabled(False)
         menu.popup(self._button.mapToGlobal(self._button.rect().bottomLeft()))
 
     def use(self, text: str) -> None:
@@ -46,6 +55,28 @@ class PatternEditor(SuggestingEditor):
         "Zip archives": r".*\.zip",
         "Names that start with “invoice”": "invoice.*",
         "Names that contain “invoice”": ".*invoice.*",
+    }
+
+
+class PrinterEditor(SuggestingEditor):
+    verb = "Choose"
+
+    def _offer(self) -> None:
+        def found(names: list[str]) -> None:
+            self._pop_up({name: name for name in names})
+
+        office = self.station.office
+        background.run(self, lambda: trying.printers(office), found, lambda _: found([]), "printers")
+
+
+class DatabaseEditor(SuggestingEditor):
+    verb = "Examples"
+    usual: ClassVar = {
+        "SQL Server": "mssql://db.example.com/sales",
+        "PostgreSQL": "postgresql://db.example.com/sales",
+        "MySQL or MariaDB": "mysql://db.example.com/sales",
+        "Oracle": "oracle://db.example.com/?service_name=sales",
+        "A SQLite file": "sqlite:///sales.db",
     }
 
 
@@ -68,3 +99,14 @@ class WordingEditor(SuggestingEditor):
             self.line.end(False)
         self.line.insert(text)
         self.line.setFocus()
+
+
+BY_LABEL: dict[tuple[str, str], type[SuggestingEditor]] = {
+    ("pattern", "File pattern"): PatternEditor,
+    ("printer", "Printer"): PrinterEditor,
+    ("url", "Database"): DatabaseEditor,
+    ("filename", "File name"): WordingEditor,
+    ("subject", "Subject"): WordingEditor,
+    ("title", "Title"): WordingEditor,
+}
+"""By a field's key and title, since one key means different things in different forms."""

@@ -14,6 +14,7 @@ from dispatcher_gui.model.packets import Kind, State
 from dispatcher_gui.ui import background, dialogs, words
 from dispatcher_gui.ui.dialogs import TextDialog
 from dispatcher_gui.ui.parts import Part, boxed, button, clipped, column, label, named, row, scrolling
+from dispatcher_gui.ui.rewording import reworded
 from dispatcher_gui.ui.station import Station
 from dispatcher_gui.ui.table import Table
 from dispatcher_gui.ui.theme import icon
@@ -84,7 +85,9 @@ class DetailPane(QStackedWidget):
         yield label(" · ".join(facts), "muted", wrap=True)
         if packet.error:
             cause = named(
-                label(clipped(packet.error), "alarm" if packet.state == State.ERROR else "note", True),
+                label(
+                    clipped(reworded(packet.error)), "alarm" if packet.state == State.ERROR else "note", True
+                ),
                 "Cause",
             )
             cause.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)

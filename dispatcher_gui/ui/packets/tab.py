@@ -142,6 +142,7 @@ class PacketsTab(QWidget):
         self._all.setEnabled(bool(self._station.snapshot.counts[State.ERROR]))
 
     def _resubmit_ids(self, ids: Sequence[int]) -> None:
+        self.table.setFocus()  # or it would jump to the log, when the button is disabled
         self._station.do("Nothing was resubmitted", lambda: self._station.console.resubmit(ids))
 
     def _discard_ids(self, ids: Sequence[int]) -> None:

@@ -98,8 +98,12 @@ class Matches(QWidget):
             if total
             else ""
         )
-        rows = [_row(number + 1, found) for number, found in enumerate(survey.shown)]
-        self.table.fill(rows, empty="The folder is empty.")
+        is_mail = self._profile["source"]["type"] == "mailbox"
+        undecoded = "Its mail's date" if is_mail else "No date in name"
+        rows = [_row(number + 1, found, undecoded) for number, found in enumerate(survey.shown)]
+        self.table.fill(
+            rows, empty="No recent mail has an attachment." if is_mail else "The folder is empty."
+        )
         self.table.clearSpans()
         for number, found in enumerate(survey.shown):
             if not found.wanted:
@@ -109,12 +113,12 @@ class Matches(QWidget):
             self._again.start(2000)
 
 
-def _row(number: int, found: Found) -> list[Cell | str]:
+def _row(number: int, found: Found, undecoded: str) -> list[Cell | str]:
     date = f"{datetime.fromtimestamp(found.date):%Y-%m-%d %H:%M}" if found.date else ""
     if not found.wanted:
         return [
             Cell("", "close"),
             *(Cell(text, colour=GREY) for text in (found.name, words.sentence(found.why), "")),
         ]
-    remark = words.sentence(found.why) or ("Date in its name" if found.decoded else "No date in name")
+    remark = words.sentence(found.why) or ("Date in its name" if found.decoded else undecoded)
     return [Cell(str(number), "waiting" if found.wait else "done"), found.name, date, remark]

@@ -1,18 +1,20 @@
 """Profile Setup: the profile at a glance, with Edit at the top."""
 
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from dispatcher_gui.app import editing
+from dispatcher_gui.app import editing, trying
 from dispatcher_gui.app.editing import Data, Document
+from dispatcher_gui.engine import items
 from dispatcher_gui.model import plugins
 from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.model.units import format_duration
 from dispatcher_gui.model.validation import Problem
-from dispatcher_gui.ui import background, words
+from dispatcher_gui.ui import background, dialogs, words
 from dispatcher_gui.ui.dialogs import TextDialog
 from dispatcher_gui.ui.forms.editors import choice_in_words
 from dispatcher_gui.ui.forms.form import LABELS
@@ -33,11 +35,18 @@ class ProfileTab(QWidget):
         self._drafts, self._station = drafts, drafts.station
         self._edit = button("Edit", self.edit, "edit")
         self._as_text = button("Edit as text…", self._edit_text)
+        self._hand_in = button("Send a file…", self._choose_file)
+        self._schedules: dict[str, str] = {}
         self._problem, self._facts = Remark("alarm"), column()
         self._shown: list[tuple[str, str]] = []
         self._card: QWidget | None = None
         page = column(
-            row(self._edit, self._as_text, None), self._problem, self._facts, None, margin=18, gap=14
+            row(self._edit, self._as_text, None, self._hand_in),
+            self._problem,
+            self._facts,
+            None,
+            margin=18,
+            gap=14,
         )
         self.setLayout(column(scrolling(page, widest=860)))
         for signal in drafts.loaded, drafts.edited, drafts.checked, self._station.changed:
@@ -47,6 +56,7 @@ class ProfileTab(QWidget):
         draft, snapshot = self._drafts.current, self._station.snapshot
         self._edit.setEnabled(bool(draft and not draft.document.fault))
         self._as_text.setEnabled(bool(draft and not draft.is_edited))
+        self._hand_in.setEnabled(bool(draft and not draft.is_edited and not draft.document.fault))
         standing = snapshot.profiles.get(draft.key) if draft else None
         outage = snapshot.outages.get(f"source of {self._drafts.key}")
         own = (
@@ -60,10 +70,37 @@ class ProfileTab(QWidget):
             self._problem.say(
                 reworded((standing.problem if standing else "") or (outage.error if outage else ""))
             )
-        facts = [*_facts(draft.data)] if draft and not draft.document.fault else []
+        facts = [*_facts(draft.data, self._describe)] if draft and not draft.document.fault else []
         if facts != self._shown:
             self._shown = facts
             self._lay_out(facts)
+
+    def _describe(self, expression: str) -> str:
+        """A schedule shows as written until its sentence is ready."""
+
+        def described(found: tuple[str, list[str]]) -> None:
+            self._schedules[expression] = found[0]
+            self._show()
+
+        if expression not in self._schedules:
+            self._schedules[expression] = expression
+            background.run(self, lambda: trying.schedule(expression), described, lambda _: None)
+        return self._schedules[expression]
+
+    def _choose_file(self) -> None:
+        station, draft = self._station, self._drafts.current
+        assert draft
+
+        def send(path: Path) -> str:
+            office = station.office
+            profile = office.profiles.require(draft.key)
+            [id] = office.submit([items.read(path, profile, office.context.spool)], profile)
+            return station.console.dispatch([draft.key], f"{path.name} is packet {id}.")
+
+        def chosen(path: Path) -> None:
+            station.do("It wasn't sent", lambda: send(path))
+
+        dialogs.pick(self, f"Send a file to the targets of {draft.name}", chosen)
 
     def _lay_out(self, facts: list[tuple[str, str]]) -> None:
         if self._card:
@@ -124,7 +161,7 @@ def edit_as_text(
     TextDialog(parent, document.path.name, text or document.text, "Save", keep).open()
 
 
-def _facts(data: Data) -> Iterator[tuple[str, str]]:
+def _facts(data: Data, describe: Callable[[str], str]) -> Iterator[tuple[str, str]]:
     kind = source_kind(data)
     usual = {
         "name": "As its file",
@@ -135,7 +172,9 @@ def _facts(data: Data) -> Iterator[tuple[str, str]]:
     if data.get("cron"):
         usual["poll"] = "By its schedule"
     for field in fields_of(ProfileSettings):
-        if field.key in data or field.key in usual:
+        if field.shape.widget == "cron" and data.get(field.key):
+            yield field.title, describe(str(data[field.key]))
+        elif field.key in data or field.key in usual:
             yield field.title, _in_words(field, data.get(field.key, usual.get(field.key)))
     targets = data.get("targets")
     yield "Source", _place("sources", data.get("source"))
