@@ -36,6 +36,8 @@ class Closer:
     def close(self) -> None:
         while batch := self._take(Stage.CLOSING):
             self._finish(batch, first_time=True)
+            if len(batch) < BATCH and not any(packet.parent for packet in batch):
+                break
 
     def settle_late(self) -> None:
         """For packets that were discarded, or that ended while their source couldn't be reached."""

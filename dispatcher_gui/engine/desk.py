@@ -25,6 +25,8 @@ from dispatcher_gui.model.outcomes import Policy
 from dispatcher_gui.sources.contract import Source
 from dispatcher_gui.targets.contract import Target
 
+_GATHER = 0.1
+
 
 class Desk:
     def __init__(
@@ -131,8 +133,9 @@ class Desk:
         if not all(plan.outgoing for plan in plans):
             self.sent()
 
-    def sent(self) -> None:
-        self.site.pool.run(self._closer.close)
+    def sent(self, more_follows: bool = False) -> None:
+        """While messages stream out one by one, their packets are closed in groups."""
+        self.site.pool.run(self._closer.close, _GATHER if more_follows else 0)
 
     def close_now(self) -> None:
         """For a clean stop: what has been delivered is also put away."""

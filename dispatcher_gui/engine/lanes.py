@@ -217,7 +217,7 @@ class Lane:
         site.insist(lambda: site.ledger.db.write_together(sending.record, results))
         if report.untried or holds_line:
             self._give_back(report.untried)
-        self.desk.sent()
+        self.desk.sent(more_follows=bool(self._in_hand) and not self._in_batches)
         if any(result.children for result in results):
             site.look_again()
 

@@ -86,7 +86,7 @@ class ShareTarget(LandingTarget[ShareSettings]):
                 spelt.append(replace(shipment, request=(path, if_exists)))
             return super().stage(spelt)
 
-    def land(self, intents: Sequence[Intent]) -> list[Outcome]:
+    def land(self, intents: Sequence[Intent]) -> list[Outcome | None]:
         with closing(self.files):
             return super().land(intents)
 

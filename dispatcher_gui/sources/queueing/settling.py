@@ -55,7 +55,9 @@ def _outcome(tables: Tables, ending: Ending) -> Outcome:
 def _is_ours(tables: Tables, row: Row, receipt: Receipt) -> bool:
     """Not if it has since been set back to new, or its id has gone to another row."""
     queue = tables.queue
-    if receipt.mark and queue.note(row) == receipt.mark:
+    # An instance that woke from a pause may have marked it again, with the same beginning.
+    mark = receipt.mark if receipt.ended else receipt.mark.rpartition("-")[0]
+    if mark and (queue.note(row) or "").startswith(mark):
         return True
     if tables.history:
         return not receipt.mark and tables.content(row) == receipt.content
