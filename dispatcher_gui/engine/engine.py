@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Collection
+from concurrent.futures import Future
 
 from dispatcher_gui.engine.lock import HomeLock
 from dispatcher_gui.engine.pool import report
@@ -29,6 +30,7 @@ class Engine:
         self._lock = None if settings.ledger else HomeLock(home)
         self._shift: Shift | None = None
         self._stirred, self._stopping = threading.Event(), threading.Event()
+        self._begun: Future[None] = Future()
         # A thread of its own, so that the engine answers even when the pool is all busy.
         self._steward = threading.Thread(target=self._attend, name="steward", daemon=True)
 
@@ -36,12 +38,12 @@ class Engine:
         """Raises `BusyError` if another engine holds the home, and its ledger is SQLite."""
         if self._lock:
             self._lock.acquire()
-        try:
-            self._shift = self._begin_shift()
-        except BaseException:
-            self._unlock()
-            raise
         self._steward.start()
+        try:
+            self._begun.result()
+        except BaseException:
+            self.stop()
+            raise
 
     def stop(self) -> None:
         """Lets what is in flight finish."""
@@ -81,6 +83,13 @@ class Engine:
             self._lock.release()
 
     def _attend(self) -> None:
+        # Begun here, where no Ctrl-C can leave it half made.
+        try:
+            self._shift = self._begin_shift()
+        except BaseException as error:
+            self._begun.set_exception(error)
+            return
+        self._begun.set_result(None)
         said = ""
         while True:
             stirred = self._stirred.wait(_LISTEN)
