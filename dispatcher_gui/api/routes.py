@@ -21,6 +21,7 @@ from dispatcher_gui.model.jobs import (
     Fault,
     Job,
     JobError,
+    Opened,
     Results,
     Search,
     Start,
@@ -115,7 +116,7 @@ def update_job(jobs: Here, job: str, word: Annotated[Update | None, Body()] = No
 @router.post("/jobs/{job}/sub-jobs", operation_id="prepareSubJob", status_code=201)
 def prepare_sub_job(
     jobs: Here, job: str, wish: Annotated[SubJob | None, Body()] = None, key: Key = None
-) -> Started:
+) -> Opened:
     """Opens a job under this one, which then ends only when that has."""
     return jobs.prepare_sub_job(job, (wish or SubJob()).keyed(key))
 

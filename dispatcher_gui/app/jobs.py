@@ -11,10 +11,11 @@ from sqlalchemy import Connection
 from dispatcher_gui.app.office import Office
 from dispatcher_gui.engine.jobs import Jobs
 from dispatcher_gui.formats import job_messages
-from dispatcher_gui.ledger import catalog, holdings
+from dispatcher_gui.ledger import catalog, holdings, jobs
+from dispatcher_gui.ledger.history import Filter
 from dispatcher_gui.model.errors import DispatcherError, SetupError, printable
 from dispatcher_gui.model.files import File
-from dispatcher_gui.model.jobs import Fault, JobError, Process, Result, Results
+from dispatcher_gui.model.jobs import Fault, Job, JobError, Process, Result, Results
 from dispatcher_gui.model.packages import Holder, Package
 from dispatcher_gui.model.packets import IMPORTED, Kind
 from dispatcher_gui.model.validation import InvalidError, Problem, validate
@@ -30,6 +31,15 @@ def jobs_of(office: Office) -> Jobs:
 def uuid_of(office: Office, job: str) -> str:
     """People may also name a job by its packet's number."""
     return office.detail(int(job)).summary.uid if job.isdecimal() else job
+
+
+def every_job(office: Office, wanted: Filter) -> Iterator[Job]:
+    """Oldest first."""
+    with office.read() as connection:
+        after = 0
+        while page := jobs.listed(connection, wanted, after, 1000):
+            yield from page
+            after = page[-1].id
 
 
 def holders_of(office: Office, wanted: str) -> list[Holder]:

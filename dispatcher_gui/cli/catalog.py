@@ -47,7 +47,7 @@ def export(ctx: typer.Context) -> None:
 
 
 def feed(ctx: typer.Context) -> None:
-    """Queue the whole catalog for the other sites, as a new one needs."""
+    """Queue the whole catalog for the other sites. A new one needs that."""
     from dispatcher_gui.app.jobs import feed_everything
     from dispatcher_gui.app.office import Office
 

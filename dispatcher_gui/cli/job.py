@@ -109,7 +109,7 @@ def sub_job(
 
 @group.command("store")
 def store(ctx: typer.Context, files: Annotated[list[Path], typer.Argument(metavar="FILE")]) -> None:
-    """Store result messages (XML), all or none, and end their jobs."""
+    """Store result messages, all or none, and end their jobs."""
     from dispatcher_gui.app.jobs import read_results
     from dispatcher_gui.formats.job_messages import checked
     from dispatcher_gui.model.jobs import Results
@@ -157,21 +157,14 @@ def list_jobs(
     as_json: Json = False,
 ) -> None:
     """List jobs, oldest first."""
-    from dispatcher_gui.formats.job_messages import checked
-    from dispatcher_gui.model.jobs import Search
+    from dispatcher_gui.app.jobs import every_job
+    from dispatcher_gui.app.office import Office
 
-    def every(jobs: "Jobs") -> Iterator["Job"]:
-        wanted = checked(
-            Search, {"state": state or [], "profile": profile or [], "search": search, "limit": 1000}
-        )
-        while page := jobs.find(wanted):
-            yield from page
-            wanted = wanted.model_copy(update={"after": page[-1].id})
-
-    with _opened(ctx) as (jobs, _):
+    with Office(ctx.obj) as office:
+        found = every_job(office, filters.chosen(office, state, profile, search, None))
         if as_json:
-            return say_json_array(map(_plain, every(jobs)))
-        rows = [*map(_row, every(jobs))]
+            return say_json_array(map(_plain, found))
+        rows = [*map(_row, found)]
     return say_table(rows) if rows else warn("No jobs.")
 
 

@@ -33,6 +33,7 @@ from dispatcher_gui.model.jobs import (
     Fault,
     Job,
     JobError,
+    Opened,
     Results,
     Search,
     Start,
@@ -151,7 +152,7 @@ class Jobs:
     def update(self, job: str, word: Update) -> None:
         self.ledger.db.write(lambda connection: attempts.report(connection, job, word, time.time()))
 
-    def prepare_sub_job(self, parent: str, wish: SubJob) -> Started:
+    def prepare_sub_job(self, parent: str, wish: SubJob) -> Opened:
         return self.ledger.db.write(
             lambda connection: attempts.prepare(connection, parent, wish, time.time())
         )
@@ -207,7 +208,9 @@ class Jobs:
         except DispatcherError as error:
             raise JobError(Fault.UNKNOWN_PROFILE, str(error)) from None
         with self.ledger.db.read() as connection:
-            return jobs.listed(connection, search, keys)
+            return jobs.listed(
+                connection, history.Filter(search.state, keys, search.search), search.after, search.limit
+            )
 
     def holders(self, file: str) -> list[Holder]:
         with self.ledger.db.read() as connection:

@@ -5,7 +5,7 @@ import os
 from datetime import UTC, datetime
 from functools import partial
 
-from dispatcher_gui.formats.archives import members
+from dispatcher_gui.formats.archives import each_member
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import CHUNK, File, Spool, split_name
 from dispatcher_gui.model.packages import Finding, Member, Package
@@ -34,7 +34,7 @@ def describe(file: File, rules: Rules, spool: Spool) -> Finding:
         check("archive_depth", depth)
         listed: list[Member] = []
         nested: dict[str, Finding] = {}
-        for inner in members(archive, rules, spool) if _is_package(archive) else ():
+        for inner in each_member(archive, rules, spool) if _is_package(archive) else ():
             for key, amount in ("archive_members", 1), ("archive_size", inner.size):
                 used[key] += amount
                 check(key, used[key])

@@ -16,7 +16,7 @@ from dispatcher_gui.ledger.progress import roll_up
 from dispatcher_gui.ledger.schema import Stage, deliveries, job_keys, packets
 from dispatcher_gui.ledger.store import note, reserve, signal
 from dispatcher_gui.ledger.trends import REPORTS
-from dispatcher_gui.model.jobs import Fault, JobError, Result, Started, SubJob, Update
+from dispatcher_gui.model.jobs import Fault, JobError, Opened, Result, SubJob, Update
 from dispatcher_gui.model.packages import Finding, Findings
 from dispatcher_gui.model.packets import Item, Kind, State
 
@@ -38,7 +38,7 @@ def report(connection: Connection, job: str, word: Update, now: float) -> None:
         signal(connection)
 
 
-def prepare(connection: Connection, parent: str, wish: SubJob, now: float) -> Started:
+def prepare(connection: Connection, parent: str, wish: SubJob, now: float) -> Opened:
     row = jobs.find(connection, parent)
     attempt = _open(row, _attempt(connection, row, wish.attempt))
     _heard(connection, attempt, now)
@@ -51,7 +51,7 @@ def prepare(connection: Connection, parent: str, wish: SubJob, now: float) -> St
         if key:
             connection.execute(insert(job_keys).values(key=key, packet=id, digest=""))
     uid, delivery = connection.execute(select(_p.uid, _d.id).join(deliveries).where(_p.id == id)).one()
-    return Started(job_id=uid, attempt=delivery)
+    return Opened(job_id=uid, attempt=delivery)
 
 
 def finalize(connection: Connection, results: Sequence[Result], for_sites: bool, now: float) -> int:

@@ -17,7 +17,7 @@ from dispatcher_gui.ledger.schema import deliveries, job_keys, lanes, packets
 from dispatcher_gui.ledger.spool import SpoolFolder
 from dispatcher_gui.ledger.store import signal
 from dispatcher_gui.model.files import File
-from dispatcher_gui.model.jobs import Fault, Job, JobError, Search, Tree
+from dispatcher_gui.model.jobs import Fault, Job, JobError, Tree
 from dispatcher_gui.model.packets import SUBMITTED, Item
 
 _p, _d = packets.c, deliveries.c
@@ -77,12 +77,9 @@ def read(connection: Connection, job: str) -> Job:
     return Job(**_described(connection, [find(connection, job)])[0])
 
 
-def listed(connection: Connection, search: Search, profiles: Sequence[str]) -> list[Job]:
-    wanted = history.Filter(search.state, profiles, search.search)
-    query = _JOBS.where(
-        _p.id > search.after, *history.conditions(wanted, connection.dialect.name == "sqlite")
-    )
-    rows = connection.execute(query.order_by(_p.id).limit(search.limit)).all()
+def listed(connection: Connection, wanted: history.Filter, after: int, most: int) -> list[Job]:
+    query = _JOBS.where(_p.id > after, *history.conditions(wanted, connection.dialect.name == "sqlite"))
+    rows = connection.execute(query.order_by(_p.id).limit(most)).all()
     return [Job(**values) for values in _described(connection, rows)]
 
 

@@ -120,7 +120,12 @@ class Results(Wire):
 
 class Started(Wire):
     job_id: str
-    attempt: int | None = Field(None, description="Of a sub-job.")
+
+
+class Opened(Started):
+    """A sub-job."""
+
+    attempt: int
 
 
 class Stored(Wire):
