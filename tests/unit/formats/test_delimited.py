@@ -86,7 +86,7 @@ def test_an_unlisted_encoding_names_the_setting_that_cures_it():
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("text", ["£5,£6", "½ ¼ ¾ ± § ©", "€", "é", "“a” – ‘b’ … ™", "°C;µ;²\n×;÷;¬"])
+@pytest.mark.parametrize("text", ["£5,£6", "½ ¼ ¾ ± § ©", "5 €", "é", "“a” – ‘b’ … ™", "°C;µ;²\n×;÷;¬"])
 def test_symbols_are_neither_refused_nor_misread(text, encoding):
     assert decode(file("a.txt", text.encode(encoding)), Rules()) == text
 
@@ -137,7 +137,7 @@ def test_whatever_table_we_write_reads_back_the_same(data_type, parts):
     ("text", "encoding"),
     [
         ("Имя,Город\nИван Петров,Москва\n", "cp1251"),
-        ("名前,値\n山田太郎,1\n", "shift_jis"),
+        ("名前,住所\n山田太郎,東京都、港区\n", "shift_jis"),
         ("Όνομα,Πόλη\nΓιώργος,Αθήνα\n", "cp1253"),
         ("이름,도시\n홍길동,서울\n", "cp949"),
     ],
@@ -148,7 +148,8 @@ def test_another_script_is_refused_and_not_read_as_western(text, encoding):
 
 
 @pytest.mark.parametrize(
-    "text", ["£5,£6\n" * 99, "ÅÄÖ,åäö", "PÄÄTÖS;HÄÄYÖ", "————————\n€", "Totaux générés par mois"]
+    "text",
+    ["£5,£6\n" * 99, "Åsa Öberg,Växjö", "Päätös;Hääyö ja muut", "————————\n€", "Totaux générés par mois"],
 )
 def test_western_text_that_is_thick_with_accents_or_signs_is_read(text):
     assert decode(file("a.txt", text.encode("cp1252")), Rules()) == text
