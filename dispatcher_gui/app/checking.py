@@ -1,9 +1,11 @@
 """Finds what is wrong with a home, or with task packets, before anything is sent."""
 
+import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -15,7 +17,8 @@ from dispatcher_gui.connections.secrets import blank
 from dispatcher_gui.engine.mail_consolidation import ROUTE as MAIL
 from dispatcher_gui.engine.profiles import Profile, open_target
 from dispatcher_gui.formats import registry
-from dispatcher_gui.model.errors import DispatcherError, explain
+from dispatcher_gui.model.deliveries import Route
+from dispatcher_gui.model.errors import DispatcherError, UnreachableError, explain
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.recipes import Template
 from dispatcher_gui.model.schedules import Schedule
@@ -85,13 +88,18 @@ class _Trials:
     def try_out(self, connector: Connector, verdict: Verdict) -> None:
         place = connector.destination if isinstance(connector, Target) else connector.address
         key = type(connector), place, *(str(getattr(connector.settings, name, "")) for name in _LOGIN)
-        if key not in self._results:
+        own = *key, connector.settings.model_dump_json()
+        result = self._results.get(key) or self._results.get(own)
+        if result is None:
             try:
-                self._results[key] = try_connection(connector, self._trust_host)
+                result = try_connection(connector, self._trust_host)
             except DispatcherError as error:
-                self._results[key] = error
-        result = self._results[key]
-        (verdict.findings if isinstance(result, str) else verdict.problems).append(str(result))
+                result = error
+            is_down = isinstance(result, DispatcherError) and isinstance(result.__cause__, UnreachableError)
+            self._results[key if is_down else own] = result
+        said = verdict.findings if isinstance(result, str) else verdict.problems
+        if str(result) not in said:
+            said.append(str(result))
 
 
 def _check_settings(context: Context, trials: _Trials | None) -> Verdict:
@@ -105,6 +113,11 @@ def _check_settings(context: Context, trials: _Trials | None) -> Verdict:
         verdict.advice.extend(_faults("[mail]", lambda: context.secret(settings.mail.password)))
         if trials:
             trials.try_out(open_target(MAIL, context), verdict)
+    verdict.advice.extend(_faults("[api]", lambda: context.secret(settings.api.token)))
+    for name, site in settings.sites.items():
+        verdict.advice.extend(_faults(f"[sites.{name}]", partial(context.secret, site.token)))
+        if trials:
+            trials.try_out(open_target(Route(name, "site", json.dumps({"site": name})), context), verdict)
     if settings.ledger and trials:
         from dispatcher_gui.ledger.store import Ledger
 

@@ -231,7 +231,7 @@ def _contradictions(profile: Profile) -> list[Problem]:
             Problem(("targets",), "task packets name their own targets, so these would get nothing.")
         )
     if profile.source.polls and profile.poll is None and not settings.cron:
-        problems.append(Problem(("poll",), f"a {profile.source_type} source needs `poll` or `cron`."))
+        problems.append(Problem(("poll",), "a polling source needs `poll` or `cron`."))
     if profile.source.needs_targets and not profile.targets and profile.source.polls:
         problems.append(Problem(("targets",), "there must be at least one target."))
     for position, entry in enumerate(profile.targets):
