@@ -7,9 +7,20 @@ from pathlib import Path
 
 from PySide6.QtCore import QFileInfo, Qt
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QFileIconProvider, QPushButton, QWidget
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QFileIconProvider,
+    QHeaderView,
+    QPushButton,
+    QToolButton,
+    QTreeView,
+    QWidget,
+)
 
 from dispatcher_gui.ui.parts import Part, Remark, boxed, button, code_box, column, label, retab, row
+from dispatcher_gui.ui.theme import icon
 
 Call = Callable[[], object]
 
@@ -92,6 +103,16 @@ class _PlainIcons(QFileIconProvider):
 _plain_icons = cache(_PlainIcons)
 
 
+def _dress(dialog: QFileDialog) -> None:
+    """Qt's own arrows are black in the dark too, and its columns cut their text."""
+    for name, picture in ("backButton", "left"), ("forwardButton", "right"), ("toParentButton", "up"):
+        for arrow in dialog.findChildren(QToolButton, name):
+            arrow.setIcon(icon(picture))
+    for view in dialog.findChildren(QTreeView):
+        view.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        view.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+
+
 def pick(
     parent: QWidget, title: str, chosen: Callable[[Path], object], start: Path | str = "", mode: str = "file"
 ) -> None:
@@ -100,6 +121,7 @@ def pick(
     if sys.platform == "linux":  # the desktop's picker may run in this process, and look inside files too
         dialog.setOption(QFileDialog.Option.DontUseNativeDialog)
         dialog.setIconProvider(_plain_icons())
+        _dress(dialog)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     if mode == "save":
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)

@@ -38,4 +38,6 @@ def reworded(text: str, titles: Mapping[str, str] | None = None) -> str:
     for phrase, plain in _PHRASES.items():
         text = re.sub(phrase, plain, text)
     text = re.sub(r"under \[(\w+)\](?: in settings\.toml)?", page, text)
+    for key in (key for key in titles or () if "_" in key):  # no such word is English
+        text = re.sub(rf"(?<!\S){key}(?= )", f"`{key}`", text)
     return re.sub(r"`(\w+)`", field, text)

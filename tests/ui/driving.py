@@ -32,7 +32,7 @@ def pause(milliseconds):
 
 
 def press(button):
-    QTest.mouseClick(button, LEFT, pos=QPoint(8, 8))
+    QTest.mouseClick(button, LEFT, pos=QPoint(8, button.height() // 2))
     pause(1)
 
 

@@ -64,6 +64,13 @@ def test_a_forms_errors_name_its_fields_by_their_labels(home, open_window):
     user.sees("Without a “Status column”, finished rows need a “History table”.")
 
 
+def test_a_key_without_quotes_is_named_by_its_label_too():
+    titles = {"key_file": "Key file"}
+    assert (
+        reworded("key_file is needed, not /a/key_file b", titles) == "“Key file” is needed, not /a/key_file b"
+    )
+
+
 def test_a_printer_is_picked_from_those_that_there_are(home, open_window, monkeypatch):
     home.write("programs/lpstat", "#!/bin/sh\necho Front_desk\n")
     (home / "programs/lpstat").chmod(0o755)

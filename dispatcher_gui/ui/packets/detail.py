@@ -210,7 +210,10 @@ def _delivery(delivery: Delivery) -> Part:
         facts.append(f"next try in {words.span(delivery.due - time.time())}")
     if delivery.uncertain:
         facts.append("it may have been carried out, so check before resubmitting")
-    remarks = [" · ".join(facts), *filter(None, (delivery.report, delivery.error, delivery.note))]
+    remarks = [
+        " · ".join(facts),
+        *filter(None, (delivery.report, reworded(delivery.error or ""), delivery.note)),
+    ]
     text = column(
         label(delivery.label, wrap=True), label(clipped("\n".join(remarks), 600), "muted", True), gap=0
     )
