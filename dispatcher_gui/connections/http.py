@@ -2,6 +2,7 @@
 
 import base64
 import logging
+import os
 import re
 import ssl
 import time
@@ -21,8 +22,8 @@ from dispatcher_gui.connections.context import Context
 from dispatcher_gui.connections.http_templates import Sealed
 from dispatcher_gui.connections.secrets import blank, conceal
 from dispatcher_gui.connections.tls import verified_context, why_unreachable
-from dispatcher_gui.model.errors import DispatcherError, UnreachableError
-from dispatcher_gui.model.forms import RARE, Duration, Secret, Section, Text, Url
+from dispatcher_gui.model.errors import DispatcherError, SetupError, UnreachableError
+from dispatcher_gui.model.forms import RARE, Duration, FilePath, Secret, Section, Text, Url
 from dispatcher_gui.model.mail_settings import CaFile
 
 if TYPE_CHECKING:
@@ -65,6 +66,9 @@ class WebSettings(Section):
     username: str = Field("", title="User name")
     password: Secret = Field("", title="Password")
     token: Secret = Field("", title="Token", description="Sent as a bearer token, in place of a password.")
+    key_file: Annotated[FilePath, RARE] = Field(
+        "", title="Client certificate", description="A PEM file with a certificate and its unencrypted key."
+    )
     timeout: Annotated[Duration, RARE] = Field(30, gt=0, title="Time-out", description="For each answer.")
     connections: Annotated[int, RARE] = Field(4, ge=1, le=64, title="Connections", description="At most.")
     ca_file: CaFile = ""
@@ -81,7 +85,7 @@ class WebSettings(Section):
     def secrets(self) -> list[str]:
         """The references of all that it logs in with."""
         inside = [each for text in (self.url, *self.headers.values()) for each in templates.references(text)]
-        return [*filter(None, (self.password, self.token)), *inside]
+        return [*filter(None, (self.password, self.token, self.key_file)), *inside]
 
     def advice(self) -> list[str]:
         return [
@@ -129,9 +133,10 @@ class Web:
                 logging.getLogger("httpx").setLevel(
                     logging.WARNING
                 )  # it would log each address, secrets and all
-                ca_file, home = self._settings.ca_file, self._context.home
+                settings, home = self._settings, self._context.home
+                files = [name and str(home.path(name)) for name in (settings.ca_file, settings.key_file)]
                 self._client = httpx.Client(
-                    verify=_own_context(verified_context(ca_file, home), ca_file and str(home.path(ca_file))),
+                    verify=_own_context(verified_context(settings.ca_file, home), *files, _stamp(files[1])),
                     timeout=self._settings.timeout,
                     limits=httpx.Limits(max_keepalive_connections=64, keepalive_expiry=30),
                     # The other encodings can swell without bound before a size limit sees them.
@@ -207,12 +212,26 @@ class Web:
             client.close()
 
 
+def _stamp(key_file: str) -> int:
+    try:
+        return os.stat(key_file).st_mtime_ns if key_file else 0
+    except OSError as error:
+        raise SetupError(f"key_file: {key_file} can't be read: {error.strerror}.") from None
+
+
 @lru_cache(maxsize=16)
-def _own_context(shared: ssl.SSLContext, ca_file: str) -> ssl.SSLContext:
+def _own_context(shared: ssl.SSLContext, ca_file: str, key_file: str, stamp: int) -> ssl.SSLContext:
     """httpx names HTTP as its context's protocol, which a mail server that shared it would refuse."""
     context = ssl.create_default_context()
     if ca_file:
         context.load_verify_locations(ca_file)
+    if key_file:
+        try:
+            context.load_cert_chain(key_file, password="")  # or OpenSSL would ask at the terminal
+        except OSError:
+            raise SetupError(
+                f"key_file: {key_file} must be a readable PEM file with a certificate and its unencrypted key."
+            ) from None
     return context
 
 

@@ -33,6 +33,9 @@ class ImapSettings(Section):
     username: str = Field(min_length=1, title="User name")
     password: Secret = Field("", title="Password")
     oauth: OAuth = None
+    token: Annotated[Secret, RARE] = Field(
+        "", title="Access token", description="An OAuth2 access token that another program keeps fresh."
+    )
     folder: str = Field("INBOX", min_length=1, title="Mail folder")
     timeout: Annotated[Duration, RARE] = Field(60, gt=0, title="Time-out")
     ca_file: CaFile = ""
@@ -40,7 +43,9 @@ class ImapSettings(Section):
     @model_validator(mode="after")
     def _has_one_login(self) -> Self:
         check_login(self.username, self.password, self.oauth)
-        if not self.password and not self.oauth:
+        if self.token and (self.password or self.oauth):
+            raise ValueError("token is a login by itself, so leave out password and oauth")
+        if not (self.password or self.oauth or self.token):
             raise ValueError('set password = "keyring:NAME", or oauth')
         return self
 
@@ -141,6 +146,9 @@ class ImapConnection:
         if settings.oauth:
             keys = oauth.access_tokens(settings.oauth, self._home, settings.ca_file, settings.timeout)
             log_in, cure = client.oauth2_login, "that the application may read this mailbox by IMAP"
+        elif settings.token:
+            keys = iter([secrets.resolve(settings.token, self._home)])
+            log_in, cure = client.oauth2_login, "that the token hasn't expired"
         else:
             keys = iter([secrets.resolve(settings.password, self._home)])
             # Only PLAIN carries a password outside ASCII.

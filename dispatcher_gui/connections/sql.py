@@ -1,16 +1,18 @@
 """One kept connection to a user's database, and words for what goes wrong with it."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 from sqlalchemy import URL, Connection, Engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from dispatcher_gui.connections import sql_drivers
+from dispatcher_gui.connections import secrets, sql_drivers
 from dispatcher_gui.connections.context import Context
 from dispatcher_gui.connections.sql_drivers import DRIVERS, Driver, Terms
 from dispatcher_gui.model import plugins
@@ -29,18 +31,36 @@ class RefusedError(DispatcherError):
     """The database refused a statement, and would again."""
 
 
+def _is_all_secret(text: str) -> bool:
+    return bool(secrets.REFERENCE.fullmatch(text)) or not secrets.IN_URL.sub("", text)
+
+
+def _without_secrets(text: str) -> str:
+    """It still parses. A password is left out, and any other secret goes by its name."""
+    text = re.sub(f":{secrets.IN_URL.pattern}@", "@", text)
+    return secrets.IN_URL.sub(lambda call: re.sub(r"\W", "-", call[2]), text)
+
+
 def _database_address(text: str) -> str:
+    if not _is_all_secret(text):
+        url = _parsed(_without_secrets(text))
+        if url.password or {"password", "passwd", "pwd", "odbc_connect"} & {key.lower() for key in url.query}:
+            raise ValueError(
+                'leave the password out of the address, and set `password = "keyring:NAME"` instead'
+            )
+    return text
+
+
+def _parsed(text: str) -> URL:
     try:
         url = make_url(text)
     except (ArgumentError, ValueError):
         raise ValueError(f"this is not a database's address, such as {_EXAMPLE}") from None
-    if url.password or {"password", "passwd", "pwd", "odbc_connect"} & {key.lower() for key in url.query}:
-        raise ValueError('leave the password out of the address, and set `password = "keyring:NAME"` instead')
     if url.get_backend_name() not in DRIVERS:
         raise ValueError("this must start with sqlite://, postgresql://, mssql://, oracle:// or mysql://")
     if url.get_backend_name() == "sqlite" and (url.host or url.database in (None, "", ":memory:")):
         raise ValueError("name the database's file after three slashes, as in sqlite:///orders.db")
-    return text
+    return url
 
 
 class Login(Section):
@@ -63,26 +83,45 @@ class Database:
 
     def __init__(self, login: Login, context: Context, creates: bool = False) -> None:
         self._login, self._context, self._creates = login, context, creates
-        url = make_url(login.url)
-        self._url: URL = url.set(username=login.username or url.username)
-        self.driver: Driver = DRIVERS[url.get_backend_name()]
-        self.file = sql_drivers.sqlite_path(url, context.home) if self.driver is DRIVERS["sqlite"] else None
+        self._shown = None if _is_all_secret(login.url) else make_url(_without_secrets(login.url))
         self._engine: Engine | None = None
         self._inode: int | None = None
 
     @cached_property
+    def _url(self) -> URL:
+        """Reads the secrets in it, so it is only for connecting."""
+        try:
+            url = _parsed(secrets.resolve_url(self._login.url, self._context.home))
+        except ValueError as error:
+            raise SetupError(f"With its secret, the address {self.address} is wrong: {error}.") from None
+        secrets.conceal(url.password or "")
+        return url.set(username=self._login.username or url.username)
+
+    @property
+    def driver(self) -> Driver:
+        return DRIVERS[(self._shown or self._url).get_backend_name()]
+
+    @cached_property
+    def file(self) -> Path | None:
+        is_file = self.driver is DRIVERS["sqlite"]
+        return sql_drivers.sqlite_path(self._url, self._context.home) if is_file else None
+
+    @cached_property
     def address(self) -> str:
-        url, root = self._url, self._context.home.root
-        if self.file:
-            return (self.file.relative_to(root) if self.file.is_relative_to(root) else self.file).as_posix()
+        url, home = self._shown, self._context.home
+        if url is None:
+            return secrets.IN_URL.sub(r"\2", self._login.url)
+        if self.driver is DRIVERS["sqlite"]:
+            file = sql_drivers.sqlite_path(url, home)
+            return (file.relative_to(home.root) if file.is_relative_to(home.root) else file).as_posix()
         name = url.database or url.query.get("service_name") or url.query.get("sid") or ""
         return f"{url.host or 'localhost'}{f':{url.port}' if url.port else ''}/{name}".removesuffix("/")
 
     @property
     def user(self) -> str:
-        return self._url.username or ""
+        return self._login.username or (self._shown and self._shown.username) or ""
 
-    @cached_property
+    @property
     def terms(self) -> Terms:
         login = self._login
         asked = sql_drivers.asks_for_tls(self._url) if login.security == "auto" else login.security == "tls"
@@ -91,7 +130,7 @@ class Database:
         return Terms(login.timeout, tls, login.ca_file, self._context.home, self._creates)
 
     def problems(self) -> list[str]:
-        if self._login.ca_file and self.driver is DRIVERS["mssql"]:
+        if self._login.ca_file and self._shown and self.driver is DRIVERS["mssql"]:
             return [
                 "ca_file: SQL Server's driver trusts only this computer's authorities, so add yours to those"
             ]
@@ -121,7 +160,7 @@ class Database:
             self._check_file()
         try:
             if self._engine is None:
-                password = self._context.secret(self._login.password) or None
+                password = self._context.secret(self._login.password) or self._url.password
                 self._engine = self.driver.engine(self._url.set(password=password), self.terms)
             return self._engine.connect()
         except ImportError as error:
@@ -173,6 +212,8 @@ class Database:
 
     def close(self) -> None:
         engine, self._engine = self._engine, None
+        for name in "_url", "file":  # so that a corrected secret is read
+            vars(self).pop(name, None)
         if engine:
             with suppress(Exception):
                 engine.dispose()
@@ -182,4 +223,5 @@ def _words(error: Exception) -> str:
     cause = getattr(error, "orig", None) or error
     text = str(cause.args[1] if len(cause.args) == 2 else cause)
     lines = [line.strip() for line in text.splitlines() if line.strip(" ^")]
-    return printable(" ".join(lines)[:500].rstrip(". ") + ".")
+    text = re.sub(r'DECLARE "\w+" CURSOR FOR ', "", " ".join(lines))  # ours, around a user's query
+    return printable(secrets.blank(text)[:500].rstrip(". ?") + ".")

@@ -1,6 +1,7 @@
 """The `mailbox` source."""
 
 import hashlib
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -22,6 +23,7 @@ from dispatcher_gui.sources.contract import Ending, Found, Look, Source, Taken
 
 _MARK = "looked up to"
 _SURVEYED = 50
+_LIKE_A_PATTERN = re.compile(r"^\^|\.[*+]|\\[d.sw]").search
 
 
 class MailboxSettings(ImapSettings, SourceSettings):
@@ -96,7 +98,12 @@ class MailboxSource(Source[MailboxSettings]):
         return []
 
     def advice(self) -> list[str]:
-        return login_advice(self.settings.password, self.settings.oauth, self.context.home)
+        settings = self.settings
+        return login_advice(settings.password or settings.token, settings.oauth, self.context.home) + [
+            f'{key}: "{text}" looks like a regular expression, but here only * is special. Write * for any run.'
+            for key, text in [("subject", settings.subject), *[("sender", each) for each in settings.sender]]
+            if _LIKE_A_PATTERN(text)
+        ]
 
     def _rules(self, validity: int, look: Look) -> str:
         """When any of these changes, the mails that were passed over deserve another look."""
@@ -142,7 +149,7 @@ class MailboxSource(Source[MailboxSettings]):
                 )
 
     def _objection(self, head: Heading) -> str:
-        patterns = [f"*{each}" if each.startswith("@") else each for each in self.settings.sender]
+        patterns = [*map(_sender_pattern, self.settings.sender)]
         if patterns and not any(_is_like(head.sender, each) for each in patterns):
             return f"it is from {head.sender or 'no one'}"
         if not _is_like(head.subject, f"*{self.settings.subject}*"):
@@ -261,6 +268,12 @@ class MailboxSource(Source[MailboxSettings]):
 
     def close(self) -> None:
         self._imap.close()
+
+
+def _sender_pattern(written: str) -> str:
+    """A domain alone stands for everyone there."""
+    name, at, domain = written.rpartition("@")
+    return written if name or (not at and "*" in written) else f"*@{domain}"
 
 
 def _is_like(text: str, pattern: str) -> bool:

@@ -1,6 +1,7 @@
 """The `sql-query` source."""
 
 import hashlib
+import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -40,7 +41,12 @@ class _Tally:
         for row in rows:
             self.count += 1
             self.total += int.from_bytes(hashlib.blake2s(repr(tuple(row)).encode()).digest())
-            yield row
+            yield [_as_json(cell) if isinstance(cell, dict | list) else cell for cell in row]
+
+
+def _as_json(value: Any) -> str:
+    """The driver has parsed a JSON or array column."""
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 class SqlQuerySource(Source[SqlQuerySettings]):

@@ -42,6 +42,11 @@ class SqlQueueSource(Source[SqlQueueSettings]):
     def _database(self) -> Database:
         return Database(self.settings, self.context)
 
+    @cached_property
+    def _resubmitted(self) -> dict[Key, str]:
+        """The mark of the packet that is trying each failed row again. A row that failed twice has two."""
+        return {}
+
     @property
     def address(self) -> str:
         return f"{self.settings.table.lower()} in {self._database.address}"
@@ -165,6 +170,9 @@ class SqlQueueSource(Source[SqlQueueSettings]):
 
     def settle(self, endings: Sequence[Ending]) -> list[str | None]:
         self._settle(endings)
+        for each in [Receipt.parse(ending.receipt) for ending in endings] if self._resubmitted else ():
+            if self._resubmitted.get(each.key) == each.mark:
+                del self._resubmitted[each.key]
         return [
             str(replace(Receipt.parse(ending.receipt), ended=True)) if ending.state is State.ERROR else None
             for ending in endings
@@ -189,10 +197,34 @@ class SqlQueueSource(Source[SqlQueueSettings]):
     def reread(self, receipt: str, always: bool) -> Item | None:
         taken = Receipt.parse(receipt)
         with self._open(writes=False) as (connection, tables):
+            if taken.ended and (overtaken := self._overtaken(connection, tables, taken)):
+                return overtaken
             row = settling.failed_row(connection, tables, taken) if taken.ended else None
             if row is None or not (always or tables.content(row) != taken.content):
                 return None
             return self._item(tables, row, taken.mark, ended=True)
+
+    def _overtaken(self, connection: Connection, tables: Tables, taken: Receipt) -> Item | None:
+        """A row that was run again has a later packet, and resubmitting this one would deliver it twice."""
+        queue, settings = tables.queue, self.settings
+        row = None if tables.history else connection.execute(queue.whole([taken.key])).mappings().first()
+        if row is None:
+            return None
+        if not queue.shows(row, settings.failed) and any(
+            queue.shows(row, each) for each in (settings.done, settings.new)
+        ):
+            why = (
+                f"has since been set to {settings.done if queue.shows(row, settings.done) else settings.new}"
+            )
+        elif self._resubmitted.setdefault(taken.key, taken.mark) != taken.mark:
+            why = "is being tried again by another packet"
+        else:
+            return None
+        problem = (
+            f"Row {taken.key} {why}, so this packet wasn't sent. Discard it. "
+            f"Setting a row to {settings.new} is what repeats it."
+        )
+        return replace(self._item(tables, row, taken.mark, ended=True), problem=problem)
 
     def test(self) -> str:
         with self._open(writes=False) as (connection, tables):
@@ -200,6 +232,15 @@ class SqlQueueSource(Source[SqlQueueSettings]):
         said = f"The table {tables.queue.layout.name} has {count:,} new row{'s' * (count != 1)}."
         if not tables.can_mark:
             said += " It has no error column with room to mark them in, so only one Dispatcher may read it."
+        if self.settings.message_column and not tables.queue.message:
+            said += (
+                f" It has no column {self.settings.message_column}, so targets get its fields and no file."
+            )
+        if tables.history and not tables.history.status:
+            said += (
+                f" {tables.history.layout.name} has no status column, so it won't show which rows failed."
+                " Add one, or name it with `status_column`."
+            )
         return said
 
     def close(self) -> None:

@@ -161,3 +161,21 @@ def test_a_plain_server_that_restarts_loses_nothing(home):
         home.once()
         assert set(account.mails("Processed")) == {"before", "after"}
         assert account.mails() == {"before": {"\\Deleted"}, "after": {"\\Deleted"}}
+
+
+def test_a_ready_access_token_is_a_login(home, account, monkeypatch):
+    home.write("token", token := f"access-ready-{account.user}")
+    monkeypatch.setattr(account.server, "accepts_token", token.__eq__)
+    watch(home, account, password="", token="file:token")
+    account.put(letter({"a.csv": "1"}))
+    home.once()
+    assert home.names("out") == ["a.csv"]
+
+
+def test_a_domain_stands_for_its_senders_and_a_regular_expression_is_pointed_out(home, account):
+    watch(home, account, sender="example.com")
+    account.put(letter({"1.csv": ""}, "a@example.com"), letter({"2.csv": ""}, "a@not-example.com"))
+    home.once()
+    assert home.names("out") == ["1.csv"]
+    watch(home, account, subject="^Order")
+    assert "only * is special" in home.run("check").stdout

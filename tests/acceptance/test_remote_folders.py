@@ -134,3 +134,14 @@ def test_a_missing_source_folder_is_reported_and_not_made(home, on):
     home.profile("p", remote.settings("slip", type="remote"), poll="1m")
     assert "doesn't exist" in home.once().problems[0]
     assert list(remote.path.iterdir()) == []
+
+
+def test_a_secret_may_be_the_password_in_the_address(home, on):
+    remote = on("ftp")
+    url = remote.url().replace(
+        "://", f"://{remote.settings()['username']}:{{{{ secret('file:password') }}}}@"
+    )
+    remote.put("a.txt", b"one")
+    home.profile("p", {"type": "remote", "url": url}, [{"type": "remote", "url": f"{url}copies"}], poll="1h")
+    home.once()
+    assert remote.read("copies/a.txt") == b"one"

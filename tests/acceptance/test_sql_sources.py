@@ -11,7 +11,7 @@ from dispatcher_gui.model.packets import State
 from dispatcher_gui.sources.contract import Ending, Look
 from dispatcher_gui.sources.queueing.settings import SqlQueueSettings
 from dispatcher_gui.sources.sql_queue import SqlQueueSource
-from tests.support.databases import QUEUE, Postgresql, Sqlite
+from tests.support.databases import PASSWORD, QUEUE, Postgresql, Sqlite
 from tests.support.delivering import context_in
 from tests.support.homes import TrialHome, wait_for
 from tests.support.web import SILENCE, Reply, WebServer
@@ -300,3 +300,59 @@ def test_a_bad_query_is_explained_and_changes_nothing(home, db, query):
 def test_a_query_that_takes_too_long_is_given_up_on(home, db):
     report(home, db, "SELECT pg_sleep(30)", timeout="300ms")
     assert "timeout" in home.once().problems[0]
+
+
+def test_the_old_packet_of_a_row_that_was_run_again_is_not_sent(home, db, web):
+    db.run(QUEUE)
+    add(db, 1, 2)
+    queue(home, db, web)
+    web.script.extend([Reply("No", 400)] * 3)
+    home.once()
+    db.run("UPDATE outbox SET status = 'NONE'")
+    home.once()
+    assert [status for status, _ in outcomes(db)] == ["ERROR", "DONE"]
+    home.run("resubmit", "--all")
+    refused = home.once().failed
+    assert (web.posted, outcomes(db)) == (messages(2, 1), [("DONE", None)] * 2)
+    assert ["Discard it" in packet.error for packet in refused] == [True, True]
+
+
+@on_sqlite
+def test_a_narrow_error_column_gets_the_cause_rather_than_the_address(home, db, web):
+    db.run(QUEUE.replace("200", "45"))
+    add(db, 1)
+    queue(home, db, web, path="/orders")
+    web.always = Reply("Unknown customer", 400)
+    home.once()
+    assert outcomes(db) == [("ERROR", "answered 400 Bad Request: Unknown customer.")]
+
+
+@on_sqlite
+def test_missing_optional_columns_are_pointed_out(db, opened):
+    db.run(QUEUE)
+    db.run("CREATE TABLE past (id, xml_message, outcome)")
+    assert "won't show which rows failed" in opened(history_table="past").test()
+    db.run("ALTER TABLE outbox DROP COLUMN xml_message")
+    assert "its fields and no file" in opened(history_table="past").test()
+
+
+@on_postgres
+@pytest.mark.parametrize("whole", [False, True], ids=["password", "whole"])
+def test_a_secret_may_stand_in_a_databases_address(home, db, web, whole):
+    db.run(QUEUE)
+    add(db, 1)
+    call, plain = "{{ secret('file:login') }}", db.login["url"]
+    queue(home, db, web, url=call if whole else plain.replace("@", f":{call}@"), password="")
+    assert "is not set" in home.once().problems[0]
+    home.write("login", plain.replace("@", f":{PASSWORD}@") if whole else PASSWORD)
+    home.once()
+    assert outcomes(db) == [("DONE", None)]
+    assert not [path for path in home.root.glob("ledger*") if PASSWORD.encode() in path.read_bytes()]
+
+
+@on_postgres
+def test_a_querys_json_column_stays_json(home, db):
+    query = """SELECT '{"a": [true, null]}'::jsonb AS facts"""
+    home.profile("p", {"type": "sql-query", **db.login, "query": query}, poll="1h")
+    home.once()
+    assert (home / "out/report.csv").read_text().splitlines()[1] == '"{""a"": [true, null]}"'

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import ssl
 import time
 from email.utils import formatdate
 from itertools import repeat
@@ -20,6 +21,7 @@ from dispatcher_gui.sources.harvesting.settings import HttpSourceSettings
 from dispatcher_gui.sources.http import HttpSource
 from dispatcher_gui.targets.http import HttpSettings, HttpTarget
 from tests.support.delivering import context_in, deliver, ship
+from tests.support.mail import authority
 from tests.support.web import HANG_UP, SILENCE, Reply, WebServer, html, moved
 
 KEY, KEY_FIELD = "s3cr&t/key", "{{ secret('env:WEB_KEY') }}"
@@ -268,3 +270,39 @@ def test_a_page_is_not_fetched_from_a_server_that_cannot_prove_who_it_is(home, t
         home.profile("p", {"type": "http", "url": web.url()}, poll="1h")
         ended = home.once()
     assert "certificate" in ended.problems[0] and not web.requests
+
+
+def test_selected_numbers_keep_their_digits(web, look):
+    rows = b'[{"price": 1.10, "total": 12345678901234567.25}]'
+    web.always = Reply(b'{"rows": %s}' % rows, type="application/json")
+    assert look(select="rows[?price > `1`] | sort_by(@, &total)")[0][0].files[0].read() == rows
+
+
+def test_null_is_a_baseline_and_a_missing_key_is_a_failure(web, look):
+    web.script.extend([Reply({"progress": None}), Reply({"busy": True}), Reply({"progress": "Sorted"})])
+    first, second, ([item], _) = [look(select="progress", only_changed=True) for _ in range(3)]
+    assert first == ([], []) and "selects nothing" in second[1][0]
+    assert (item.fields["previous"], item.fields["current"]) == (None, "Sorted")
+
+
+def test_an_empty_list_adds_no_rows_and_is_no_error(home, web):
+    web.always = Reply({"rows": []})
+    target = {"type": "sql", "url": "sqlite:///a.db", "table": "t", "key": ["id"]}
+    home.profile("p", {"type": "http", "url": web.url(), "select": "rows"}, [target], poll="1h")
+    home.once()
+    assert home.states() == ["done"]
+
+
+def test_a_key_file_is_shown_to_a_server_that_asks_for_a_certificate(home, tmp_path):
+    with WebServer(tmp_path) as web:
+        web._server.tls.verify_mode = ssl.CERT_REQUIRED
+        web._server.tls.load_verify_locations(web.ca_file)
+        home.profile(
+            "p", targets=[{"type": "http", "url": web.url(), "ca_file": web.ca_file, "key_file": "me.pem"}]
+        )
+        home.drop("p/a.txt", "one")
+        home.write("me.pem", "not a key")
+        assert "must be a readable PEM file" in home.once().waiting[0].error
+        home.write("me.pem", authority().issue_cert("office").private_key_and_cert_chain_pem.bytes())
+        home.once()
+        assert web.posted == [b"one"]

@@ -3,11 +3,12 @@
 import posixpath
 import re
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import unquote, urlsplit
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
+from dispatcher_gui.connections.secrets import IN_URL
 from dispatcher_gui.model.forms import RARE, Duration, FilePath, Secret, Section, Url
 from dispatcher_gui.model.mail_settings import CaFile
 
@@ -96,6 +97,21 @@ class ServerSettings(Section):
     timeout: Annotated[Duration, RARE] = Field(
         30, gt=0, title="Time-out", description="How long the server may stay silent."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _password_in_address(cls, keys: Any) -> Any:
+        url = keys.get("url") if isinstance(keys, dict) else None
+        if not isinstance(url, str) or not (call := IN_URL.search(url)):
+            return keys
+        before, after = url[: call.start()], url[call.end() :]
+        if not (re.fullmatch(r"\w+://[^/:]*:", before) and after.startswith("@")) or IN_URL.search(after):
+            raise ValueError(
+                "in this url a secret can only be the password: sftp://user:{{ secret('keyring:NAME') }}@host/in"
+            )
+        if keys.get("password"):
+            raise ValueError("both url and password give a password. Leave one out")
+        return keys | {"url": before[:-1] + after, "password": call[2]}
 
     def problems_at(self, place: Place) -> list[str]:
         problems = [

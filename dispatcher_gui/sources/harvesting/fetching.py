@@ -23,7 +23,7 @@ from dispatcher_gui.model.errors import DispatcherError, UnreachableError
 from dispatcher_gui.model.expressions import Escape
 from dispatcher_gui.model.files import CHUNK, File
 from dispatcher_gui.model.units import format_size
-from dispatcher_gui.sources.harvesting.selection import page_of
+from dispatcher_gui.sources.harvesting.selection import JsonPage, page_of
 from dispatcher_gui.sources.harvesting.settings import HttpSourceSettings
 
 if TYPE_CHECKING:
@@ -118,6 +118,8 @@ class Fetcher:
             reply = self._get(str(url), headers, data, room)
             reply = _Reply(reply.harvest, url if reply.url in seen else reply.url, reply.next)
             seen.add(reply.url)
+        if not found and isinstance(page, JsonPage) and page.is_null(settings.select):
+            found = [None]  # such as the progress of a parcel that hasn't set out
         if not found:  # a page that is down for maintenance is no change
             raise DispatcherError(f'"{settings.select}" selects nothing in the reply. Check `select`.')
         selection, content = page.join(found), self._holder()

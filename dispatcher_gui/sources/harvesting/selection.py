@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import deepcopy
 from html import escape
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from dispatcher_gui.formats import registry
@@ -28,12 +30,39 @@ class Selection(Struct, frozen=True):
     """What counts as a change. A page's styles, scripts and layout don't."""
 
 
+class _Number(float):
+    """JMESPath compares it as a float, and it is delivered with the digits that it came with."""
+
+    def __init__(self, written: str) -> None:
+        self.written = written
+
+
+_Number.__name__ = "float"  # JMESPath's functions know a value's type by its name
+_NULL = "\0null"
+
+
+def _with_nulls_marked(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_nulls_marked(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_with_nulls_marked(each) for each in value]
+    return _NULL if value is None else value
+
+
+def _encoded(value: Any) -> bytes:
+    try:
+        exact = msgspec.json.encode(value, enc_hook=lambda number: msgspec.Raw(number.written))
+    except UnicodeError:  # half of an emoji, where a server has cut a text short
+        return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+    return msgspec.json.format(exact, indent=0)
+
+
 class JsonPage:
     def __init__(self, file: File, rules: Rules) -> None:
         from dispatcher_gui.formats.text import decode
 
         try:
-            self._root = json.loads(decode(file, rules))
+            self._root = json.loads(decode(file, rules), parse_float=_Number)
         except (ValueError, RecursionError) as error:
             raise DispatcherError(f"The reply isn't valid JSON: {error}.") from None
 
@@ -46,6 +75,14 @@ class JsonPage:
             raise _invalid(expression, "JMESPath", error) from None
         return [] if found is None else [found]
 
+    def is_null(self, expression: str) -> bool:
+        """JMESPath gives the same for a key that holds null as for one that isn't there."""
+        import jmespath
+
+        with suppress(jmespath.exceptions.JMESPathError, RecursionError):
+            return bool(expression and jmespath.search(expression, _with_nulls_marked(self._root)) == _NULL)
+        return False
+
     def link(self, expression: str) -> str:
         [found] = self.find(expression) or [""]
         if found and not isinstance(found, str):
@@ -55,7 +92,7 @@ class JsonPage:
     def join(self, found: Sequence[Any]) -> Selection:
         are_lists = all(isinstance(each, list) for each in found)
         value = [item for each in found for item in each] if are_lists else _one_or_all(found)
-        data = json.dumps(value, ensure_ascii=False).encode(errors="replace")
+        data = _encoded(value)
         return Selection(data, "json", json.loads(data), json.dumps(value, sort_keys=True))
 
 

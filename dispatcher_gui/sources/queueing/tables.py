@@ -1,5 +1,6 @@
 """The queue table and its history table: their columns, and the statements that read and write them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,6 +30,8 @@ from dispatcher_gui.sources.queueing.receipts import MARKS, Key, digest, id_of
 from dispatcher_gui.sources.queueing.settings import SqlQueueSettings
 
 _LONGEST_REASON = 4000
+_ADDRESSES = re.compile(r"^(?:\w+ \w+://\S+: |[\w -]+: (?=\w+://))?(?:\w+://\S+ )?")
+"""A reason starts with its target and server, which alone would fill a narrow column."""
 Row = Mapping[Any, Any]
 
 
@@ -74,6 +77,7 @@ class Rows:
         if self.error and reason is None:
             values[self.error] = null() if self.layout.columns[self.error]["nullable"] else untyped("")
         elif self.error and reason is not None:
+            reason = _ADDRESSES.sub("", reason) if len(reason) > self.room else reason
             cut = reason.replace("\0", "")[: self.room]
             cut = cut.encode()[: self.room].decode(errors="ignore") if self.counts_bytes else cut
             values[self.error] = untyped(cut)
@@ -140,7 +144,8 @@ def read_tables(connection: Connection, settings: SqlQueueSettings, database: st
         wanted: str = getattr(settings, key)
         if optional or not wanted:
             return layout.find(wanted)
-        return layout.require(wanted, f"Set `{key}` to the right one.")
+        without = ', or to "" if the targets need only the fields' if key == "message_column" else ""
+        return layout.require(wanted, f"Set `{key}` to the right one{without}.")
 
     id = layout.require(settings.id_column, "Set `id_column` to the right one.")
     message = column("message_column", moves and "message_column" not in settings.model_fields_set)
