@@ -8,7 +8,7 @@ class SourceRig(ABC):
 
     A rig that defines these is tested further:
       go_down(), come_back()   the place can't be reached, and then can again
-      hang()                   it accepts connections and never answers, until come_back(); `source` sets a short time-out
+      hang()                   it never answers, until come_back(); `source` sets a short time-out
       wrong_login()            gives the keys to change for a login that is refused
       fate(label)              what the place shows of an item: "waiting", "done" or "failed"
     """
