@@ -43,6 +43,7 @@ def _draw(folder: Path) -> None:
             run_once(office)
         user = Driver(home).opened()
         try:
+            user.window.resize(1480, 830)
             user.click("Start")
             user.sees("Monitoring")
             user.select("Profiles", "Stock reports")

@@ -69,7 +69,7 @@ class Workspace(QWidget):
         ):
             self.tabs.addTab(tab, title)
         pages = boxed(column(self._alarm, self.tabs, SaveBar(drafts), gap=0, grow=self.tabs))
-        top, log = split("profiles", (ProfileList(drafts), 230), (pages, 1050)), LogView(station)
+        top, log = split("profiles", (ProfileList(drafts), 255), (pages, 1025)), LogView(station)
         whole = split("log", (top, 500), (log, 125), down=True)
         whole.setCollapsible(1, True)
         top.setStretchFactor(1, 1)

@@ -22,7 +22,7 @@ PAGE = 100
 _COLUMNS: dict[tuple[str, int], Order] = {
     ("State", 10): "state",
     ("Name", 0): "name",
-    ("Profile", 15): "profile",
+    ("Profile", 17): "profile",
     ("Received", 14): "id",
 }
 _AT_REST = (State.ERROR, State.WAITING)
