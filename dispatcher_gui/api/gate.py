@@ -4,7 +4,9 @@ import hmac
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from threading import Event
 
+from anyio import move_on_after
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
@@ -21,6 +23,8 @@ from dispatcher_gui.model.units import format_size
 
 log = logging.getLogger(__name__)
 UPLOAD = "/jobs/upload"
+SILENCE = 60
+"""Seconds. A caller whose network has failed sends nothing to say so."""
 _DESCRIPTIONS = "/soap", "/openapi.json"
 """They are the same for every Dispatcher, and tools fetch them before they are given a token."""
 _STATUS = {
@@ -43,8 +47,8 @@ class Access:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, current: Callable[[], Access]) -> None:
-        self._inner, self._current = app, current
+    def __init__(self, app: ASGIApp, current: Callable[[], Access], closed: Event) -> None:
+        self._inner, self._current, self._closed = app, current, closed
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         access, headers, is_answering = self._current(), Headers(scope=scope), False
@@ -54,6 +58,8 @@ class Gate:
             is_answering = True
             await send(message)
 
+        if scope["method"] not in ("GET", "HEAD"):
+            receive = _impatient(receive, self._closed)
         try:
             if scope["method"] != "GET" or scope["path"] not in _DESCRIPTIONS:
                 _check_token(headers, access.token)
@@ -75,6 +81,18 @@ def _check_token(headers: Headers, token: str) -> None:
         raise JobError(
             Fault.UNAUTHORIZED, "The token is missing or wrong. Send `Authorization: Bearer TOKEN`."
         )
+
+
+def _impatient(receive: Receive, closed: Event) -> Receive:
+    async def next_part() -> Message:
+        for _ in range(SILENCE):
+            if closed.is_set():
+                raise JobError(Fault.UNAVAILABLE, "The job service is stopping. Send it again later.")
+            with move_on_after(1):
+                return await receive()
+        raise JobError(Fault.UNAVAILABLE, f"Nothing more of the message came for {SILENCE} s. Send it again.")
+
+    return next_part
 
 
 async def _within(limit: int, request: Request) -> Receive:

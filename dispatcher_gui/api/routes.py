@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
+from threading import Event
 from typing import Annotated, Any
 from urllib.parse import quote
 
-from anyio import from_thread
+from anyio import CapacityLimiter, from_thread, to_thread
 from fastapi import APIRouter, Body, Depends, FastAPI, Header, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, PlainTextResponse
@@ -35,6 +36,7 @@ from dispatcher_gui.model.jobs import (
 from dispatcher_gui.model.packages import Holder, Packages, Wire
 
 _BYTES = "application/octet-stream"
+_UPLOADS = 200
 
 
 class Refusal(Wire):
@@ -65,7 +67,7 @@ async def start_job(jobs: Here, start: Start, key: Key = None) -> Started:
 @router.post(
     UPLOAD, operation_id="uploadJob", status_code=201, openapi_extra={"requestBody": _carrying(_BYTES)}
 )
-def upload_job(
+async def upload_job(
     jobs: Here,
     request: Request,
     profile: str | None = None,
@@ -74,11 +76,14 @@ def upload_job(
     key: Key = None,
 ) -> Started:
     """As startJob, with the file itself as the body, however large."""
-    told = {"profile": profile, "name": name, "origin": facts_of(origin or ())}
+    told = {**request.query_params, "profile": profile, "name": name, "origin": facts_of(origin or ())}
     size = int(request.headers.get("content-length", 0))
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise JobError(Fault.MALFORMED, "Send the file itself as the body, and not as a form.")
-    return jobs.upload(job_messages.checked(Arrival, told).keyed(key), _chunks(request), size)
+    arrival = job_messages.checked(Arrival, told).keyed(key)
+    # Slow uploads have threads of their own, or they would keep modules' heartbeats waiting.
+    threads = request.app.state.uploads
+    return await to_thread.run_sync(jobs.upload, arrival, _chunks(request), size, limiter=threads)
 
 
 def _chunks(request: Request) -> Iterator[bytes]:
@@ -205,11 +210,13 @@ async def _refuse_unreadable(request: Request, error: Any) -> Response:
     raise JobError(Fault.MALFORMED, "The message can't be read as JSON in UTF-8.")
 
 
-def application(current: Callable[[], Access]) -> FastAPI:
+def application(current: Callable[[], Access], closed: Event) -> FastAPI:
+    """Once `closed` is set, calls that are still arriving are refused."""
     # The pages that FastAPI offers for browsing would load scripts from elsewhere.
     app = FastAPI(title="Dispatcher jobs", version=version("dispatcher-gui"), docs_url=None, redoc_url=None)
     app.include_router(router)
-    app.add_middleware(Gate, current=current)
+    app.state.uploads = CapacityLimiter(_UPLOADS)
+    app.add_middleware(Gate, current=current, closed=closed)
     app.add_exception_handler(RequestValidationError, _refuse_invalid)
     app.add_exception_handler(400, _refuse_unreadable)
     describe = app.openapi

@@ -1,5 +1,6 @@
 """The web server, on a thread of its own."""
 
+import errno
 import logging
 import socket
 import ssl
@@ -18,19 +19,24 @@ from dispatcher_gui.model.job_settings import ApiSettings
 _TO_FINISH = 5
 
 
+class PortInUseError(SetupError):
+    pass
+
+
 @contextmanager
 def serving(home: Home, settings: ApiSettings, current: Callable[[], Access]) -> Iterator[None]:
     """Raises `SetupError` if it can't listen. On leaving, calls in flight get a few seconds to finish."""
     logging.getLogger("uvicorn").addHandler(logging.NullHandler())  # a caller's bad HTTP is no news here
+    closed = threading.Event()
     config = uvicorn.Config(
-        application(current),
+        application(current, closed),
         log_config=None,
         access_log=False,
         lifespan="off",
         ws="none",
         server_header=False,
         proxy_headers=False,
-        timeout_graceful_shutdown=_TO_FINISH,
+        timeout_graceful_shutdown=_TO_FINISH + 3,
     )
     config.load()
     config.ssl = _tls(home, settings) if settings.cert_file else None
@@ -42,6 +48,8 @@ def serving(home: Home, settings: ApiSettings, current: Callable[[], Access]) ->
             yield
         finally:
             server.should_exit = True
+            thread.join(_TO_FINISH)
+            closed.set()
             thread.join()
 
 
@@ -53,9 +61,8 @@ def _listener(settings: ApiSettings) -> socket.socket:
         )
     except OSError as error:
         why = (error.strerror or "").partition(" (while")[0]
-        raise SetupError(
-            f"it can't listen on {settings.listen}: {why}. Change `listen` under [api]."
-        ) from None
+        kind = PortInUseError if error.errno == errno.EADDRINUSE else SetupError
+        raise kind(f"it can't listen on {settings.listen}: {why}. Change `listen` under [api].") from None
     # Its connections inherit this. asyncio would set it only on a socket of its own making.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

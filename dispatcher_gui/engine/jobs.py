@@ -49,6 +49,7 @@ from dispatcher_gui.model.packets import OWN_PROFILES, State
 from dispatcher_gui.model.settings import Settings
 from dispatcher_gui.model.units import format_size
 
+_BETWEEN_LOOKS = 4 * 1000**2
 _DECLARATION = re.compile(r"""\A\s*<\?xml[^>]*\?>""")
 
 
@@ -85,9 +86,12 @@ class Jobs:
         profile, name = self._admit(arrival, size)
 
         def measured() -> Iterator[bytes]:
-            total = 0
+            total = looked = 0
             for chunk in chunks:
                 self._check_size(name, profile, total := total + len(chunk))
+                if total - looked > _BETWEEN_LOOKS:  # its size may be untold, and others arrive beside it
+                    self._check_room(len(chunk))
+                    looked = total
                 yield chunk
 
         with self._scratch() as scratch:

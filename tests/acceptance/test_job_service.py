@@ -2,12 +2,13 @@
 
 import base64
 import random
+import signal
 import socket
 import ssl
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import httpx
 import pytest
@@ -16,11 +17,15 @@ from openapi_spec_validator import validate
 from prometheus_client.parser import text_string_to_metric_families
 from zeep.exceptions import Fault
 
+from dispatcher_gui.api import gate
+from dispatcher_gui.app.jobs import jobs_of
 from dispatcher_gui.engine.profiles import parse_settings
+from dispatcher_gui.ledger.spool import SpoolFolder
 from dispatcher_gui.model.bundled import RESOURCES
 from dispatcher_gui.model.errors import SetupError
+from dispatcher_gui.model.jobs import Arrival, JobError
 from tests.support.homes import TrialHome, wait_for
-from tests.support.jobs import TOKEN, Service
+from tests.support.jobs import TOKEN, Service, ledger_settings
 from tests.support.mail import authority
 from tests.support.switchboard import is_listening
 
@@ -291,6 +296,71 @@ def test_a_port_in_use_is_an_outage_that_stops_no_dispatching(home, service):
         squatter.close()
         wait_for(lambda: is_listening(service.port))
         wait_for(lambda: "dispatcher_outages 0" in service.web.get("/metrics").text)
+
+
+def test_instances_on_one_machine_take_turns_at_the_port_with_no_outage(home):
+    home.profile("filing", {"type": "manual"})
+    with Service(home, **ledger_settings("postgresql")) as service:
+        first, second = home.monitor(), home.monitor()
+        second.wait_to_say("takes over if it stops")
+        id = service.start("filing", idempotencyKey="once")
+        first.stop(signal.SIGKILL)
+        second.wait_to_say("The job service is at")
+        assert service.start("filing", idempotencyKey="once") == id
+        service.wait_for(id, state="done")
+        assert home.json("notifications") == []
+
+
+def test_on_a_shared_ledger_a_port_that_a_stranger_has_is_still_an_outage(home):
+    with (
+        Service(home, **ledger_settings("postgresql")) as service,
+        socket.create_server(("127.0.0.1", service.port)),
+        home.engine(),
+        home.office() as office,
+    ):
+        [told] = wait_for(office.notifications)
+        assert f"on {socket.gethostname()} is not running: it can't listen" in told.message
+
+
+def stalled_upload(service):
+    line = socket.create_connection(("127.0.0.1", service.port), timeout=60)
+    line.sendall(
+        "POST /jobs/upload?profile=filing&name=a.bin HTTP/1.1\r\nHost: localhost\r\n"
+        f"Authorization: Bearer {TOKEN}\r\nContent-Length: 1000\r\n\r\nthe start".encode()
+    )
+    return line
+
+
+def test_stalled_uploads_hold_up_neither_other_calls_nor_a_stop(home, service):
+    engine = home.monitor()
+    with ExitStack() as stack:
+        lines = [stack.enter_context(stalled_upload(service)) for _ in range(45)]
+        wait_for(lambda: len([*(home / "spool/work").glob("office-*")]) == len(lines))
+        service.wait_for(service.start("filing"), state="done")
+        assert engine.stop() == 0
+        assert all(line.recv(100).startswith(b"HTTP/1.1 503") for line in lines)
+    assert "Traceback" not in engine.output
+    assert home.states() == ["done"]
+
+
+def test_an_upload_that_falls_silent_is_given_up_and_leaves_nothing(home, service, monkeypatch):
+    monkeypatch.setattr(gate, "SILENCE", 1)
+    with home.engine(), stalled_upload(service) as line:
+        assert line.recv(100).startswith(b"HTTP/1.1 503")
+        assert ([*(home / "spool/work").glob("office-*")], home.states()) == ([], [])
+
+
+def test_an_upload_of_untold_size_stops_before_it_fills_the_disk(home, service, monkeypatch):
+    room = iter([10**12])
+    monkeypatch.setattr(SpoolFolder, "free_space", lambda _: next(room, 0))
+    with home.office() as office, pytest.raises(JobError, match="nearly full"):
+        jobs_of(office).upload(Arrival(profile="filing", name="a.bin"), [bytes(1_000_000)] * 10)
+    assert (home.names("spool"), home.states()) == ([], [])
+
+
+def test_a_misspelt_parameter_of_an_upload_is_named(settled):
+    reply = settled.web.post("/jobs/upload?profile=filing&name=a.txt&orign=shop=north", content=b"words")
+    assert (reply.status_code, "orign" in reply.json()["message"]) == (400, True)
 
 
 def test_with_a_certificate_it_speaks_only_tls(home, service):
