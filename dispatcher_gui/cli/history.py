@@ -94,11 +94,15 @@ def say_detail(detail: "Detail", profiles: "Profiles") -> None:
 
 
 def _delivery_text(delivery: "Delivery") -> str:
+    is_with_module = delivery.type == "module" and delivery.state == "running"
+    when = "It fails if its module is silent until" if is_with_module else "Next try at"
     notes = [
+        None if delivery.progress is None or delivery.state == "done" else f"{int(delivery.progress)}% done.",
+        delivery.report,
         delivery.error,
         delivery.note,
         f"Tried {delivery.attempts} times." if delivery.attempts > 1 else None,
-        f"Next try at {moment(delivery.due)}." if delivery.due else None,
+        f"{when} {moment(delivery.due)}." if delivery.due else None,
     ]
     return "\n".join(
         [f"{delivery.state:9} {delivery.label}", *(indented(note, 10) for note in notes if note)]
@@ -153,6 +157,8 @@ def _delivery_json(delivery: "Delivery") -> dict[str, Any]:
         "error": delivery.error,
         "uncertain": delivery.uncertain,
         "note": delivery.note,
+        "progress": delivery.progress,
+        "message": delivery.report,
         "due": iso(delivery.due),
         "finished": iso(delivery.finished),
         "files": [_file_json(file) for file in delivery.files],

@@ -1,14 +1,16 @@
 """Chains of modules, with real processes and a real RabbitMQ."""
 
 import json
+import random
 import signal
 import time
+from contextlib import closing
 
 import pytest
 from lxml import etree
 
 from dispatcher_gui.model.bundled import RESOURCES
-from tests.support.homes import wait_for
+from tests.support.homes import TrialHome, wait_for
 from tests.support.jobs import DRIVER, INNER, OUTER, Service, ledger_settings, member, sha256, zipped
 from tests.support.rabbitmq import Queue
 
@@ -38,6 +40,16 @@ def stall(job):
     time.sleep(600)
 
 serve(sys.argv[1], stall)
+"""
+SPLIT = """
+import sys
+from dispatcher_gui.app.modules import serve
+
+def split(job):
+    for name in "part", "part", "cover":
+        job.sub_job(name).finish()
+
+serve(sys.argv[1], split, then=sys.argv[2])
 """
 
 
@@ -78,6 +90,9 @@ def test_two_chained_modules_catalog_an_archive_within_an_archive(home, service,
     service.wait_for(
         id, state="running", progress=40, message=f"Looking at {len(OUTER)} bytes from example.com"
     )
+    shown = home.run("show", "1").stdout
+    assert all(words in shown for words in ("40% done.", "Looking at", "if its module is silent until"))
+    assert "Next try" not in shown
     home.write("go on", "")
     service.wait_for(id, state="done")
 
@@ -143,6 +158,40 @@ def test_a_module_drops_what_is_no_job_and_waits_out_a_restart(home, service, qu
     with home.engine():
         service.wait_for(id, state="done")
     assert (queue.count(), second.count()) == (0, 0)
+
+
+def test_a_message_that_comes_twice_opens_its_sub_jobs_once(home, service, queue, tmp_path):
+    second = Queue(tmp_path)
+    with home.engine():
+        id = service.start("packages", INNER)
+        handed_over(queue)
+        queue.put(queue.messages()[0][1])
+        service.module(queue, "-c", SPLIT, queue.name, second.name)
+        wait_for(lambda: second.count() == 2)
+        assert [each.name for each in service.soap.getJobTree(id).subJob] == ["part", "part", "cover"]
+        service.module(second, *ARCHIVES, second.name)
+        service.wait_for(id, state="done")
+
+
+def test_a_job_outlives_the_instance_that_took_it_and_handed_it_over(home, queue, tmp_path):
+    shared, second = ledger_settings("postgresql") | {"spool": str(tmp_path / "spool")}, Queue(tmp_path)
+    with (
+        closing(TrialHome(tmp_path / "other")) as other_home,
+        Service(home, **shared) as first,
+        Service(other_home, **shared) as other,
+    ):
+        for each in home, other_home:
+            each.profile("packages", {"type": "manual"}, [{"type": "module"} | queue.settings()])
+        first.module(queue, "-c", IDENTIFY, queue.name, second.name, others=[other])
+        first.module(second, *ARCHIVES, second.name, others=[other])
+        doomed, large = home.monitor(), zipped({"noise.bin": random.Random(1).randbytes(100_000)})
+        id = first.start("packages", large, origin="site=north")
+        first.wait_for(id, progress=40)
+        other_home.monitor()
+        doomed.stop(signal.SIGKILL)
+        home.write("go on", "")
+        other.wait_for(id, state="done")
+        assert [each.sha256 for each in other.soap.findHolders("noise.bin")] == [sha256(large)]
 
 
 def test_a_word_about_a_sub_job_keeps_the_whole_job_alive(home, service, queue):

@@ -87,10 +87,11 @@ class Service(ExitStack):
     def store(self, *results):
         return self.web.post("/jobs/results", json={"result": [*results]})
 
-    def module(self, queue, *arguments):
+    def module(self, queue, *arguments, others=()):
         """Python with these arguments, in a module's environment."""
         bus = queue.settings()["url"].replace("@", f":{quote(queue.password_file.read_text(), safe='')}@")
-        env = environment(DISPATCHER_BUS=bus, DISPATCHER_SERVICE=self.url, DISPATCHER_TOKEN=TOKEN)
+        urls = ",".join(each.url for each in (self, *others))
+        env = environment(DISPATCHER_BUS=bus, DISPATCHER_SERVICE=urls, DISPATCHER_TOKEN=TOKEN)
         process = subprocess.Popen([sys.executable, *map(str, arguments)], env=env, cwd=self.home.root)
         self.callback(process.wait)
         self.callback(process.kill)

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,10 +20,11 @@ T = TypeVar("T")
 
 
 class Client:
-    """It calls only the service that it was given, whatever link a message holds, so the token goes nowhere else."""
+    """It calls only the addresses that it was given, whatever link a message holds, so the token goes nowhere else."""
 
-    def __init__(self, settings: WebSettings, context: Context) -> None:
-        self._settings, self._web = settings, Web(settings, context)
+    def __init__(self, instances: Sequence[WebSettings], context: Context) -> None:
+        self._instances = [(settings, Web(settings, context)) for settings in instances]
+        self._answering = 0
 
     def call(self, method: str, path: str, message: Wire | None, patience: float) -> Any:
         body = message.model_dump_json(by_alias=True, exclude_none=True).encode() if message else b""
@@ -46,16 +47,29 @@ class Client:
         deadline, said = time.monotonic() + patience, ""
         while True:
             try:
-                return self._once(method, path, body, read)
-            except (UnreachableError, NoAnswerError) as error:
+                return self._round(method, path, body, read)
+            except UnreachableError as error:
                 if time.monotonic() >= deadline:
-                    raise UnreachableError(str(error)) from None
+                    raise
                 if said != (said := str(error)):
                     log.warning("%s Trying again.", said)
                 time.sleep(1)
 
-    def _once(self, method: str, path: str, body: bytes, read: Callable[[httpx.Response], T]) -> T:
-        web, settings = self._web, self._settings
+    def _round(self, method: str, path: str, body: bytes, read: Callable[[httpx.Response], T]) -> T:
+        """Tries each instance of the site, from the one that last answered."""
+        first, count, causes = self._answering, len(self._instances), []
+        for number in range(first, first + count):
+            self._answering = number % count
+            try:
+                return self._once(number % count, method, path, body, read)
+            except (UnreachableError, NoAnswerError) as error:
+                causes.append(str(error))
+        raise UnreachableError(" ".join(sorted(causes)))
+
+    def _once(
+        self, instance: int, method: str, path: str, body: bytes, read: Callable[[httpx.Response], T]
+    ) -> T:
+        settings, web = self._instances[instance]
         headers = web.headers_of(Call.of(settings, {})) | {"content-type": "application/json"}
         with web.request(method, settings.url + path, headers, body, delivers=True) as reply:
             if reply.is_success:
@@ -65,4 +79,5 @@ class Client:
             raise JobError(Fault(reply.json()["fault"]), reply.json()["message"])
 
     def close(self) -> None:
-        self._web.close()
+        for _, web in self._instances:
+            web.close()

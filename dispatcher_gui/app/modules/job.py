@@ -1,8 +1,9 @@
 """One job, as a module's function sees it."""
 
+import hashlib
+from collections import Counter
 from functools import cached_property
 from pathlib import Path
-from uuid import uuid4
 
 from dispatcher_gui.app.modules.client import Client
 from dispatcher_gui.model import jobs
@@ -13,14 +14,19 @@ from dispatcher_gui.model.packages import Package
 _LONGEST = 4096
 
 
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+
+
 class SubJob:
     """What can be said of any job. One that is never finished fails when the time-out has passed."""
 
     def __init__(
-        self, client: Client, id: str, attempt: int | None, timeout: float, results: list[Result]
+        self, client: Client, id: str, attempt: int | None, timeout: float, results: list[Result], step: str
     ) -> None:
         self.id, self.attempt = id, attempt
         self._client, self._timeout, self._results = client, timeout, results
+        self._step, self._opened = step, Counter[str]()
         self.has_failed = False
 
     def progress(self, percent: float | None = None, message: str | None = None) -> None:
@@ -34,10 +40,14 @@ class SubJob:
         self._client.call("PATCH", f"/jobs/{self.id}", word, self._timeout)
 
     def sub_job(self, name: str, key: str | None = None) -> "SubJob":
-        """With a `key`, a message that the bus delivers twice still opens the sub-job once."""
-        wish = jobs.SubJob(attempt=self.attempt, name=name, idempotency_key=key or uuid4().hex)
+        """A message that the bus delivers twice opens it once: it is known by `key`, or by its name and turn."""
+        self._opened[name] += 1
+        key = key or _digest(f"{self._step} {self._opened[name]} {name}")
+        wish = jobs.SubJob(attempt=self.attempt, name=name, idempotency_key=key)
         opened = self._client.call("POST", f"/jobs/{self.id}/sub-jobs", wish, self._timeout)
-        return SubJob(self._client, opened["jobId"], opened["attempt"], self._timeout, self._results)
+        return SubJob(
+            self._client, opened["jobId"], opened["attempt"], self._timeout, self._results, self._step
+        )
 
     def finish(self, package: Package | None = None) -> None:
         """Notes its result. The last module of the chain stores them all together."""
@@ -45,10 +55,10 @@ class SubJob:
 
 
 class Job(SubJob):
-    def __init__(self, client: Client, process: Process, folder: Path) -> None:
+    def __init__(self, client: Client, process: Process, folder: Path, queue: str) -> None:
         self.results = [*process.result]
         """Those of this module and of the ones before it."""
-        super().__init__(client, process.job_id, process.attempt, process.timeout, self.results)
+        super().__init__(client, process.job_id, process.attempt, process.timeout, self.results, queue)
         self.name, self.origin, self.sha256 = process.name, process.origin, process.content.sha256
         self.notes = dict(process.notes)
         """Text for later modules, and from earlier ones."""

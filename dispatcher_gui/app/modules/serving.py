@@ -40,14 +40,14 @@ def serve(queue: str, work: Work, then: str | None = None) -> None:
     logging.getLogger("pika").setLevel(logging.CRITICAL)  # each failure is said once, in our own words
     home, ca_file = Home(Path.cwd()), os.environ.get("DISPATCHER_CA_FILE", "")
     for name in "BUS", "SERVICE", "TOKEN":
-        if not os.environ.get(f"DISPATCHER_{name}"):
+        if not os.environ.get(f"DISPATCHER_{name}", "").strip(" ,"):
             raise SetupError(f"A module needs the environment variable DISPATCHER_{name}. See docs/jobs.md.")
     try:
-        url = service_url(os.environ["DISPATCHER_SERVICE"])
+        urls = [service_url(url) for url in os.environ["DISPATCHER_SERVICE"].replace(",", " ").split()]
     except ValueError as error:
         raise SetupError(f"DISPATCHER_SERVICE: {error}.") from None
-    service = WebSettings(url=url, token="env:DISPATCHER_TOKEN", ca_file=ca_file, timeout=120)
-    client = Client(service, Context(home, Settings(), Spool(tempfile.gettempdir())))
+    site = [WebSettings(url=url, token="env:DISPATCHER_TOKEN", ca_file=ca_file, timeout=120) for url in urls]
+    client = Client(site, Context(home, Settings(), Spool(tempfile.gettempdir())))
     bus = Broker(BrokerSettings(url="env:DISPATCHER_BUS", ca_file=ca_file), home)
     with closing(client), closing(bus):
         _Module(bus, client, work, then, _stop_signal()).listen(queue)
@@ -79,7 +79,7 @@ class _Module:
         while not self._stopping.is_set():
             try:
                 if process := self._take(queue):
-                    self._see_through(process)
+                    self._see_through(process, queue)
                 said = ""
             except (UnreachableError, SetupError) as error:
                 self._bus.close()
@@ -105,9 +105,9 @@ class _Module:
             return process
         return None
 
-    def _see_through(self, process: Process) -> None:
+    def _see_through(self, process: Process, queue: str) -> None:
         with tempfile.TemporaryDirectory(prefix="dispatcher-module-") as folder:
-            job = Job(self._client, process, Path(folder))
+            job = Job(self._client, process, Path(folder), queue)
             try:
                 with _beating(job, process.timeout / 3):
                     self._work(job)
