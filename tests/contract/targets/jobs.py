@@ -1,12 +1,14 @@
-"""Both hand their work on, so the rigs stand where the engine would, and count that as done."""
+"""A module and the catalog hand their work on, so their rigs stand where the engine would, and count that as done."""
 
 from lxml import etree
 
 from dispatcher_gui.model.outcomes import Done, Pending
 from dispatcher_gui.targets.catalog import CatalogTarget
 from dispatcher_gui.targets.module import ModuleTarget
+from dispatcher_gui.targets.site import SiteTarget
 from tests.contract.target_rig import TargetRig
 from tests.contract.targets.amqp import AmqpRig
+from tests.contract.targets.sql_and_web import HttpRig
 
 
 class HandedOver(ModuleTarget):
@@ -62,3 +64,16 @@ class CatalogRig(TargetRig):
 
     def expected(self, files):
         return [(file.name, file.digest()) for file in files]
+
+
+class SiteRig(HttpRig):
+    target = SiteTarget
+    turn_away = None  # a busy site is an outage, which costs no attempt
+    hang = None  # a site has no time-out to shorten
+
+    def settings(self):
+        return {"site": "paris"}
+
+    def home_settings(self):
+        login = {"token": "file:../token", "ca_file": self.web.ca_file}
+        return {"sites": {"paris": {"url": self.web.url(""), **login}}}
