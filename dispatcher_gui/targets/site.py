@@ -1,19 +1,22 @@
 """The target that feeds another site's catalog."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from typing import Any
 
 from msgspec.structs import replace
 from pydantic import Field
 
-from dispatcher_gui.connections.http import Call
+from dispatcher_gui.connections.http import Call, Web, complaint
 from dispatcher_gui.model.deliveries import Message, Shipment
-from dispatcher_gui.model.errors import DispatcherError
-from dispatcher_gui.model.outcomes import Outcome, Retry, Unreachable
+from dispatcher_gui.model.errors import DispatcherError, UnreachableError
+from dispatcher_gui.model.outcomes import Failed, Outcome, Retry, Unreachable
 from dispatcher_gui.model.profiles import TargetSettings
 from dispatcher_gui.model.recipes import Recipe
 from dispatcher_gui.targets.contract import MessageTarget
 from dispatcher_gui.targets.http import HttpSettings, HttpTarget
+
+_FEED = "/catalog/packages"
 
 
 class FeedSettings(TargetSettings):
@@ -45,7 +48,7 @@ class SiteTarget(MessageTarget[FeedSettings]):
             if site is None:
                 raise DispatcherError(f"[sites.{self.address}] is no longer in settings.toml.")
             settings = HttpSettings(
-                url=f"{site.url}/catalog/packages",
+                url=site.url + _FEED,
                 token=site.token,
                 ca_file=site.ca_file,
                 content_type="application/xml",
@@ -59,11 +62,25 @@ class SiteTarget(MessageTarget[FeedSettings]):
     def send(self, shipment: Shipment) -> list[Outcome]:
         web = self._web()
         [outcome] = web.send(replace(shipment, request=Call.of(web.settings, {})))
+        if isinstance(outcome, Failed):
+            try:
+                self.test()
+            except DispatcherError as error:  # a wrong address, or a proxy, refuses every feed alike
+                return [Unreachable(str(error))]
         # A site turns a feed away for now only when it, or the way to it, is out of order.
         return [Unreachable(outcome.why) if isinstance(outcome, Retry) else outcome]
 
     def test(self) -> str:
-        return self._web().test()
+        settings = self._web().settings
+        health = settings.url.removesuffix(_FEED) + "/health"
+        with (
+            closing(Web(settings, self.context)) as web,
+            web.request("GET", health, web.headers_of(Call.of(settings, {})), delivers=True) as reply,
+        ):
+            if not reply.is_success:
+                why = complaint(settings.server, reply)
+                raise UnreachableError(f"{why} Check `url` and `token` under [sites.{self.address}].")
+        return f"The job service at {settings.server} answers."
 
     def close(self) -> None:
         if self._opened:

@@ -174,3 +174,15 @@ def test_a_new_site_can_be_sent_everything_and_what_waits_follows_a_corrected_to
         old.configure(sites={"new": new.as_site()})
         home.wait_for_states("done")
         assert catalog_of(new.home) == catalog_of(home)
+
+
+def test_a_wrong_address_of_a_site_is_found_by_check_and_only_delays_its_feed(home, tmp_path):
+    with Service(TrialHome(tmp_path / "new")) as new, Service(home) as old, new.home.engine():
+        old.configure(sites={"new": new.as_site() | {"url": f"{new.url}/jobs"}})
+        assert "under [sites.new]" in home.run("check", "--connect", status=None).output
+        with home.engine():
+            feed(old, 1)
+            wait_for(lambda: {*home.states()} == {"waiting"})
+            old.configure(sites={"new": new.as_site()})
+            wait_for(lambda: {*home.states()} == {"done"})
+        assert catalog_of(new.home) == catalog_of(home)

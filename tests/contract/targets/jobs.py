@@ -9,6 +9,7 @@ from dispatcher_gui.targets.site import SiteTarget
 from tests.contract.target_rig import TargetRig
 from tests.contract.targets.amqp import AmqpRig
 from tests.contract.targets.sql_and_web import HttpRig
+from tests.support.web import Reply
 
 
 class HandedOver(ModuleTarget):
@@ -70,6 +71,10 @@ class SiteRig(HttpRig):
     target = SiteTarget
     turn_away = None  # a busy site is an outage, which costs no attempt
     hang = None  # a site has no time-out to shorten
+
+    def start(self):
+        super().start()
+        self.web.pages["/health"] = Reply({"status": "ok"})
 
     def settings(self):
         return {"site": "paris"}
