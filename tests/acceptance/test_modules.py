@@ -41,6 +41,20 @@ def stall(job):
 
 serve(sys.argv[1], stall)
 """
+UNTIDY = """
+import os, sys
+from dispatcher_gui.app.modules import serve
+
+def untidy(job):
+    name = os.fsdecode(b"caf" + bytes([0xE9]))
+    if job.name == "bad.zip":
+        raise ValueError(name)
+    job.progress(100.0001, name)
+    job.sub_job(name).finish()
+    job.notes["pages"] = 3
+
+serve(sys.argv[1], untidy, then=sys.argv[2])
+"""
 SPLIT = """
 import sys
 from dispatcher_gui.app.modules import serve
@@ -171,6 +185,16 @@ def test_a_message_that_comes_twice_opens_its_sub_jobs_once(home, service, queue
         assert [each.name for each in service.soap.getJobTree(id).subJob] == ["part", "part", "cover"]
         service.module(second, *ARCHIVES, second.name)
         service.wait_for(id, state="done")
+
+
+def test_an_undecodable_name_or_a_rounding_error_costs_neither_job_nor_module(home, service, queue, tmp_path):
+    second = Queue(tmp_path)
+    service.module(queue, "-c", UNTIDY, queue.name, second.name)
+    with home.engine():
+        assert "caf" in service.wait_for(service.start("packages", name="bad.zip"), state="error")["error"]
+        service.wait_for(service.start("packages"), progress=100, message="caf\ufffd")
+        wait_for(second.count)
+    assert b'<fact name="pages">3</fact>' in second.messages()[0][1]
 
 
 def test_a_job_outlives_the_instance_that_took_it_and_handed_it_over(home, queue, tmp_path):

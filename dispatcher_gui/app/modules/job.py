@@ -9,9 +9,13 @@ from dispatcher_gui.app.modules.client import Client
 from dispatcher_gui.model import jobs
 from dispatcher_gui.model.jobs import Process, Result, Update
 from dispatcher_gui.model.names import fit, for_windows, one_name
-from dispatcher_gui.model.packages import Package
+from dispatcher_gui.model.packages import Package, storable
 
 _LONGEST = 4096
+
+
+def _fitted(text: str) -> str:
+    return storable(text[:_LONGEST])
 
 
 def _digest(text: str) -> str:
@@ -30,10 +34,11 @@ class SubJob:
         self.has_failed = False
 
     def progress(self, percent: float | None = None, message: str | None = None) -> None:
-        self._say(Update(attempt=self.attempt, progress=percent, message=message and message[:_LONGEST]))
+        percent = percent and min(100, max(0, percent))  # a rounding error must not cost the work
+        self._say(Update(attempt=self.attempt, progress=percent, message=message and _fitted(message)))
 
     def fail(self, why: str) -> None:
-        self._say(Update(attempt=self.attempt, failure=why[:_LONGEST] or "The module gave no reason."))
+        self._say(Update(attempt=self.attempt, failure=_fitted(why) or "The module gave no reason."))
         self.has_failed = True
 
     def _say(self, word: Update) -> None:
@@ -43,7 +48,7 @@ class SubJob:
         """A message that the bus delivers twice opens it once: it is known by `key`, or by its name and turn."""
         self._opened[name] += 1
         key = key or _digest(f"{self._step} {self._opened[name]} {name}")
-        wish = jobs.SubJob(attempt=self.attempt, name=name, idempotency_key=key)
+        wish = jobs.SubJob(attempt=self.attempt, name=_fitted(name), idempotency_key=key)
         opened = self._client.call("POST", f"/jobs/{self.id}/sub-jobs", wish, self._timeout)
         return SubJob(
             self._client, opened["jobId"], opened["attempt"], self._timeout, self._results, self._step

@@ -23,6 +23,7 @@ from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.job_settings import service_url
 from dispatcher_gui.model.jobs import JobError, Process, Results, Update
 from dispatcher_gui.model.outcomes import Done, Failed
+from dispatcher_gui.model.packages import storable
 from dispatcher_gui.model.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -124,7 +125,8 @@ class _Module:
 
     def _hand_on(self, job: Job, process: Process) -> None:
         if self._then:
-            onward = Process(**dict(process) | {"notes": job.notes, "result": job.results})
+            notes = {name: storable(str(value)) for name, value in job.notes.items()}
+            onward = job_messages.checked(Process, dict(process) | {"notes": notes, "result": job.results})
             return self._publish(self._then, job_messages.write("process", onward), process.timeout)
         if not any(result.job_id == job.id for result in job.results):
             job.finish()
