@@ -133,7 +133,7 @@ class _Keeper:
             log.info("The job service is at %s.", api.public_url)
         if self._is_shared and not self._is_listed:
             with suppress(LedgerError):  # it is tried again at the next round
-                mine = {self._address(): _own_name()}
+                mine = {self._address(): instances.own_name()}
                 ledger.db.write(lambda connection: memos.remember(connection, _SERVERS, mine))
                 self._is_listed = True
         return True
@@ -150,7 +150,7 @@ class _Keeper:
         except LedgerError:  # the engine says so, and all instances have to join again
             self._accounted_for = time.monotonic()
             return True
-        if server != _own_name() and any(instance.name == server for instance in living):
+        if server != instances.own_name() and any(instance.name == server for instance in living):
             self._accounted_for = time.monotonic()
             if self._trouble:
                 self._recover()
@@ -191,11 +191,6 @@ class _Keeper:
         self._stop()
         if self._ledger:
             self._ledger.close()
-
-
-def _own_name() -> str:
-    """As the ledger lists this process's engine."""
-    return f"{socket.gethostname()}, process {os.getpid()}"
 
 
 def _stamps(*paths: Path) -> list[object]:

@@ -6,6 +6,8 @@ from dispatcher_gui.engine import notices
 from dispatcher_gui.engine.site import Site
 from dispatcher_gui.ledger import retention, sending
 
+_CATCHING_UP = 10
+"""After a start, modules that could not reach us have this long to be heard."""
 _GATHER = 3
 """Notifications wait until none has come for this long, or for a minute, so that they go out together."""
 
@@ -14,6 +16,8 @@ class Chores:
     def __init__(self, site: Site) -> None:
         self._site, self._started = site, time.time()
         self._first_alert = self._last_alert = 0.0
+        with site.ledger.db.read() as connection:
+            self._overdue_at_start = sending.any_overdue(connection, self._started)
 
     def begin(self) -> None:
         self.notified()
@@ -40,6 +44,8 @@ class Chores:
     def end_silences(self) -> bool:
         """Fails the deliveries whose module has not been heard from in time. Says whether there were any."""
         db, now = self._site.ledger.db, time.time()
+        if now < self._started + _CATCHING_UP and self._site.monitoring and self._overdue_at_start:
+            return False
         with db.read() as connection:
             overdue = sending.any_overdue(connection, now)
         if overdue:

@@ -111,7 +111,7 @@ def _split(job: Parting, rules: Rules, spool: Spool) -> list[Item]:
         file = building.write((table,), data_type, Conversion(name, options, rules, spool))
         fields = {**_inherited(packet), "row": dict(zip(keys, map(str, rows[0]), strict=True))}
         fields[OTHER_ROWS] = _disagreements(keys, rows)
-        blank = f'{len(rows):,} of the rows in {packet.name} have no "{keys[position]}". Fill it in, and resubmit.'
+        blank = f'In {packet.name}, "{keys[position]}" is blank in {len(rows):,} of the rows. Correct the original.'
         items.append(Item(name, (file,), Kind.PART, packet.date, fields, problem=None if value else blank))
     return items
 

@@ -1,8 +1,6 @@
 """This engine's place among those that share its ledger. With SQLite it is the only one."""
 
 import logging
-import os
-import socket
 import threading
 from collections.abc import Collection
 
@@ -19,8 +17,7 @@ class Presence:
     def __init__(self, ledger: Ledger, lease: float) -> None:
         self._db, self._lease = ledger.db, lease
         self.shared = not ledger.db.is_sqlite
-        name = f"{socket.gethostname()}, process {os.getpid()}"
-        self.id = ledger.db.write(lambda connection: instances.join(connection, name))
+        self.id = ledger.db.write(instances.join)
         self.peers: list[Instance] = []
         self._leases: set[str] = set()
         self._leaving = threading.Event()

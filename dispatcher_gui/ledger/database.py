@@ -39,9 +39,8 @@ from dispatcher_gui.model.plugins import missing_extra
 T = TypeVar("T")
 _IN_LIST = 2000
 _ROWS = 64
-_TAKE_TURN = "SELECT pg_advisory_xact_lock(1145656144)"
-WRITER = "dispatcher instance "
-"""With its id, the name by which PostgreSQL knows an instance that is writing."""
+TURN = 1145656144
+"""The advisory lock that PostgreSQL's writers take turns by."""
 
 
 class LedgerError(SetupError):
@@ -75,7 +74,7 @@ class Database:
         self._turn = threading.Condition(threading.Lock())
         self._writing = False
         self._writer: Connection | None = None
-        self._begin = "BEGIN IMMEDIATE" if self.is_sqlite else _TAKE_TURN
+        self._begin = "BEGIN IMMEDIATE" if self.is_sqlite else f"SELECT pg_advisory_xact_lock({TURN})"
         self._instance: int | None = None
         self._evicted = False
 
@@ -100,6 +99,7 @@ class Database:
             engine = create_engine(
                 url.set(drivername="postgresql+psycopg", password=password or None),
                 paramstyle="format",
+                pool_pre_ping=True,
                 max_overflow=-1,
                 connect_args={"connect_timeout": 10, "tcp_user_timeout": 30_000, "keepalives_idle": 10},
             )
@@ -110,7 +110,6 @@ class Database:
     def fence(self, instance: int) -> None:
         """From now on, it writes only while that instance hasn't been given up for dead."""
         self._instance = instance
-        self._begin = f"{_TAKE_TURN}, set_config('application_name', '{WRITER}{instance}', true)"
 
     def evict(self) -> None:
         self._evicted = True
@@ -177,25 +176,39 @@ class Database:
             alike.setdefault(write.work, []).append(write)
         try:
             self.check_fence()
-            connection = self._writer = self._writer or self.engine.connect()
-            with connection.begin():
-                connection.exec_driver_sql(self._begin)
+            connection = self._take_turn()
+            with connection.get_transaction() or connection.begin():
                 self._pass_fence(connection)
                 for work, writes in alike.items():
                     result = work(connection, [item for write in writes for item in write.items])
                     for write in writes:
                         write.result = result
         except BaseException as error:
-            # Whether a commit went through can't be known once its connection is lost, so it must not be repeated.
-            if self._instance is not None and isinstance(error, DBAPIError) and error.connection_invalidated:
+            # Whether a commit went through can't be known once its connection is lost, so it is never repeated.
+            is_lost = isinstance(error, DBAPIError) and error.connection_invalidated
+            if is_lost and self._instance is not None:
                 self.evict()
             self._drop_writer()
-            if len(group) == 1 or not isinstance(error, Exception):
+            if len(group) == 1 or is_lost or not isinstance(error, Exception):
                 for write in group:
                     write.error = error
             else:  # one bad write must not fail those that happened to share its commit
                 for write in group:
                     self._commit([write])
+
+    def _take_turn(self) -> Connection:
+        """Begins a transaction. A kept connection that has gone stale is replaced, since nothing is at stake yet."""
+        if self._writer:
+            try:
+                self._writer.exec_driver_sql(self._begin)
+                return self._writer
+            except DBAPIError as error:
+                if not error.connection_invalidated:
+                    raise
+                self._drop_writer()
+        self._writer = self.engine.connect()
+        self._writer.exec_driver_sql(self._begin)
+        return self._writer
 
     def _drop_writer(self) -> None:
         writer, self._writer = self._writer, None

@@ -3,6 +3,8 @@
 An instance that has been given up for dead can never write again, so whatever it still does changes no record.
 """
 
+import os
+import socket
 from collections.abc import Collection
 
 import msgspec
@@ -11,22 +13,18 @@ from sqlalchemy import (
     Boolean,
     Connection,
     Double,
-    Text,
     cast,
-    column,
     delete,
     extract,
     func,
     insert,
-    literal,
     literal_column,
     select,
-    table,
     update,
 )
 
 from dispatcher_gui.ledger.contents import to_json
-from dispatcher_gui.ledger.database import WRITER
+from dispatcher_gui.ledger.database import TURN
 from dispatcher_gui.ledger.schema import instances, leases
 from dispatcher_gui.ledger.store import reserve
 
@@ -43,10 +41,16 @@ class Instance(Struct, frozen=True):
     profiles: list[str]
 
 
-def join(connection: Connection, name: str) -> int:
+def own_name() -> str:
+    return f"{socket.gethostname()}, process {os.getpid()}"
+
+
+def join(connection: Connection) -> int:
     [id] = reserve(connection, "instance", 1)
     seen = 0 if connection.dialect.name == "sqlite" else _NOW
-    connection.execute(insert(instances).values(id=id, name=name, profiles="[]", seen=seen, ready=False))
+    connection.execute(
+        insert(instances).values(id=id, name=own_name(), profiles="[]", seen=seen, ready=False)
+    )
     return id
 
 
@@ -62,11 +66,14 @@ def beat(connection: Connection, id: int) -> bool:
 
 
 def cut_off_the_silent(connection: Connection, lease: float) -> None:
-    """One that was paused in the middle of a write would otherwise keep all the others from writing."""
-    writers = table("pg_stat_activity", column("pid"), column("application_name"), column("datname")).c
-    silent = select(literal(WRITER) + cast(_i.id, Text)).where(_i.seen < _NOW - lease)
-    theirs = writers.datname == func.current_database(), writers.application_name.in_(silent)
-    connection.execute(select(func.pg_terminate_backend(writers.pid)).where(*theirs))
+    """An instance, command or window that was paused in the middle of a write would keep all others waiting."""
+    connection.exec_driver_sql(
+        "SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)"
+        f" WHERE locktype = 'advisory' AND granted AND objsubid = 1 AND classid = 0 AND objid = {TURN}"
+        " AND datname = current_database() AND wait_event_type = 'Client'"
+        " AND state_change < clock_timestamp() - make_interval(secs => %s)",
+        (lease,),
+    )
 
 
 def publish(connection: Connection, id: int, profiles: Collection[str]) -> None:

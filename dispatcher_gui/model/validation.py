@@ -49,7 +49,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def _is_escape(error: tomllib.TOMLDecodeError) -> bool:
-    return "\\" in str(error) or "hex" in str(error)
+    return "'\\'" in str(error) or "hex" in str(error)
 
 
 def validate(

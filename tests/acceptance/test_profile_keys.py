@@ -150,7 +150,7 @@ def test_each_customer_gets_their_own_rows_and_a_resubmit_skips_the_parts_that_a
     home.drop("in/s.csv", STATEMENTS)
     errors = {packet.name: packet.error for packet in home.once().failed}
     assert "disagree on `to`" in errors["s-East.csv"]
-    assert 'no "customer"' in errors["s-blank.csv"]
+    assert '"customer" is blank' in errors["s-blank.csv"]
     home.run("resubmit", str(next(packet.id for packet in home.packets() if packet.name == "s-blank.csv")))
     assert "s-blank.csv" in [packet.name for packet in home.once().failed]
 

@@ -6,6 +6,7 @@ from collections import Counter
 import psycopg
 import pytest
 
+from dispatcher_gui.ledger.database import TURN
 from tests.support.homes import wait_for
 from tests.support.postgres import new_database, postgres_server
 
@@ -140,3 +141,21 @@ def test_a_copied_ledger_is_whole_and_goes_on_where_the_old_one_stopped(home):
     home.run("run", "--once")
     assert [(packet.id, packet.state) for packet in home.packets()] == [(1, "done"), (2, "done"), (3, "done")]
     assert (home / "out/b.txt").read_text() == "large " * 20_000
+
+
+def test_a_writer_that_is_paused_in_mid_write_loses_its_turn(home, ledger):
+    home.profile("in", poll="100ms")
+    with home.engine(), psycopg.connect(ledger) as paused:
+        paused.execute(f"SELECT pg_advisory_xact_lock({TURN})")
+        home.drop("in/a.txt")
+        wait_for(lambda: home.names("out") == ["a.txt"])
+        with pytest.raises(psycopg.OperationalError):
+            paused.execute("SELECT 1")
+
+
+def test_an_open_office_carries_on_after_the_ledgers_server_restarts(home, ledger):
+    with home.office() as office:
+        first = office.submit_task(b"<a/>", "a.xml", None)
+        postgres_server().stop(), postgres_server().start()
+        assert office.detail(first).summary.name == "a.xml"
+        assert office.submit_task(b"<b/>", "b.xml", None) == first + 1
