@@ -88,7 +88,7 @@ class _Trials:
     def try_out(self, connector: Connector, verdict: Verdict) -> None:
         place = connector.destination if isinstance(connector, Target) else connector.address
         key = type(connector), place, *(str(getattr(connector.settings, name, "")) for name in _LOGIN)
-        own = *key, connector.settings.model_dump_json()
+        own = *key, str(connector.route_settings() if isinstance(connector, Target) else connector.settings)
         result = self._results.get(key) or self._results.get(own)
         if result is None:
             try:

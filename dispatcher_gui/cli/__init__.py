@@ -5,7 +5,7 @@ def main() -> int:
     import gc
 
     # Imports and batches each make thousands of objects, which the usual threshold sweeps many times over.
-    gc.set_threshold(100_000)
+    gc.set_threshold(250_000)
     try:
         from dispatcher_gui.cli.program import execute
 

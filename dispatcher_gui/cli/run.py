@@ -1,5 +1,6 @@
 """`dispatcher run` and `submit`."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -40,6 +41,7 @@ def run(
     from dispatcher_gui.app.logs import logging_to
     from dispatcher_gui.app.running import monitoring
 
+    gc.freeze()  # what has been imported stays, and need never be swept
     with logging_to(ctx.obj), monitoring(ctx.obj, profiles or ()):
         wait_for_stop()
 

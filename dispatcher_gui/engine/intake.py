@@ -14,10 +14,11 @@ from sqlalchemy import Connection
 from dispatcher_gui.connections.secrets import blank
 from dispatcher_gui.engine.items import as_one_packet
 from dispatcher_gui.engine.profiles import Profile
-from dispatcher_gui.engine.site import BATCH, BATCH_BYTES, SOURCE_OF, Site, tell
+from dispatcher_gui.engine.site import BATCH, BATCH_BYTES, BATCH_MEMORY, SOURCE_OF, Site, tell
 from dispatcher_gui.ledger import intake, memos, spool
 from dispatcher_gui.ledger.database import EvictedError, LedgerError
 from dispatcher_gui.model.errors import explain
+from dispatcher_gui.model.files import INLINE_LIMIT
 from dispatcher_gui.model.units import format_size
 from dispatcher_gui.sources.contract import Found, Look, Source, Taken
 
@@ -170,13 +171,14 @@ class Intake:
 def _draw(findings: Iterator[Found], left: list[Found], most: float) -> tuple[list[Found], bool]:
     """The next batch, and whether more may follow. It never waits to be filled, so a lone file goes at once."""
     batch: list[Found] = []
-    room = BATCH_BYTES * most / BATCH
+    disk, memory = BATCH_BYTES * most / BATCH, BATCH_MEMORY * most / BATCH
     for found in findings:
         if found.wait > 0:
             left.append(found)
         elif found.wanted:
             batch.append(found)
-            room -= found.size or 0
-            if len(batch) >= most or room <= 0:
+            size = found.size or 0
+            disk, memory = disk - size, memory - (size if size <= INLINE_LIMIT else 0)
+            if len(batch) >= most or disk <= 0 or memory <= 0:
                 return batch, True
     return batch, False

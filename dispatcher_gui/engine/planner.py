@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from dispatcher_gui.connections.secrets import blank
 from dispatcher_gui.engine.planning import Built, Planning
 from dispatcher_gui.engine.rereading import Rereading
-from dispatcher_gui.engine.site import BATCH, SHARES_OF, Site
+from dispatcher_gui.engine.site import BATCH, BATCH_MEMORY, SHARES_OF, Site
 from dispatcher_gui.ledger import planning, spool
 from dispatcher_gui.ledger.planning import Outgoing, Planned, Unplanned
 from dispatcher_gui.ledger.schema import Stage
@@ -53,9 +53,9 @@ class Planner:
                     earlier = finish
             # Slow conversions go in small batches, so that their results flow and a stop is quick.
             took = time.monotonic() - started
-            self._most = max(
-                site.workers.count, min(BATCH, self._most * 2, int(len(batch) * 0.5 / (took + 1e-6)))
-            )
+            held = sum([len(file.data or b"") for each in batch for file in each.packet.files])
+            fit = len(batch) * min(0.5 / (took + 1e-6), BATCH_MEMORY / (held + 1))
+            self._most = max(site.workers.count, min(BATCH, self._most * 2, int(fit)))
         earlier = earlier and earlier()
         spool.clear(self._scratch)
         if self._shares in site.down:

@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 BATCH = 1024
 BATCH_BYTES = 256 * 1000**2
+BATCH_MEMORY = 4 * 1000**2
+"""Of the files that are small enough to travel in memory."""
 SOURCE_OF, SHARES_OF = "source of ", "shares of "
 """With a profile's key, the places that outages of its source, and of the shares that it reads, are filed under."""
 _LISTED = 20

@@ -1,7 +1,9 @@
 """What runs inside a conversion process. It imports as little as it can, since each start is paid for."""
 
 import os
+import shutil
 import signal
+import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from multiprocessing import connection, parent_process
@@ -12,18 +14,21 @@ from dispatcher_gui.model.errors import explain
 OUT_OF_MEMORY = 77
 
 
-def start(memory: int) -> None:
+def start(memory: int, folder: str) -> None:
+    # A worker is ended without notice, so what libraries leave behind goes where it is cleared for them.
+    tempfile.tempdir = folder
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C lets what is in flight finish
-    threading.Thread(target=_watch, args=(memory,), daemon=True).start()
+    threading.Thread(target=_watch, args=(memory, folder), daemon=True).start()
 
 
-def _watch(memory: int) -> None:
+def _watch(memory: int, folder: str) -> None:
     """Exits with the parent, or when this process and those that it started hold too much."""
     parent = parent_process()
     assert parent
     while not connection.wait([parent.sentinel], 0.25):
         if _resident() > memory:
             _exit(OUT_OF_MEMORY)
+    shutil.rmtree(folder, ignore_errors=True)
     _exit(1)
 
 

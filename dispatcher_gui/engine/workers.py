@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec.structs import replace
@@ -39,6 +40,7 @@ class Workers:
         )
         self._lock = threading.Lock()
         self._pools: dict[int, ProcessPool] = {}
+        self._folder: TemporaryDirectory[str] | None = None
 
     def call(self, function: Callable[..., R], subject: Any, context: Context) -> R:
         """`Context.isolated`."""
@@ -116,10 +118,13 @@ class Workers:
             if memory not in self._pools:
                 from pebble import ProcessPool
 
+                self._folder = self._folder or TemporaryDirectory(
+                    prefix="dispatcher-", ignore_cleanup_errors=True
+                )
                 # Forking a process that has threads copies their locks in whatever state they are.
                 spawn: Any = multiprocessing.get_context("spawn")
                 self._pools[memory] = ProcessPool(
-                    self.count, initializer=worker.start, initargs=[memory], context=spawn
+                    self.count, initializer=worker.start, initargs=[memory, self._folder.name], context=spawn
                 )
             return self._pools[memory]
 
@@ -129,6 +134,9 @@ class Workers:
                 _, pool = self._pools.popitem()
                 pool.stop()  # type: ignore[no-untyped-call]
                 pool.join()
+            if folder := self._folder:
+                self._folder = None
+                folder.cleanup()
 
 
 def _size(recipe: Recipe) -> int:
