@@ -3,7 +3,7 @@
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from typing import BinaryIO
 
 from msgspec import Struct
@@ -95,10 +95,6 @@ class FileSystem(ABC):
     def movable(self, file: File, folder: str) -> str | None:
         """A path to the file's twin, if it can be renamed into `folder`. That spares a copy and a deletion."""
         return None
-
-    def turn(self) -> AbstractContextManager[object]:
-        """Held around a run of operations on many files."""
-        return nullcontext()
 
     def write_many(self, files: Iterable[tuple[str, File]]) -> Collection[str]:
         """Writes those temporary files that are quicker to write together. Gives their paths."""

@@ -3,9 +3,7 @@
 import os
 import shutil
 import stat
-import threading
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import BinaryIO
 
@@ -14,19 +12,6 @@ from dispatcher_gui.connections.filesystem import Entry, FileSystem, split
 from dispatcher_gui.connections.mounts import Root
 from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.files import CHUNK, INLINE_LIMIT, File
-
-_turn = threading.Lock()
-
-
-@contextmanager
-def _taking_turns() -> Iterator[None]:
-    """Threads that each make many quick system calls spend more on passing Python's lock than on the calls."""
-    mine = _turn.acquire(timeout=0.05)  # whoever keeps it longer is waiting for the disk
-    try:
-        yield
-    finally:
-        if mine:
-            _turn.release()
 
 
 class LocalFiles(FileSystem):
@@ -120,9 +105,6 @@ class LocalFiles(FileSystem):
             return "", None
         way = os.path.relpath(os.path.realpath(source), os.path.realpath(self.root.path))
         return way, syscalls.access_of_new_file(here)
-
-    def turn(self) -> AbstractContextManager[object]:
-        return _taking_turns() if self.local else nullcontext()
 
     def twin(self, path: str, entry: Entry) -> str:
         where = self._prefix + path

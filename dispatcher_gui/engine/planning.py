@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -180,5 +181,9 @@ def _keys(packet: Packet, messages: Sequence[tuple[Route, Message]]) -> Iterator
     for route, message in messages:
         position = positions[route.name] = positions.get(route.name, -1) + 1
         within = message.key if packet.kind is Kind.TASK else position
-        digest = hashlib.blake2s(f"{route.name}\0{within}".encode(errors="replace"), digest_size=6)
-        yield f"{packet.uid}-{digest.hexdigest()}"
+        yield f"{packet.uid}-{_digest(route.name, within)}"
+
+
+@lru_cache(maxsize=1024)
+def _digest(route: str, within: str | int) -> str:
+    return hashlib.blake2s(f"{route}\0{within}".encode(errors="replace"), digest_size=6).hexdigest()

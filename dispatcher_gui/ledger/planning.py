@@ -48,7 +48,7 @@ _DELIVERIES = Bulk(
 )
 
 
-class Unplanned(Struct, frozen=True):
+class Unplanned(Struct, frozen=True, gc=False):
     packet: Packet
     suspect: bool
     """It was in hand when the engine crashed."""
@@ -60,7 +60,7 @@ class Unplanned(Struct, frozen=True):
     flaw: str | None
 
 
-class Outgoing(Struct, frozen=True):
+class Outgoing(Struct, frozen=True, gc=False):
     lane: int
     key: str
     message: Message
@@ -68,7 +68,7 @@ class Outgoing(Struct, frozen=True):
     ordered: bool
 
 
-class Planned(Struct, frozen=True):
+class Planned(Struct, frozen=True, gc=False):
     source: Unplanned
     outgoing: Sequence[Outgoing] = ()
     children: Sequence[Item] = ()

@@ -53,7 +53,7 @@ class Ticket(Struct, frozen=True, gc=False):
     attempts: int
 
 
-class Taken(Struct, frozen=True):
+class Taken(Struct, frozen=True, gc=False):
     shipment: Shipment
     tickets: Sequence[Ticket]
     """One for each of its recipients."""
@@ -61,7 +61,7 @@ class Taken(Struct, frozen=True):
     intent: str | None
 
 
-class Result(Struct, frozen=True):
+class Result(Struct, frozen=True, gc=False):
     packet: int
     ticket: Ticket
     change: Change

@@ -19,7 +19,7 @@ class Route(Struct, frozen=True):
     """The JSON of the settings that the target is opened with. Secrets are only references."""
 
 
-class Message(Struct, frozen=True):
+class Message(Struct, frozen=True, gc=False):
     """One thing that a target is to do for a packet: a mail, a file, a request, a print job."""
 
     request: Any = None
@@ -34,7 +34,7 @@ class Message(Struct, frozen=True):
     archive: bool = False
 
 
-class Plan(Struct, frozen=True):
+class Plan(Struct, frozen=True, gc=False):
     messages: tuple[tuple[Route, Message], ...] = ()
     children: tuple[Item, ...] = ()
     problems: tuple[str, ...] = ()
@@ -47,7 +47,7 @@ class Plan(Struct, frozen=True):
     """One of them is a share that can't be reached, so it waits as long as for any outage."""
 
 
-class Shipment(Struct, frozen=True):
+class Shipment(Struct, frozen=True, gc=False):
     """A message as its target gets it: built, stored, and cut down to the recipients who still need it."""
 
     key: str

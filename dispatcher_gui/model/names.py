@@ -40,6 +40,8 @@ def for_windows(name: str) -> str:
 
 def legal_path(path: str, windows: bool) -> str:
     """A relative path with each of its names made to fit. One that would climb out is refused."""
+    if not windows and "/" not in path and 2 < len(path) <= MAX_BYTES // 4:
+        return path
     names = [name for name in path.split("/") if name not in ("", ".")]
     if ".." in names or not names:
         raise DispatcherError(f'"{path}" is not a file inside the target\'s folder.')

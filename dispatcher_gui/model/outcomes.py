@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from dispatcher_gui.model.packages import Findings
 
 
-class Done(Struct, frozen=True):
+class Done(Struct, frozen=True, gc=False):
     note: str = ""
     """For the history: where it landed, or what the server couldn't do."""
     children: tuple[Item, ...] = ()
@@ -55,7 +55,7 @@ class Policy(Struct, frozen=True):
     outage: float
 
 
-class Change(Struct, frozen=True):
+class Change(Struct, frozen=True, gc=False):
     state: State
     attempts: int
     error: str | None = None

@@ -50,7 +50,7 @@ class Kind(StrEnum):
     """A sub-job that a module or the catalog opened. It has no bytes, and is repeated only with its parent."""
 
 
-class Item(Struct, frozen=True):
+class Item(Struct, frozen=True, gc=False):
     """Something that is about to become a packet."""
 
     name: str
@@ -68,7 +68,7 @@ class Item(Struct, frozen=True):
     """For a sub-job that belongs to another profile than its parent."""
 
 
-class Packet(Struct, frozen=True):
+class Packet(Struct, frozen=True, gc=False):
     id: int
     uid: str
     profile: str

@@ -30,14 +30,14 @@ class Template(Struct, frozen=True):
     """Where its pictures and style sheets may be loaded from."""
 
 
-class Piece(Struct, frozen=True):
+class Piece(Struct, frozen=True, gc=False):
     file: File
     to: str = ""
     """The data type to convert to. Blank keeps the file's own."""
     template: Template | None = None
 
 
-class Recipe(Struct, frozen=True):
+class Recipe(Struct, frozen=True, gc=False):
     """One output file: each piece is converted, and then they are joined in order."""
 
     name: str

@@ -33,7 +33,7 @@ class Look:
     """The time of the schedule's tick that this look is for."""
 
 
-class Found(Struct, frozen=True):
+class Found(Struct, frozen=True, gc=False):
     name: str
     handle: Any = None
     """Whatever `take` needs. It is never stored."""
@@ -59,7 +59,7 @@ class Taken(Struct, frozen=True):
     """What turned out not to be takeable. A `wait` of infinity means that waiting won't help."""
 
 
-class Ending(Struct, frozen=True):
+class Ending(Struct, frozen=True, gc=False):
     receipt: str
     state: State
     """Done, skipped, error or discarded. A resubmitted packet ends again."""

@@ -123,8 +123,7 @@ class LandingTarget(FileTarget[S]):
         files.ready()
         written: list[str] = []
         folders: set[str] = set()
-        with files.turn():
-            results = self._write(batch, written, folders)
+        results = self._write(batch, written, folders)
         intents = [result for result in results if isinstance(result, str)]
         try:
             files.sync(written, folders)
@@ -224,19 +223,18 @@ class LandingTarget(FileTarget[S]):
         plain = takewhile(lambda staged: staged.if_exists in ("number", "backup", "error"), batch)
         landed = batch[: files.rename_many([(staged.temporary, staged.path) for staged in plain])]
         outcomes: list[Outcome | None] = [Done(files.show(staged.path)) for staged in landed]
-        with files.turn():
-            for intent, staged in zip(intents[len(landed) :], batch[len(landed) :], strict=True):
-                try:
-                    outcome = self._land(staged, tried=intent not in untried)
-                except FileNotFoundError as error:
-                    outcome = self._not_found(staged, error, is_first_try=intent in untried)
-                except (OSError, DispatcherError) as error:
-                    outcome = self._trouble(error, staged.path)
-                outcomes.append(outcome)
-                if isinstance(outcome, Done):
-                    landed.append(staged)
-                elif not isinstance(outcome, Failed):
-                    break
+        for intent, staged in zip(intents[len(landed) :], batch[len(landed) :], strict=True):
+            try:
+                outcome = self._land(staged, tried=intent not in untried)
+            except FileNotFoundError as error:
+                outcome = self._not_found(staged, error, is_first_try=intent in untried)
+            except (OSError, DispatcherError) as error:
+                outcome = self._trouble(error, staged.path)
+            outcomes.append(outcome)
+            if isinstance(outcome, Done):
+                landed.append(staged)
+            elif not isinstance(outcome, Failed):
+                break
         rest = batch[len(outcomes) :]
         if ahead := {staged for staged in rest if files.went_ahead(staged.temporary, staged.path)}:
             outcomes += [Done(files.show(staged.path)) if staged in ahead else None for staged in rest]

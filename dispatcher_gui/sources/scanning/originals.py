@@ -83,13 +83,12 @@ class Originals:
         # A claim that is empty had all its files moved on by their target.
         claims = {receipt.claim for receipt in receipts if receipt.claim and not self.processed}
         empty = {claim for claim in claims if not prune(self.files, claim)}
-        with self.files.turn():
-            kept = [
-                None
-                if r.claim in empty and ending.state == State.DONE
-                else self._settle(r, ending.state, touched)
-                for r, ending in zip(receipts, endings, strict=True)
-            ]
+        kept = [
+            None
+            if r.claim in empty and ending.state == State.DONE
+            else self._settle(r, ending.state, touched)
+            for r, ending in zip(receipts, endings, strict=True)
+        ]
         for claim, folder in {
             (r.claim, split(r.path)[0]) for r in receipts if r.claim and r.claim not in empty
         }:
