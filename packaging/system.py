@@ -10,7 +10,7 @@ LIST = Path(__file__).with_name("debian-packages.txt")
 POLICY = "/usr/sbin/policy-rc.d"
 
 # Debian starts a server as it installs it, unless the policy program says 101. The tests start their own.
-# A policy that is already there is the administrator's, and stays.
+# A policy that is already there is the administrator's, and stays. Nor are the new servers left to start at boot.
 _INSTALL = """
 policy=$1; shift
 if [ ! -e "$policy" ]; then
@@ -18,9 +18,14 @@ if [ ! -e "$policy" ]; then
     trap 'exit 1' INT TERM HUP
     printf '#!/bin/sh\\nexit 101\\n' > "$policy" && chmod 755 "$policy" || exit 1
 fi
+enabled() { find /etc/systemd/system -type l -path '*.wants/*' 2>/dev/null; }
+before=$(enabled)
 export DEBIAN_FRONTEND=noninteractive
 apt-get -qq -o DPkg::Lock::Timeout=300 update
 apt-get -qq -o DPkg::Lock::Timeout=300 install -y --no-install-recommends "$@"
+status=$?
+enabled | grep -vxF -e "$before" -e "" | xargs -r rm -f
+exit $status
 """
 
 

@@ -12,6 +12,7 @@ from itertools import count
 import psycopg
 
 from tests.support.mail import authority, server_context
+from tests.support.ports import free_port
 from tests.support.postgres import postgres_server
 
 PASSWORD = "db-open-sesame"
@@ -79,7 +80,7 @@ class Relay:
     """Stands in front of PostgreSQL, so that one test's outage is no other's. It also answers for TLS."""
 
     def __init__(self, onward):
-        self._onward, self.port, self._sockets = onward, 0, []
+        self._onward, self.port, self._sockets = onward, free_port(), []
         self.connections, self.hangs, self.certificate_for = 0, False, "127.0.0.1"
         self.start()
 

@@ -22,6 +22,8 @@ import tomlkit
 import trustme
 from aiosmtpd.smtp import SMTP, AuthResult
 
+from tests.support.ports import free_port
+
 HANG_UP = "hang up"
 SILENCE = "silence"
 """These two may stand wherever a reply is scripted."""
@@ -81,7 +83,7 @@ class MailServer:
         self.security, self.login, self.folder, self.methods = security, login, folder, methods
         self.dsn, self.pipelining, self.utf8, self.size = dsn, pipelining, utf8, size
         self.certificate_for = certificate_for
-        self.port = 0
+        self.port = free_port()
         self.mails = []
         self.connections = 0
         self.logins = 0

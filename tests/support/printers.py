@@ -17,6 +17,7 @@ import pypdfium2
 import trustme
 
 from tests.support.homes import wait_for
+from tests.support.ports import free_port
 
 USUAL = "application/pdf,application/postscript,text/plain"
 
@@ -58,8 +59,7 @@ class EvePrinter(ExitStack):
         super().__init__()
         # A socket's path must be short.
         self.folder, self._formats = Path(self.enter_context(tempfile.TemporaryDirectory())), formats
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.url, self.ca_file = f"ipp://localhost:{self.port}/ipp/print", self.folder / "ca.pem"
         authority = trustme.CA()
         authority.cert_pem.write_to_path(self.ca_file)

@@ -4,6 +4,8 @@ import socket
 import threading
 from contextlib import suppress
 
+from tests.support.ports import free_port
+
 
 def is_listening(port):
     with socket.socket() as probe:
@@ -12,7 +14,7 @@ def is_listening(port):
 
 class Switchboard:
     def __init__(self, server_port):
-        self.server_port, self.port = server_port, 0
+        self.server_port, self.port = server_port, free_port()
         self.connections = 0
         self.sent = bytearray()
         """All that clients have said."""

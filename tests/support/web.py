@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.mail import authority, server_context
+from tests.support.ports import free_port
 
 SILENCE, HANG_UP = "silence", "hang up"
 
@@ -92,7 +93,7 @@ class WebServer:
 
     def __init__(self, folder=None):
         """With a folder, which gets the authority's certificate, it speaks HTTPS."""
-        self.port, self.ca_file = 0, str(folder / "web-authority.pem") if folder else ""
+        self.port, self.ca_file = free_port(), str(folder / "web-authority.pem") if folder else ""
         self.pages, self.script, self.requests, self.sockets = {}, deque(), [], []
         self.authorization = self.always = self._server = None
         self.certificate_for = "127.0.0.1"

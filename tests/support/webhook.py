@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl
 
 from tests.support.mail import server_context
+from tests.support.ports import free_port
 
 
 class Webhook:
@@ -16,7 +17,7 @@ class Webhook:
 
     def __init__(self, answer=lambda post: (200, {}), certificate_for=None):
         self.answer, self.certificate_for = answer, certificate_for
-        self.port, self.posts, self.paths, self.next = 0, [], [], deque()
+        self.port, self.posts, self.paths, self.next = free_port(), [], [], deque()
         self.silent = False
         self._stopped = threading.Event()
 

@@ -10,7 +10,7 @@ from dispatcher_gui.model import plugins
 from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.ui.forms import editors, form
 from dispatcher_gui.ui.forms.schedule import ScheduleEditor
-from dispatcher_gui.ui.forms.secret import SecretEditor
+from dispatcher_gui.ui.forms.secret import SecretDialog, SecretEditor
 from dispatcher_gui.ui.profiles.connector import ConnectorPanel, kinds, title_of
 from tests.ui.driving import press
 
@@ -119,7 +119,10 @@ def enter(user, editor, value):
     elif isinstance(editor, editors.ChoiceEditor) and not editor.combo.isEditable():
         user.choose_in(editor.combo, editor.combo.values.index(value))
     elif isinstance(editor, SecretEditor):
-        press(editor.findChildren(QAbstractButton)[0])
+        # A form that has only just been made may not be laid out yet, and then a click misses.
+        user.until(
+            lambda: isinstance(user.front, SecretDialog) or press(editor.findChildren(QAbstractButton)[0])
+        )
         user.choose("Keep it", "In an environment variable")
         user.type(editor.field.title, value.partition(":")[2])
         user.finish("Keep")

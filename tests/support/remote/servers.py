@@ -18,6 +18,7 @@ from pathlib import Path
 import trustme
 
 from tests.support.homes import wait_for
+from tests.support.ports import free_port
 
 USER, PASSWORD = "supplier", "s3cret pass+word"
 _NOBODY = 65534
@@ -38,8 +39,7 @@ class Server:
         self.kind, self.folder = kind, Path(tempfile.mkdtemp(prefix=f"{kind}-"))
         self.files = self.folder / "files"
         self.files.mkdir()
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self._options = {"cwd": self.folder}
         self._command = {"sftp": self._openssh, "smb": self._samba}.get(kind, self._python)()
         self.start()
