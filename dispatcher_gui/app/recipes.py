@@ -55,8 +55,9 @@ def install(recipe: Recipe, home: Home, *, samples: bool = False, enabled: bool 
         _copy_new(recipe.folder / "templates", home.templates)
         add_settings(home, _table(recipe.folder / "settings.toml"))
         if samples:
+            old = time.time() - 3600  # an old backlog needs no quiet time, and files of one age go by name
             for path in _copy_new(recipe.folder / "samples", home.root):
-                os.utime(path, (time.time() - 3600,) * 2)  # an old backlog needs no quiet time
+                os.utime(path, (old, old))
         return _add_profile(recipe, home, enabled)
     except OSError as error:
         raise SetupError(f'"{recipe.name}" can\'t be added to {home.root}: {explain(error)}.') from None
