@@ -1,5 +1,6 @@
 """What runs inside a conversion process. It imports as little as it can, since each start is paid for."""
 
+import gc
 import os
 import shutil
 import signal
@@ -17,6 +18,7 @@ OUT_OF_MEMORY = 77
 def start(memory: int, folder: str) -> None:
     # A worker is ended without notice, so what libraries leave behind goes where it is cleared for them.
     tempfile.tempdir = folder
+    gc.set_threshold(50_000)  # at the usual one, a large table's rows are swept again and again
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C lets what is in flight finish
     threading.Thread(target=_watch, args=(memory, folder), daemon=True).start()
 
