@@ -60,15 +60,7 @@ class Planning:
 
     def _plan_data(self, packet: Packet, profile: Profile) -> Plan:
         if job := _parting(packet, profile):
-            settings = self.context.settings
-            [parts] = self.workers.start(
-                parting.part, [job], lambda _: 0, settings.limits, settings.rules, self.context.spool
-            )()
-            return (
-                Plan(problems=(str(parts),))
-                if isinstance(parts, DispatcherError)
-                else Plan(children=tuple(parts))
-            )
+            return Plan(children=tuple(self.workers.call(parting.part, job, self.context)))
         fields = fields_of(packet, profile.name)
         messages: list[tuple[Route, Message]] = []
         problems = []
