@@ -29,7 +29,7 @@ def _draw(folder: Path) -> None:
     from dispatcher_gui.app.logs import logging_to
     from dispatcher_gui.app.office import Office
     from dispatcher_gui.app.running import run_once
-    from dispatcher_gui.ui.safeguards import collecting_here
+    from dispatcher_gui.ui.frame.safeguards import collecting_here
     from tests.ui.driving import Driver, pause
 
     app = QApplication([])

@@ -17,10 +17,10 @@ def show(home: Home) -> int:
     _check_display()
     from PySide6.QtWidgets import QApplication
 
-    from dispatcher_gui.app.log_tail import adding_to
-    from dispatcher_gui.ui import safeguards
-    from dispatcher_gui.ui.instance import Instance
-    from dispatcher_gui.ui.window import MainWindow
+    from dispatcher_gui.app.window.log_tail import adding_to
+    from dispatcher_gui.ui.frame import safeguards
+    from dispatcher_gui.ui.frame.instance import Instance
+    from dispatcher_gui.ui.frame.window import MainWindow
 
     app = QApplication(["dispatcher"])
     app.setApplicationName("Dispatcher")

@@ -23,7 +23,7 @@ FILL_IN_THE_FORMS = """
 import sys
 from PySide6.QtWidgets import QApplication
 from dispatcher_gui.model.home import Home
-from dispatcher_gui.ui.safeguards import collecting_here
+from dispatcher_gui.ui.frame.safeguards import collecting_here
 from tests.ui.driving import Driver
 
 application, home = QApplication([]), Home.locate(sys.argv[1])

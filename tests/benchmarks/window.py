@@ -24,7 +24,7 @@ FIRST_PAINT, PAUSE, FILTER = 1.07, 0.1, 0.3
 _STARTING = """
 import sys, time
 from dispatcher_gui.cli import main
-from dispatcher_gui.ui.window import MainWindow
+from dispatcher_gui.ui.frame.window import MainWindow
 painting, times = MainWindow.paintEvent, []
 def paint(self, event):
     painting(self, event)
@@ -94,7 +94,7 @@ def under_load(home, files):
 def filtering(home, packets):
     from PySide6.QtCore import Qt
 
-    from dispatcher_gui.ui import background
+    from dispatcher_gui.ui.kit import background
     from tests.ui.driving import Driver, pause
 
     for number in range(5):
@@ -159,7 +159,7 @@ def main():
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
     from PySide6.QtWidgets import QApplication
 
-    from dispatcher_gui.ui.safeguards import collecting_here, sharing_the_interpreter
+    from dispatcher_gui.ui.frame.safeguards import collecting_here, sharing_the_interpreter
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

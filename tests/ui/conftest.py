@@ -1,7 +1,7 @@
 import pytest
 
-from dispatcher_gui.app.log_tail import adding_to
-from dispatcher_gui.ui.safeguards import collecting_here
+from dispatcher_gui.app.window.log_tail import adding_to
+from dispatcher_gui.ui.frame.safeguards import collecting_here
 from tests.ui.driving import Driver
 
 

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 )
 from shiboken6 import isValid
 
-from dispatcher_gui.ui.window import MainWindow
+from dispatcher_gui.ui.frame.window import MainWindow
 
 LEFT = Qt.MouseButton.LeftButton
 

@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QHeaderView, QSyste
 
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.ui import main
-from dispatcher_gui.ui.actions import TABS
-from dispatcher_gui.ui.instance import Instance
-from dispatcher_gui.ui.log_view import KEPT
-from dispatcher_gui.ui.safeguards import reporting_faults
+from dispatcher_gui.ui.activity.log_view import KEPT
+from dispatcher_gui.ui.frame.actions import TABS
+from dispatcher_gui.ui.frame.instance import Instance
+from dispatcher_gui.ui.frame.safeguards import reporting_faults
 from tests.support.homes import wait_for
 from tests.ui.driving import pause
 

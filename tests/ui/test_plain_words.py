@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from dispatcher_gui.ui.rewording import reworded
+from dispatcher_gui.app.window.rewording import reworded
 from tests.ui.driving import LEFT
 
 

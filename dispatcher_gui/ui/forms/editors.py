@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QCheckBox, QLayout, QLineEdit, QPlainTextEdit, QWi
 
 from dispatcher_gui.model.units import format_duration, format_size
 from dispatcher_gui.model.validation import Where
-from dispatcher_gui.ui import dialogs
 from dispatcher_gui.ui.forms.shapes import Field
 from dispatcher_gui.ui.forms.template import edit_template
-from dispatcher_gui.ui.parts import Combo, Remark, button, named, row, styled
+from dispatcher_gui.ui.kit import dialogs
+from dispatcher_gui.ui.kit.parts import Combo, Remark, button, named, row, styled
 from dispatcher_gui.ui.station import Station
 
 _CAPITALS = {"starttls", "tls", "ssl", "pdf", "css", "json", "xml", "html", "ntlm", "pcl"}

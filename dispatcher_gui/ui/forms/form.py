@@ -7,14 +7,15 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QToolButton, QWidget
 
+from dispatcher_gui.app.window.rewording import reworded
 from dispatcher_gui.model.validation import Problem, Where
-from dispatcher_gui.ui import words
 from dispatcher_gui.ui.forms.editors import ChoiceEditor, Editor, FlagEditor, LineEditor, LinesEditor
 from dispatcher_gui.ui.forms.schedule import ScheduleEditor
 from dispatcher_gui.ui.forms.secret import ReferencesEditor, SecretEditor
 from dispatcher_gui.ui.forms.shapes import Field, Shape, fields_of
 from dispatcher_gui.ui.forms.suggestions import BY_LABEL
-from dispatcher_gui.ui.parts import (
+from dispatcher_gui.ui.kit import words
+from dispatcher_gui.ui.kit.parts import (
     Combo,
     Remark,
     boxed,
@@ -28,9 +29,8 @@ from dispatcher_gui.ui.parts import (
     row,
     styled,
 )
-from dispatcher_gui.ui.rewording import reworded
+from dispatcher_gui.ui.kit.theme import icon
 from dispatcher_gui.ui.station import Station
-from dispatcher_gui.ui.theme import icon
 
 LABELS = 140
 """The width of every form's labels, so that the fields of neighbouring forms line up."""

@@ -7,13 +7,13 @@ from typing import Any
 from PySide6.QtCore import Qt, QTime
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QSpinBox, QTimeEdit, QWidget
 
-from dispatcher_gui.app import trying
-from dispatcher_gui.app.schedule_choices import Choices, choices_of, expression_of
-from dispatcher_gui.ui import background, words
-from dispatcher_gui.ui.dialogs import Dialog
+from dispatcher_gui.app.window import trying
+from dispatcher_gui.app.window.schedule_choices import Choices, choices_of, expression_of
 from dispatcher_gui.ui.forms.editors import Editor
 from dispatcher_gui.ui.forms.shapes import Field
-from dispatcher_gui.ui.parts import Combo, Remark, boxed, button, column, label, named, row
+from dispatcher_gui.ui.kit import background, words
+from dispatcher_gui.ui.kit.dialogs import Dialog
+from dispatcher_gui.ui.kit.parts import Combo, Remark, boxed, button, column, label, named, row
 from dispatcher_gui.ui.station import Station
 
 _OFTEN = [("Once a day", "once"), ("Every few minutes", "minutes"), ("Every few hours", "hours")]

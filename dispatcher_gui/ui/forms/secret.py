@@ -8,11 +8,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from dispatcher_gui.connections import secrets
-from dispatcher_gui.ui import background
-from dispatcher_gui.ui.dialogs import Dialog
 from dispatcher_gui.ui.forms.editors import Editor, LinesEditor
 from dispatcher_gui.ui.forms.shapes import Field
-from dispatcher_gui.ui.parts import Combo, Remark, button, label, named, row
+from dispatcher_gui.ui.kit import background
+from dispatcher_gui.ui.kit.dialogs import Dialog
+from dispatcher_gui.ui.kit.parts import Combo, Remark, button, label, named, row
 from dispatcher_gui.ui.station import Station
 
 _KEPT = {

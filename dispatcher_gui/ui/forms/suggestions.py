@@ -5,11 +5,11 @@ from typing import ClassVar
 
 from PySide6.QtWidgets import QMenu
 
-from dispatcher_gui.app import trying
-from dispatcher_gui.ui import background
+from dispatcher_gui.app.window import trying
 from dispatcher_gui.ui.forms.editors import LineEditor
 from dispatcher_gui.ui.forms.shapes import Field
-from dispatcher_gui.ui.parts import button, named
+from dispatcher_gui.ui.kit import background
+from dispatcher_gui.ui.kit.parts import button, named
 from dispatcher_gui.ui.station import Station
 
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
-from dispatcher_gui.app import editing
-from dispatcher_gui.app.editing import Document
+from dispatcher_gui.app.window import editing
+from dispatcher_gui.app.window.editing import Document
 from dispatcher_gui.model.home import Home
-from dispatcher_gui.ui import background, dialogs
-from dispatcher_gui.ui.dialogs import TextDialog
+from dispatcher_gui.ui.kit import background, dialogs
+from dispatcher_gui.ui.kit.dialogs import TextDialog
 
 
 def edit_template(parent: QWidget, home: Home, written: str | None, named_as: Callable[[str], None]) -> None:

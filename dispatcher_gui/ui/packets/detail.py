@@ -7,18 +7,18 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QProgressBar, QStackedWidget, QWidget
 
-from dispatcher_gui.app import browsing
+from dispatcher_gui.app.window import browsing
+from dispatcher_gui.app.window.rewording import reworded
 from dispatcher_gui.ledger.history import Delivery, Detail
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.packets import Kind, State
-from dispatcher_gui.ui import background, dialogs, words
-from dispatcher_gui.ui.dialogs import TextDialog
-from dispatcher_gui.ui.parts import Part, boxed, button, clipped, column, label, named, row, scrolling
-from dispatcher_gui.ui.rewording import reworded
+from dispatcher_gui.ui.kit import background, dialogs, words
+from dispatcher_gui.ui.kit.dialogs import TextDialog
+from dispatcher_gui.ui.kit.parts import Part, boxed, button, clipped, column, label, named, row, scrolling
+from dispatcher_gui.ui.kit.table import Table
+from dispatcher_gui.ui.kit.theme import icon
+from dispatcher_gui.ui.outputs.viewer import open_file, save_file
 from dispatcher_gui.ui.station import Station
-from dispatcher_gui.ui.table import Table
-from dispatcher_gui.ui.theme import icon
-from dispatcher_gui.ui.viewer import open_file, save_file
 
 _OUR_OWN = Kind.NOTICE, Kind.FEED, Kind.OPENED
 """They hold no file of the user's."""

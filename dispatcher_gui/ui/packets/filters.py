@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QDateEdit, QWidget
 
 from dispatcher_gui.ledger.history import Filter
 from dispatcher_gui.model.packets import OWN_PROFILES, UNFINISHED, State
-from dispatcher_gui.ui import background
-from dispatcher_gui.ui.parts import Combo, boxed, label, named, row, search_box
+from dispatcher_gui.ui.kit import background
+from dispatcher_gui.ui.kit.parts import Combo, boxed, label, named, row, search_box
 from dispatcher_gui.ui.station import Station
 
 _ERRORS_FIRST = "errors first"

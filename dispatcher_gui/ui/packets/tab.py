@@ -7,16 +7,16 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from dispatcher_gui.app import browsing
-from dispatcher_gui.app.browsing import Listing
+from dispatcher_gui.app.window import browsing
+from dispatcher_gui.app.window.browsing import Listing
 from dispatcher_gui.ledger.history import Order, Summary
 from dispatcher_gui.model.packets import State
-from dispatcher_gui.ui import background, dialogs, words
+from dispatcher_gui.ui.kit import background, dialogs, words
+from dispatcher_gui.ui.kit.parts import boxed, button, column, icon_button, label, row, split
+from dispatcher_gui.ui.kit.table import Cell, Table
 from dispatcher_gui.ui.packets.detail import DetailPane
 from dispatcher_gui.ui.packets.filters import Filters
-from dispatcher_gui.ui.parts import boxed, button, column, icon_button, label, row, split
 from dispatcher_gui.ui.station import Station
-from dispatcher_gui.ui.table import Cell, Table
 
 PAGE = 100
 _COLUMNS: dict[tuple[str, int], Order] = {

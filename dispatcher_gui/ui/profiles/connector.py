@@ -7,16 +7,16 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from dispatcher_gui.app import trying
+from dispatcher_gui.app.window import trying
+from dispatcher_gui.app.window.rewording import reworded
 from dispatcher_gui.engine.profiles import connector_types
 from dispatcher_gui.model import plugins
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.validation import Problem
-from dispatcher_gui.ui import background, dialogs, words
 from dispatcher_gui.ui.forms.form import LABELS, Form, form_of
 from dispatcher_gui.ui.forms.shapes import fields_of
-from dispatcher_gui.ui.parts import Combo, Remark, button, column, discard, label, retab, row
-from dispatcher_gui.ui.rewording import reworded
+from dispatcher_gui.ui.kit import background, dialogs, words
+from dispatcher_gui.ui.kit.parts import Combo, Remark, button, column, discard, label, retab, row
 from dispatcher_gui.ui.station import Station
 
 _KEPT_ON_SWAP = ("name", "convert", "template", "filename", "when", "date_format")

@@ -6,11 +6,11 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from dispatcher_gui.app import editing, trying
-from dispatcher_gui.app.editing import ChangedError, Data, Document
+from dispatcher_gui.app.window import editing, trying
+from dispatcher_gui.app.window.editing import ChangedError, Data, Document
 from dispatcher_gui.engine.profiles import parse_profile
 from dispatcher_gui.model.validation import Problem
-from dispatcher_gui.ui import background, dialogs, words
+from dispatcher_gui.ui.kit import background, dialogs, words
 from dispatcher_gui.ui.station import Station
 
 

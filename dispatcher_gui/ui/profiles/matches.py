@@ -8,15 +8,15 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from dispatcher_gui.app import trying
+from dispatcher_gui.app.window import trying
+from dispatcher_gui.app.window.rewording import reworded
 from dispatcher_gui.sources.contract import Found
-from dispatcher_gui.ui import background, words
-from dispatcher_gui.ui.parts import button, column, label, row
+from dispatcher_gui.ui.kit import background, words
+from dispatcher_gui.ui.kit.parts import button, column, label, row
+from dispatcher_gui.ui.kit.table import Cell, Table
+from dispatcher_gui.ui.kit.theme import GREY
 from dispatcher_gui.ui.profiles.connector import kinds
-from dispatcher_gui.ui.rewording import reworded
 from dispatcher_gui.ui.station import Station
-from dispatcher_gui.ui.table import Cell, Table
-from dispatcher_gui.ui.theme import GREY
 
 
 def source_kind(profile: Mapping[str, Any]) -> Any:

@@ -7,24 +7,24 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from dispatcher_gui.app import editing, trying
-from dispatcher_gui.app.editing import Data, Document
+from dispatcher_gui.app.window import editing, trying
+from dispatcher_gui.app.window.editing import Data, Document
+from dispatcher_gui.app.window.rewording import reworded
 from dispatcher_gui.engine import items
 from dispatcher_gui.model import plugins
 from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.model.units import format_duration
 from dispatcher_gui.model.validation import Problem
-from dispatcher_gui.ui import background, dialogs, words
-from dispatcher_gui.ui.dialogs import TextDialog
 from dispatcher_gui.ui.forms.editors import choice_in_words
 from dispatcher_gui.ui.forms.form import LABELS
 from dispatcher_gui.ui.forms.shapes import Field, fields_of
-from dispatcher_gui.ui.parts import Remark, boxed, button, column, discard, label, row, scrolling
+from dispatcher_gui.ui.kit import background, dialogs, words
+from dispatcher_gui.ui.kit.dialogs import TextDialog
+from dispatcher_gui.ui.kit.parts import Remark, boxed, button, column, discard, label, row, scrolling
 from dispatcher_gui.ui.profiles.connector import title_of
 from dispatcher_gui.ui.profiles.drafts import Drafts
 from dispatcher_gui.ui.profiles.matches import source_kind
 from dispatcher_gui.ui.profiles.profile_dialog import ProfileDialog
-from dispatcher_gui.ui.rewording import reworded
 
 _PLACES = ("path", "to", "table", "queue", "printer", "profile", "url", "host", "packet")
 

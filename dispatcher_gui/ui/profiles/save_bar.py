@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QFrame
 
-from dispatcher_gui.ui import words
-from dispatcher_gui.ui.parts import button, label, row, styled
+from dispatcher_gui.ui.kit import words
+from dispatcher_gui.ui.kit.parts import button, label, row, styled
 from dispatcher_gui.ui.profiles.drafts import Draft, Drafts
 
 

@@ -6,8 +6,8 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from dispatcher_gui.ui import words
-from dispatcher_gui.ui.parts import (
+from dispatcher_gui.ui.kit import words
+from dispatcher_gui.ui.kit.parts import (
     Remark,
     boxed,
     button,

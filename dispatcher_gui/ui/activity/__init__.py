@@ -1,0 +1,1 @@
+"""What has been going on: the overview, the notifications and the log."""

@@ -1,0 +1,102 @@
+"""The live log."""
+
+from collections import deque
+from collections.abc import Iterable
+from itertools import groupby
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QTextCharFormat, QTextCursor
+from PySide6.QtWidgets import QWidget
+
+from dispatcher_gui.app.window.log_tail import Line, LogTail
+from dispatcher_gui.ui.kit import background
+from dispatcher_gui.ui.kit.parts import Combo, code_box, column, label, row, search_box, styled
+from dispatcher_gui.ui.kit.theme import AMBER, RED
+from dispatcher_gui.ui.station import Station
+
+KEPT = 5000
+_AT_ONCE = 300
+
+
+class LogView(QWidget):
+    def __init__(self, station: Station) -> None:
+        super().__init__()
+        self._station, self._tail = station, LogTail(station.home.log)
+        self._lines: deque[Line] = deque(maxlen=KEPT)
+        self._unshown: deque[Line] = deque(maxlen=KEPT)
+        self._level = Combo("Log level", [("Everything", 0), ("Warnings and errors", 1), ("Errors", 2)], 14)
+        self._profile, self._search = (
+            Combo("Log profile", [("All profiles", "")]),
+            search_box("Search the log", "Search"),
+        )
+        self._search.setMaximumWidth(240)
+        self.text = styled(code_box("Log", read_only=True), "log")
+        self.text.setPlaceholderText("What Dispatcher does appears here.")
+        self.text.setUndoRedoEnabled(False)
+        self.text.setViewportMargins(8, 0, 0, 0)
+        head = row(label("Log", "strong"), None, self._level, self._profile, self._search)
+        head.setContentsMargins(12, 4, 8, 4)
+        self.setLayout(column(head, self.text, gap=0))
+        self._level.activated.connect(self._refilter)
+        self._profile.activated.connect(self._refilter)
+        self._search.textChanged.connect(background.debounced(self, 200, self._refilter))
+        station.changed.connect(self._offer_profiles)
+        self._painter = QTimer(self, singleShot=True, interval=15)
+        self._painter.timeout.connect(self._show_some)
+        self._read()
+
+    def _offer_profiles(self) -> None:
+        profiles = self._station.snapshot.profiles.values()
+        self._profile.offer([("All profiles", ""), *((each.name, each.key) for each in profiles)])
+
+    def _read(self) -> None:
+        background.run(self, self._tail.read, self._take)
+
+    def _take(self, lines: list[Line]) -> None:
+        QTimer.singleShot(250, self, self._read)
+        self._lines.extend(lines)
+        self._queue(lines[-KEPT:])
+
+    def _refilter(self) -> None:
+        self.text.clear()
+        self._unshown.clear()
+        self._queue(self._lines)
+
+    def _queue(self, lines: Iterable[Line]) -> None:
+        level, profile, sought = self._level.value, self._profile.value, self._search.text().casefold()
+        self._unshown.extend(
+            line
+            for line in lines
+            if line.level >= level and profile in ("", line.profile) and sought in line.text.casefold()
+        )
+        if self._unshown and not self._painter.isActive():
+            self._painter.start()
+
+    def _show_some(self) -> None:
+        lines = [self._unshown.popleft() for _ in range(min(len(self._unshown), _AT_ONCE))]
+        bar, document = self.text.verticalScrollBar(), self.text.document()
+        follows, top = bar.value() >= bar.maximum() - 1, bar.value()
+        cursor = QTextCursor(document)
+        cursor.beginEditBlock()
+        cursor.movePosition(QTextCursor.MoveOperation.End)
+        for level, run in groupby(lines, lambda line: line.level):
+            style = QTextCharFormat()
+            if level:
+                style.setForeground(AMBER if level == 1 else RED)
+            cursor.insertText(("\n" if cursor.position() else "") + "\n".join(map(self._written, run)), style)
+        cursor.endEditBlock()
+        # Trimmed here, and not by Qt, so that the lines which someone is reading stay where they are.
+        surplus = max(document.blockCount() - KEPT, 0)
+        cursor.setPosition(0)
+        cursor.setPosition(document.findBlockByNumber(surplus).position(), QTextCursor.MoveMode.KeepAnchor)
+        cursor.removeSelectedText()
+        bar.setValue(bar.maximum() if follows else top - surplus)
+        if self._unshown:
+            self._painter.start()
+
+    def _written(self, line: Line) -> str:
+        if not line.time:
+            return f"{'':21}{line.text}"
+        name = self._station.snapshot.name_of(line.profile)
+        named = f"{name}: " if name and not line.text.startswith(name) else ""
+        return f"{line.time}  {('', 'Warning  ', 'Error  ')[line.level]}{named}{line.text}"

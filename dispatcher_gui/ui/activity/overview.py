@@ -1,0 +1,119 @@
+"""Overview: the day in four figures, packets over time, and each destination's health."""
+
+import time
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from PySide6.QtGui import QColor, QShowEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from dispatcher_gui.ledger import trends
+from dispatcher_gui.ledger.trends import Destination, Period
+from dispatcher_gui.model.packets import State
+from dispatcher_gui.ui.activity.chart import Chart
+from dispatcher_gui.ui.kit import background, words
+from dispatcher_gui.ui.kit.parts import Combo, boxed, column, label, named, row, styled
+from dispatcher_gui.ui.kit.table import Cell, Table
+from dispatcher_gui.ui.kit.theme import BLUE, RED
+from dispatcher_gui.ui.station import Station
+
+_FIGURES = {
+    "Done today": (State.DONE,),
+    "In the queue": (State.QUEUED, State.RUNNING),
+    "Waiting to retry": (State.WAITING,),
+    "In error": (State.ERROR,),
+}
+_SPANS = [("Last 24 hours", (24, 3600)), ("Last hour", (30, 120)), ("Last 30 days", (30, 86400))]
+
+
+class OverviewTab(QWidget):
+    def __init__(self, station: Station) -> None:
+        super().__init__()
+        self._station, self._next = station, 0.0
+        self._figures = {title: named(label("0", "figure"), title) for title in _FIGURES}
+        cards = [
+            boxed(column(label(t, "muted"), each, margin=10, gap=0), "card")
+            for t, each in self._figures.items()
+        ]
+        self._span, self._chart = Combo("Time shown", _SPANS), Chart()
+        self._places = Table("Destinations", [("Destination", 0), ("Backlog", 8), ("Health", 0)])
+        head = row(
+            label("Packets over time", "strong"), _key("Done", BLUE), _key("Failed", RED), None, self._span
+        )
+        chart = boxed(column(head, self._chart, margin=10, grow=self._chart), "card")
+        figures = row(*cards, gap=12)
+        layout = column(figures, chart, self._places, margin=12, gap=12)
+        layout.setStretch(1, 5)
+        layout.setStretch(2, 4)
+        self._places.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        self._places.setMinimumHeight(90)
+        self.setLayout(layout)
+        self._span.activated.connect(lambda: self._read())
+        station.changed.connect(self._refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._next = 0
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if self.isVisible():
+            counts = self._station.snapshot.counts
+            for title, states in _FIGURES.items():
+                self._figures[title].setText(f"{sum(counts[state] for state in states):,}")
+            styled(self._figures["In error"], counts[State.ERROR] > 0, "wrong")
+            if time.monotonic() > self._next and not background.is_busy(self, "read"):
+                self._read()
+
+    def _read(self) -> None:
+        (bars, seconds), office, started = self._span.value, self._station.office, time.monotonic()
+
+        def read() -> tuple[list[Period], list[Destination]]:
+            with office.read() as connection:
+                return trends.periods(connection, _edges(bars, seconds)), trends.destinations(connection)
+
+        def show(found: tuple[list[Period], list[Destination]]) -> None:
+            self._next = time.monotonic() + 1 + 10 * (time.monotonic() - started)
+            self._chart.plot(found[0], "%d %b" if seconds == 86400 else "%H:%M")
+            self._show_places(found[1])
+
+        background.run(self, read, show, lambda why: self._places.fill([], empty=why), "read")
+
+    def _show_places(self, destinations: Sequence[Destination]) -> None:
+        """Those that are down come first, with the sources that can't be read."""
+        snapshot, root = self._station.snapshot, str(self._station.home.root)
+        backlog = dict.fromkeys(snapshot.outages, 0) | {each.place: each.backlog for each in destinations}
+        rows: list[list[Cell | str]] = []
+        for place, number in backlog.items():
+            outage, source = snapshot.outages.get(place), place.removeprefix("source of ")
+            name = place if source == place else f"The source of {snapshot.name_of(source)}"
+            name = (
+                name[len(root) + 1 :]
+                if name.startswith(root) and name[len(root) :][:1] in ("/", "\\")
+                else name
+            )
+            health = (
+                f"Down for {words.span(time.time() - outage.since)}. {outage.error}"
+                if outage
+                else "No trouble"
+            )
+            rows.append([Cell(name, "error" if outage else "done"), f"{number:,}", health])
+        self._places.fill(
+            rows, [*backlog], "Each destination appears here once something has been sent to it."
+        )
+
+
+def _key(text: str, colour: QColor) -> QWidget:
+    swatch = label()
+    swatch.setFixedSize(9, 9)
+    swatch.setStyleSheet(f"background: {colour.name()}; border-radius: 2px")
+    key = row(swatch, label(text, "muted"), gap=5)
+    key.setContentsMargins(8, 0, 0, 0)
+    return boxed(key)
+
+
+def _edges(bars: int, seconds: int) -> list[float]:
+    """They fall on the local clock's round times."""
+    now = datetime.now()
+    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    last = midnight + timedelta(seconds=(now - midnight).seconds // seconds * seconds)
+    return [(last + timedelta(seconds=seconds * step)).timestamp() for step in range(1 - bars, 2)]

@@ -1,0 +1,1 @@
+"""Shows files, and previews what a profile or a packet would send."""

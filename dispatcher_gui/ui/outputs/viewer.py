@@ -1,0 +1,156 @@
+"""Shows a file: as pages, a table, a web page or text."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QByteArray, Qt, QUrl
+from PySide6.QtGui import QDesktopServices, QImage, QPainter, QPaintEvent
+from PySide6.QtWidgets import QTabWidget, QTextBrowser, QWidget
+
+from dispatcher_gui.app.window import browsing, viewing
+from dispatcher_gui.app.window.viewing import Grid, View
+from dispatcher_gui.formats import registry
+from dispatcher_gui.model.files import File, split_name
+from dispatcher_gui.model.names import fit, for_windows, one_name
+from dispatcher_gui.ui.kit import background, dialogs
+from dispatcher_gui.ui.kit.dialogs import Dialog
+from dispatcher_gui.ui.kit.parts import Remark, code_box, column, discard, named, scrolling
+from dispatcher_gui.ui.kit.table import Table
+from dispatcher_gui.ui.kit.theme import GREY
+from dispatcher_gui.ui.station import Station
+
+Load = Callable[[], File]
+
+
+class Viewer(QWidget):
+    def __init__(self, station: Station) -> None:
+        super().__init__()
+        self._office, self._remark = station.office, Remark()
+        self.shown = QWidget()
+        self._column = column(self.shown, self._remark, grow=self.shown)
+        self.setLayout(self._column)
+
+    def show_file(self, load: Load | None) -> None:
+        self._put(QWidget())
+        self._remark.say("Opening…" if load else "")
+        background.forget(self, "view")
+        if load:
+            rules = self._office.settings.rules
+
+            def work() -> tuple[View, list[QImage]]:
+                view = viewing.view(load(), rules)
+                return view, [QImage.fromData(page) for page in view.pages]
+
+            background.run(self, work, lambda made: self._show(*made), self._remark.complain, "view")
+
+    def _show(self, view: View, pages: Sequence[QImage]) -> None:
+        self._remark.say(view.remark)
+        if pages:
+            self._put(named(scrolling(column(*map(_Page, pages), None, gap=12)), "Pages"))
+        elif view.html:
+            self._put(_Browser(view.html))
+        elif len(view.grids) == 1:
+            self._put(_table(view.grids[0]))
+        elif view.grids:
+            sheets = QTabWidget()
+            for grid in view.grids:
+                sheets.addTab(_table(grid), grid.name.replace("&", "&&"))
+            self._put(sheets)
+        elif view.text:
+            text = code_box("Contents", read_only=True)
+            text.setPlainText(view.text)
+            self._put(text)
+
+    def _put(self, widget: QWidget) -> None:
+        discard(self.shown)
+        self.shown = widget
+        self._column.insertWidget(0, widget, 1)
+
+
+def _table(grid: Grid) -> Table:
+    samples = [grid.columns, *grid.rows[:50]]
+    widths = [min(max(len(row[n]) for row in samples) + 2, 40) for n in range(len(grid.columns))]
+    table = Table("Contents", [*zip(grid.columns, widths, strict=True)])
+    table.setShowGrid(True)
+    table.fill(grid.rows, empty="It has no rows.")
+    return table
+
+
+class _Page(QWidget):
+    def __init__(self, image: QImage) -> None:
+        super().__init__()
+        self.image = image
+        policy = self.sizePolicy()
+        policy.setHeightForWidth(True)
+        self.setSizePolicy(policy)
+
+    def heightForWidth(self, width: int) -> int:
+        return round(width * self.image.height() / max(self.image.width(), 1))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            size, smooth = self.size() * self.devicePixelRatioF(), Qt.TransformationMode.SmoothTransformation
+            painter.drawImage(
+                self.rect(), self.image.scaled(size, Qt.AspectRatioMode.IgnoreAspectRatio, smooth)
+            )
+            painter.setPen(GREY)
+            painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
+
+
+class _Browser(QTextBrowser):
+    """On white, as a mail program or a browser would show it. It loads nothing and follows no link."""
+
+    def __init__(self, html: str) -> None:
+        super().__init__(openLinks=False)
+        self.setAccessibleName("Contents")
+        self.setStyleSheet("QTextBrowser { background: white; color: black; }")
+        self.document().setDocumentMargin(14)
+        self.setHtml(html)
+
+    def loadResource(self, type: int, name: QUrl | str) -> Any:
+        if type != 2:  # not a picture
+            return QByteArray(b" ")
+        blank = QImage(1, 1, QImage.Format.Format_ARGB32)
+        blank.fill(0)
+        return blank  # given nothing, Qt would look on the disk or a share by itself
+
+
+def save_file(parent: QWidget, name: str, load: Load) -> None:
+    def chosen(path: Path) -> None:
+        background.run(
+            parent.window(),
+            lambda: browsing.save_as(load(), path),
+            failed=lambda why: dialogs.tell(parent, "It wasn't saved", why),
+        )
+
+    dialogs.pick(parent, "Save a copy", chosen, Path.home() / one_name(name), "save")
+
+
+def open_outside(parent: QWidget, station: Station, load: Load) -> None:
+    """It gets its data type's extension, so that no file that was handed in is ever run as a program."""
+
+    def copy() -> Path:
+        file = load()
+        stem, extension = split_name(for_windows(one_name(file.name)))
+        extension = "eml" if extension == "eml" else registry.extension(registry.type_of(file)) or "txt"
+        path = Path(tempfile.mkdtemp(dir=station.office.context.spool.folder)) / fit(f"{stem}.{extension}")
+        browsing.save_as(file, path)
+        return path
+
+    def opened(path: Path) -> None:
+        if not QDesktopServices.openUrl(QUrl.fromLocalFile(path)):
+            dialogs.tell(parent, "No program opens it", f"This computer has none for {path.suffix} files.")
+
+    background.run(parent, copy, opened, lambda why: dialogs.tell(parent, "It can't be opened", why))
+
+
+def open_file(parent: QWidget, station: Station, name: str, load: Load) -> None:
+    dialog, viewer = Dialog(parent, name, 860, 620), Viewer(station)
+    dialog.add_button("Open in its program", lambda: open_outside(dialog, station, load))
+    dialog.add_button("Save…", lambda: save_file(dialog, name, load))
+    dialog.add_button("Close", dialog.reject)
+    dialog.lay_out(viewer, grow=viewer)
+    viewer.show_file(load)
+    dialog.open()

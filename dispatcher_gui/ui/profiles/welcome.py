@@ -1,0 +1,114 @@
+"""What a home with no profile offers: the recipes, a blank profile and the demo."""
+
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from dispatcher_gui.app import recipes
+from dispatcher_gui.app.recipes import Recipe
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.ui.kit import background
+from dispatcher_gui.ui.kit.dialogs import Dialog
+from dispatcher_gui.ui.kit.parts import Remark, button, column, label, named, row
+from dispatcher_gui.ui.kit.table import Table
+from dispatcher_gui.ui.profiles.drafts import Drafts
+
+
+class Recipes(QWidget):
+    def __init__(self, drafts: Drafts, added: Callable[[], object]) -> None:
+        super().__init__()
+        self._drafts, self._added = drafts, added
+        self._recipes: dict[str, Recipe] = {}
+        self._table, self._about = Table("Recipes", [("Recipe", 26), ("What it does", 0)]), Remark()
+        self._samples = named(QCheckBox("With sample files to try it on"), "With sample files")
+        self._use = button("Use this recipe", self._install, role="primary")
+        self.foot = row(self._use, self._samples, None, gap=12)
+        self.setLayout(column(self._table, self._about, self.foot, grow=self._table))
+        self._table.chosen.connect(self._describe)
+        self._table.activated.connect(lambda: self._install())
+        self._use.setEnabled(False)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self._recipes:
+            background.run(self, recipes.recipes, self._list, self._about.complain, "list")
+
+    def _list(self, found: Sequence[Recipe]) -> None:
+        self._recipes = {
+            each.key: each for each in sorted(found, key=lambda each: (bool(each.needs), each.name))
+        }
+        self._table.fill([[each.name, each.description] for each in self._recipes.values()], [*self._recipes])
+        self._table.selectRow(0)
+
+    def _describe(self) -> None:
+        self._use.setEnabled(bool(self._table.selected))
+        for key in self._table.selected:
+            recipe = self._recipes[key]
+            self._about.say(
+                recipe.description + (f" It needs {recipe.needs.rstrip('.')}." if recipe.needs else "")
+            )
+
+    def _install(self) -> None:
+        drafts, station = self._drafts, self._drafts.station
+        recipe, samples = self._recipes[self._table.selected[0]], self._samples.isChecked()
+        # Under a running engine it would start at once, with the recipe's made-up addresses.
+        enabled = not station.snapshot.takes_new
+
+        def installed(key: str) -> None:
+            station.look(lambda: drafts.select(key))
+            station.said.emit(f"Added {recipe.name}. Look over its source and targets, then start it.")
+            self._added()
+
+        if not background.is_busy(self, "install"):
+            background.run(
+                self,
+                lambda: recipes.install(recipe, station.home, samples=samples, enabled=enabled),
+                installed,
+                self._about.complain,
+                "install",
+            )
+
+
+def offer_recipes(parent: QWidget, drafts: Drafts, added: Callable[[], object]) -> None:
+    def close() -> None:
+        dialog.accept()
+        added()
+
+    dialog = Dialog(parent, "New from a recipe", 880, 520)
+    offered = Recipes(drafts, close)
+    offered.foot.addWidget(button("Cancel", dialog.reject))
+    dialog.buttons.hide()
+    dialog.lay_out(offered, grow=offered)
+    dialog.open()
+
+
+class Welcome(QWidget):
+    def __init__(self, drafts: Drafts, new: Callable[[], object]) -> None:
+        super().__init__()
+        self._station = drafts.station
+        offered = Recipes(drafts, lambda: None)
+        offered.foot.addWidget(button("Start from nothing", new))
+        offered.foot.addWidget(button("Try the demo", self._demo))
+        about = "A profile takes files, converts them and delivers them. Pick the nearest recipe, then make it yours."
+        head = column(label("Welcome to Dispatcher", "title"), label(about, "muted", wrap=True), gap=4)
+        self.setLayout(column(head, offered, margin=18, gap=12, grow=offered))
+
+    def _demo(self) -> None:
+        command = [
+            sys.executable,
+            *([] if getattr(sys, "frozen", False) else ["-m", "dispatcher_gui"]),
+            "demo",
+        ]
+
+        def run() -> None:
+            quiet = subprocess.DEVNULL
+            ended = subprocess.run(
+                command, stdin=quiet, stdout=quiet, stderr=subprocess.PIPE, errors="replace"
+            )
+            if ended.returncode == 2:
+                raise DispatcherError(ended.stderr[-1000:])
+
+        self._station.said.emit("The demo opens in a window of its own, with a scratch home.")
+        self._station.do("The demo didn't run", run)

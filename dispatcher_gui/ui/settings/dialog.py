@@ -1,0 +1,183 @@
+"""Settings: a page for each table of settings.toml, and one for the service."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
+
+from dispatcher_gui.app.window import editing, trying
+from dispatcher_gui.app.window.editing import ChangedError, Document
+from dispatcher_gui.app.window.rewording import reworded
+from dispatcher_gui.model.settings import Settings
+from dispatcher_gui.model.validation import Problem
+from dispatcher_gui.ui.forms.form import LABELS, Form, form_of
+from dispatcher_gui.ui.forms.shapes import Field, fields_of
+from dispatcher_gui.ui.kit import background, dialogs, words
+from dispatcher_gui.ui.kit.dialogs import Dialog
+from dispatcher_gui.ui.kit.parts import Part, Remark, boxed, button, column, label, named, row, scrolling
+from dispatcher_gui.ui.kit.table import Table
+from dispatcher_gui.ui.profiles.profile_tab import edit_as_text
+from dispatcher_gui.ui.settings.conversions import ConversionGrid
+from dispatcher_gui.ui.settings.service_page import ABOUT, ServicePage
+from dispatcher_gui.ui.station import Station
+
+_GRID_HELP = "A tick lets the row's type be converted to the column's. An empty cell is not possible."
+
+
+def open_settings(parent: QWidget, station: Station) -> None:
+    def read(document: Document) -> None:
+        if document.fault:
+            edit_as_text(parent, document, editing.settings_problems, station.look)
+        else:
+            SettingsDialog(parent, station, document).open()
+
+    background.run(
+        parent,
+        lambda: editing.read(station.home.settings),
+        read,
+        lambda why: dialogs.tell(parent, "The settings can't be read", why),
+        "settings",
+    )
+
+
+class SettingsDialog(Dialog):
+    def __init__(self, parent: QWidget, station: Station, document: Document) -> None:
+        super().__init__(parent, "Settings", 1060, 640)
+        self._station, self._document, self._data = station, document, dict(document.data)
+        self._forms: list[tuple[tuple[str, ...], Form, int]] = []
+        """Each with the place of its keys in the file, and its page."""
+        self._list, self._pages, self._remark = (
+            Table("Pages", [("", 0)]),
+            QStackedWidget(),
+            Remark("alarm"),
+        )
+        self._list.setFixedWidth(170)
+        self._list.horizontalHeader().hide()
+        self._list.currentCellChanged.connect(lambda page, *_: self._pages.setCurrentIndex(page))
+        self._titles: list[str] = []
+        self._check_soon = background.debounced(self, 300, self._check)
+        fields = fields_of(Settings)
+        tables = [field for field in fields if field.shape.kind in ("section", "map")]
+        self._page("General", "", self._top_form([field for field in fields if field not in tables]))
+        for field in tables:
+            self._table_page(field)
+        self._page("Service", ABOUT, ServicePage(station))
+        self._list.fill([[title] for title in self._titles])
+        self._list.selectRow(0)
+        body = row(self._list, self._pages, gap=18, grow=self._pages)
+        self.add_button("Save", self._save, primary=True)
+        self.add_button("Cancel", self.reject)
+        self.lay_out(body, self._remark, grow=body, beside=(button("Edit as text…", self._as_text),))
+        self._check()
+
+    def is_edited(self) -> bool:
+        return self._data != self._document.data
+
+    def _page(self, title: str, help: str, *parts: Part, fills: bool = False) -> None:
+        head = column(label(title, "title"), *([label(help, "muted", wrap=True)] if help else []), gap=3)
+        layout = column(head, *parts, *([] if fills else [None]), gap=14)
+        layout.setContentsMargins(0, 0, 8, 0)
+        self._titles.append(title)
+        self._pages.addWidget(boxed(layout) if fills else scrolling(layout))
+
+    def _table_page(self, field: Field) -> None:
+        key, written = field.key, self._data.get(field.key)
+        if key == "conversions":
+            grid = ConversionGrid()
+            grid.load(self._station.office.settings.conversions)
+            grid.edited.connect(lambda: self._change({key: grid.data}))
+            self._page(field.title, _GRID_HELP, grid, fills=True)
+        elif field.shape.kind == "map":
+            self._page(field.title, field.help, self._top_form([replace(field, help="")], labels=0))
+        else:
+            form = form_of(field.shape.model, self._station)
+            form.load(written if isinstance(written, dict) else {})
+            form.edited.connect(lambda: self._change({key: form.data}))
+            self._forms.append(((key,), form, self._pages.count()))
+            self._page(field.title, field.help, form, *([self._mail_test()] if key == "mail" else []))
+
+    def _top_form(self, fields: Sequence[Field], labels: int = LABELS) -> Form:
+        form = Form(fields, self._station, labels)
+        form.load(self._data)
+        form.edited.connect(lambda: self._change({field.key: form.data.get(field.key) for field in fields}))
+        self._forms.append(((), form, self._pages.count()))
+        return form
+
+    def _change(self, values: dict[str, Any]) -> None:
+        merged = {**self._data, **values}
+        self._data = {k: v for k, v in merged.items() if k not in values or v not in (None, {})}
+        self._check_soon()
+
+    def _mail_test(self) -> QWidget:
+        to, result = named(QLineEdit(placeholderText="Your own address"), "Send a test to"), Remark()
+
+        def send() -> None:
+            office, data, address = self._station.office, self._data, to.text()
+            result.say("Sending…")
+            background.run(
+                result,
+                lambda: trying.send_test_mail(office, data, address),
+                lambda news: result.say(news, "good"),
+                lambda why: result.complain(reworded(why)),
+                "test",
+            )
+
+        title = label("Try it")
+        title.setFixedWidth(LABELS - 8)
+        return boxed(column(row(title, to, button("Send a test", send)), result, margin=12), "card")
+
+    def _check(self, then: Callable[[], object] | None = None) -> None:
+        def checked(problems: Sequence[Problem]) -> None:
+            rest, pages = [*problems], []
+            for place, form, page in self._forms:
+                form.show_problems(())
+                for problem in [*rest]:
+                    if problem.where[: len(place)] == place and form.place(
+                        problem.where[len(place) :], problem.message
+                    ):
+                        rest.remove(problem)
+                        pages.append(page)
+            self._remark.say("\n".join(words.sentence(reworded(str(problem))) for problem in rest))
+            if then and pages and self._list.currentRow() not in pages:
+                self._list.selectRow(pages[0])
+            if then and not problems:
+                then()
+
+        data = self._data
+        background.run(
+            self, lambda: editing.settings_problems(data), checked, topic="save" if then else "check"
+        )
+
+    def _save(self) -> None:
+        self._check(self._write if self.is_edited() else self.accept)
+
+    def _write(self, overwrite: bool = False) -> None:
+        document, data = self._document, self._data
+
+        def write() -> ChangedError | None:
+            try:
+                editing.save(document, editing.revised(document.text, data), overwrite)
+            except ChangedError as error:
+                return error
+            return None
+
+        def written(conflict: ChangedError | None) -> None:
+            if conflict:
+                dialogs.ask(
+                    self, "The file has changed", str(conflict), {"Save mine": lambda: self._write(True)}
+                )
+            else:
+                self._station.said.emit("Saved the settings.")
+                self._station.look()
+                self.accept()
+
+        background.run(self, write, written, self._remark.say)
+
+    def _as_text(self) -> None:
+        def saved() -> None:
+            self._station.look()
+            self.accept()
+
+        text = editing.revised(self._document.text, self._data)
+        edit_as_text(self, self._document, editing.settings_problems, saved, text)

@@ -1,0 +1,105 @@
+"""The page of Settings that installs and removes the home's service."""
+
+from collections.abc import Callable
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+
+from dispatcher_gui.app import service
+from dispatcher_gui.app.service import Status
+from dispatcher_gui.ui.kit import background, dialogs
+from dispatcher_gui.ui.kit.dialogs import Dialog
+from dispatcher_gui.ui.kit.parts import Remark, button, code_box, column, label, named, row
+from dispatcher_gui.ui.station import Station
+
+ABOUT = "A service keeps dispatching while this window is closed. The window then watches and steers it."
+
+
+class ServicePage(QWidget):
+    def __init__(self, station: Station) -> None:
+        super().__init__()
+        self._station, self._home = station, station.home
+        self._state, self._remark = label("Looking…", "strong", wrap=True), Remark("note")
+        self._personal = named(
+            QCheckBox("For my account only, which needs no administrator"), "For my account only"
+        )
+        self._password = named(QLineEdit(placeholderText="Your Windows password"), "Your Windows password")
+        self._password.setEchoMode(QLineEdit.EchoMode.Password)
+        self._install, self._remove = (
+            button("Install and start", self._set_up),
+            button("Remove", self._confirm),
+        )
+        actions = row(self._install, self._remove, button("Show what is set up…", self._print), None)
+        self.setLayout(column(self._state, self._personal, self._password, actions, self._remark, gap=12))
+        self._personal.setChecked(True)
+        (self._personal if service.SYSTEM == "windows" else self._password).hide()
+        self._enable(None)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not background.is_busy(self, "change"):
+            self._look()
+
+    def _look(self) -> None:
+        home = self._home
+        background.run(
+            self, lambda: service.status(service.service_for(home)), self._enable, self._remark.complain
+        )
+
+    def _enable(self, status: Status | None) -> None:
+        self._state.setText(status.sentence if status else "One moment…")
+        self._install.setEnabled(bool(status and not status.running))
+        self._remove.setEnabled(bool(status and status.installed))
+
+    def _change(self, work: Callable[[], str]) -> None:
+        def ended(say: Callable[[str], None], words: str) -> None:
+            say(words)
+            self._look()
+
+        self._enable(None)
+        self._remark.say("")
+        background.run(
+            self,
+            work,
+            lambda news: ended(self._remark.say, news),
+            lambda why: ended(self._remark.complain, why),
+            "change",
+        )
+
+    def _set_up(self) -> None:
+        home, console = self._home, self._station.console
+        personal, password = self._personal.isChecked(), self._password.text()
+        self._password.clear()
+
+        def install() -> str:
+            notes = service.install(service.service_for(home, personal=personal), password)
+            console.stop_engine()  # the service takes over once ours lets go of the home
+            return "\n".join(notes)
+
+        self._change(install)
+
+    def _confirm(self) -> None:
+        home = self._home
+
+        def remove() -> str:
+            service.uninstall(service.service_for(home))
+            return ""
+
+        more = "Nothing is dispatched until you press Start. The profiles and the history stay."
+        dialogs.ask(self, "Stop and remove the service?", more, {"Remove": lambda: self._change(remove)})
+
+    def _print(self) -> None:
+        home, personal = self._home, self._personal.isChecked()
+
+        def show(definition: str) -> None:
+            dialog, text = Dialog(self, "What the system is told", 820, 480), code_box("Definition", True)
+            text.setPlainText(definition)
+            dialog.add_button("Close", dialog.reject)
+            dialog.lay_out(text, grow=text)
+            dialog.open()
+
+        background.run(
+            self,
+            lambda: service.definition(service.service_for(home, personal=personal)),
+            show,
+            self._remark.complain,
+        )
