@@ -18,8 +18,7 @@ from imapclient import IMAPClient
 
 from tests.support.homes import wait_for
 from tests.support.mail import authority
-from tests.support.ports import free_port
-from tests.support.switchboard import is_listening
+from tests.support.ports import free_port, is_listening
 from tests.support.webhook import Webhook
 
 PASSWORD = 'imap "sésame"'
@@ -77,7 +76,7 @@ class Dovecot:
     def __init__(self, more=""):
         """`more` is added to its configuration."""
         self.folder = folder = Path(tempfile.mkdtemp(prefix="dovecot-"))
-        self.port, self.tls_port = free_port(), free_port()
+        self._ports = self.port, self.tls_port = free_port(), free_port()
         self.accepts_token = lambda token: False
         self._introspection = Webhook(self._introspect)
         self._introspection.start()
@@ -114,7 +113,7 @@ class Dovecot:
             stdout=subprocess.DEVNULL,
             start_new_session=True,
         )
-        wait_for(lambda: self._process.poll() is not None or is_listening(self.port))
+        wait_for(lambda: self._process.poll() is not None or all(map(is_listening, self._ports)))
         assert self._process.poll() is None, "Dovecot didn't start"
 
     def stop(self):
@@ -122,7 +121,7 @@ class Dovecot:
         if self._process.poll() is None:
             os.killpg(self._process.pid, 9)
             self._process.wait()
-            wait_for(lambda: not is_listening(self.port))
+            wait_for(lambda: not any(map(is_listening, self._ports)))
             (self.folder / "run" / "master.pid").unlink()
 
     def close(self):

@@ -8,8 +8,7 @@ import struct
 import subprocess
 import tempfile
 import threading
-import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -17,7 +16,7 @@ import pypdfium2
 import trustme
 
 from tests.support.homes import wait_for
-from tests.support.ports import free_port
+from tests.support.ports import free_port, is_listening, stop_listening
 
 USUAL = "application/pdf,application/postscript,text/plain"
 
@@ -34,22 +33,18 @@ def _program(name):
 
 
 @contextmanager
-def _running(command, log, ready, **environment):
+def _running(command, log, address, **environment):
     with open(log, "ab") as out:
         process = subprocess.Popen([*map(str, command)], stdout=out, stderr=out, env=os.environ | environment)
     try:
-        wait_for(lambda: ready() or process.poll() is not None, what=command[0])
+        wait_for(lambda: is_listening(address) or process.poll() is not None, what=command[0])
         assert process.poll() is None, log.read_text()
         yield
     finally:
         process.kill()
         process.wait()
-
-
-def _listens(port):
-    with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
-        return True
-    return False
+        # A child that it has just forked holds its socket, and would pass for the next server.
+        wait_for(lambda: not is_listening(address), what=f"the end of {command[0]}")
 
 
 class EvePrinter(ExitStack):
@@ -69,7 +64,7 @@ class EvePrinter(ExitStack):
         bus = self.folder / "bus"
         self._bus, self._spools = f"unix:path={bus}", []
         command = [_program("dbus-daemon"), "--session", f"--address={self._bus}"]
-        self.enter_context(_running(command, self.folder / "bus.log", bus.exists))
+        self.enter_context(_running(command, self.folder / "bus.log", bus))
         self._printer = self.enter_context(ExitStack())
         self.start()
 
@@ -99,9 +94,7 @@ class EvePrinter(ExitStack):
             "Office",
         ]
         self._printer.enter_context(
-            _running(
-                command, self.folder / "log", lambda: _listens(self.port), DBUS_SYSTEM_BUS_ADDRESS=self._bus
-            )
+            _running(command, self.folder / "log", self.port, DBUS_SYSTEM_BUS_ADDRESS=self._bus)
         )
 
     def stop(self):
@@ -148,9 +141,7 @@ class Cups(ExitStack):
         )
         command = [_program("cupsd"), "-f", "-c", folder / "cupsd.conf", "-s", folder / "cups-files.conf"]
         nowhere = f"unix:path={folder}/no-bus"
-        self.enter_context(
-            _running(command, folder / "log", self.socket.exists, DBUS_SYSTEM_BUS_ADDRESS=nowhere)
-        )
+        self.enter_context(_running(command, folder / "log", self.socket, DBUS_SYSTEM_BUS_ADDRESS=nowhere))
 
     @property
     def jobs(self):
@@ -162,9 +153,8 @@ class _Server(socketserver.ThreadingTCPServer):
 
 
 class _Threaded:
-    port = 0
-
     def __enter__(self):
+        self.port = free_port()
         self.start()
         return self
 
@@ -173,12 +163,12 @@ class _Threaded:
 
     def start(self):
         self._server = self.server_type(("127.0.0.1", self.port), self.handler)
-        self._server.printer, self.port = self, self._server.server_address[1]
+        self._server.printer = self
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
 
     def stop(self):
         self._server.shutdown()
-        self._server.server_close()
+        stop_listening(self._server.socket)
 
 
 class _RawHandler(socketserver.StreamRequestHandler):
@@ -212,7 +202,7 @@ class _IppHandler(BaseHTTPRequestHandler):
             printer.jobs.append(body)
             status = printer.answers.pop(0) if printer.answers else 0
         if status in ("hang up", "silence"):
-            time.sleep(1 if status == "silence" else 0)
+            self.rfile.read(1 if status == "silence" else 0)
             self.close_connection = True
             return
         words = b"\x41\0\x0estatus-message\0\x09Its words"

@@ -18,8 +18,7 @@ from filelock import FileLock
 
 from tests.support.homes import wait_for
 from tests.support.mail import authority
-from tests.support.ports import free_port
-from tests.support.switchboard import is_listening
+from tests.support.ports import free_port, is_listening
 
 USER, PASSWORD = "dispatch", "bus/se@same"
 LARGEST = 2_000_000
@@ -71,7 +70,10 @@ class RabbitMq:
             wait_for(lambda: is_listening(self._mapper_port))
             server = subprocess.Popen([_SERVER], stdin=subprocess.DEVNULL, start_new_session=True, **options)
         (folder / "pids").write_text(f"{server.pid} {mapper.pid}")
-        wait_for(lambda: server.poll() is not None or is_listening(self.tls_port), timeout=150)
+        wait_for(
+            lambda: server.poll() is not None or all(map(is_listening, (self.port, self.tls_port))),
+            timeout=150,
+        )
         if server.poll() is not None:
             self.kill()
             raise AssertionError((folder / "output").read_text())
@@ -81,7 +83,8 @@ class RabbitMq:
             with suppress(ProcessLookupError):
                 os.killpg(int(pid), signal.SIGKILL)
         (self.folder / "pids").unlink()
-        wait_for(lambda: not is_listening(self.port) and not is_listening(self._mapper_port))
+        ports = self.port, self.tls_port, self._mapper_port, self._node_port
+        wait_for(lambda: not any(map(is_listening, ports)))
 
     def close(self):
         self.kill()

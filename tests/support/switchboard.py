@@ -4,12 +4,9 @@ import socket
 import threading
 from contextlib import suppress
 
-from tests.support.ports import free_port
+from tests.support.ports import free_port, is_listening
 
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+__all__ = "Switchboard", "is_listening"
 
 
 class Switchboard:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.mail import authority, server_context
-from tests.support.ports import free_port
+from tests.support.ports import free_port, stop_listening
 
 SILENCE, HANG_UP = "silence", "hang up"
 
@@ -124,7 +124,7 @@ class WebServer:
         server, self._server = self._server, None
         if server:
             server.shutdown()
-            server.socket.close()
+            stop_listening(server.socket)
         for connection in self.sockets:
             with suppress(OSError):
                 socket.socket.shutdown(connection, socket.SHUT_RDWR)

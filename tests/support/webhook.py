@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl
 
 from tests.support.mail import server_context
-from tests.support.ports import free_port
+from tests.support.ports import free_port, stop_listening
 
 
 class Webhook:
@@ -41,7 +41,7 @@ class Webhook:
         if not self._stopped.is_set():
             self._stopped.set()
             self._server.shutdown()
-            self._server.server_close()
+            stop_listening(self._server.socket)
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -5,6 +5,10 @@ from tests.support import databases
 from tests.support.web import SILENCE, Reply, WebServer
 
 
+def _timeout(request):
+    return "2s" if "hangs" in request.node.name else "60s"
+
+
 class SqliteQueue(SourceRig):
     kind = databases.Sqlite
 
@@ -49,7 +53,7 @@ class PostgresQueue(SqliteQueue):
     kind, password = databases.Postgresql, databases.PASSWORD
 
     def source(self):
-        return super().source() | {"timeout": "1s"}
+        return super().source() | {"timeout": _timeout(self.request)}
 
     def go_down(self):
         self.db.relay.stop()
@@ -82,7 +86,12 @@ class WatchedPages(SourceRig):
         home.once()
 
     def source(self):
-        login = {"token": "file:token", "ca_file": self.web.ca_file, "timeout": "1s", "connections": 12}
+        login = {
+            "token": "file:token",
+            "ca_file": self.web.ca_file,
+            "timeout": _timeout(self.request),
+            "connections": 12,
+        }
         pages = {"url": self.web.url("/{{ item }}"), "items": [*range(12)], "only_changed": True}
         return {"type": "http", **pages, **login}
 

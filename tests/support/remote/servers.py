@@ -7,7 +7,6 @@ import atexit
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -18,7 +17,7 @@ from pathlib import Path
 import trustme
 
 from tests.support.homes import wait_for
-from tests.support.ports import free_port
+from tests.support.ports import free_port, is_listening
 
 USER, PASSWORD = "supplier", "s3cret pass+word"
 _NOBODY = 65534
@@ -122,13 +121,13 @@ class Server:
 
     def _listens(self):
         assert self._process.poll() is None, (self.folder / "log").read_text()
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+        return is_listening(self.port)
 
     def stop(self):
         with suppress(ProcessLookupError):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.communicate()
+        wait_for(lambda: not is_listening(self.port), what=f"the end of the {self.kind} server")
 
     def close(self):
         self.stop()
