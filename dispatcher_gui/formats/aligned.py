@@ -1,5 +1,6 @@
 """A table as lines of text whose columns line up."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
 from unicodedata import combining, east_asian_width
@@ -8,6 +9,7 @@ from dispatcher_gui.formats.documents import Row, Sheet
 from dispatcher_gui.formats.grids import figure_columns
 
 GAP = "  "
+_MAY_BE_OTHER = re.compile("[^\0-\u02ff\u0370-\u0482\u048a-\u052f\u2010-\u2027\u20a0-\u20bf]").search
 _WIDEST = 200
 """One enormous cell sticks out, and doesn't have every other row padded to its length."""
 
@@ -30,13 +32,18 @@ def aligned(sheet: Sheet) -> Iterator[str]:
 
 def width_of(text: str) -> int:
     """In the cells of a fixed-pitch font."""
-    if text.isascii() or max(text) < "\u0300":
+    if is_narrow(text):
         return len(text)
     return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)
 
 
+def is_narrow(text: str) -> bool:
+    """Whether each character takes one cell, and none joins the one before it."""
+    return text.isascii() or not _MAY_BE_OTHER(text)
+
+
 def _is_simple(text: str) -> bool:
-    return text.isprintable() and (text.isascii() or max(text) < "\u0300")
+    return text.isprintable() and is_narrow(text)
 
 
 def _parts(cell: str) -> list[str]:

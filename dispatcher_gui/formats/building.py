@@ -1,10 +1,10 @@
 """Follows a recipe: each piece is read, perhaps put through a template, and all are written as one file."""
 
 import errno
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import BinaryIO
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dispatcher_gui.formats import registry
@@ -31,7 +31,8 @@ def passes_through(recipe: Recipe) -> bool:
     return not (own and any(getattr(recipe.options, key) for key in format_of(own).changed_by))
 
 
-def check(recipe: Recipe, rules: Rules) -> None:
+def check(recipe: Recipe, rules: Rules) -> str:
+    """Refuses what can't be built, and gives the type that the pieces are joined as."""
     for piece in recipe.pieces:
         _check_piece(piece, recipe.name, rules)
     joined = _joined_type(recipe)
@@ -39,15 +40,15 @@ def check(recipe: Recipe, rules: Rules) -> None:
         output = _output(piece, recipe)
         if not registry.is_possible(output, joined):
             raise registry.refusal(replace(piece.file, data_type=output), joined, Rules())
+    return joined
 
 
 def build(recipe: Recipe, rules: Rules, spool: Spool) -> File:
     if passes_through(recipe):
         file = recipe.pieces[0].file
         return replace(file, name=recipe.name, data_type=type_of(file))
-    check(recipe, rules)
+    joined, pieces = check(recipe, rules), recipe.pieces
     conversion = Conversion(recipe.name, recipe.options, rules, spool)
-    joined, pieces = _joined_type(recipe), recipe.pieces
     if joined == _AS_TEXT:
         parts = [_as_text(_alone(piece, recipe, conversion), rules) for piece in pieces]
         return write(parts, "asc", conversion)
@@ -60,14 +61,14 @@ def build(recipe: Recipe, rules: Rules, spool: Spool) -> File:
             if each.template:
                 from dispatcher_gui.formats.templates import apply_template
 
-                with _blaming(f"{file.name} can't be put through {each.template.name}"):
+                with _Blaming(f"{file.name} can't be put through {each.template.name}"):
                     file = apply_template(file, each.template, joined, recipe.fields or {}, conversion)
                 folder = each.template.folder
                 if file.data_type == joined and each is pieces[0] and len(pieces) == 1:
                     return replace(file, name=recipe.name)
             documents.append(_document(file, joined, folder, conversion))
             if each is pieces[0] and _is_added_to(each, recipe) and not isinstance(documents[0], Whole):
-                with _blaming(f"{file.name} can't be added to"):
+                with _Blaming(f"{file.name} can't be added to"):
                     format_of(joined).require_rewritable(file)
     return write(documents, joined, conversion)
 
@@ -75,8 +76,10 @@ def build(recipe: Recipe, rules: Rules, spool: Spool) -> File:
 def read(file: File, wanted: Sequence[Kind], conversion: Conversion) -> Document:
     source, options = type_of(file), conversion.options
     reader = format_of(source)
-    picks_table = any(getattr(options, key) for key in ("columns", "table") if key in reader.changed_by)
-    with _blaming(f"{file.name} can't be read as {source}, and may be damaged or of another type"):
+    picks_table = (options.columns and "columns" in reader.changed_by) or (
+        options.table and "table" in reader.changed_by
+    )
+    with _reading(file, source):
         return reader.read(file, (Table,) if picks_table and Table in wanted else wanted, conversion)
 
 
@@ -84,7 +87,7 @@ def write(documents: Sequence[Document], data_type: str, conversion: Conversion)
     writer = format_of(data_type)
     for document in documents if writer.one_sheet else ():
         require_one_sheet(document, data_type)
-    with _blaming(f"{documents[0].name} can't be written as {data_type}"):
+    with _Blaming(f"{documents[0].name} can't be written as {data_type}"):
         return create(
             conversion.name, data_type, lambda out: writer.write(documents, out, conversion), conversion
         )
@@ -105,17 +108,23 @@ def require_one_sheet(document: Document, taker: str) -> None:
         )
 
 
-@contextmanager
-def _blaming(what: str) -> Iterator[None]:
+class _Blaming(Struct, frozen=True):
     """Libraries meet a damaged file with exceptions of every kind, and none of them names the file."""
-    try:
-        yield
-    except (DispatcherError, MemoryError):
-        raise
-    except Exception as error:
-        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # the disk's fault
-            raise
-        raise DispatcherError(f"{what}: {explain(error)}") from error
+
+    what: str
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if not isinstance(error, Exception) or isinstance(error, DispatcherError | MemoryError):
+            return
+        if not isinstance(error, OSError) or error.errno in (None, errno.EINVAL):  # or it is the disk's fault
+            raise DispatcherError(f"{self.what}: {explain(error)}") from error
+
+
+def _reading(file: File, source: str) -> _Blaming:
+    return _Blaming(f"{file.name} can't be read as {source}, and may be damaged or of another type")
 
 
 def _is_added_to(first: Piece, recipe: Recipe) -> bool:
@@ -147,8 +156,10 @@ def _joined_type(recipe: Recipe) -> str:
         return _fitted(registry.canonical(recipe.to), recipe.name)
     if not recipe.pieces:
         raise DispatcherError(f"There is nothing to put in {recipe.name}.")
+    if len(recipe.pieces) == 1:
+        return _output(recipe.pieces[0], recipe)
     outputs = {_output(piece, recipe) for piece in recipe.pieces}
-    if len(outputs) == 1 and (len(recipe.pieces) == 1 or "" not in outputs):
+    if len(outputs) == 1 and "" not in outputs:
         return outputs.pop()
     known = sorted(outputs - {""})
     if all(format_of(output).textual for output in known):
@@ -203,8 +214,9 @@ def _document(file: File, output: str, folder: str, conversion: Conversion) -> D
         return Bundle(file.name, (file,))
     if not source:
         source, file = output, replace(file, data_type=output)
-    with _blaming(f"{file.name} can't be read as {source}, and may be damaged or of another type"):
-        if source == output and format_of(output).keeps_whole(file, conversion):
-            return Whole(file.name, file)
+    if source == output:
+        with _reading(file, source):
+            if format_of(output).keeps_whole(file, conversion):
+                return Whole(file.name, file)
     document = read(file, registry.shared_kinds(source, output), conversion)
     return replace(document, folder=folder) if folder and isinstance(document, Text) else document

@@ -14,7 +14,7 @@ from msgspec import Struct
 from dispatcher_gui.formats.contract import Conversion, Format
 from dispatcher_gui.formats.documents import Document, Kind, Row, Sheet, Table, batched, merged
 from dispatcher_gui.formats.grids import HEAD, header_position, is_figure, sheet_from
-from dispatcher_gui.formats.text import encoder, lines_of
+from dispatcher_gui.formats.text import blocks_of, encoder
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File, split_name
 from dispatcher_gui.model.recipes import Options
@@ -26,6 +26,7 @@ _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.I).fullmatch
 _FORMULA = r"(?:=|[-+@][^\0]*?[^\W\d_][(|!])"
 _runs = re.compile(_FORMULA).match
 _may_run = re.compile(rf"\0{_FORMULA}").search
+_may_be_guarded = re.compile("'[-=+@]").search
 _needs_quotes = re.compile(r'[\t;|,"\r\n]|^ |^\ufeff|\x1a|^sep=', re.I).search
 
 csv.field_size_limit(2**31 - 1)
@@ -45,12 +46,12 @@ class Delimited(Format):
     changed_by = ("delimiter", "encoding")
 
     def read(self, file: File, wanted: Sequence[Kind], conversion: Conversion) -> Table:
-        lines = lines_of(file, conversion.rules)
-        dialect = dialect_of(lines(), self.delimiter)
+        blocks = blocks_of(file, conversion.rules)
+        dialect = dialect_of(chain.from_iterable(blocks()), self.delimiter)
         guarded = conversion.options.escape_formulas
         sheet = sheet_from(
             split_name(file.name)[0],
-            lambda: chain.from_iterable(_batches(lines, dialect, guarded, file.name)),
+            lambda: chain.from_iterable(_batches(blocks, dialect, guarded, file.name)),
             dialect.delimiter == ";",
         )
         if not sheet.columns:
@@ -88,10 +89,13 @@ def dialect_of(lines: Iterable[str], usual: str) -> Dialect:
     if len(candidates) > 1:
         candidates.sort(key=lambda delimiter: _fit(head, delimiter, usual), reverse=True)
     delimiter = candidates[0]
-    first = _parsed(head[:1], delimiter) or _parsed(head, delimiter)
-    if first and len(first[0][0]) == 1 and not _fit(head, delimiter, usual)[0]:
-        return Dialect(_NONE)
+    if head and (delimiter not in head[0] or '"' in head[0]):
+        first = _parsed(head[:1], delimiter) or _parsed(head, delimiter)
+        if first and len(first[0][0]) == 1 and not _fit(head, delimiter, usual)[0]:
+            return Dialect(_NONE)
     wide = [line for line in head if delimiter in line][:2]
+    if delimiter + " " not in "".join(wide):
+        return Dialect(delimiter)
     # A comma in a title has a space after it too, so the wider of the first two lines decides.
     line = max(wide, key=lambda line: len(next(csv.reader([line], delimiter=delimiter))), default="")
     return Dialect(delimiter, _is_spaced(line, delimiter))
@@ -133,10 +137,18 @@ def _fit(head: list[str], delimiter: str, usual: str) -> tuple[float, bool, int]
 
 
 def _batches(
-    lines: Callable[[], Iterator[str]], dialect: Dialect, guarded: bool, name: str
+    blocks: Callable[[], Iterable[list[str]]], dialect: Dialect, guarded: bool, name: str
 ) -> Iterator[Sequence[Row]]:
+    has_guards = False
+
+    def noted(block: list[str]) -> list[str]:
+        nonlocal has_guards
+        has_guards = has_guards or (guarded and _may_be_guarded("".join(block)) is not None)
+        return block
+
     def reader(mended: bool) -> Iterator[list[str]]:
-        source = _requoted(lines(), dialect.delimiter) if mended else lines()
+        lines = chain.from_iterable(map(noted, blocks()))
+        source = _requoted(lines, dialect.delimiter) if mended else lines
         if dialect.skip:
             next(filter(str.strip, source))
             source = chain(["\n"], source)  # keeps the line numbers
@@ -153,7 +165,7 @@ def _batches(
 
     try:
         for batch in batches():
-            if guarded and "'" in "".join(map("".join, batch)):
+            if has_guards:
                 yield [[c[1:] if c[:1] == "'" and _runs(c, 1) else c for c in row] for row in batch]
             else:
                 yield batch

@@ -120,9 +120,14 @@ def _squared(batch: list[Row], width: int) -> list[Row]:
 
 
 def figure_columns(batch: Sequence[Row]) -> list[bool]:
-    """Which columns hold only amounts, or what stands in for one, and so are aligned to the right."""
-    return [
-        bool(_are_figures(column[0] + "\n") and _are_figures("\n".join(column) + "\n"))
-        and any(map(is_figure, column))
-        for column in zip(*batch, strict=True)
-    ]
+    return list(map(holds_figures, zip(*batch, strict=True)))
+
+
+def holds_figures(column: Sequence[str]) -> bool:
+    """Whether it holds only amounts, or what stands in for one, and so is aligned to the right."""
+    if not _are_figures(column[0] + "\n"):
+        return False
+    digits = "".join(column).replace(".", "")
+    if digits.isascii() and digits.encode().isdigit():
+        return True
+    return bool(_are_figures("\n".join(column) + "\n")) and any(map(is_figure, column))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from html import escape
 from typing import BinaryIO
 
 from msgspec.structs import replace
@@ -40,6 +39,8 @@ class Htm(Format):
             out.write(piece.encode())
 
     def escape(self, value: str, options: Options) -> str:
+        from html import escape
+
         return escape(value)
 
     def source_text(self, file: File, rules: Rules) -> str:

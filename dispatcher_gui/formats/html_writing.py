@@ -1,12 +1,12 @@
 """Tables and text as one HTML document."""
 
 from collections.abc import Iterator, Sequence
-from html import escape
 from itertools import chain
 
-from dispatcher_gui.formats.documents import Document, Row, Sheet, Text, merged
-from dispatcher_gui.formats.grids import figure_columns
+from dispatcher_gui.formats.documents import Document, Sheet, Text, merged
+from dispatcher_gui.formats.grids import holds_figures
 from dispatcher_gui.formats.text import pages_of, with_line_feeds
+from dispatcher_gui.formats.weaving import all_escaped, escaped_markup, woven
 from dispatcher_gui.model.files import split_name
 from dispatcher_gui.model.recipes import Options
 
@@ -48,7 +48,7 @@ def html_of(documents: Sequence[Document], options: Options) -> Iterator[str]:
             bodies.append(_preformatted(part.plain()))
     title = title.partition("\n")[0] or split_name(documents[0].name)[0]
     yield (
-        f'<!DOCTYPE html>\n<html><head><meta charset="utf-8"><title>{_escaped(title)}</title>\n'
+        f'<!DOCTYPE html>\n<html><head><meta charset="utf-8"><title>{escaped_markup(title)}</title>\n'
         f"{''.join(heads)}</head><body>\n"
     )
     yield from chain.from_iterable(bodies)
@@ -60,32 +60,32 @@ def _page_style(options: Options, wide: bool) -> str:
     return f"@page{{size:{size or 'auto'};@bottom-right{{content:counter(page)}}}}"
 
 
-def _escaped(text: str) -> str:
-    return escape(text, quote=False)
-
-
 def _preformatted(text: str) -> Iterator[str]:
     for number, page in enumerate(pages_of(text)):
         # A parser drops the line break that follows <pre>, so there must be one to drop.
-        yield f'<pre class="{"d p" if number else "d"}">\n{_escaped(page)}</pre>\n'
+        yield f'<pre class="{"d p" if number else "d"}">\n{escaped_markup(page)}</pre>\n'
 
 
 def _table(sheet: Sheet) -> Iterator[str]:
     batches = iter(sheet.batches())
-    first = next(batches, ())
-    marks = [' class="n"' * right for right in figure_columns(first) or [False] * len(sheet.columns)]
-    header = _rows([sheet.columns], "".join([f"<th{mark}>%s</th>" for mark in marks]))
-    yield f'<table class="d"><caption>{_escaped(sheet.heading)}</caption>\n<thead>{header}</thead><tbody>\n'
-    layout = "".join([f"<td{mark}>%s</td>" for mark in marks])
-    for batch in chain([first] if first else [], batches):
-        yield _rows(batch, layout)
+    columns = list(zip(*next(batches, ()), strict=True))
+    marks = [' class="n"' * holds_figures(column) for column in columns] or [""] * len(sheet.columns)
+    names = zip(marks, all_escaped(sheet.columns, _as_cell), strict=True)
+    header = "".join([f"<th{mark}>{name}</th>" for mark, name in names])
+    yield (
+        f'<table class="d"><caption>{escaped_markup(sheet.heading)}</caption>\n'
+        f"<thead><tr>{header}</tr>\n</thead><tbody>\n"
+    )
+    while columns:
+        strands: list[str | Sequence[str]] = []
+        for mark, column in zip(marks, columns, strict=True):
+            strands += f"</td><td{mark}>" if strands else f"<tr><td{mark}>", all_escaped(column, _as_cell)
+        yield woven([*strands, "</td></tr>\n"], len(columns[0]))
+        columns = list(zip(*next(batches, ()), strict=True))
     yield "</tbody></table>\n"
 
 
-def _rows(batch: Sequence[Row], layout: str) -> str:
-    """Escapes all the cells in one go, which is several times faster than one by one."""
-    text = _escaped("\0".join(map("\0".join, batch)))
-    cells = with_line_feeds(text).replace("\n", "<br>").split("\0")
-    if len(cells) != len(batch) * len(batch[0]):  # a cell held a NUL, which no page can
-        cells = [_escaped(cell).replace("\0", "\ufffd") for row in batch for cell in row]
-    return f"<tr>{layout}</tr>\n" * len(batch) % tuple(cells)
+def _as_cell(text: str) -> str:
+    if "\n" in text or "\r" in text:
+        return with_line_feeds(escaped_markup(text)).replace("\n", "<br>")
+    return escaped_markup(text) if "&" in text or "<" in text or ">" in text else text

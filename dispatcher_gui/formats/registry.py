@@ -44,6 +44,7 @@ def _named(word: str) -> str:
     return next((name for name, found in _usable().items() if word in found.extensions), "")
 
 
+@lru_cache(maxsize=1024)
 def canonical(name: str) -> str:
     if found := _named(name):
         return found
@@ -85,10 +86,12 @@ def shared_kinds(source: str, output: str) -> tuple[Kind, ...]:
     return tuple(kind for kind in format_of(source).reads if kind in writes) if source else ()
 
 
+@cache
 def is_archive(data_type: str) -> bool:
     return bool(data_type) and Bundle in format_of(data_type).writes
 
 
+@cache
 def is_possible(source: str, output: str) -> bool:
     if source == output or is_archive(output):
         return True

@@ -3,7 +3,8 @@
 import codecs
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import BinaryIO
 
 from dispatcher_gui.model.decoding import recognise
@@ -47,24 +48,29 @@ def read_whole_characters(stream: BinaryIO, size: int) -> bytes:
 
 
 def lines_of(file: File, rules: Rules) -> Callable[[], Iterator[str]]:
-    """Gives the lines with their ends, from the start at each call. Only a small file is held in memory."""
+    blocks = blocks_of(file, rules)
+    return lambda: chain.from_iterable(blocks())
+
+
+def blocks_of(file: File, rules: Rules) -> Callable[[], Iterable[list[str]]]:
+    """Gives lists of lines with their ends, from the start at each call. Only a small file is held in memory."""
     if file.size <= CHUNK:
-        text = decode(file, rules)
-        return lambda: io.StringIO(text, newline="")
+        only = [io.StringIO(decode(file, rules), newline="").readlines()]
+        return lambda: only
     encoding = encoding_of(file, rules)
 
-    def lines() -> Iterator[str]:
+    def blocks() -> Iterator[list[str]]:
         with io.TextIOWrapper(file.open(), encoding, newline="") as stream:
             try:
-                last = stream.readline().removeprefix("\ufeff")
-                for line in stream:
+                last = [stream.readline().removeprefix("\ufeff")]
+                while block := stream.readlines(CHUNK // 8):
                     yield last
-                    last = line
+                    last = block
             except UnicodeError:
                 raise _unreadable(file, rules) from None
-            yield _without_end_mark(last)
+            yield [*last[:-1], _without_end_mark(last[-1])]
 
-    return lines
+    return blocks
 
 
 def require_text(data: bytes, name: str) -> None:

@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dispatcher_gui.formats.aligned import width_of
+from dispatcher_gui.formats.aligned import is_narrow, width_of
 from dispatcher_gui.formats.contract import Conversion, Format
 from dispatcher_gui.formats.documents import Document, Kind, Row, Sheet, Table, Typed, chosen
 from dispatcher_gui.model.errors import DispatcherError
@@ -108,7 +108,7 @@ def survey(sheet: Sheet, name: str) -> tuple[list[Column], int]:
         for n, cells in enumerate(zip(*batch, strict=True)):
             text = "\0".join(cells) + "\0"
             characters[n] += len(text) - len(cells)
-            widths[n] = max(widths[n], max(map(len if text.isascii() else _breadth, cells)))
+            widths[n] = max(widths[n], max(map(len if is_narrow(text) else _breadth, cells)))
             wraps[n] = wraps[n] or "\n" in text
             typed[n] = typed[n] or Typed in set(map(type, cells))
             kinds[n] = _still_fitting(kinds[n], text, cells, sheet.decimal_comma)

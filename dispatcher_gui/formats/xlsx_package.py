@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
+from functools import cached_property
 from html import escape
 from itertools import count
 
@@ -19,6 +20,7 @@ MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 LINKS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 TYPES, BOOK = "[Content_Types].xml", "xl/workbook.xml"
 BOOK_LINKS, STYLES = "xl/_rels/workbook.xml.rels", "xl/styles.xml"
+LISTS = TYPES, BOOK, BOOK_LINKS, STYLES
 _PACKAGE = "http://schemas.openxmlformats.org/package/2006"
 _MEDIA = "application/vnd.openxmlformats-officedocument.spreadsheetml"
 BLANK = {
@@ -91,22 +93,36 @@ def _section(root: Element, tag: str, after: tuple[str, ...]) -> Element:
 
 class Package:
     def __init__(self, read: Callable[[str], bytes], paths: list[str]) -> None:
-        self.parts = {path: parse_bytes(read(path)) for path in (TYPES, BOOK, BOOK_LINKS, STYLES)}
-        self._book, self._styles = self.parts[BOOK], self.parts[STYLES]
+        self._read = read
+        self._parts = {path: parse_bytes(read(path)) for path in (TYPES, BOOK, BOOK_LINKS)}
+        self._book = self._parts[BOOK]
         self._sheets = _section(self._book, "sheets", ("bookViews",))
         self.sheet_names = [sheet.get("name", "") for sheet in self._sheets]
         self.counts_from_1904 = counts_from_1904(self._book)
-        taken = {path.lower() for path in paths} | {link.get("Id") for link in self.parts[BOOK_LINKS]}
+        taken = {path.lower() for path in paths} | {link.get("Id") for link in self._parts[BOOK_LINKS]}
         self._numbers = (
             n
             for n in count(1 + max((int(sheet.get("sheetId", 0)) for sheet in self._sheets), default=0))
             if f"xl/worksheets/sheet{n}.xml" not in taken and f"sheet{n}" not in taken
         )
         self._entries: dict[str, tuple[Element, dict[bytes, int]]] = {}
-        self._formats = _BUILT_IN | {
+
+    @cached_property
+    def _styles(self) -> Element:
+        return self._parts.setdefault(STYLES, parse_bytes(self._read(STYLES)))
+
+    @cached_property
+    def _formats(self) -> dict[str, int]:
+        return _BUILT_IN | {
             each.get("formatCode", ""): int(each.get("numFmtId", 0))
             for each in self._styles.iterfind("{*}numFmts/*")
         }
+
+    def part(self, path: str) -> bytes:
+        """One of `LISTS`, as it now stands."""
+        if path not in self._parts:
+            return self._read(path)
+        return etree.tostring(self._parts[path], encoding="UTF-8", standalone=True)
 
     def add_sheet(self, name: str, built_in_names: dict[str, str]) -> str:
         """Gives the path to write it at. The names are those of ranges, such as the one that is filtered."""
@@ -115,9 +131,9 @@ class Package:
         self.sheet_names.append(name)
         self._sheets.append(element(f'<sheet name="{escape(name)}" sheetId="{number}" r:id="{link}"/>'))
         relation = {"Id": link, "Type": f"{LINKS}/worksheet", "Target": path}
-        etree.SubElement(self.parts[BOOK_LINKS], f"{{{_PACKAGE}/relationships}}Relationship", relation)
+        etree.SubElement(self._parts[BOOK_LINKS], f"{{{_PACKAGE}/relationships}}Relationship", relation)
         media = {"PartName": f"/xl/{path}", "ContentType": f"{_MEDIA}.worksheet+xml"}
-        etree.SubElement(self.parts[TYPES], f"{{{_PACKAGE}/content-types}}Override", media)
+        etree.SubElement(self._parts[TYPES], f"{{{_PACKAGE}/content-types}}Override", media)
         for key, area in built_in_names.items():
             names = _section(self._book, "definedNames", ("sheets", "functionGroups", "externalReferences"))
             hidden = "1" if key.endswith("_FilterDatabase") else "0"

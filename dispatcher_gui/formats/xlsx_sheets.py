@@ -1,16 +1,16 @@
-"""A table as the XML of a worksheet, a column at a time, which is several times faster than cell by cell."""
+"""A table as the XML of a worksheet."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 
 from dispatcher_gui.formats.documents import Row, Sheet, batched
-from dispatcher_gui.formats.workbooks import PAPERS, Column, heights, is_landscape, stored
+from dispatcher_gui.formats.weaving import all_escaped, escaped_markup, woven
+from dispatcher_gui.formats.workbooks import DATE, PAPERS, Column, heights, is_landscape, stored
 from dispatcher_gui.formats.xlsx_package import MAIN, Package, element
 from dispatcher_gui.model.recipes import Options
 
-_NEEDS_ESCAPING = re.compile(r"[&<>\x01-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)|\x00")
-_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+_NOT_XML = re.compile(r"[\x01-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _TEXT = 't="inlineStr"><is><t xml:space="preserve">'
 _DAYS_TO_1904 = 1462
 _HEADER = {
@@ -34,7 +34,8 @@ _element = lru_cache(maxsize=256)(element)
 class Styles(dict[tuple[str, str], int]):
     """The number of the style for a look and a number format, which is added when first asked for."""
 
-    def __init__(self, package: Package) -> None:
+    def __init__(self, package: Package, known: Mapping[tuple[str, str], int] | None = None) -> None:
+        super().__init__(known or ())
         self.package = package
 
     def __missing__(self, key: tuple[str, str]) -> int:
@@ -49,6 +50,7 @@ class Styles(dict[tuple[str, str], int]):
         return number
 
 
+@cache
 def letters(position: int) -> str:
     return (letters(position // 26 - 1) if position >= 26 else "") + chr(65 + position % 26)
 
@@ -85,13 +87,14 @@ def sheet_xml(
     start = top + 1
     for batch in batched(rows):
         numbers = list(map(str, range(start, start := start + len(batch))))
-        cells = [
-            _cells(letter, numbers, values, column, styles)
-            for letter, values, column in zip(names, zip(*batch, strict=True), columns, strict=True)
-        ]
-        sizes = [f' ht="{15 * n}" customHeight="1"' if n > 1 else "" for n in heights(batch, columns)]
-        lines = zip(numbers, sizes, map("".join, zip(*cells, strict=True)), strict=True)
-        yield "".join([f'<row r="{number}"{size}>{line}</row>' for number, size, line in lines])
+        strands: list[str | Sequence[str]] = ['<row r="', numbers, '">']
+        if any(column.wraps for column in columns):
+            strands[2] = [
+                f'" ht="{15 * n}" customHeight="1">' if n > 1 else '">' for n in heights(batch, columns)
+            ]
+        for letter, cells, column in zip(names, zip(*batch, strict=True), columns, strict=True):
+            strands += _cells(letter, numbers, cells, column, styles)
+        yield woven([*strands, "</row>"], len(batch))
     yield (
         f'</sheetData><autoFilter ref="A{top}:{names[-1]}{last}"/><pageMargins left="0.6" right="0.6" top="0.8" '
         f'bottom="0.8" header="0.4" footer="0.4"/><pageSetup fitToHeight="0" paperSize="'
@@ -103,17 +106,46 @@ def sheet_xml(
 
 def _cells(
     letter: str, numbers: list[str], cells: Sequence[str], column: Column, styles: Styles
-) -> list[str]:
+) -> Sequence[str | Sequence[str]]:
+    """Strands for `woven`."""
     look = "figures" if column.is_figures else "wrapped" if column.wraps else "plain"
-    if column.kind == "whole":
-        before, after = f'" s="{styles[look, "0"]}"><v>', "</v></c>"
-    elif column.kind == "text" and not column.typed:
+    if column.kind == "text" and not column.typed:
+        values = all_escaped(cells, _escaped_between_nuls, "_x0000_")
         before, after = f'" s="{styles[look, "@"]}" {_TEXT}', "</t></is></c>"
-        cells = list(map(_escaped, cells)) if _NEEDS_ESCAPING.search(" ".join(cells)) else cells
+    elif alike := _alike(cells, column, styles.package):
+        values, number_format = alike
+        before, after = f'" s="{styles[look, number_format]}"><v>', "</v></c>"
     else:
+        values = [cell and _content(cell, column, look, styles) for cell in cells]
         before, after = '" ', "</c>"
-        cells = [cell and _content(cell, column, look, styles) for cell in cells]
-    return [f'<c r="{letter}{n}{before}{c}{after}' if c else "" for n, c in zip(numbers, cells, strict=True)]
+    if all(cells):
+        return f'<c r="{letter}', numbers, before, values, after
+    pairs = zip(numbers, values, strict=True)
+    return ([f'<c r="{letter}{n}{before}{value}{after}' if value else "" for n, value in pairs],)
+
+
+def _alike(cells: Sequence[str], column: Column, package: Package) -> tuple[Sequence[str], str] | None:
+    """The values as `stored` gives them, and their number format, if they all have the same."""
+    if column.kind == "whole":
+        return cells, "0"
+    if column.kind == "date" and max(map(len, cells)) == len(DATE) and not package.counts_from_1904:
+        return list(map(_day, cells)), DATE
+    if column.kind in ("point", "comma") and (first := next(filter(None, cells), "")):
+        text, number_format = "\0".join(cells).replace(",", ".") + "\0", stored(first, column.kind)[1]
+        if _all_shown_as(number_format)(text):
+            return text[:-1].split("\0"), number_format
+    return None
+
+
+@lru_cache(maxsize=16384)
+def _day(cell: str) -> str:
+    return cell and f"{stored(cell, 'date')[0]:.0f}"
+
+
+@cache
+def _all_shown_as(number_format: str) -> Callable[[str], object]:
+    fraction = re.escape(number_format[1:]).replace("0", "[0-9]")
+    return re.compile(rf"(?:[-0-9]++{fraction}\0|\0)*+").fullmatch
 
 
 def _content(cell: str, column: Column, look: str, styles: Styles) -> str:
@@ -131,4 +163,11 @@ def _content(cell: str, column: Column, look: str, styles: Styles) -> str:
 
 
 def _escaped(text: str) -> str:
-    return _NEEDS_ESCAPING.sub(lambda found: _ENTITIES.get(found[0]) or f"_x{ord(found[0]):04X}_", text)
+    return _escaped_between_nuls(text).replace("\0", "_x0000_")
+
+
+def _escaped_between_nuls(text: str) -> str:
+    text = escaped_markup(text)
+    if text.replace("\0", " ").isprintable() and "_x" not in text:
+        return text
+    return _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", text)

@@ -4,22 +4,22 @@ import shutil
 import zipfile
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import cache
 from itertools import islice
 from typing import IO, BinaryIO
-
-from lxml import etree
 
 from dispatcher_gui.formats import building
 from dispatcher_gui.formats.contract import Conversion
 from dispatcher_gui.formats.documents import Document, Sheet, Table, Whole
-from dispatcher_gui.formats.workbooks import SheetNames, survey
-from dispatcher_gui.formats.xlsx_package import BLANK, Package, opened
+from dispatcher_gui.formats.workbooks import DATE, SheetNames, survey
+from dispatcher_gui.formats.xlsx_package import BLANK, LISTS, Package, opened
 from dispatcher_gui.formats.xlsx_sheets import Styles, header_row, letters, sheet_xml
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import CHUNK
 from dispatcher_gui.model.recipes import Options
 
 ROWS, COLUMNS = 1_048_576, 16_384
+_WORTH_PACKING = 4096
 _MARKUP = 120
 """The most bytes that a cell takes besides its text."""
 
@@ -29,15 +29,16 @@ def write_workbook(documents: Sequence[Document], out: BinaryIO, conversion: Con
         archive = stack.enter_context(zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1))
         if isinstance(first := documents[0], Whole):
             base, documents = stack.enter_context(opened(first.file, conversion.rules)), documents[1:]
-            package = Package(base.read, base.namelist())
+            styles = Styles(Package(base.read, base.namelist()))
             for entry in base.infolist():
-                if entry.filename not in package.parts:
+                if entry.filename not in LISTS:
                     with base.open(entry) as old, _part(archive, entry.filename, entry.file_size) as new:
                         shutil.copyfileobj(old, new, CHUNK)
         else:
-            package = Package(lambda path: BLANK[path].encode(), [])
+            parts, numbers = _blank()
+            styles = Styles(Package(parts.__getitem__, []), numbers)
             archive.writestr("_rels/.rels", BLANK["_rels/.rels"], zipfile.ZIP_STORED)
-        styles, names = Styles(package), SheetNames(package.sheet_names)
+        package, names = styles.package, SheetNames(styles.package.sheet_names)
         for document in documents:
             if isinstance(document, Whole):
                 from dispatcher_gui.formats.xlsx_copying import copied_sheets
@@ -49,8 +50,20 @@ def write_workbook(documents: Sequence[Document], out: BinaryIO, conversion: Con
                     document = building.read(document.file, (Table,), conversion)
             for sheet in document.sheets if isinstance(document, Table) else ():
                 _add(sheet, document.name, archive, styles, names, conversion.options)
-        for path, root in package.parts.items():
-            archive.writestr(path, etree.tostring(root, encoding="UTF-8", standalone=True))
+        for path in LISTS:
+            xml = package.part(path)
+            archive.writestr(path, xml, zipfile.ZIP_STORED if len(xml) < _WORTH_PACKING else None)
+
+
+@cache
+def _blank() -> tuple[dict[str, bytes], Styles]:
+    """It has the styles that most tables need, since adding them costs more than writing a small table."""
+    styles = Styles(Package(lambda path: BLANK[path].encode(), []))
+    for look in "left", "right", "plain", "wrapped":
+        styles[look, "@"]
+    for number_format in "0", "0.0", "0.00", DATE:
+        styles["figures", number_format]
+    return {path: styles.package.part(path) for path in LISTS}, styles
 
 
 def _part(archive: zipfile.ZipFile, path: str, most: int) -> IO[bytes]:

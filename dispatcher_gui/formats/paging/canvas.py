@@ -3,9 +3,8 @@
 import hashlib
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import chain
 from typing import Any, BinaryIO
 
 from reportlab import rl_config
@@ -13,8 +12,9 @@ from reportlab.pdfbase.pdfdoc import PDFDictionary, PDFObject, PDFStream
 from reportlab.pdfgen.canvas import Canvas
 
 from dispatcher_gui.formats.paging.fonts import Font, is_shaped
-from dispatcher_gui.formats.paging.page import Page, Picture, Words
+from dispatcher_gui.formats.paging.page import Boxes, Page, Picture, Words
 from dispatcher_gui.formats.paging.subsets import Codes, Subsets, escaped, is_latin, program, truetype
+from dispatcher_gui.formats.weaving import woven
 
 rl_config.useA85 = 0  # it would make each page a quarter larger, and slowly
 
@@ -29,11 +29,7 @@ def draw(pages: Iterable[Page], title: str, out: BinaryIO) -> dict[int, Page]:
     subsets, left_out = Subsets(), {}
     for index, page in enumerate(pages):
         canvas.setPageSize((page.width, page.height))
-        marks = [
-            f"{boxes.grey} g " + "%.2f %.2f %.2f %.2f re " * len(boxes.areas) % (*chain(*boxes.areas),) + "f"
-            for boxes in page.boxes
-            if boxes.areas
-        ]
+        marks = [_filled(boxes) for boxes in page.boxes if boxes.areas]
         shaped: list[Words] = []
         marks += (_text(words, subsets, shaped) for words in page.words if words.lines)
         if shaped:
@@ -44,18 +40,49 @@ def draw(pages: Iterable[Page], title: str, out: BinaryIO) -> dict[int, Page]:
             canvas.doForm(f"p{index}")
         canvas.addLiteral("\n".join(marks))
         canvas.showPage()
-        _pack(canvas._doc.Pages.pages[-1])
+        _pack(canvas._doc, page)
     for number, (font, codes) in enumerate(subsets.all):
         _embed(canvas._doc, f"S{number}", font, tuple(codes))
     canvas.save()
     return left_out
 
 
+class _Lengths(dict[float, str]):
+    """As they are written, with a space. Rows and columns repeat a few, and formatting one is slow."""
+
+    def __missing__(self, length: float) -> str:
+        if len(self) > 20_000:
+            self.clear()
+        shown = self[length] = f"{length:.2f} "
+        return shown
+
+    def of(self, lengths: Sequence[float]) -> list[str]:
+        return list(map(self.__getitem__, lengths))
+
+
+_LENGTHS = _Lengths()
+
+
+class _Written(PDFObject):
+    """An object that is written out already. reportlab takes as long over its dictionaries as we over a page."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+
+    def format(self, document: object) -> bytes:
+        return self._data
+
+
+def _filled(boxes: Boxes) -> str:
+    lengths = map(_LENGTHS.of, zip(*boxes.areas, strict=True))
+    return f"{boxes.grey} g {woven([*lengths, 're '], len(boxes.areas))}f"
+
+
 def _text(words: Words, subsets: Subsets, shaped: list[Words]) -> str:
     xs, ys, texts = zip(*words.lines, strict=True)
     if is_latin("".join(texts)):
-        lines = zip(xs, ys, escaped("\n".join(texts)).split("\n"), strict=True)
-        shown = "".join([f"1 0 0 1 {x:.2f} {y:.2f} Tm({text})Tj\n" for x, y, text in lines])
+        strings = escaped("\n".join(texts)).split("\n")
+        shown = woven(["1 0 0 1 ", _LENGTHS.of(xs), _LENGTHS.of(ys), "Tm(", strings, ")Tj\n"], len(xs))
         return f"{words.grey} g BT/S{subsets.latin(words.face)} {words.size} Tf {shown}ET"
     parts, left_out = [], []
     for x, y, text in words.lines:
@@ -69,13 +96,28 @@ def _text(words: Words, subsets: Subsets, shaped: list[Words]) -> str:
     return f"{words.grey} g BT{''.join(parts)} ET"
 
 
-def _stream(packed: bytes, filter_name: str = "/FlateDecode", **entries: object) -> PDFObject:
+def _stream(packed: bytes, filter_name: str, **entries: object) -> PDFObject:
     return PDFStream(PDFDictionary({"Filter": filter_name, **entries}), packed)
 
 
-def _pack(page: Any) -> None:
-    """At once, where reportlab would hold every page unpacked until the end."""
-    page.Contents, page.stream = _stream(zlib.compress(page.stream.encode("ascii"), 3)), None
+def _flate(packed: bytes, entries: str = "") -> PDFObject:
+    return _Written(
+        b"<</Filter/FlateDecode/Length %d%s>>\nstream\n%s\nendstream"
+        % (len(packed), entries.encode(), packed)
+    )
+
+
+def _link(document: Any, to: PDFObject) -> str:
+    return str(document.Reference(to).format(document).decode())
+
+
+def _pack(document: Any, page: Page) -> None:
+    """The page just shown, at once, where reportlab would hold every page unpacked until the end."""
+    shown = document.Pages.pages[-1]
+    shown.Contents, shown.stream = _flate(zlib.compress(shown.stream.encode("ascii"), 1)), None
+    shown.MediaBox, shown.Trans, shown.Rotate = b"[0 0 %.4f %.4f]" % (page.width, page.height), None, None
+    if not page.picture:
+        shown.Resources = f"<</Font {_link(document, document.idToObject['BasicFonts'])}>>".encode()
 
 
 def _image(picture: Picture) -> PDFObject:
@@ -91,33 +133,23 @@ def _embed(document: Any, key: str, font: Font, codes: Codes) -> None:
     """As reportlab's TTFont does it, but that cuts and packs the font again for each document."""
     name, widths, unicode, packed, length = _parts(font, codes)
     face = truetype(font)
-    descriptor = {
-        "Type": "/FontDescriptor",
-        "FontName": name,
-        "Flags": face.flags & ~32 | 4,  # symbolic, since the codes are our own
-        "FontBBox": "[{:.0f} {:.0f} {:.0f} {:.0f}]".format(*face.bbox),
-        "Ascent": f"{face.ascent:.0f}",
-        "Descent": f"{face.descent:.0f}",
-        "CapHeight": f"{face.capHeight:.0f}",
-        "ItalicAngle": f"{face.italicAngle:.0f}",
-        "StemV": str(face.stemV),
-        "FontFile2": document.Reference(_stream(packed, Length1=length)),
-    }
-    entries = {
-        "Type": "/Font",
-        "Subtype": "/TrueType",
-        "BaseFont": name,
-        "FirstChar": "0",
-        "LastChar": str(len(codes) - 1),
-        "Widths": widths,
-        "ToUnicode": document.Reference(_stream(unicode)),
-        "FontDescriptor": document.Reference(PDFDictionary(descriptor)),
-    }
-    document.idToObject["BasicFonts"].dict[key] = document.Reference(PDFDictionary(entries))
+    # The flags say symbolic, since the codes are our own.
+    descriptor = (
+        f"<</Type/FontDescriptor/FontName{name}/Flags {face.flags & ~32 | 4}"
+        f"/FontBBox[{' '.join([f'{edge:.0f}' for edge in face.bbox])}]/Ascent {face.ascent:.0f}"
+        f"/Descent {face.descent:.0f}/CapHeight {face.capHeight:.0f}/ItalicAngle {face.italicAngle:.0f}"
+        f"/StemV {face.stemV}/FontFile2 {_link(document, _flate(packed, f'/Length1 {length}'))}>>"
+    )
+    entries = (
+        f"<</Type/Font/Subtype/TrueType/BaseFont{name}/FirstChar 0/LastChar {len(codes) - 1}/Widths[{widths}]"
+        f"/ToUnicode {_link(document, _flate(unicode))}"
+        f"/FontDescriptor {_link(document, _Written(descriptor.encode()))}>>"
+    )
+    document.idToObject["BasicFonts"].dict[key] = document.Reference(_Written(entries.encode()))
 
 
 @lru_cache(maxsize=64)
-def _parts(font: Font, codes: Codes) -> tuple[str, bytes, bytes, bytes, int]:
+def _parts(font: Font, codes: Codes) -> tuple[str, str, bytes, bytes, int]:
     data = program(font, codes)
     tag = "".join(chr(65 + byte % 26) for byte in hashlib.sha256(data).digest()[:6])
     name = re.sub(r"[^A-Za-z0-9-]", "", truetype(font).name.decode("latin-1"))
@@ -132,4 +164,4 @@ def _parts(font: Font, codes: Codes) -> tuple[str, bytes, bytes, bytes, int]:
     )
     packed = zlib.compress(unicode.encode()), zlib.compress(data)
     # The tag comes twice because PDFium, when it edits a page, takes fonts of one name for the same font.
-    return f"/{tag}+{name}-{tag}", f"[{widths}]".encode(), *packed, len(data)
+    return f"/{tag}+{name}-{tag}", widths, *packed, len(data)

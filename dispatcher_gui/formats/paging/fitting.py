@@ -1,16 +1,17 @@
 """Chooses the page, the type size and the columns' widths for a table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from msgspec import Struct
 
+from dispatcher_gui.formats.aligned import is_narrow
 from dispatcher_gui.formats.documents import Sheet
-from dispatcher_gui.formats.grids import figure_columns
+from dispatcher_gui.formats.grids import holds_figures
+from dispatcher_gui.formats.paging.fonts import Widths
 from dispatcher_gui.formats.paging.lines import clean_lines
 from dispatcher_gui.formats.paging.page import MARGIN, paper
 from dispatcher_gui.model.recipes import Options
 
-Measure = Callable[[str], float]
 # In ems, as are all widths until a size is chosen.
 PADDING = 0.5
 _SHORT = 13.0
@@ -53,7 +54,7 @@ class _Need(Struct):
     """No cell has anything for `clean_lines` to do."""
 
 
-def fit(sheet: Sheet, options: Options, regular: Measure, bold: Measure) -> Fit:
+def fit(sheet: Sheet, options: Options, regular: Widths, bold: Widths) -> Fit:
     needs = _needs(sheet, regular, bold)
     liked = sum(max(need.least, min(need.whole, _PROSE)) + 2 * PADDING for need in needs) or 1
     least = sum(need.least + 2 * PADDING for need in needs) or 1
@@ -70,25 +71,26 @@ def fit(sheet: Sheet, options: Options, regular: Measure, bold: Measure) -> Fit:
     return Fit(page, size, [_share(group, needs, room / size, size) for group in groups])
 
 
-def _needs(sheet: Sheet, regular: Measure, bold: Measure) -> list[_Need]:
+def _needs(sheet: Sheet, regular: Widths, bold: Widths) -> list[_Need]:
     needs = [_Need() for _ in sheet.columns]
     for batch in sheet.batches():
-        for need, cells, right in zip(needs, zip(*batch, strict=True), figure_columns(batch), strict=True):
-            lines = set(cells)
+        for need, cells in zip(needs, zip(*batch, strict=True), strict=True):
+            lines: Sequence[str] = cells
             if not (joined := "".join(lines)):
                 continue
+            right = holds_figures(cells)
             need.right = right and need.right is not False
-            if not (joined.isprintable() and (joined.isascii() or max(joined) < "\u0300")):
-                need.plain, lines = False, {line for cell in lines for line in clean_lines(cell)}
-            widest = max(map(regular, lines))
+            if not (joined.isprintable() and is_narrow(joined)):
+                need.plain, lines = False, [line for cell in set(cells) for line in clean_lines(cell)]
+            widest = regular.widest(lines)
             need.whole = max(need.whole, widest)
             if widest > _SHORT and not right and need.least < _WORD:
-                widest = max(_SHORT, *map(regular, set(" ".join(lines).split(" "))))
+                widest = max(_SHORT, regular.widest(" ".join(lines).split(" ")))
             need.least = max(need.least, min(widest, _WORD))
     for need, name in zip(needs, sheet.columns, strict=True):
         for line in clean_lines(name):
-            need.whole = max(need.whole, bold(line))
-            need.least = max(need.least, min(max(map(bold, line.split(" "))), _WORD))
+            need.whole = max(need.whole, bold.of(line))
+            need.least = max(need.least, min(max(map(bold.of, line.split(" "))), _WORD))
     return needs
 
 

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import unicodedata
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -18,6 +19,7 @@ BUNDLED: dict[Face, Path] = {
     "bold": RESOURCES / "fonts" / "DejaVuSansCondensed-Bold.ttf",
     "mono": RESOURCES / "fonts" / "DejaVuSansMono.ttf",
 }
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _STYLED = re.compile("bold|italic|oblique|light|thin|black|medium|serif|math|mono|unifont", re.I)
 
 
@@ -143,12 +145,12 @@ class Widths(dict[str, float]):
     """Of each character, at a size of 1."""
 
     def __init__(self, face: Face) -> None:
-        self._face = face
+        self.face = face
 
     def __missing__(self, character: str) -> float:
         if is_unseen(character):
             width = 0.0
-        elif font := font_for(character, self._face):
+        elif font := font_for(character, self.face):
             width = font.advances[ord(character)] / 1000
         else:
             raise MissingCharacterError(character)
@@ -157,6 +159,24 @@ class Widths(dict[str, float]):
 
     def of(self, line: str) -> float:
         return sum(map(self.__getitem__, line))
+
+    def of_each(self, lines: Sequence[str]) -> Iterator[float]:
+        shapes = _shapes(lines)
+        return map({shape: self.of(shape) for shape in set(shapes)}.__getitem__, shapes)
+
+    def widest(self, lines: Sequence[str]) -> float:
+        return max(map(self.of, set(_shapes(lines))))
+
+
+def _shapes(lines: Sequence[str]) -> list[str]:
+    """All digits are equally wide, so a column of numbers, dates or codes has few lines to measure."""
+    return (
+        "\n".join(lines)
+        .encode(errors="surrogatepass")
+        .translate(_ZEROS)
+        .decode(errors="surrogatepass")
+        .split("\n")
+    )
 
 
 @cache

@@ -14,7 +14,7 @@ Codes = tuple[int, ...]
 """The character for each byte, and 0 where there is none."""
 _LATIN: Codes = tuple(code if chr(code).isprintable() or code == 0xA0 else 0 for code in range(256))
 _BEYOND_LATIN = re.compile("[^ -~\xa0-\xac\xae-\xff]")
-_SPECIAL = re.compile(r"[()\\\x80-\xff]")
+_SPECIAL = re.compile(r"[()\x80-\xff]")
 _one_reader = threading.Lock()
 
 
@@ -66,7 +66,9 @@ def is_latin(text: str) -> bool:
 
 
 def escaped(text: str) -> str:
-    return _SPECIAL.sub(lambda match: f"\\{ord(match[0]):03o}", text)
+    for special in set(_SPECIAL.findall(text := text.replace("\\", "\\134"))):
+        text = text.replace(special, f"\\{ord(special):03o}")
+    return text
 
 
 def truetype(font: Font) -> TTFontFile:

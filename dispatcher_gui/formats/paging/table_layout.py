@@ -1,11 +1,11 @@
 """A table as pages: a title, a header on each page, and rows that wrap and are never cut short."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, chain, compress
 
 from dispatcher_gui.formats.documents import Sheet
-from dispatcher_gui.formats.paging.fitting import PADDING, Column, Fit, Measure, fit
-from dispatcher_gui.formats.paging.fonts import widths
+from dispatcher_gui.formats.paging.fitting import PADDING, Column, Fit, fit
+from dispatcher_gui.formats.paging.fonts import Widths, widths
 from dispatcher_gui.formats.paging.lines import add_footers, clean_lines, wrapped
 from dispatcher_gui.formats.paging.page import FOOT, MARGIN, Boxes, Face, Page, Placed, Words
 from dispatcher_gui.model.recipes import Options
@@ -17,7 +17,7 @@ _Lines = Sequence[Sequence[str]]
 
 
 def table_pages(sheet: Sheet, options: Options) -> list[Page]:
-    plan = fit(sheet, options, widths("regular").of, widths("bold").of)
+    plan = fit(sheet, options, widths("regular"), widths("bold"))
     pages: list[Page] = []
     for band in plan.bands:
         _Band(sheet, plan, band, pages).fill(options.lines_per_page)
@@ -34,41 +34,45 @@ class _Band:
         self._anchors = [(edges[n + 1] - pad if c.right else edges[n] + pad) for n, c in enumerate(columns)]
         self._rights = [column.right for column in columns]
         self._width = edges[-1] - MARGIN
-        self._header = self._wrap([sheet.columns[c.position] for c in columns], widths("bold").of, True)
+        self._header = self._wrap([sheet.columns[c.position] for c in columns], widths("bold"), True)
         self._y = self._top = 0.0
         self._body: list[Placed] = []
+        self._waiting: list[Sequence[str]] = []
+        """Lines of this page that are yet to be placed, at `_baselines`."""
+        self._baselines: list[float] = []
         self._rules: list[tuple[float, float, float, float]] = []
 
     def fill(self, rows_per_page: int | None) -> None:
-        size, measure = self._plan.size, widths("regular").of
+        size = self._plan.size
         self._turn(first=True)
         if self._is_header_huge:
-            self._flow(self._header, measure)
+            self._flow(self._header)
         on_page = 0
-        for lines in self._rows(measure):
+        for lines in self._rows():
             height = (len(lines) * _LEADING + _GAP) * size
             # A row that would leave most of a page empty behind it is split instead.
             moves = self._y - height < FOOT and height < (self._top - FOOT) / 2
             if moves or on_page == rows_per_page:
                 self._turn()
                 on_page = 0
-            self._flow(lines, measure)
+            self._flow(lines)
             on_page += 1
+        self._body += self._placed(widths("regular"))
 
     @property
     def _is_header_huge(self) -> bool:
         """Then it is shown once, as a row, since repeating it would leave no room for the others."""
         return len(self._header) * _LEADING * self._plan.size > self._plan.page[1] / 3
 
-    def _rows(self, measure: Measure) -> Iterator[_Lines]:
+    def _rows(self) -> Iterator[_Lines]:
         rows = self._sheet.rows()
         if len(self._plan.bands) > 1:
             rows = ([row[column.position] for column in self._columns] for row in rows)
         if any(column.wraps for column in self._columns):
-            return (self._wrap(row, measure) for row in rows)
-        return ((row,) for row in rows)
+            return (self._wrap(row, widths("regular")) for row in rows)
+        return zip(rows)
 
-    def _wrap(self, row: Sequence[str], measure: Measure, always: bool = False) -> _Lines:
+    def _wrap(self, row: Sequence[str], measure: Widths, always: bool = False) -> _Lines:
         cells = [
             _broken(cell, column.width / self._plan.size - 2 * PADDING, measure)
             if always or column.wraps
@@ -78,24 +82,34 @@ class _Band:
         count = max(map(len, cells), default=0)
         return list(zip(*(cell + [""] * (count - len(cell)) for cell in cells), strict=True))
 
-    def _flow(self, lines: _Lines, measure: Measure) -> None:
+    def _flow(self, lines: _Lines) -> None:
         size = self._plan.size
         for line in lines:
             if self._y - (_LEADING + _GAP) * size < FOOT - 0.01:
                 self._turn()
-            self._body += self._place(line, measure)
+            self._add(line)
         self._y -= _GAP * size
         self._rules.append((MARGIN, self._y - 0.2, self._width, 0.4))
 
-    def _place(self, line: Sequence[str], measure: Measure) -> list[Placed]:
-        size = self._plan.size
-        y = self._y - _BASELINE * size
-        self._y -= _LEADING * size
-        return [
-            (x - measure(text) * size if right else x, y, text)
-            for text, x, right in zip(line, self._anchors, self._rights, strict=True)
-            if text
+    def _add(self, line: Sequence[str]) -> None:
+        self._waiting.append(line)
+        self._baselines.append(self._y - _BASELINE * self._plan.size)
+        self._y -= _LEADING * self._plan.size
+
+    def _placed(self, measure: Widths) -> list[Placed]:
+        """The waiting lines, in reading order. They are measured a column at a time."""
+        lines, ys, size = self._waiting, self._baselines, self._plan.size
+        self._waiting, self._baselines = [], []
+        columns = [
+            zip(
+                [x - w * size for w in measure.of_each(texts)] if right else [x] * len(ys),
+                ys,
+                texts,
+                strict=True,
+            )
+            for texts, x, right in zip(zip(*lines, strict=True), self._anchors, self._rights, strict=False)
         ]
+        return list(compress(chain.from_iterable(zip(*columns, strict=True)), chain.from_iterable(lines)))
 
     def _new_page(self) -> None:
         self._pages.append(Page(*self._plan.page))
@@ -103,6 +117,7 @@ class _Band:
 
     def _turn(self, first: bool = False) -> None:
         size = self._plan.size
+        self._body += self._placed(widths("regular"))
         self._new_page()
         if first:
             title, *rest = clean_lines(self._sheet.heading)
@@ -114,9 +129,11 @@ class _Band:
         self._y -= 5 * bool(first or caption)
         page = self._pages[-1]
         if self._header and not self._is_header_huge:
-            top, measure = self._y, widths("bold").of
+            top = self._y
             self._y -= 0.15 * size
-            page.words.append(Words("bold", size, [p for n in self._header for p in self._place(n, measure)]))
+            for names in self._header:
+                self._add(names)
+            page.words.append(Words("bold", size, self._placed(widths("bold"))))
             self._y -= (_GAP + 0.2) * size
             page.boxes.append(Boxes(0.92, [(MARGIN, self._y, self._width, top - self._y)]))
             page.boxes.append(Boxes(0.2, [(MARGIN, self._y, self._width, 0.8)]))
@@ -132,5 +149,5 @@ class _Band:
             self._y -= size * 1.35
 
 
-def _broken(cell: str, room: float, measure: Measure) -> list[str]:
-    return [part for line in clean_lines(cell) for part in wrapped(line, room, measure)]
+def _broken(cell: str, room: float, measure: Widths) -> list[str]:
+    return [part for line in clean_lines(cell) for part in wrapped(line, room, measure.of)]

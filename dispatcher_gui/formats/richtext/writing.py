@@ -7,10 +7,10 @@ from typing import BinaryIO
 
 from dispatcher_gui.formats.aligned import width_of
 from dispatcher_gui.formats.documents import Document, Sheet, Text
-from dispatcher_gui.formats.paging.fitting import Column, Measure, fit
-from dispatcher_gui.formats.paging.fonts import bundled
+from dispatcher_gui.formats.paging.fitting import Column, fit
+from dispatcher_gui.formats.paging.fonts import Widths, bundled
 from dispatcher_gui.formats.paging.layout import heading, parts_of
-from dispatcher_gui.formats.paging.page import FOOT, MARGIN, Face, paper
+from dispatcher_gui.formats.paging.page import FOOT, MARGIN, paper
 from dispatcher_gui.formats.paging.report_layout import fit_report
 from dispatcher_gui.formats.registry import type_of
 from dispatcher_gui.formats.richtext.markup import (
@@ -61,14 +61,17 @@ def write_rtf(documents: Sequence[Document], out: BinaryIO, options: Options) ->
     out.write(b"}\n")
 
 
-def _estimate(face: Face) -> Measure:
+class _Estimate(Widths):
     """The reader's own fonts will show it, so no character is refused, and there must be room to spare."""
-    known = {chr(code): width / 1000 * 1.06 for code, width in bundled(face).advances.items()}
-    return lambda text: sum([known.get(character) or 0.6 * width_of(character) for character in text])
+
+    def __missing__(self, character: str) -> float:
+        known = bundled(self.face).advances.get(ord(character), 0) / 1000 * 1.06
+        width = self[character] = known or 0.6 * width_of(character)
+        return width
 
 
 def _table(sheet: Sheet, options: Options) -> Iterator[str]:
-    plan = fit(sheet, options, _estimate("regular"), _estimate("bold"))
+    plan = fit(sheet, options, _Estimate("regular"), _Estimate("bold"))
     size = f"{REGULAR}\\fs{int(plan.size * 2)}"
     yield section(plan.page, _MARGINS, heading(sheet))
     for band in plan.bands:
