@@ -10,8 +10,8 @@ if __name__ == "__main__":
     on_screen = "--no-window" not in sys.argv and (
         os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     )
-    environment.prepare(system.listed("window") if on_screen else [])
+    environment.prepare(system.listed("pages", "window") if on_screen else system.listed("pages"))
     dispatcher = environment.program("dispatcher")
-    status = environment.run(dispatcher, "demo", *sys.argv[1:], cwd=None)
+    status = environment.run(dispatcher, "demo", *sys.argv[1:])
     print(f"The dispatcher command is {dispatcher}")
     sys.exit(status)

@@ -47,7 +47,7 @@ def provide(names):
     if not shutil.which("apt-get"):
         if sys.platform.startswith("linux"):
             print(f"This system needs its own equivalents of Debian's {' '.join(names)}", flush=True)
-        elif servers := [name for name in names if name not in listed("window")]:
+        elif servers := [name for name in names if name not in listed("pages", "window")]:
             print(f"The tests need these installed: {' '.join(servers)}", flush=True)
         return
     if missing := _missing(names):

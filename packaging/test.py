@@ -14,11 +14,11 @@ CHECKS = (
 )
 
 if __name__ == "__main__":
-    environment.prepare(system.listed("window", "tests"), extra="test")
+    environment.prepare(system.listed("pages", "window", "tests"), extra="test")
     failed = []
     for name, *arguments in CHECKS:
         command = " ".join([name, *arguments])
         print(f"\n== {command}", flush=True)
-        if environment.run(environment.program(name), *arguments):
+        if environment.run(environment.program(name), *arguments, cwd=environment.ROOT):
             failed.append(command)
     sys.exit(f"\nFailed: {'; '.join(failed)}" if failed else 0)
