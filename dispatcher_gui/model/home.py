@@ -1,6 +1,8 @@
 """The folder that holds one installation's settings, profiles and history."""
 
 import os
+import stat
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,9 +25,16 @@ class Home:
         return Path(os.path.normpath(self.root / os.path.expanduser(written)))
 
     def create(self) -> None:
-        """Makes what is missing, private to this user."""
-        for folder in self.root, self.profiles, self.templates, self.archive, self.logs:
+        """Makes what is missing, and closes all that is Dispatcher's to other users.
+
+        A root that is there already keeps its mode, since others may need an inbox or a target below it.
+        """
+        folders = self.profiles, self.templates, self.archive, self.logs
+        for folder in self.root, *folders:
             folder.mkdir(0o700, parents=True, exist_ok=True)
+        others = self.root / "spool", self.root / "secrets", self.root / "known_hosts"
+        for path in *folders, self.settings, *self.ledger_files, *others:
+            _close_to_others(path)
 
     @property
     def settings(self) -> Path:
@@ -44,6 +53,15 @@ class Home:
         return self.root / "ledger.db"
 
     @property
+    def ledger_files(self) -> tuple[Path, ...]:
+        """The ledger, after the two files that SQLite keeps beside it while it is open."""
+        return self.root / "ledger.db-shm", self.root / "ledger.db-wal", self.ledger
+
+    @property
+    def ledger_id(self) -> Path:
+        return self.root / "ledger.id"
+
+    @property
     def archive(self) -> Path:
         return self.root / "archive"
 
@@ -58,3 +76,11 @@ class Home:
     @property
     def lock(self) -> Path:
         return self.root / "engine.lock"
+
+
+def _close_to_others(path: Path) -> None:
+    """What a link leads to is its owner's to guard, as is what another user owns."""
+    with suppress(OSError):
+        mode = path.lstat().st_mode
+        if mode & 0o077 and not stat.S_ISLNK(mode) and os.name == "posix":
+            path.chmod(stat.S_IMODE(mode) & ~0o077)
