@@ -2,6 +2,7 @@
 
 import threading
 import time
+from bisect import bisect_left
 from collections.abc import Callable
 from datetime import datetime
 from math import inf
@@ -11,6 +12,9 @@ from sqlalchemy import Connection
 from dispatcher_gui.engine.profiles import Profile
 from dispatcher_gui.engine.site import Site
 from dispatcher_gui.ledger import intake, memos
+
+_PUT_BACK = 3600
+"""A clock that is put back by less repeats no tick. One that is put back further starts the schedule afresh."""
 
 
 class Ticks:
@@ -22,30 +26,32 @@ class Ticks:
         self._version = f"{expression} {profile.settings.timezone}"
         with site.ledger.db.read() as connection:
             last, _, version = memos.recall(connection, self._scope).get(purpose, "").partition(" ")
-        self.is_new = version != self._version
+        now = time.time()
+        self.is_new = version != self._version or float(last) > now + _PUT_BACK
         """It has no ticks behind it, so none were missed."""
-        # A last tick in the future means that the clock has been put back.
-        self.served(time.time() if self.is_new else min(float(last), time.time() + 3600))
+        self.served(now if self.is_new else float(last))
         if self.is_new:
             site.commit(self.recorder(self.last))
 
     def served(self, at: float) -> None:
-        self.last = at
-        self.next = self._schedule.next_after(at)
+        self.last, self._next = at, self._schedule.next_after(at)
+
+    @property
+    def next(self) -> float | None:
+        if self.last > (now := time.time()) + _PUT_BACK:
+            self.served(now)
+        return self._next
 
     def following(self, at: float) -> float:
         return self._schedule.next_after(at) or inf
 
     def latest(self, now: float) -> float | None:
-        """The tick that is due, if one is. Of a great many that were missed, an early one stands for them all."""
-        tick = self.next
-        if tick is None or tick > now:
+        """The last tick up to `now`, unless it has been served. Found by halving, as millions may be missed."""
+        first = self.next
+        if first is None or first > now:
             return None
-        for _ in range(1000):
-            if (following := self.following(tick)) > now:
-                break
-            tick = following
-        return tick
+        seconds = range(int(first), int(now) + 1)
+        return seconds[bisect_left(seconds, True, key=lambda at: self.following(at) > now)]
 
     def recorder(self, at: float) -> Callable[[Connection], None]:
         return lambda connection: memos.remember(
@@ -65,16 +71,14 @@ class Expectation:
         """Gives the time until it is next due."""
         site, ticks, key, now = self._site, self._ticks, self._profile.key, time.time()
         with self._lock:
-            if ticks.next and ticks.next <= now:
+            if tick := ticks.latest(now):
                 with site.ledger.db.read() as connection:
                     latest = intake.last_arrival(connection, key)
                 # After a stop, it is the latest tick that counts: what came before the one before it is too old.
-                since, tick = ticks.last, ticks.next
-                while (following := ticks.following(tick)) <= now and now - tick < 1000 * (following - tick):
-                    since, tick = tick, following
+                since = ticks.latest(tick - 1) or ticks.last
                 if ticks.is_new:
-                    since = min(since, tick - (following - tick))
-                if latest is None or latest < since:
+                    since = min(since, tick - (ticks.following(tick) - tick))
+                if latest is None or not since <= latest <= now + _PUT_BACK:
                     last = "Nothing has ever come." if latest is None else f"The last came {_when(latest)}."
                     site.notify(key, [f"{self._profile.name}: nothing has come by {_when(tick)}. {last}"])
                 site.commit(ticks.recorder(now))

@@ -87,7 +87,8 @@ def survey(connection: Connection, lease: float) -> tuple[list[Instance], list[i
         f" AND classid = {_ALIVE} AND objid::bigint = instances.id"
         " AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))"
     )
-    alive = (_i.seen > _NOW - lease) & (~_i.ready | literal_column(held, Boolean))
+    # A beat that lies ahead was made before the clock was put back, and is as stale as one far behind.
+    alive = (func.abs(_NOW - _i.seen) < lease) & (~_i.ready | literal_column(held, Boolean))
     rows = connection.execute(select(_i.id, _i.name, _i.profiles, alive).order_by(_i.id)).all()
     living = [Instance(id, name, msgspec.json.decode(keys)) for id, name, keys, is_alive in rows if is_alive]
     return living, [row[0] for row in rows if not row[3]]
