@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from dispatcher_gui.engine.lock import BusyError, HomeLock
+from dispatcher_gui.engine.lock import at_rest
 from dispatcher_gui.engine.profiles import load_settings, parse_settings
 from dispatcher_gui.ledger import copying, memos
 from dispatcher_gui.ledger.store import Ledger
@@ -17,14 +17,7 @@ def copy_ledger(home: Home, url: str, password: str = "") -> int:
     spool = {"spool": load_settings(home).spool}
     shared = parse_settings({**spool, "ledger": url, "ledger_password": password})
     with ExitStack() as stack:
-        lock = HomeLock(home)
-        try:
-            lock.acquire()
-        except BusyError:
-            raise SetupError(
-                f"Dispatcher is running for the home {home.root}. Stop it, and then copy."
-            ) from None
-        stack.callback(lock.release)
+        stack.enter_context(at_rest(home))
         source = Ledger.open(home, parse_settings(spool))
         stack.callback(source.close)
         target = Ledger.open(home, shared)

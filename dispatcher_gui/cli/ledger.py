@@ -1,12 +1,73 @@
 """`dispatcher ledger`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dispatcher_gui.cli.output import counted, say
+from dispatcher_gui.cli.output import FAILED, counted, say, warn
 
 group = typer.Typer(help="Look after the ledger.", no_args_is_help=True)
+
+
+@group.command("backup")
+def backup(
+    ctx: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Each backup is a new folder in it.")],
+    keep: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Then delete all but the newest N backups there.")
+    ] = None,
+) -> None:
+    """Back up the ledger, its files, the settings and the profiles. Dispatcher may be running."""
+    from dispatcher_gui.app.backing_up import back_up, keep_only
+
+    made = back_up(ctx.obj, folder.absolute())
+    say(f"Backed up to {made.folder}")
+    if made.missing:
+        warn(
+            f"It lacks {counted(made.missing, 'file')} that the spool has lost, so no older backup was deleted."
+        )
+        raise typer.Exit(FAILED)
+    if keep:
+        keep_only(made, keep)
+
+
+@group.command("restore")
+def restore(
+    ctx: typer.Context,
+    folder: Annotated[
+        Path, typer.Argument(metavar="FOLDER", help="A backup, or a folder of them to take the newest from.")
+    ],
+) -> None:
+    """Bring back a backup. The present ledger is set aside."""
+    from dispatcher_gui.app import restoring
+
+    done = restoring.restore(ctx.obj, folder.absolute())
+    say(f"Restored {done.backup}")
+    _name_the_old(done.set_aside)
+    if done.finished:
+        say(f"Delivered since the backup, and not sent again: {counted(done.finished, 'packet')}.")
+    if done.held:
+        say(
+            f"In hand at the backup, and now in the error queue: {counted(done.held, 'packet')}. "
+            "Check for any that arrived since, and discard those. Send the rest with: "
+            'dispatcher resubmit --all --search "the backup"'
+        )
+
+
+@group.command("reset")
+def reset(ctx: typer.Context) -> None:
+    """Start an empty ledger, where there is no backup. The present one is set aside."""
+    from dispatcher_gui.app import restoring
+
+    aside = restoring.reset(ctx.obj)
+    say("The ledger is now empty. Files that were in hand are taken again from their folders.")
+    _name_the_old(aside)
+
+
+def _name_the_old(aside: Path | None) -> None:
+    if aside:
+        say(f"The old ledger and its files are kept in {aside}")
 
 
 @group.command("copy")

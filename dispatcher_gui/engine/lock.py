@@ -1,6 +1,8 @@
 """One engine for a home, held by a lock that the operating system frees when its process ends."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from dispatcher_gui.model.errors import SetupError, explain
 from dispatcher_gui.model.home import Home
@@ -42,3 +44,19 @@ def is_held(home: Home) -> bool:
         return True
     lock.release()
     return False
+
+
+@contextmanager
+def at_rest(home: Home) -> Iterator[None]:
+    """Keeps any engine from starting. Raises `SetupError` if one is running."""
+    lock = HomeLock(home)
+    try:
+        lock.acquire()
+    except BusyError:
+        raise SetupError(
+            f"Dispatcher is running for the home {home.root}. Stop it, and then try again."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

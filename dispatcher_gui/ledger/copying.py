@@ -1,5 +1,8 @@
 """Copies a whole ledger into another."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from sqlalchemy import Connection, Integer, delete, func, insert, select
 
 from dispatcher_gui.ledger.database import Database, LedgerError
@@ -16,11 +19,10 @@ def copy(source: Database, target: Database) -> int:
             raise LedgerError(f"The ledger {target.name} is already in use. Copy to an empty database.")
         for table in reversed(metadata.sorted_tables):
             writing.execute(delete(table))
-        with source.read() as reading:
-            if source.is_sqlite:
-                reading.exec_driver_sql("BEGIN")  # one view of all the tables
+        with _one_view(source) as reading:
             for table in metadata.sorted_tables:
-                for rows in reading.execute(select(table)).mappings().partitions(_AT_ONCE):
+                whole = select(table).execution_options(yield_per=_AT_ONCE)
+                for rows in reading.execute(whole).mappings().partitions():
                     writing.execute(insert(table), [*map(dict, rows)])
                 serial = table.autoincrement_column
                 if serial is not None and not target.is_sqlite:
@@ -30,3 +32,14 @@ def copy(source: Database, target: Database) -> int:
         return writing.execute(select(func.count().cast(Integer)).select_from(packets)).scalar_one()
 
     return target.write(work)
+
+
+@contextmanager
+def _one_view(db: Database) -> Iterator[Connection]:
+    """Of all the tables, whatever is written meanwhile."""
+    with db.read() as connection:
+        if db.is_sqlite:
+            connection.exec_driver_sql("BEGIN")
+        else:
+            connection.execution_options(isolation_level="REPEATABLE READ")
+        yield connection

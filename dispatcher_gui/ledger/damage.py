@@ -1,0 +1,99 @@
+"""A ledger's file that is lost or damaged: how that is noticed, and what the user is told to do."""
+
+import os
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+from dispatcher_gui.model.errors import SetupError
+from dispatcher_gui.model.home import Home
+
+_WAY_BACK = (
+    "Close Dispatcher, and bring back a backup with `dispatcher ledger restore FOLDER`. "
+    "With no backup, `dispatcher ledger reset` starts an empty one."
+)
+_ADVICE = {
+    sqlite3.SQLITE_BUSY: "Another program is holding it. Close that program.",
+    sqlite3.SQLITE_FULL: "Make room on its disk.",
+    sqlite3.SQLITE_IOERR: "See that its disk has room, and can be written to.",
+    sqlite3.SQLITE_READONLY: "See that this account may write to it, and that its disk is not read-only.",
+    sqlite3.SQLITE_CANTOPEN: "See that it is there, and that this account may write to its folder.",
+    sqlite3.SQLITE_CORRUPT: f"It is damaged. {_WAY_BACK}",
+    sqlite3.SQLITE_NOTADB: f"It is damaged. {_WAY_BACK}",
+}
+
+
+def explain_failure(name: str, error: BaseException | None) -> str:
+    """Of the driver's own exception."""
+    cause = str(error).strip().removesuffix(".")
+    return f"The ledger {name} can't be used: {cause}. {_ADVICE.get(_code(error), '')}".strip()
+
+
+def _code(error: BaseException | None) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def is_sound(path: Path) -> bool:
+    """Reads every page."""
+    try:
+        with closing(sqlite3.connect(path)) as connection:
+            connection.execute("SELECT 1 FROM packets LIMIT 1").fetchall()
+            return bool(connection.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)])
+    except sqlite3.DatabaseError:
+        return False
+
+
+def copy_if_sound(ledger: Path, copy: Path) -> None:
+    """As it is at one moment, holding up no writer. Raises `OSError` if the copy can't be written."""
+    try:
+        with closing(sqlite3.connect(ledger, timeout=30)) as source, closing(sqlite3.connect(copy)) as target:
+            source.backup(target)
+    except sqlite3.OperationalError as error:
+        raise OSError(0, str(error)) from error
+    if not is_sound(copy):
+        raise SetupError(f"No backup was made, because the ledger {ledger} is damaged. {_WAY_BACK}")
+
+
+def is_open_elsewhere(home: Home) -> bool:
+    if _is_lost(home):
+        return False
+    try:
+        with closing(sqlite3.connect(home.ledger, timeout=1)) as connection:
+            connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")
+    except sqlite3.DatabaseError as error:
+        return _code(error) == sqlite3.SQLITE_BUSY
+    return False
+
+
+def refuse_if_lost(home: Home) -> None:
+    """A new ledger in its place would look as if all were well, and forget whatever was in hand."""
+    if known_id(home) is not None and _is_lost(home):
+        raise SetupError(f"The ledger {home.ledger} has been deleted or emptied. {_WAY_BACK}")
+
+
+def _is_lost(home: Home) -> bool:
+    try:
+        return not home.ledger.stat().st_size
+    except FileNotFoundError:
+        return True
+
+
+def known_id(home: Home) -> int | None:
+    """Of the ledger that this home last had."""
+    try:
+        return int(home.ledger_id.read_bytes(), 16)
+    except (OSError, ValueError):
+        return None
+
+
+def note_id(home: Home, id: int) -> None:
+    if known_id(home) != id:
+        with (
+            suppress(OSError),
+            open(home.ledger_id, "w", opener=_private) as file,
+        ):  # the next start tries again
+            file.write(f"{id:x}\n")
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

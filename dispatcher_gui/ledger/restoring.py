@@ -1,0 +1,62 @@
+"""A ledger that comes back from a backup knows nothing of what has happened since."""
+
+from collections.abc import Callable, Iterable
+
+from sqlalchemy import Connection, select, update
+
+from dispatcher_gui.ledger.database import among
+from dispatcher_gui.ledger.schema import Stage, counters, deliveries, lanes, packets
+from dispatcher_gui.ledger.store import note
+from dispatcher_gui.model.packets import Kind, State
+
+_p, _d = packets.c, deliveries.c
+_UNSENT = Stage.NEW.value, Stage.PLANNING.value, Stage.SENDING.value
+_IN_DOUBT = (
+    "It was in hand when the backup was made, and may have been delivered since. "
+    "Check, and then resubmit or discard it."
+)
+
+
+def finish_completed(connection: Connection, completed: Iterable[tuple[int, str]], now: float) -> int:
+    """Ends the packets that are among these ids and UUIDs, and gives none of the ids out again. Says how many."""
+    not_done = _p.stage.in_([*_UNSENT, Stage.CLOSING.value]) | (_p.state == State.ERROR.value)
+    open_ones = {*connection.scalars(select(_p.uid).where(not_done))}
+    ids, highest = set(), 0
+    for id, uid in completed:
+        highest = max(highest, id)
+        if uid in open_ones:
+            ids.add(id)
+    spent = update(counters).where(counters.c.name == "packet", counters.c.value < highest)
+    connection.execute(spent.values(value=highest))
+    undone = update(deliveries).where(among(_d.packet, ids), _d.state != State.DONE.value)
+    connection.execute(undone.values(_ending(State.DONE, None, now)).values(intent=None, uncertain=False))
+    _end(connection, [*ids], State.DONE, None, now)
+    note(connection, now, [(id, "It was delivered after the backup was made.") for id in ids])
+    return len(ids)
+
+
+def hold_the_rest(connection: Connection, repeatable: Callable[[str], bool], now: float) -> int:
+    """Leaves to a person each packet that had something left to send. `repeatable` is asked of targets' types."""
+    ids = connection.scalars(select(_p.id).where(_p.stage.in_(_UNSENT), _p.kind != Kind.NOTICE.value)).all()
+    risky = [id for id, type in connection.execute(select(lanes.c.id, lanes.c.type)) if not repeatable(type)]
+    unsent = update(deliveries).where(among(_d.packet, ids), _d.finished.is_(None))
+    # An intent goes too, or a staged file that is missing for any reason would be read as having landed.
+    doubt = {"intent": None, "uncertain": _d.lane.in_(risky)}
+    connection.execute(unsent.values(_ending(State.ERROR, _IN_DOUBT, now)).values(doubt))
+    _end(connection, [*ids], State.ERROR, _IN_DOUBT, now)
+    note(connection, now, [(id, f"Restored. {_IN_DOUBT}") for id in ids])
+    return len(ids)
+
+
+def _ending(state: State, error: str | None, now: float) -> dict[str, object]:
+    return {"state": state.value, "error": error, "finished": now, "due": None, "holder": None}
+
+
+def _end(connection: Connection, ids: list[int], state: State, error: str | None, now: float) -> None:
+    ended = update(packets).where(among(_p.id, ids)).values(_ending(state, error, now))
+    connection.execute(ended.values(stage=Stage.SETTLING.value, verdict=None))
+
+
+def take_identity(connection: Connection, id: int) -> None:
+    """With an earlier ledger's identity, it takes up the files and rows that that one had claimed."""
+    connection.execute(update(counters).where(counters.c.name == "identity").values(value=id))
