@@ -12,6 +12,7 @@ from typing import Any, Protocol
 from dispatcher_gui.app.service_files import Service, System, launchd_list, systemd_unit, windows_summary
 from dispatcher_gui.app.service_unix import Launchd, Systemd
 from dispatcher_gui.app.service_windows import WindowsServices
+from dispatcher_gui.engine.profiles import profile_files
 from dispatcher_gui.model.errors import SetupError, explain
 from dispatcher_gui.model.home import Home
 
@@ -109,6 +110,8 @@ def install(service: Service, password: str = "", force: bool = False) -> list[s
     if found and not force:
         listed = "".join(f"\n- {obstacle}" for obstacle in found)
         raise SetupError(f"Nothing was installed, because as {service.account} it would meet this:{listed}")
+    if not profile_files(service.home):  # as when sudo has led to the administrator's own home
+        found.append(f"{service.home.root} has no profiles yet. If you meant another home, give --home.")
     try:
         return [*found, *supervisor.install(password)]
     except SetupError:

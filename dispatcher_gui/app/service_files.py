@@ -4,11 +4,11 @@ import hashlib
 import plistlib
 import re
 import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from dispatcher_gui.model.bundled import own_command
 from dispatcher_gui.model.home import Home
 
 System = Literal["systemd", "launchd", "windows"]
@@ -35,9 +35,7 @@ class Service:
         return f"Dispatcher for {self.home.root}"
 
     def command(self, *arguments: str) -> list[str]:
-        # -P keeps the working folder off the import path.
-        module = [] if getattr(sys, "frozen", False) else ["-P", "-m", "dispatcher_gui"]
-        return [sys.executable, *module, "--home", str(self.home.root), *arguments]
+        return own_command("--home", str(self.home.root), *arguments)
 
 
 def systemd_unit(service: Service) -> str:

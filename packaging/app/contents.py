@@ -22,7 +22,7 @@ _BY_NAME = (
     "oracledb",
     "psycopg",
     "pymysql",
-    "pyodbc",
+    "fontTools.ttLib.tables",
     "cryptography.hazmat.primitives",  # oracledb's compiled part imports these
 )
 
@@ -35,6 +35,7 @@ _UNUSED_FILES = re.compile(
         | wayland-decoration-client/ | wayland-shell-integration/.*xdg
       )
     | botocore/data/(?!(s3|signin|sso|sso-oidc|sts)/)[^/]+/ | boto3/(examples|data/(?!s3/))
+    | babel/locale-data/(?!(root|en|en_US)\.dat)   # schedules are described in English
     | pyphen/dictionaries/(?!.*en_US)   # many are under the GPL alone
     | reportlab/fonts/                  # and so is one of these
     | etc/fonts/                        # this computer's settings
@@ -54,7 +55,8 @@ _CARRIED = re.compile(
 def imported_by_name():
     own = collect_submodules("dispatcher_gui", lambda name: ".migrations" not in name, on_error="raise")
     named = [module for package in _BY_NAME for module in collect_submodules(package, on_error="ignore")]
-    return [*own, *named, *(point.module for point in plug_ins())]
+    alone = ["pyodbc", "tzdata", *(["win32timezone"] if sys.platform == "win32" else [])]
+    return [*own, *named, *alone, *(point.module for point in plug_ins())]
 
 
 def data():

@@ -7,12 +7,7 @@ import sys
 
 def restore_environment():
     """Other programs, such as LibreOffice and a `command` target, must not load the app's libraries."""
-    if sys.platform == "win32":
-        import ctypes
-
-        os.add_dll_directory(sys._MEIPASS)
-        ctypes.windll.kernel32.SetDllDirectoryW(None)
-    elif sys.platform == "linux":
+    if sys.platform == "linux":
         os.environ.pop("LD_LIBRARY_PATH", None)
         if earlier := os.environ.pop("LD_LIBRARY_PATH_ORIG", None):
             os.environ["LD_LIBRARY_PATH"] = earlier

@@ -69,6 +69,7 @@ def test_the_commands_install_report_and_remove_a_personal_service(home, scratch
     ("system", "folder"), [("systemd", "etc/systemd/system"), ("launchd", "Library/LaunchDaemons")]
 )
 def test_the_computers_service_is_installed_updated_and_removed(home, scratch, system, folder):
+    home.profile("inbox")
     chosen = shared(home, scratch, system)
     assert service.install(chosen) == service.install(chosen) == []
     (file,) = (scratch / "root" / folder).iterdir()
@@ -127,6 +128,21 @@ def test_an_account_that_cannot_use_the_home_is_refused(home, scratch, account):
     with pytest.raises(SetupError, match=account.split()[0]):
         service.install(shared(home, scratch, account=account))
     assert not (scratch / "root").exists()
+
+
+def test_installing_for_a_home_without_profiles_asks_whether_it_is_the_right_one(home, scratch):
+    (note,) = service.install(shared(home, scratch))
+    assert f"{home.root} has no profiles" in note and "--home" in note
+
+
+@pytest.mark.parametrize(
+    ("running", "pinned"), [("dispatcher", "dispatcher"), ("dispatcher-window.exe", "dispatcher.exe")]
+)
+def test_the_app_pins_its_own_console_program(home, scratch, monkeypatch, running, pinned):
+    monkeypatch.setattr(sys, "frozen", True, raising=False)
+    monkeypatch.setattr(sys, "executable", f"/opt/dispatcher/{running}")
+    unit = service.definition(shared(home, scratch))
+    assert f"ExecStart=/opt/dispatcher/{pinned} --home {home.root} run\n" in unit
 
 
 def test_a_failed_installation_leaves_no_file(home, scratch):

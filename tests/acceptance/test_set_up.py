@@ -3,14 +3,13 @@
 import importlib.util
 import re
 import tomllib
+from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from dispatcher_gui.model.bundled import RECIPES
-
-ROOT = RECIPES.parent
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
