@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
 from dispatcher_gui.engine.site import Site
-from dispatcher_gui.ledger.intake import kept_receipts, receipts_of
+from dispatcher_gui.ledger.intake import receipts_of
 from dispatcher_gui.ledger.planning import Planned, Unplanned
+from dispatcher_gui.ledger.registers import Packets, Register
+from dispatcher_gui.ledger.store import Ledger
 from dispatcher_gui.model.errors import explain
 from dispatcher_gui.model.packets import Item, Kind
 from dispatcher_gui.sources.contract import Source
@@ -15,13 +18,16 @@ from dispatcher_gui.sources.contract import Source
 if TYPE_CHECKING:
     from dispatcher_gui.engine.desk import Desk
 
+_registers: WeakKeyDictionary[Ledger, dict[int, Register]] = WeakKeyDictionary()
+"""For each source, by the places where originals were put away."""
+
 
 class Rereading:
     """For one batch."""
 
     def __init__(self, site: Site, desk: "Desk") -> None:
         self._site, self._desk = site, desk
-        self._tenants: dict[int, dict[str | None, int]] = {}
+        self._tenants: dict[int, Register] = {}
 
     def draft(self, unplanned: Unplanned) -> Planned:
         receipts = receipts_of(unplanned.receipts)
@@ -44,12 +50,19 @@ class Rereading:
     def _is_its_own(self, source: Source[Any], origin: int, packet: int, receipt: str) -> bool:
         """False where its original was taken away, and what lies in that place now is a later packet's."""
         place = source.place_of(receipt)
-        if place is not None and origin not in self._tenants:
-            with self._site.ledger.db.read() as connection:
-                self._tenants[origin] = {
-                    source.place_of(kept): id for id, kept in kept_receipts(connection, origin)
-                }
-        return place is None or self._tenants[origin].get(place, packet) == packet
+        if place is None:
+            return True
+
+        def places(rows: Packets) -> list[list[str]]:
+            return [[*filter(None, map(source.place_of, receipts_of(row.receipts)))] for row in rows]
+
+        ledger = self._site.ledger
+        with ledger.db.read() as connection:
+            if origin not in self._tenants:
+                known = _registers.setdefault(ledger, {})
+                self._tenants[origin] = known.setdefault(origin, Register.of_originals(origin))
+                self._tenants[origin].update(connection, places)
+            return next(self._tenants[origin].holders(connection, place, places, [packet]), 0) < packet
 
 
 def _revised(unplanned: Unplanned, receipts: list[str], items: Sequence[Item | None]) -> Planned:

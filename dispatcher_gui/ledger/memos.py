@@ -1,6 +1,6 @@
 """Small facts that outlive packets: what a source has seen, the last tick, the disk that a folder was on."""
 
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 
 from sqlalchemy import Connection, delete, insert, select
 
@@ -8,8 +8,10 @@ from dispatcher_gui.ledger.database import Database, chunks
 from dispatcher_gui.ledger.schema import memos
 
 
-def recall(connection: Connection, scope: str) -> dict[str, str]:
-    return dict(connection.execute(select(memos.c.key, memos.c.value).where(memos.c.scope == scope)).all())
+def recall(connection: Connection, scope: str, keys: Sequence[str] | None = None) -> dict[str, str]:
+    query = select(memos.c.key, memos.c.value).where(memos.c.scope == scope)
+    queries = [query] if keys is None else [query.where(memos.c.key.in_(some)) for some in chunks(keys)]
+    return {key: value for each in queries for key, value in connection.execute(each)}
 
 
 def remember(connection: Connection, scope: str, changes: Mapping[str, str | None]) -> None:
