@@ -3,8 +3,6 @@
 This runs in the worker processes, since an archive or a table can hang, crash or swell like any conversion.
 """
 
-import os
-from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -44,44 +42,21 @@ def part(job: Parting, rules: Rules, spool: Spool) -> list[Item]:
 
 
 def _unpack(packet: Packet, rules: Rules, spool: Spool) -> list[Item]:
-    from dispatcher_gui.formats.archives import members
+    from dispatcher_gui.formats.archives import rehearse, walk
 
     items = []
     for file in packet.files:
-        found = members(file, rules, spool) if is_archive(file) else [file]
-        if "archive" not in packet.fields:
-            _measure(file, found, rules, spool)
+        found = [file]
+        if is_archive(file):
+            entries = list(walk(file, rules, spool, is_archive))
+            if "archive" not in packet.fields:  # or the outermost one has been through all this
+                rehearse(entries)
+            found = [entry.file for entry in entries]
         for member in found:
             name = member.name.rpartition("/")[2]
             fields = {**_inherited(packet), "archive": file.name, "member": member.name}
             items.append(Item(name, (replace(member, name=name, twin=""),), Kind.DATA, packet.date, fields))
     return items
-
-
-def _measure(outermost: File, found: Sequence[File], rules: Rules, spool: Spool) -> None:
-    """The limits bind an archive with all that is inside it, and are checked before any of it is sent."""
-    from dispatcher_gui.formats.archives import members
-
-    count, size = len(found), sum(file.size for file in found)
-    nested = deque((file, 2) for file in found if is_archive(file))
-    while nested:
-        archive, depth = nested.popleft()
-        try:
-            inside = members(archive, rules, spool)
-        except DispatcherError:  # it fails alone, as a sub-job
-            continue
-        count, size = count + len(inside), size + sum(file.size for file in inside)
-        for key, amount in ("archive_depth", depth), ("archive_members", count), ("archive_size", size):
-            if amount > getattr(rules, key):
-                raise DispatcherError(
-                    f"{outermost.name} is past the limit {key} = {getattr(rules, key):,}, counting the archives "
-                    "inside it. If that is to be expected, raise it under [limits]."
-                )
-        for file in inside:
-            if is_archive(file):
-                nested.append((file, depth + 1))
-            elif file.path:
-                os.unlink(file.path)
 
 
 def _split(job: Parting, rules: Rules, spool: Spool) -> list[Item]:

@@ -2,14 +2,16 @@
 
 import errno
 import lzma
+import os
 import re
 import shutil
 import stat
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dispatcher_gui.model.decoding import recognise
@@ -23,43 +25,59 @@ _IS_LITTER = re.compile(r"^__MACOSX/|(^|/)(\.DS_Store|Thumbs\.db)$").search
 _OTHER_KINDS = {b"Rar!": "a RAR archive", b"7z\xbc\xaf": "a 7-Zip archive", b"\x1f\x8b": "a gzip file"}
 
 
-def members(file: File, rules: Rules, spool: Spool) -> list[File]:
-    return list(each_member(file, rules, spool))
+def is_zip(file: File) -> bool:
+    return split_name(file.name)[1].lower() == "zip"
 
 
-def each_member(file: File, rules: Rules, spool: Spool) -> Iterator[File]:
-    """One level, each named by its path in the archive. All checks come before anything is unpacked."""
-    with file.open() as stream, _opened(stream, file) as archive:
-        entries = [(_path(entry), entry) for entry in archive.infolist()]
-        entries = [(path, entry) for path, entry in entries if path[-1:] != "/" and not _IS_LITTER(path)]
-        _check_totals(file.name, len(entries), sum(entry.file_size for _, entry in entries), rules)
-        for path, entry in entries:
-            _check_member(file.name, path, entry, spool)
-        for path, entry in entries:
-            yield _unpacked(archive, entry, path, file, spool)
+class PastLimitError(DispatcherError):
+    """It binds the outermost archive, so no inner one takes the blame."""
 
 
-def leaves(file: File, rules: Rules, spool: Spool) -> Iterator[File]:
-    """The members, with archives among them opened too. The limits bind all the levels together."""
-    count = size = 0
+class Entry(Struct, frozen=True):
+    file: File
+    """Named by its path in its archive."""
+    inside: "Iterator[Entry] | None"
+    """For an archive within. It is opened only when this is gone through."""
 
-    def walk(archive: File, depth: int) -> Iterator[File]:
-        nonlocal count, size
-        if depth > rules.archive_depth:
-            raise DispatcherError(
-                f"{file.name} has more than {rules.archive_depth} levels of archives within archives. "
-                "Unpack it, or raise `archive_depth` under [limits] in settings.toml."
-            )
-        found = members(archive, rules, spool)
-        count, size = count + len(found), size + sum(member.size for member in found)
-        _check_totals(file.name, count, size, rules)
-        for member in found:
-            if split_name(member.name)[1].lower() == "zip":
-                yield from walk(member, depth + 1)
-            else:
-                yield member
 
-    return walk(file, 1)
+def walk(file: File, rules: Rules, spool: Spool, opens: Callable[[File], bool] = is_zip) -> Iterator[Entry]:
+    """The limits bind all the levels together. Each level is checked before any of it is unpacked."""
+    used = {"archive_members": 0, "archive_size": 0}
+
+    def level(packed: File, depth: int) -> Iterator[Entry]:
+        _require_within(file.name, {"archive_depth": depth}, rules, depth)
+        with packed.open() as stream, _opened(stream, packed) as archive:
+            entries = [(_path(entry), entry) for entry in archive.infolist()]
+            entries = [(path, entry) for path, entry in entries if path[-1:] != "/" and not _IS_LITTER(path)]
+            used["archive_members"] += len(entries)
+            used["archive_size"] += sum(entry.file_size for _, entry in entries)
+            _require_within(file.name, used, rules, depth)
+            for path, entry in entries:
+                _check_member(packed.name, path, entry, spool)
+            for path, entry in entries:
+                member = _unpacked(archive, entry, path, packed, spool)
+                yield Entry(member, level(member, depth + 1) if opens(member) else None)
+
+    return level(file, 1)
+
+
+def leaves(entries: Iterable[Entry]) -> Iterator[File]:
+    for entry in entries:
+        yield from [entry.file] if entry.inside is None else leaves(entry.inside)
+
+
+def rehearse(entries: Iterable[Entry]) -> None:
+    """Goes through the archives among them and keeps nothing, to meet any limit before a member is sent."""
+    for entry in entries:
+        try:
+            for inner in entry.inside or ():
+                rehearse([inner])
+                if inner.file.path:
+                    os.unlink(inner.file.path)
+        except PastLimitError:
+            raise
+        except DispatcherError:  # it fails alone, when its turn comes
+            continue
 
 
 def _opened(stream: BinaryIO, file: File) -> zipfile.ZipFile:
@@ -82,14 +100,14 @@ def _path(entry: zipfile.ZipInfo) -> str:
     return name.replace("\\", "/").removeprefix("./") or "/"
 
 
-def _check_totals(name: str, count: int, size: int, rules: Rules) -> None:
-    if count > rules.archive_members:
-        what, key = f"holds more than {rules.archive_members:,} files", "archive_members"
-    elif size > rules.archive_size:
-        what, key = f"unpacks to more than {rules.archive_size:,} bytes", "archive_size"
-    else:
-        return
-    raise DispatcherError(f"{name} {what}. Split it, or raise `{key}` under [limits] in settings.toml.")
+def _require_within(name: str, amounts: dict[str, int], rules: Rules, depth: int) -> None:
+    for key, amount in amounts.items():
+        if amount > (limit := getattr(rules, key)):
+            counting = ", counting the archives inside it" * (depth > 1)
+            raise PastLimitError(
+                f"{name} is past the limit {key} = {limit:,}{counting}. "
+                "If that is to be expected, raise it under [limits] in settings.toml."
+            )
 
 
 def _check_member(name: str, path: str, entry: zipfile.ZipInfo, spool: Spool) -> None:

@@ -194,9 +194,9 @@ def _unpacked(piece: Piece, output: str, conversion: Conversion) -> Sequence[Pie
     """An archive that is going to another type stands for its members."""
     if not is_archive(type_of(piece.file)) or is_archive(output):
         return (piece,)
-    from dispatcher_gui.formats.archives import leaves
+    from dispatcher_gui.formats.archives import leaves, walk
 
-    members = leaves(piece.file, conversion.rules, conversion.spool)
+    members = leaves(walk(piece.file, conversion.rules, conversion.spool))
     pieces = [Piece(replace(m, name=m.name.rpartition("/")[2]), output, piece.template) for m in members]
     if not pieces:
         raise DispatcherError(f"{piece.file.name} holds no files, so there is nothing to convert.")

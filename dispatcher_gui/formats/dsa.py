@@ -1,20 +1,23 @@
 """MultiValue dynamic string arrays: byte 254 parts rows, 253 cells, and 252 the lines of a cell."""
 
 import re
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from itertools import chain, filterfalse, repeat
 from typing import BinaryIO
 
 from msgspec.structs import replace
 
 from dispatcher_gui.formats.contract import Conversion, Format
-from dispatcher_gui.formats.documents import Document, Kind, Sheet, Table, held, merged
-from dispatcher_gui.formats.text import encoding_of
+from dispatcher_gui.formats.documents import Document, Kind, Row, Sheet, Table, merged
+from dispatcher_gui.formats.grids import Blank, sheet_from
+from dispatcher_gui.formats.text import encoding_of, require_text
 from dispatcher_gui.model.errors import DispatcherError
-from dispatcher_gui.model.files import File, split_name
+from dispatcher_gui.model.files import CHUNK, File, split_name
+from dispatcher_gui.model.recipes import Rules
 
 _ROW, _CELL, _LINE = b"\xfe", b"\xfd", b"\xfc"
 _UNMARKED = bytes.maketrans(_ROW + _CELL + _LINE, b"\n\t\n")
+_PARTED = bytes.maketrans(_CELL + _LINE, b"\0\n")
 _ENDING = re.compile(rb"(?:\r?\n)?\x1a*\Z")
 
 
@@ -25,30 +28,72 @@ class Dsa(Format):
     one_sheet = True
 
     def read(self, file: File, wanted: Sequence[Kind], conversion: Conversion) -> Table:
-        data = file.read()
-        data = data[:-16] + _ENDING.sub(b"", data[-16:])
-        plain = replace(File.of(file.name, data.translate(_UNMARKED)), encoding=file.encoding)
-        encoding = encoding_of(plain, conversion.rules)
-        if not data:
+        encoding = _encoding(file, conversion.rules)
+
+        def grid() -> Iterator[Row]:
+            return chain.from_iterable(_rows(block, encoding, file.name) for block in _blocks(file))
+
+        def none_wider(width: int) -> bool:
+            rows = chain.from_iterable(block.split(_ROW) for block in _blocks(file))
+            return max(map(bytes.count, rows, repeat(_CELL))) < width
+
+        sheet = sheet_from(split_name(file.name)[0], grid, none_wider=none_wider, headed=True)
+        if not sheet.columns:
             raise DispatcherError(f"{file.name} is empty: a table needs at least a header row.")
-        if encoding.startswith(("utf_16", "utf_32")) or (b"\n" in data and _ROW not in data):
-            raise DispatcherError(
-                f"{file.name} is lines of text, with no byte 254 between its rows. Correct its extension or "
-                "data type, or have it sent as binary, so that its marks stay single bytes."
-            )
-        header, *rows = (
-            [cell.decode(encoding) for cell in row.split(_CELL)]
-            for row in data.removeprefix(b"\xef\xbb\xbf").replace(_LINE, b"\n").split(_ROW)
-        )
-        width = max(map(len, [header, *rows]))
-        header, *rows = (row + [""] * (width - len(row)) for row in [header, *filter(any, rows)])
-        return Table(file.name, (Sheet(split_name(file.name)[0], header, held(rows)),))
+        return Table(file.name, (sheet,))
 
     def write(self, documents: Sequence[Document], out: BinaryIO, conversion: Conversion) -> None:
-        mark = b""
+        mark = last = b""
         for sheet in merged(documents):
             assert isinstance(sheet, Sheet)
             for batch in chain([[sheet.columns]], sheet.batches()):
-                rows = [_CELL.join([cell.encode() for cell in row]) for row in batch]
+                rows = [_CELL.join(map(str.encode, row)) for row in batch]
                 out.write(mark + _ROW.join(rows).replace(b"\n", _LINE))
-                mark = _ROW
+                mark, last = _ROW, rows[-1]
+        if not last:  # a final mark ends a row, and starts none
+            out.write(_ROW)
+
+
+def _blocks(file: File) -> Iterator[bytes]:
+    """Whole rows, without the mark that follows the last of them."""
+    with file.open() as stream:
+        stream.seek(3 * (stream.read(3) == b"\xef\xbb\xbf"))
+        waiting: list[bytes] = []
+        while data := stream.read(CHUNK):
+            whole, mark, rest = data.rpartition(_ROW)
+            if mark:
+                yield b"".join([*waiting, whole])
+                waiting.clear()
+            waiting.append(rest)
+    data = b"".join(waiting)
+    if data := data[:-16] + _ENDING.sub(b"", data[-16:]):
+        yield data
+
+
+def _encoding(file: File, rules: Rules) -> str:
+    """Judged by the first stretch that isn't plain ASCII."""
+    with file.open() as stream:
+        start = stream.read(CHUNK)
+    require_text(start, file.name)
+    is_lines = _ROW not in start and b"\n" in start.rstrip(b"\r\n\x1a")
+    if is_lines or start.startswith(b"\xff\xfe") or b"\0" in start:
+        raise DispatcherError(
+            f"{file.name} is lines of text, with no byte 254 between its rows. Correct its extension or "
+            "data type, or have it sent as binary, so that its marks stay single bytes."
+        )
+    unmarked = (block.translate(_UNMARKED) for block in _blocks(file))
+    sample = next(filterfalse(bytes.isascii, unmarked), b"") + b"\n"
+    return encoding_of(replace(File.of(file.name, sample), encoding=file.encoding), rules)
+
+
+def _rows(block: bytes, encoding: str, name: str) -> list[Row]:
+    """The cells of a row are decoded together, parted by NULs, which no text holds."""
+    if b"\0" in block:
+        raise DispatcherError(
+            f"{name} holds a NUL byte, so it doesn't look like text. Have it exported without."
+        )
+    try:
+        rows = [str(row, encoding).split("\0") for row in block.translate(_PARTED).split(_ROW)]
+    except UnicodeError:
+        raise DispatcherError(f"{name} is not all in {encoding}. Set the source's `encoding`.") from None
+    return [row if any(row) else Blank(row) for row in rows]

@@ -2,65 +2,89 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 
 from dispatcher_gui.formats.documents import Row, Sheet, batched
 
 HEAD = 12
 """How far down a header is looked for."""
+_MOST_KEPT = 50_000
+"""Cells. A larger table is read again whenever its rows are wanted."""
 _FIGURE = r"[-+(]?[$€£¥]? ?[-+]?(?:\d+(?:[,.' \xa0\u202f]\d+)*|\.\d+)(?: ?[%$€£)-]|CR)?"
 is_figure = re.compile(rf" *{_FIGURE} *").fullmatch
 _STAND_IN = r"[-–—?]|(?i:n/?a|null|none|nil|tb[acd]|totals?:?|#[a-z/0]+[!?]?)"
 _AMONG_FIGURES = rf" *(?:{_FIGURE} *|{_STAND_IN})?\n"
+_IS_VALUE = re.compile(r"\d\D?\d|\w@\w|://").search
 _are_figures = re.compile(rf"(?:(?>\d+\n|\d+\.\d+\n|{_AMONG_FIGURES}))*+").fullmatch
+
+
+class Blank(list[str]):
+    """A row of empty cells that its file marks as data, where most are only spacing."""
 
 
 def sheet_from(
     name: str,
     grid: Callable[[], Iterable[Row]],
+    *,
     decimal_comma: bool = False,
     width: int = 0,
+    none_wider: Callable[[int], bool] = lambda width: False,
     filtered: int = -1,
+    headed: bool = False,
 ) -> Sheet:
-    """`grid` gives the raw rows at each call. Unless `width` is known, they are all read once here.
+    """`grid` gives the raw rows at each call. They are all read once here, unless `none_wider` vouches for them.
 
-    `filtered` is the position of the row that has a workbook's filter buttons.
+    `filtered` is the position of the row that has a workbook's filter buttons. `headed` says that the first
+    row is the header, whatever it looks like.
     """
     rows = iter(grid())
     head = list(islice(rows, HEAD))
     skipped = 0
-    while head and not _filled(head[0]):
+    while head and not headed and not any(map(str.strip, head[0])):
         head, skipped = [*head[1:], *islice(rows, 1)], skipped + 1
     if not head:
         return Sheet(name, (), tuple)
-    position = filtered - skipped
+    position = 0 if headed else filtered - skipped
     if not 0 <= position < len(head) or any(len(_filled(row)) > 1 for row in head[:position]):
         position = header_position(head)
-    header = head[position]
-    title = "\n".join(
-        (", " if _is_sentence(row) else " ").join(filled)
-        for row in head[:position]
-        if (filled := _filled(row))
-    )
-    is_known, width, count = bool(width), width or _used(header), 0
-    first: list[Row] = []
-    for count, batch in enumerate(batched(chain(head[position + 1 :], rows)), 1):
-        if max(map(len, batch)) > width:
+    header, title = head[position], _title(head[:position]) if position else ""
+    width = max(width, len(header) if headed else _used(header))
+    kept: list[list[Row]] = []
+    cells = 0
+    for batch in batched(chain(head[position + 1 :], rows)):
+        if (longest := max(map(len, batch))) > width:
             width = max(width, *map(_used, batch))
-        if count == 1:
-            first = batch
-        elif is_known:
-            break
+        if cells <= _MOST_KEPT:
+            kept.append(batch)
+            if (cells := cells + len(batch) * max(longest, width)) > _MOST_KEPT and none_wider(width):
+                break
     columns = [*header[:width], *[""] * (width - len(header))]
-    if count <= 1:
-        only = [first] if (first := _squared(first, width)) else []
-        return Sheet(name, columns, lambda: only, title, decimal_comma)
+    if cells <= _MOST_KEPT:
+        kept = [batch for raw in kept if (batch := _squared(raw, width))]
+        return Sheet(name, columns, lambda: kept, title, decimal_comma)
 
     def batches() -> Iterator[list[Row]]:
         body = batched(islice(grid(), skipped + position + 1, None))
         return filter(None, (_squared(batch, width) for batch in body))
 
     return Sheet(name, columns, batches, title, decimal_comma)
+
+
+def as_written(name: str, grid: Callable[[], Iterable[Row]], top: int, last: int, width: int) -> Sheet:
+    """A sheet of ours, in which the header is row `top`, and every row down to `last` is data."""
+
+    def rows() -> Iterator[Row]:
+        endless = chain(grid(), repeat(()))
+        return ([*row, *[""] * (width - len(row))] for row in islice(endless, last + 1))
+
+    *above, header = islice(rows(), top + 1)
+    return Sheet(name, header, lambda: batched(islice(rows(), top + 1, None)), _title(above))
+
+
+def _title(rows: Sequence[Row]) -> str:
+    return "\n".join(
+        (", " if _is_sentence(row) else " ").join(filled) for row in rows if (filled := _filled(row))
+    )
 
 
 def header_position(head: Sequence[Row]) -> int:
@@ -84,8 +108,15 @@ def header_position(head: Sequence[Row]) -> int:
     if len(first) == 1:
         return position
     # Padded to the table's width, a title looks like a header that has only one name.
-    telling = apart or (first[0] and (counts[position] > 2 or " " in first[0].strip()))
+    is_wordy = counts[position] > 2 or " " in first[0].strip()
+    telling = apart or (first[0] and (is_wordy or _heads(header, head[position + 1 :])))
     return position if telling and _may_be_header(header) else 0
+
+
+def _heads(row: Row, below: Sequence[Row]) -> bool:
+    """Whether it is unlike the rows below it: it has no date, code or address, and none of their values."""
+    repeated = any(cell == other for each in below for cell, other in zip(row, each, strict=False) if cell)
+    return any(map(any, below)) and not repeated and not any(map(_IS_VALUE, row))
 
 
 def _is_sentence(row: Row) -> bool:
@@ -115,7 +146,8 @@ def _squared(batch: list[Row], width: int) -> list[Row]:
     return [
         [*row[:width], *[""] * (width - len(row))]
         for row in batch
-        if any(row) and (len(row) > 1 or width == 1 or row[0].strip())
+        if (any(row) and (len(row) > 1 or width == 1 or row[0].strip()))
+        or (type(row) is Blank and len(row) == width)
     ]
 
 

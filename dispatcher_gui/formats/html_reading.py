@@ -70,7 +70,7 @@ def _is_frame(table: Element) -> bool:
 
 def _sheet(table: Element, sheet_name: str, file_name: str) -> Sheet:
     grid, header_rows = _grid(table, file_name)
-    titles = [_words(caption) for caption in table.iterchildren("caption")]
+    titles = [_words(caption, _is_ours(table)) for caption in table.iterchildren("caption")]
     while len(grid) > 1 and len(grid[0]) > 1 and _is_banner(grid[0]) and not _is_banner(grid[1]):
         titles.append(grid.pop(0)[0])
         header_rows -= 1
@@ -80,7 +80,8 @@ def _sheet(table: Element, sheet_name: str, file_name: str) -> Sheet:
         grid[:header_rows] = [[" ".join(dict.fromkeys(filter(None, names))) for names in stacked]]
     title = "\n".join(title for title in titles if title != sheet_name)
     if header_rows > 0 and len(set(map(len, grid))) == 1:
-        return Sheet(sheet_name, grid[0], held([row for row in grid[1:] if any(row)]), title)
+        rows = grid[1:] if _is_ours(table) else list(filter(any, grid[1:]))
+        return Sheet(sheet_name, grid[0], held(rows), title)
     sheet = sheet_from(sheet_name, lambda: grid)
     return Sheet(sheet_name, sheet.columns, sheet.batches, "\n".join(filter(None, (title, sheet.title))))
 
@@ -99,14 +100,15 @@ def _grid(table: Element, name: str) -> tuple[list[Row], int]:
     grid: list[Row] = []
     hanging: dict[int, tuple[str, int]] = {}
     header_rows = spanned = 0
+    exact, has_spans = _is_ours(table), table.xpath("boolean(.//@colspan) or boolean(.//@rowspan)")
     for number, element in enumerate(rows):
         row: list[str] = []
         cells = list(element.iterchildren("td", "th"))
         for cell in cells:
             while len(row) in hanging:
                 row.append(hanging[len(row)][0])
-            text = _words(cell)
-            if not (cell.get("colspan") or cell.get("rowspan")):
+            text = _words(cell, exact)
+            if not (has_spans and (cell.get("colspan") or cell.get("rowspan"))):
                 row.append(text)
                 continue
             across, down = min(_span(cell, "colspan") or 1, 1000), _span(cell, "rowspan") or len(rows)
@@ -141,14 +143,24 @@ def _span(cell: Element, attribute: str) -> int:
     return int(value[:7]) if value.isdecimal() else 1
 
 
-def _words(cell: Element) -> str:
-    table = next(cell.iterancestors("table"))
-    if table.get("class") == "d":  # ours, in which spaces show as they are
-        return (cell.text or "") + "".join(
+def _is_ours(table: Element) -> bool:
+    """Then spaces show as they are, and an empty row is data."""
+    return table.get("class") == "d"
+
+
+def _words(cell: Element, exact: bool) -> str:
+    text = cell.text or ""
+    if not len(cell):
+        return (
+            text
+            if exact
+            else (text if text.isprintable() and "  " not in text else _SPACE.sub(" ", text)).strip()
+        )
+    if exact:
+        return text + "".join(
             ("\n" if child.tag == "br" else "".join(child.itertext())) + (child.tail or "") for child in cell
         )
-    text = _flow(cell, False) if len(cell) else _SPACE.sub(" ", cell.text or "")
-    return re.sub(r"\n\n+", "\n", text).strip()
+    return re.sub(r"\n\n+", "\n", _flow(cell, False)).strip()
 
 
 def plain_text(html: str) -> str:

@@ -58,6 +58,8 @@ def _lines(document: Document, conversion: Conversion) -> Iterator[list[bytes]]:
         yield list(map(bytes, items))
     for sheet in document.sheets if isinstance(document, Table) else ():
         keys = list(map(str, sheet.keys))
+        if "" in sheet.columns:  # a blank is a name too, but an object's names must differ
+            keys[sheet.columns.index("")] = ""
         for batch in sheet.batches():
             typed = Typed in set(map(type, chain.from_iterable(batch)))
             rows = (map(_value, row) for row in batch) if typed else batch

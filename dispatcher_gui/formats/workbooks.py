@@ -16,7 +16,10 @@ from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File, split_name
 from dispatcher_gui.model.recipes import Options
 
+AUTHOR = "Dispatcher"
+"""It marks a table that is ours, and so is read exactly, with any blank names and empty rows."""
 LONGEST_CELL = 32_767
+"""In UTF-16, where an emoji counts twice."""
 _TALLEST = 27
 """Lines of 15 points, in a row of at most 409."""
 DATE, MINUTES, SECONDS = "yyyy-mm-dd", "yyyy-mm-dd hh:mm", "yyyy-mm-dd hh:mm:ss"
@@ -112,10 +115,10 @@ def survey(sheet: Sheet, name: str) -> tuple[list[Column], int]:
             wraps[n] = wraps[n] or "\n" in text
             typed[n] = typed[n] or Typed in set(map(type, cells))
             kinds[n] = _still_fitting(kinds[n], text, cells, sheet.decimal_comma)
-    for column, width in zip(sheet.columns, widths, strict=True):
-        if max(width, len(column)) > LONGEST_CELL:
+    for column, width in zip(["A", *sheet.columns], [_breadth(sheet.title), *widths], strict=True):
+        if (longest := max(width, _breadth(column))) > LONGEST_CELL:
             raise DispatcherError(
-                f'{name} has a cell of {width:,} characters in the column "{column[:50]}", and a workbook '
+                f'{name} has a cell of {longest:,} characters in the column "{column[:50]}", and a workbook '
                 f"holds {LONGEST_CELL:,} at most. Shorten it, or convert to csv."
             )
     return [
@@ -143,7 +146,7 @@ def heights(batch: Sequence[Row], columns: Sequence[Column]) -> list[int]:
 
 def _breadth(cell: str) -> int:
     """Wide characters count twice, in any cell that is short enough for it to matter."""
-    return len(cell) if len(cell) > 60 else width_of(cell)
+    return len(cell.encode("utf-16-le", "surrogatepass")) // 2 if len(cell) > 60 else width_of(cell)
 
 
 def _still_fitting(kinds: list[ColumnKind], text: str, cells: Sequence[str], comma: bool) -> list[ColumnKind]:
@@ -210,7 +213,7 @@ class SheetNames:
         self._numbers: dict[str, int] = {}
 
     def take(self, wanted: str) -> str:
-        base = re.sub(r"[\[\]:*?/\\\x00-\x1f\ud800-\udfff\U00010000-\U0010ffff]", "_", wanted)
+        base = re.sub(r"[\[\]:*?/\\\x00-\x1f\ud800-\udfff\ufffe-\U0010ffff]", "_", wanted)
         name = base = base[:31].strip("' ") or "Sheet"
         while name.casefold() in self._taken:
             number = self._numbers[base] = self._numbers.get(base, 1) + 1

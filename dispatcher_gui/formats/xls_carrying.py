@@ -7,7 +7,7 @@ from typing import Any
 import xlrd
 from xlrd.compdoc import CompDoc
 
-from dispatcher_gui.formats.xls_writing import AUTHOR
+from dispatcher_gui.formats.workbooks import AUTHOR
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 

@@ -10,8 +10,9 @@ import xlrd
 
 from dispatcher_gui.formats.contract import Conversion
 from dispatcher_gui.formats.documents import Row, Sheet
-from dispatcher_gui.formats.grids import sheet_from
+from dispatcher_gui.formats.grids import as_written, sheet_from
 from dispatcher_gui.formats.numbers import cell_of
+from dispatcher_gui.formats.workbooks import AUTHOR
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 
@@ -30,20 +31,25 @@ def sheets_of(file: File, conversion: Conversion) -> dict[str, Callable[[], Shee
 
     def sheet(page: Any) -> Sheet:
         rows = list(_rows(page, formats, book.datemode))
-        return sheet_from(page.name, lambda: rows, filtered=_filtered_row(book, page))
+        top, end, width = _filter(book, page)
+        if book.user_name.strip() == AUTHOR and top >= 0 and page.nrows <= end and page.ncols <= width:
+            return as_written(page.name, lambda: rows, top, end - 1, width)
+        left = next((n for n in range(page.ncols) if any(row[n] for row in rows)), 0)
+        return sheet_from(page.name, lambda: (row[left:] for row in rows), filtered=top)
 
     return {page.name: partial(sheet, page) for page in book.sheets()}
 
 
-def _filtered_row(book: Any, page: Any) -> int:
+def _filter(book: Any, page: Any) -> tuple[int, int, int]:
+    """Its first row, and the row and column that follow it."""
     try:
-        return int(book.name_and_scope_map["_filterdatabase", page.number].area2d(clipped=False)[1])
+        _, top, end, _, width = book.name_and_scope_map["_filterdatabase", page.number].area2d(clipped=False)
     except (KeyError, xlrd.XLRDError):
-        return -1
+        return -1, 0, 0
+    return top, end, width
 
 
 def _rows(page: Any, formats: list[str], datemode: int) -> Iterator[Row]:
-    left = next((n for n in range(page.ncols) if any(v != "" for v in page.col_values(n))), 0)
     for number in range(page.nrows):
         row = page.row_values(number)
         for n, kind in enumerate(page.row_types(number)):
@@ -55,7 +61,7 @@ def _rows(page: Any, formats: list[str], datemode: int) -> Iterator[Row]:
                 row[n] = cell_of(bool(row[n]))
             elif kind == xlrd.XL_CELL_ERROR:
                 row[n] = xlrd.error_text_from_code.get(row[n], "#N/A")
-        yield row[left:]
+        yield row
 
 
 def _moment(days: float, number_format: str, datemode: int) -> object:

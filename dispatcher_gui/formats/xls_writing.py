@@ -10,6 +10,7 @@ import xlwt
 
 from dispatcher_gui.formats.documents import Document, Row, Sheet
 from dispatcher_gui.formats.workbooks import (
+    AUTHOR,
     PAPERS,
     Column,
     SheetNames,
@@ -22,7 +23,6 @@ from dispatcher_gui.formats.workbooks import (
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.recipes import Options
 
-AUTHOR = "Dispatcher"
 _ROWS, _COLUMNS = 65_536, 256
 _HEADER = "font: bold on; pattern: pattern solid, fore_colour ice_blue; borders: bottom thin; align: horiz "
 _FILTERED, _REPEATED = 0x0D, 0x07

@@ -124,7 +124,7 @@ class Package:
             return self._read(path)
         return etree.tostring(self._parts[path], encoding="UTF-8", standalone=True)
 
-    def add_sheet(self, name: str, built_in_names: dict[str, str]) -> str:
+    def add_sheet(self, name: str, built_in_names: dict[str, str], comment: str = "") -> str:
         """Gives the path to write it at. The names are those of ranges, such as the one that is filtered."""
         number, position = next(self._numbers), len(self.sheet_names)
         path, link = f"worksheets/sheet{number}.xml", f"sheet{number}"
@@ -137,7 +137,7 @@ class Package:
         for key, area in built_in_names.items():
             names = _section(self._book, "definedNames", ("sheets", "functionGroups", "externalReferences"))
             hidden = "1" if key.endswith("_FilterDatabase") else "0"
-            attributes = {"name": key, "localSheetId": str(position), "hidden": hidden}
+            attributes = {"name": key, "localSheetId": str(position), "hidden": hidden, "comment": comment}
             quoted = name.replace("'", "''")
             etree.SubElement(names, f"{{{MAIN}}}definedName", attributes).text = f"'{quoted}'!{area}"
         return f"xl/{path}"

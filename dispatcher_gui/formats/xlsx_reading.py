@@ -3,7 +3,7 @@
 import re
 import zipfile
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
 from typing import Any
 
@@ -11,8 +11,9 @@ from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum
 
 from dispatcher_gui.formats.contract import Conversion
 from dispatcher_gui.formats.documents import Row, Sheet
-from dispatcher_gui.formats.grids import sheet_from
+from dispatcher_gui.formats.grids import as_written, sheet_from
 from dispatcher_gui.formats.numbers import cell_of, changes_looks
+from dispatcher_gui.formats.workbooks import AUTHOR
 from dispatcher_gui.formats.xlsx_package import BOOK, opened, sheet_paths
 from dispatcher_gui.formats.xml_parsing import parse_bytes
 from dispatcher_gui.model.errors import DispatcherError
@@ -31,7 +32,7 @@ def sheets_of(file: File, conversion: Conversion) -> dict[str, Callable[[], Shee
                 "Correct its extension or data type."
             )
         formats, paths = _number_formats(package), sheet_paths(package)
-        filters = _filtered_rows(package) if paths else {}
+        filters = _filters(package) if paths else {}
     with file.open() as stream:
         book = CalamineWorkbook.from_filelike(stream)
 
@@ -39,29 +40,31 @@ def sheets_of(file: File, conversion: Conversion) -> dict[str, Callable[[], Shee
         page, path = book.get_sheet_by_name(name, load_merged_cells=False), paths.get(name)
         if path:
             _require_calculated(file, name, path)
-        if page.start is None:
-            return sheet_from(name, tuple)
-        return sheet_from(
-            name,
-            lambda: _rows(page, _formatted(file, path, formats)),
-            False,
-            page.width,
-            filters.get(name, -1),
-        )
+        top, last, width = filters.get(name, (-1, -2, 0))
+        bottom, right = page.end or (-1, -1)
+
+        def rows(wanted: int) -> Iterator[Row]:
+            return _rows(page, wanted, _formatted(file, path, formats)) if page.start else iter(())
+
+        if bottom <= last and right < width:
+            return as_written(name, partial(rows, right + 1), top, last, width)
+        return sheet_from(name, partial(rows, page.width), width=page.width, none_wider=bool, filtered=top)
 
     return {s.name: partial(sheet, s.name) for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet}
 
 
-def _rows(page: Any, formatted: Iterator[tuple[int, dict[int, str]]]) -> Iterator[Row]:
-    left = page.start[1]
+def _rows(page: Any, width: int, formatted: Iterator[tuple[int, dict[int, str]]]) -> Iterator[Row]:
+    """The last `width` columns."""
+    left = page.end[1] + 1 - width
     at, formats = next(formatted, (None, {}))
     for number, values in enumerate(page.iter_rows(preserve_errors=True)):
         while at is not None and at < number:
             at, formats = next(formatted, (None, {}))
         shown = formats if at == number else {}
+        cells = values[-width:] if len(values) >= width else [""] * (width - len(values)) + values
         yield [
             v if type(v) is str else v.value if type(v) is CellError else cell_of(v, shown.get(n, ""))
-            for n, v in enumerate(values[-page.width :], left)
+            for n, v in enumerate(cells, left)
         ]
 
 
@@ -77,10 +80,15 @@ def _number_formats(package: zipfile.ZipFile) -> dict[bytes, str]:
     return {b"%d" % number: code for number, code in enumerate(used) if changes_looks(code)}
 
 
-def _filtered_rows(package: zipfile.ZipFile) -> dict[str, int]:
-    names = parse_bytes(package.read(BOOK)).iterfind("{*}definedNames/*[@name='_xlnm._FilterDatabase']")
-    areas = (re.match(r"'?(.*?)'?!\$[A-Z]+\$(\d+)", name.text or "") for name in names)
-    return {area[1].replace("''", "'"): int(area[2]) - 1 for area in areas if area}
+def _filters(package: zipfile.ZipFile) -> dict[str, tuple[int, int, int]]:
+    """For each sheet that has one, its first row, and if it is ours its last row and its width."""
+    found = {}
+    for name in parse_bytes(package.read(BOOK)).iterfind("{*}definedNames/*[@name='_xlnm._FilterDatabase']"):
+        if area := re.match(r"'?(.*?)'?!\$([A-Z]+)\$(\d+)(?::\$([A-Z]{1,3})\$(\d{1,7}))?", name.text or ""):
+            is_ours = name.get("comment") == AUTHOR and area[2] == "A" and area[4]
+            size = (int(area[5]) - 1, _position(area[4].encode()) + 1) if is_ours else (-2, 0)
+            found[area[1].replace("''", "'")] = int(area[3]) - 1, *size
+    return found
 
 
 def _whole_rows(file: File, path: str) -> Iterator[bytes]:
@@ -116,6 +124,7 @@ def _formatted(
             yield int(row) - 1, {_position(letters): formats[style] for style, letters, _ in found}
 
 
+@cache
 def _position(letters: bytes) -> int:
     number = 0
     for letter in letters:

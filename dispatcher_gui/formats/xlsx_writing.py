@@ -11,7 +11,7 @@ from typing import IO, BinaryIO
 from dispatcher_gui.formats import building
 from dispatcher_gui.formats.contract import Conversion
 from dispatcher_gui.formats.documents import Document, Sheet, Table, Whole
-from dispatcher_gui.formats.workbooks import DATE, SheetNames, survey
+from dispatcher_gui.formats.workbooks import AUTHOR, DATE, SheetNames, survey
 from dispatcher_gui.formats.xlsx_package import BLANK, LISTS, Package, opened
 from dispatcher_gui.formats.xlsx_sheets import Styles, header_row, letters, sheet_xml
 from dispatcher_gui.model.errors import DispatcherError
@@ -87,6 +87,6 @@ def _add(
             "_xlnm.Print_Titles": f"${top}:${top}",
         }
         most = sum(taken * _MARKUP + 5 * column.characters for column in columns)
-        with _part(archive, styles.package.add_sheet(names.take(sheet.name), areas), most) as part:
+        with _part(archive, styles.package.add_sheet(names.take(sheet.name), areas, AUTHOR), most) as part:
             for xml in sheet_xml(sheet, columns, islice(rows, taken), top + taken, styles, options):
                 part.write(xml.encode())

@@ -121,7 +121,8 @@ def _records(element: Element, path: str, lists: set[str], exact: bool) -> list[
         name = path + _name(child)
         if not _is_complex(child):
             number = seen[name] = seen.get(name, 0) + 1
-            own[name, number] = _own_text(child, exact)
+            text = child.text or ""
+            own[name, number] = _own_text(child, exact) if "\n" in text else text
         elif len(records := _records(child, f"{name}.", lists, exact)) > 1 or name in lists:
             inner += records
         else:

@@ -1,6 +1,7 @@
 """XSLT 1.0 templates, which reach neither files nor the network."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any, BinaryIO
 
 from lxml import etree
@@ -44,6 +45,7 @@ def fill(
     )
 
 
+@lru_cache(maxsize=128)
 def _compiled(template: Template) -> tuple[etree.XSLT, set[str]]:
     """The transform, and the names of its parameters."""
     root = parse(File.of(template.name, template.data))

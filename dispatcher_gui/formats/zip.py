@@ -19,9 +19,9 @@ class Zip(Format):
     reads = writes = (Bundle,)
 
     def read(self, file: File, wanted: Sequence[Kind], conversion: Conversion) -> Bundle:
-        from dispatcher_gui.formats.archives import members
+        from dispatcher_gui.formats.archives import walk
 
-        return Bundle(file.name, members(file, conversion.rules, conversion.spool))
+        return Bundle(file.name, [entry.file for entry in walk(file, conversion.rules, conversion.spool)])
 
     def write(self, documents: Sequence[Document], out: BinaryIO, conversion: Conversion) -> None:
         import zipfile

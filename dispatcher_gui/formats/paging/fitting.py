@@ -20,6 +20,8 @@ _WORD = 20.0
 """And a word up to this wide is never broken."""
 _PROSE = 24.0
 """A column of longer text would like this much."""
+_MOST_COLUMNS = 63
+"""Side by side. Word opens no wider table."""
 _LARGEST, _COMFORTABLE, _SMALLEST = 9.0, 8.0, 6.5
 
 
@@ -62,9 +64,11 @@ def fit(sheet: Sheet, options: Options, regular: Widths, bold: Widths) -> Fit:
     room = page[0] - 2 * MARGIN
     size = min(_LARGEST, max(room / liked, _COMFORTABLE), room / least)
     groups = [list(range(len(needs)))]
-    if size < _SMALLEST:
+    if size < _SMALLEST or len(needs) > _MOST_COLUMNS:
         size = _COMFORTABLE
-        groups = _bands([need.least + 2 * PADDING for need in needs], room / size)
+        groups = _bands(
+            [max(need.least + 2 * PADDING, room / size / _MOST_COLUMNS) for need in needs], room / size
+        )
     if options.lines_per_page:  # the title, the header and the margins take about 150 points
         size = min(size, max(3, (page[1] - 150) / options.lines_per_page / 1.6))
     size = int(size * 20) / 20

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from dispatcher_gui.formats.paging.fonts import widths
 from dispatcher_gui.formats.paging.page import MARGIN, Page, Words
@@ -44,13 +44,15 @@ def wrapped(line: str, room: float, measure: Callable[[str], float]) -> list[str
     return [*lines, current]
 
 
-def add_footers(pages: list[Page], heading: str) -> None:
-    measure = widths("regular").of
-    first, *more = wrapped(
-        clean_lines(heading)[0], (pages[0].width - 2 * MARGIN) / _FOOTER_SIZE - 14, measure
-    )
+def with_footers(pages: Iterable[Page], total: int, heading: str) -> Iterator[Page]:
+    measure, name = widths("regular").of, None
     for number, page in enumerate(pages, 1):
-        count = f"Page {number} of {len(pages)}"
+        if name is None:
+            first, *more = wrapped(
+                clean_lines(heading)[0], (page.width - 2 * MARGIN) / _FOOTER_SIZE - 14, measure
+            )
+            name = first + "..." * bool(more)
+        count = f"Page {number} of {total}"
         right = page.width - MARGIN - measure(count) * _FOOTER_SIZE
-        lines = [(MARGIN, 22.0, first + "..." * bool(more)), (right, 22.0, count)]
-        page.words.append(Words("regular", _FOOTER_SIZE, lines, 0.3))
+        page.words.append(Words("regular", _FOOTER_SIZE, [(MARGIN, 22.0, name), (right, 22.0, count)], 0.3))
+        yield page

@@ -6,8 +6,9 @@ from contextlib import closing
 from ctypes import c_double
 from itertools import islice, pairwise
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any
 
+from msgspec import Struct
 from pypdfium2 import raw
 
 from dispatcher_gui.formats.aligned import width_of
@@ -15,14 +16,15 @@ from dispatcher_gui.formats.paging.pdfium import opened, pages
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 
-_WORDS = re.compile(r"[^\s\x00]+")
-_HYPHENS = {2: "-", 0xFFFE: "-"}
-"""PDFium's marks for a hyphen at the end of a line."""
+_WORDS = re.compile(r"[^\s\x00\x02]+\x02?|\x02")
+"""PDFium marks a hyphen at the end of a line as U+0002 or U+FFFE."""
+_STAMP = 40
+"""The most words that a stamp, a page number and a fax header come to."""
 _MOST_RULES = 20
 """A blank page may have a border. More shapes than this are a drawing, or letters turned into outlines."""
 
 
-class Word(NamedTuple):
+class Word(Struct, frozen=True, order=True, gc=False):
     left: float
     right: float
     baseline: float
@@ -38,9 +40,12 @@ def text_of(file: File) -> str:
             if document.formenv:
                 page.flatten()  # what was typed in a form is otherwise no part of the page
             with closing(document[number - 1]) as fresh:
-                text = _laid_out(lines_of(fresh))
+                text = _laid_out(lines := lines_of(fresh))
                 if not text and _is_picture(fresh):
                     raise _no_text(file, f" on page {number}, which is a scan or a picture")
+                if sum(map(len, lines)) <= _STAMP and _is_stamped_scan(fresh):
+                    stamp = " ".join(text.split())[:60]
+                    raise _no_text(file, f' but "{stamp}" on page {number}, which is a scan or a picture')
             texts.append(text)
     if not any(texts):
         raise _no_text(file, "")
@@ -50,6 +55,23 @@ def text_of(file: File) -> str:
 def _is_picture(page: Any) -> bool:
     drawn = islice(page.get_objects([raw.FPDF_PAGEOBJ_PATH]), _MOST_RULES, None)
     return any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])) or any(drawn)
+
+
+def _is_stamped_scan(page: Any) -> bool:
+    """Pictures cover most of it, and its words are all on top. Recognised text is invisible, or lies beneath."""
+    covered, most = 0.0, float(page.get_width() * page.get_height()) / 2
+    for thing in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_TEXT]):
+        if thing.type == raw.FPDF_PAGEOBJ_IMAGE:
+            covered += _area(thing)
+        elif covered < most or raw.FPDFTextObj_GetTextRenderMode(thing) == raw.FPDF_TEXTRENDERMODE_INVISIBLE:
+            return False
+    return covered >= most
+
+
+def _area(picture: Any) -> float:
+    """A picture is a unit square, scaled by its own matrix and by those of the forms that it lies in."""
+    a, b, c, d, _, _ = picture.get_matrix().get()
+    return float(abs(a * d - b * c) * (_area(picture.container) if picture.container else 1))
 
 
 def _no_text(file: File, where: str) -> DispatcherError:
@@ -78,36 +100,37 @@ def _runs(page: Any) -> Iterator[list[Word]]:
     if len(text) != count:  # then positions in it aren't those of the characters
         text = "".join([chr(min(raw.FPDFText_GetUnicode(handle, n), 0x10FFFF)) for n in range(count)])
     run: list[Word] = []
-    for match in _WORDS.finditer(re.sub("[\x02\ufffe]", "\x02", text)):
-        start = match.start()
-        for part in re.findall("[^\x02]*\x02|[^\x02]+", match[0]):
-            word = _word(handle, start, part)
-            start += len(part)
-            if run and not _is_beside(run[-1], word):
-                yield run
-                run = []
-            run.append(word)
+    for word in _words(handle, text.replace("\ufffe", "\x02")):
+        if run and not _is_beside(run[-1], word):
+            yield run
+            run = []
+        run.append(word)
     if run:
         yield run
 
 
-def _word(handle: Any, start: int, text: str) -> Word:
+def _words(handle: Any, text: str) -> Iterator[Word]:
     first, last, x, y = raw.FS_RECTF(), raw.FS_RECTF(), c_double(), c_double()
-    raw.FPDFText_GetLooseCharBox(handle, start, first)
-    raw.FPDFText_GetLooseCharBox(handle, start + len(text) - 1, last)
-    raw.FPDFText_GetCharOrigin(handle, start, x, y)
-    left, right = min(first.left, last.left), max(first.right, last.right)
-    bottom, top = min(first.bottom, last.bottom), max(first.top, last.top)
-    text = text.translate(_HYPHENS).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    # Text that was turned, as on a landscape page, is measured along its own direction.
-    match round(raw.FPDFText_GetCharAngle(handle, start) / 1.5708) % 4:
-        case 1:
-            return Word(-top, -bottom, x.value, right - left, text)
-        case 2:
-            return Word(-right, -left, -y.value, top - bottom, text)
-        case 3:
-            return Word(bottom, top, -x.value, right - left, text)
-    return Word(left, right, y.value, top - bottom, text)
+    for match in _WORDS.finditer(text):
+        start, end = match.span()
+        raw.FPDFText_GetLooseCharBox(handle, start, first)
+        raw.FPDFText_GetLooseCharBox(handle, end - 1, last)
+        raw.FPDFText_GetCharOrigin(handle, start, x, y)
+        left, right = min(first.left, last.left), max(first.right, last.right)
+        bottom, top = min(first.bottom, last.bottom), max(first.top, last.top)
+        word = match[0].replace("\x02", "-")
+        if not word.isascii():
+            word = word.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        # Text that was turned, as on a landscape page, is measured along its own direction.
+        match round(raw.FPDFText_GetCharAngle(handle, start) / 1.5708) % 4:
+            case 0:
+                yield Word(left, right, y.value, top - bottom, word)
+            case 1:
+                yield Word(-top, -bottom, x.value, right - left, word)
+            case 2:
+                yield Word(-right, -left, -y.value, top - bottom, word)
+            case 3:
+                yield Word(bottom, top, -x.value, right - left, word)
 
 
 def _is_beside(one: Word, other: Word) -> bool:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from dispatcher_gui.formats.aligned import width_of
 from dispatcher_gui.formats.paging.fonts import is_shaped, widths
-from dispatcher_gui.formats.paging.lines import add_footers, clean_lines, wrapped
+from dispatcher_gui.formats.paging.lines import clean_lines, with_footers, wrapped
 from dispatcher_gui.formats.paging.page import FOOT, MARGIN, Page, Placed, Words, paper
 from dispatcher_gui.formats.text import pages_of
 from dispatcher_gui.model.recipes import Options
@@ -72,9 +72,7 @@ def report_pages(text: str, heading: str, options: Options) -> list[Page]:
             for column, part in _on_the_grid(line)
         ]
         pages.append(Page(*report.page, [Words("mono", report.size, placed)]))
-    if report.numbered and text.strip():
-        add_footers(pages, heading)
-    return pages
+    return list(with_footers(pages, len(pages), heading)) if report.numbered and text.strip() else pages
 
 
 def _on_the_grid(line: str) -> Iterator[tuple[int, str]]:

@@ -1,35 +1,41 @@
 """A table as pages: a title, a header on each page, and rows that wrap and are never cut short."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, chain, compress
+from itertools import accumulate, chain, compress, islice
 
 from dispatcher_gui.formats.documents import Sheet
 from dispatcher_gui.formats.paging.fitting import PADDING, Column, Fit, fit
 from dispatcher_gui.formats.paging.fonts import Widths, widths
-from dispatcher_gui.formats.paging.lines import add_footers, clean_lines, wrapped
+from dispatcher_gui.formats.paging.lines import clean_lines, with_footers, wrapped
 from dispatcher_gui.formats.paging.page import FOOT, MARGIN, Boxes, Face, Page, Placed, Words
 from dispatcher_gui.model.recipes import Options
 
 # In ems.
 _LEADING, _GAP, _BASELINE = 1.2, 0.4, 1.13
+_MOST_HELD = 200
 _Lines = Sequence[Sequence[str]]
 """A row, as lines that each have a part of every cell."""
 
 
-def table_pages(sheet: Sheet, options: Options) -> list[Page]:
+def table_pages(sheet: Sheet, options: Options) -> Iterator[Page]:
     plan = fit(sheet, options, widths("regular"), widths("bold"))
-    pages: list[Page] = []
-    for band in plan.bands:
-        _Band(sheet, plan, band, pages).fill(options.lines_per_page)
-    add_footers(pages, sheet.heading)
-    return pages
+
+    def pages(with_cells: bool) -> Iterator[Page]:
+        for band in plan.bands:
+            yield from _Band(sheet, plan, band, with_cells).pages(options.lines_per_page)
+
+    # Footers need the total. A long table's pages are counted first, rather than held.
+    held = list(islice(laid_out := pages(True), _MOST_HELD))
+    total = len(held) if len(held) < _MOST_HELD else sum(1 for _ in pages(False))
+    return with_footers(chain(held, laid_out), total, sheet.heading)
 
 
 class _Band:
     """Works down the pages with one set of columns."""
 
-    def __init__(self, sheet: Sheet, plan: Fit, columns: list[Column], pages: list[Page]) -> None:
-        self._sheet, self._plan, self._columns, self._pages = sheet, plan, columns, pages
+    def __init__(self, sheet: Sheet, plan: Fit, columns: list[Column], with_cells: bool) -> None:
+        self._sheet, self._plan, self._columns, self._with_cells = sheet, plan, columns, with_cells
+        self._pages: list[Page] = []
         edges, pad = list(accumulate([c.width for c in columns], initial=MARGIN)), PADDING * plan.size
         self._anchors = [(edges[n + 1] - pad if c.right else edges[n] + pad) for n, c in enumerate(columns)]
         self._rights = [column.right for column in columns]
@@ -42,7 +48,7 @@ class _Band:
         self._baselines: list[float] = []
         self._rules: list[tuple[float, float, float, float]] = []
 
-    def fill(self, rows_per_page: int | None) -> None:
+    def pages(self, rows_per_page: int | None) -> Iterator[Page]:
         size = self._plan.size
         self._turn(first=True)
         if self._is_header_huge:
@@ -57,7 +63,11 @@ class _Band:
                 on_page = 0
             self._flow(lines)
             on_page += 1
+            if len(self._pages) > 1:
+                yield from self._pages[:-1]
+                del self._pages[:-1]
         self._body += self._placed(widths("regular"))
+        yield from self._pages
 
     @property
     def _is_header_huge(self) -> bool:
@@ -98,7 +108,7 @@ class _Band:
 
     def _placed(self, measure: Widths) -> list[Placed]:
         """The waiting lines, in reading order. They are measured a column at a time."""
-        lines, ys, size = self._waiting, self._baselines, self._plan.size
+        lines, ys, size = self._waiting if self._with_cells else [], self._baselines, self._plan.size
         self._waiting, self._baselines = [], []
         columns = [
             zip(

@@ -116,20 +116,66 @@ def test_the_delimiter_and_encoding_are_options():
         convert(file("a.csv", "a,b\n日,本\n"), "csv", encoding="cp1252")
 
 
-cells = st.text(' ,;|\t"\n=-@(a1é', max_size=5)
+cells = st.just("") | st.text(" ,;|\t\"\n=-@('a1é", max_size=5)
 tables = st.integers(1, 4).flatmap(
-    lambda width: st.tuples(
-        st.lists(cells.filter(str.strip), min_size=width, max_size=width),
-        st.lists(st.lists(cells, min_size=width, max_size=width).filter(any), max_size=5),
-    )
+    lambda width: st.lists(st.lists(cells, min_size=width, max_size=width), min_size=1, max_size=6)
 )
+TABLE_TYPES = ["csv", "tab", "htm", "xls", "xlsx", "xml", "ador", "dsa"]
 
 
-@pytest.mark.parametrize("data_type", ["csv", "tab", "htm", "xls", "xlsx", "xml", "ador", "dsa"])
+@pytest.mark.parametrize("data_type", TABLE_TYPES)
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(tables)
-def test_whatever_table_we_write_reads_back_the_same(data_type, parts):
-    rows = [parts[0], *parts[1]]
+def test_whatever_table_we_write_reads_back_the_same(data_type, rows):
+    if data_type in ("csv", "tab") and not all(map(str.strip, rows[0])):
+        rows = [
+            [*rows[0], "z"],
+            *([*row, ""] for row in rows[1:]),
+        ]  # blank names are marked beside a bare one
+    assert grid(table(data_type, rows)) == rows
+
+
+@pytest.mark.parametrize("data_type", [*TABLE_TYPES, "json"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["a", "b"], ["'=1", "=1"], ["''@SUM(1,2)", "'plain"]],
+        [["a", "b"], ["", ""], ["1", '\n",\n'], ["", ""]],
+        [["a"], [""], ["x"], [""]],
+        [["Sales report", ""], ["name", "city"], ["Acme", "Oslo"]],
+        [["a", ""], ["x", ""]],
+    ],
+)
+def test_apostrophes_empty_rows_and_blank_names_read_back_the_same(data_type, rows):
+    assert grid(table(data_type, rows)) == rows
+
+
+@pytest.mark.parametrize("title", ["Report,", '"Report",""'])
+def test_one_word_above_two_columns_is_a_title(title):
+    assert grid(file("a.csv", f"{title}\nname,city\nAcme,Oslo\n")) == [["name", "city"], ["Acme", "Oslo"]]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Acme,12\nNord,13",
+        "Acme,Oslo\nNord,Oslo",
+        "Acme,2025-03-04\nNord,x",
+        "Acme,a@example.com\nNord,x",
+        "Acme,Oslo",
+    ],
+)
+def test_one_word_above_what_looks_like_data_is_the_header(body):
+    assert grid(file("a.csv", f"name,\n{body}\n"))[0] == ["name", ""]
+
+
+def test_an_empty_row_in_which_every_cell_is_quoted_is_only_spacing():
+    assert grid(file("a.csv", '"",""\n"a","b"\n"",""\n""\n"1","2"\n')) == [["a", "b"], ["1", "2"]]
+
+
+@pytest.mark.parametrize("data_type", ["csv", "dsa"])
+def test_a_table_too_large_to_hold_reads_back_the_same(data_type):
+    rows = [["n", "note"], *([str(n), "é" * (n > 69_000) + "x" * 12] for n in range(70_000)), ["", ""]]
     assert grid(table(data_type, rows)) == rows
 
 

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pypdfium2
 import pytest
 from PIL import Image, ImageDraw
+from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
 from dispatcher_gui.formats.paging import programs
@@ -129,6 +130,36 @@ def test_a_scan_with_no_text_cannot_become_text():
 def test_a_scanned_page_among_others_is_not_lost_on_the_way_to_text():
     with pytest.raises(DispatcherError, match=r"m.pdf holds no text on page 2"):
         convert(join("m.pdf", typeset("a.pdf", "one"), saved("s.pdf", scan("L"))), "asc")
+
+
+def stamped(text, mode=0, beneath=False, size=(595, 842)):
+    canvas = Canvas(out := io.BytesIO())
+    steps = [
+        lambda: canvas.drawImage(ImageReader(Image.new("L", (60, 80), 200)), 0, 0, *size),
+        lambda: [canvas.drawString(40, 800 - 14 * n, line, mode) for n, line in enumerate(text.splitlines())],
+    ]
+    for step in reversed(steps) if beneath else steps:
+        step()
+    canvas.save()
+    return file("scan.pdf", out.getvalue())
+
+
+def test_a_scan_is_not_taken_for_its_stamp():
+    with pytest.raises(DispatcherError, match='no text but "RECEIVED 4 March" on page 1'):
+        convert(stamped("RECEIVED 4 March"), "asc")
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        {"text": "Total due", "mode": 3},
+        {"text": "Total due", "beneath": True},
+        {"text": "Total due", "size": (200, 100)},
+        {"text": "Total due on a printed form\n" * 10},
+    ],
+)
+def test_recognised_text_and_text_beside_a_logo_or_on_a_form_is_read(page):
+    assert "Total due" in text_of(convert(stamped(**page), "asc"))
 
 
 def test_a_drawing_is_not_lost_on_the_way_to_text_but_a_blank_page_is_no_obstacle():

@@ -3,10 +3,14 @@ import zipfile
 
 import pytest
 
-from dispatcher_gui.formats.archives import each_member, members
+from dispatcher_gui.formats.archives import walk
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.recipes import Piece, Rules
 from tests.support.converting import SPOOL, convert, csv_rows, file, join
+
+
+def unpacked(*arguments):
+    return [entry.file for entry in walk(*arguments)]
 
 
 def zipped(contents, name="a.zip"):
@@ -31,13 +35,13 @@ def test_joining_keeps_every_member_under_a_distinct_name():
 
 
 def test_members_are_named_by_path_without_folders_or_finder_litter():
-    found = members(zipped({"d/": "", "d\\a.csv": "x", "__MACOSX/._a": "", "b.zip": "y"}), Rules(), SPOOL)
+    found = unpacked(zipped({"d/": "", "d\\a.csv": "x", "__MACOSX/._a": "", "b.zip": "y"}), Rules(), SPOOL)
     assert [(each.name, each.read()) for each in found] == [("d/a.csv", b"x"), ("b.zip", b"y")]
 
 
 def test_a_name_in_unmarked_utf_8_is_read_as_such():
     data = zipped({"cafXX.txt": "x"}).read().replace(b"cafXX", "café".encode())
-    assert members(file("a.zip", data), Rules(), SPOOL)[0].name == "café.txt"
+    assert unpacked(file("a.zip", data), Rules(), SPOOL)[0].name == "café.txt"
 
 
 def test_members_at_every_level_are_converted_and_joined():
@@ -53,7 +57,7 @@ def test_a_member_that_cannot_be_converted_is_named():
 @pytest.mark.parametrize("path", ["../a", "/etc/a", "C:\\a", "d/../../a", "..\\a"])
 def test_no_member_leaves_its_folder(path):
     with pytest.raises(DispatcherError, match="leave"):
-        members(zipped({path: "x"}), Rules(), SPOOL)
+        unpacked(zipped({path: "x"}), Rules(), SPOOL)
 
 
 @pytest.mark.parametrize("limit", [{"archive_members": 2}, {"archive_size": 1500}, {"archive_depth": 1}])
@@ -77,13 +81,13 @@ def test_a_bad_archive_fails_with_its_cause():
     }
     for cause, data in causes.items():
         with pytest.raises(DispatcherError, match=cause):
-            members(file("a.zip", bytes(data)), Rules(), SPOOL)
+            unpacked(file("a.zip", bytes(data)), Rules(), SPOOL)
 
 
 def test_members_can_be_unpacked_one_at_a_time():
     whole = zipped({"a.txt": "one", "b.txt": "two"}).read()
     at = whole.rindex(b"b.txt", 0, whole.index(b"PK\x01\x02")) + 5
-    found = each_member(file("a.zip", whole[:at] + b"??" + whole[at + 2 :]), Rules(), SPOOL)
-    assert next(found).read() == b"one"
+    found = walk(file("a.zip", whole[:at] + b"??" + whole[at + 2 :]), Rules(), SPOOL)
+    assert next(found).file.read() == b"one"
     with pytest.raises(DispatcherError, match=r"b\.txt"):
         next(found)

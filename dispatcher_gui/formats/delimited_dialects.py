@@ -1,0 +1,90 @@
+"""Tells from its first lines how a delimited file is laid out."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
+
+from msgspec import Struct
+
+from dispatcher_gui.formats.grids import HEAD, is_figure
+
+DELIMITERS = "\t;|,"
+_NONE = "\0"
+"""The delimiter of a file with one column. No text holds it."""
+_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.I).fullmatch
+
+csv.field_size_limit(2**31 - 1)
+
+
+class Dialect(Struct, frozen=True):
+    delimiter: str
+    spaced: bool = False
+    """A space follows each delimiter."""
+    skip: int = 0
+
+
+def dialect_of(lines: Iterable[str], usual: str) -> Dialect:
+    head = list(islice(filter(str.strip, lines), HEAD * 2))
+    if head and (declared := _SEP_LINE(head[0])):
+        return Dialect(declared[1], skip=1)
+    sample = "".join(head)
+    candidates = [delimiter for delimiter in DELIMITERS if delimiter in sample] or [usual]
+    if len(candidates) > 1:
+        candidates.sort(key=lambda delimiter: _fit(head, delimiter, usual), reverse=True)
+    delimiter = candidates[0]
+    if head and (delimiter not in head[0] or '"' in head[0]):
+        first = _parsed(head[:1], delimiter) or _parsed(head, delimiter)
+        if first and len(first[0][0]) == 1 and not _fit(head, delimiter, usual)[0]:
+            return Dialect(_NONE)
+    wide = [line for line in head if delimiter in line][:2]
+    if delimiter + " " not in "".join(wide):
+        return Dialect(delimiter)
+    # A comma in a title has a space after it too, so the wider of the first two lines decides.
+    line = max(wide, key=lambda line: len(next(csv.reader([line], delimiter=delimiter))), default="")
+    return Dialect(delimiter, _is_spaced(line, delimiter))
+
+
+def _is_spaced(text: str, delimiter: str) -> bool:
+    return 0 < text.count(delimiter) == text.count(delimiter + " ")
+
+
+def _parsed(lines: list[str], delimiter: str) -> list[tuple[list[str], int]]:
+    """The rows up to any fault, each with the number of lines that it takes."""
+    rows, done = [], 0
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
+    with suppress(csv.Error):
+        for row in reader:
+            rows.append((row, reader.line_num - done))
+            done = reader.line_num
+    return rows
+
+
+def _fit(head: list[str], delimiter: str, usual: str) -> tuple[float, bool, int]:
+    """How well a delimiter makes a table of these lines. It starts with 0 if it makes none."""
+    rows = _parsed(head, delimiter)
+    start = next((n for n, (row, _) in enumerate(rows) if len(row) > 1), None)
+    if start is None:
+        return 0, False, 0
+    widths = Counter(len(row) for row, lines in rows if len(row) > 1 for _ in range(lines))
+    width, agreeing = widths.most_common(1)[0]
+    if start:  # a title, unless this is one column in which some cells hold the delimiter
+        wide = sum(len(row) > 1 for row, _ in rows)
+        if wide < 2 or wide * 3 <= (len(rows) - start) * 2 or all(map(is_figure, rows[start][0])):
+            return 0, False, 0
+        is_prose = start == 1 and _is_spaced("".join(head), delimiter)  # as in "Smith, John"
+        if is_prose and not any(is_figure(cell) for row, _ in rows for cell in row):
+            return 0, False, 0
+    # A tie goes to the type's own delimiter, unless that looks like a decimal comma.
+    likely = delimiter == usual and not (delimiter == "," and re.search(r";-?\d+,\d+[^\"]*$", head[-1]))
+    return (agreeing + widths.total()) / 2 + (not start) * 0.75, likely, width
+
+
+def is_marked_header(line: str, delimiter: str) -> bool:
+    """Whether it quotes a blank name and leaves another bare, as we do. A padded title quotes all or none."""
+    end = re.escape(delimiter)
+    cells = re.findall(rf'(?:^|{end})("(?:[^"]|"")*+"|[^{end}]*)', line.rstrip("\r\n"))
+    blank = any(cell[:1] == '"' and not cell[1:-1].strip() for cell in cells)
+    return blank and (len(cells) == 1 or any(cell[:1] != '"' for cell in cells))
