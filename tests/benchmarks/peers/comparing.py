@@ -31,9 +31,16 @@ def main():
     return 1 if troubles else 0
 
 
+def add_shared_options(parser):
+    ours = shlex.quote(str(Path(sys.executable).with_name("dispatcher")))
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the size of the work")
+    parser.add_argument("--dispatcher", default=ours, metavar="COMMAND", help="another build, or a profiler")
+
+
 def _options():
     parser = argparse.ArgumentParser("python3 -m tests.benchmarks.peers")
-    add, ours = parser.add_argument, shlex.quote(str(Path(sys.executable).with_name("dispatcher")))
+    add_shared_options(parser)
+    add = parser.add_argument
     add("--workloads", nargs="+", choices=WORKLOADS, default=[*WORKLOADS])
     add(
         "--peers",
@@ -42,7 +49,6 @@ def _options():
         help="such as huey+k=process+w=2, huey+durable, nodered+tuned, organize",
     )
     add("--repeats", type=int, default=3, help="turns for each; latency has one")
-    add("--scale", type=float, default=1, help="multiplies the number of files")
     add(
         "--slow-sync",
         type=_milliseconds,
@@ -50,7 +56,6 @@ def _options():
         metavar="5ms",
         help="added to every sync of every process",
     )
-    add("--dispatcher", default=ours, metavar="COMMAND", help="another build, or this one under a profiler")
     add("--seed", type=int, default=1, help="changes the inputs")
     add("--keep", action="store_true", help=f"leave each trial's folder in {installing.CACHE / 'runs'}")
     return parser.parse_args()

@@ -69,6 +69,16 @@ class Processes:
                         status = Path(f"/proc/{process.pid}/status").read_text()
                         self._kilobytes[process.pid] = int(status.split("VmHWM:")[1].split()[0])
 
+    def wait(self):
+        """For the first command to end. Gives its exit status."""
+        leader = self._leaders[0]
+        with open(os.pidfd_open(leader.pid)) as ending:
+            while not select.select([ending], [], [], 0.1)[0]:
+                self.sample()
+        self.ended = time.monotonic()
+        self.sample()  # its processor time stays readable until it is reaped
+        return leader.wait()
+
     @property
     def megabytes(self):
         return sum(self._kilobytes.values()) / 1024

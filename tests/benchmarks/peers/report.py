@@ -22,7 +22,15 @@ GOALS = {
 
 
 def markdown(heading, rows):
-    return "\n".join(f"| {' | '.join(row)} |" for row in [heading, ["---"] * len(heading), *rows])
+    return "\n".join(map(line, [heading, ["---"] * len(heading), *rows]))
+
+
+def line(cells):
+    return f"| {' | '.join(cells)} |"
+
+
+def costs(result):
+    return f"{result.processor_seconds:.1f} s", f"{result.megabytes:.0f} MB"
 
 
 def machine():
@@ -40,8 +48,7 @@ def measurements(results):
         for peer, result in peers.items():
             took = f"{result.seconds * 1000:.1f} ms" if workload == "latency" else f"{result.seconds:.2f} s"
             ratio = f"{result.seconds / ours.seconds:.2f}×" if ours and result is not ours else ""
-            costs = f"{result.processor_seconds:.1f} s", f"{result.megabytes:.0f} MB"
-            rows.append([workload, peer, took, ratio, *costs])
+            rows.append([workload, peer, took, ratio, *costs(result)])
     return markdown(["workload", "program", "time", "against Dispatcher", "processor", "peak memory"], rows)
 
 
@@ -60,7 +67,7 @@ def _speed(peers, times, against):
         return "not measured"
     best = min(rivals, key=lambda peer: peers[peer].seconds)
     ratio = peers[best].seconds / peers["dispatcher"].seconds
-    return f"{ratio:.2f}× {best}: {times}× {_verdict(ratio >= times)}"
+    return f"{ratio:.2f}× {best}: {times}× {verdict(ratio >= times)}"
 
 
 def _memory(workload, results):
@@ -70,7 +77,7 @@ def _memory(workload, results):
     if not theirs:
         return "not measured"
     ours = results[workload]["dispatcher"].megabytes
-    return f"{ours:.0f} of {min(theirs):.0f} MB: {_verdict(ours <= min(theirs) / 2)}"
+    return f"{ours:.0f} of {min(theirs):.0f} MB: {verdict(ours <= min(theirs) / 2)}"
 
 
 def _node_red_peaks(results, names):
@@ -82,5 +89,5 @@ def _node_red_peaks(results, names):
     ]
 
 
-def _verdict(met):
+def verdict(met):
     return "met" if met else "**missed**"
