@@ -1,4 +1,4 @@
-"""Makes docs/images/window.png: the real window, on the demo's home, with one packet gone wrong.
+"""Makes the pictures in docs/images/ from the real window.
 
 python packaging/screenshot.py
 """
@@ -10,32 +10,48 @@ import time
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
-PICTURE = CHECKOUT / "docs/images/window.png"
+PICTURES = CHECKOUT / "docs/images"
 
 
 def main() -> None:
     sys.path.insert(0, str(CHECKOUT))
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ.update(QT_QPA_PLATFORM="offscreen", QT_SCALE_FACTOR="1.5", XDG_CONFIG_HOME=folder)
-        _draw(Path(folder, "home"))
-    print(PICTURE)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        screen = folder / "screen.json"
+        screen.write_text('{"screens": [{"width": 2400, "height": 1500}]}')
+        os.environ.update(
+            QT_QPA_PLATFORM=f"offscreen:configfile={screen}", QT_SCALE_FACTOR="1.5", XDG_CONFIG_HOME=name
+        )
+        from PySide6.QtGui import QFont, QFontDatabase
+        from PySide6.QtWidgets import QApplication
+
+        from dispatcher_gui.ui.frame.safeguards import collecting_here
+
+        app = QApplication([])
+        if "Inter" in QFontDatabase.families():
+            app.setFont(QFont("Inter", 10))
+        with collecting_here():
+            _demo(folder / "demo")
+            _tutorial(folder)
 
 
-def _draw(folder: Path) -> None:
-    from PySide6.QtGui import QFont, QFontDatabase
-    from PySide6.QtWidgets import QApplication
+def _take(user, name: str) -> None:
+    from tests.ui.driving import pause
 
+    pause(1000)
+    user.front.grab().save(str(path := PICTURES / f"{name}.png"))
+    print(path)
+
+
+def _demo(folder: Path) -> None:
+    """The demo's home, with one packet gone wrong."""
     from dispatcher_gui.app.demo import demo_home
     from dispatcher_gui.app.logs import logging_to
     from dispatcher_gui.app.office import Office
     from dispatcher_gui.app.running import run_once
-    from dispatcher_gui.ui.frame.safeguards import collecting_here
-    from tests.ui.driving import Driver, pause
+    from tests.ui.driving import Driver
 
-    app = QApplication([])
-    if "Inter" in QFontDatabase.families():
-        app.setFont(QFont("Inter", 10))
-    with demo_home(folder) as home, logging_to(home, terminal=False), collecting_here():
+    with demo_home(folder) as home, logging_to(home, terminal=False):
         faulty = home.root / "stock/inbox/stock_2026-03-13.csv"
         faulty.write_text("Item,Quantity\nHex bolt M8,120\n")
         os.utime(faulty, (time.time() - 3600,) * 2)
@@ -49,9 +65,26 @@ def _draw(folder: Path) -> None:
             user.select("Profiles", "Stock reports")
             user.tab("Packets")
             user.select("Packets", faulty.name)
-            pause(1000)
-            PICTURE.parent.mkdir(exist_ok=True)
-            user.window.grab().save(str(PICTURE))
+            _take(user, "window")
+        finally:
+            user.quit()
+
+
+def _tutorial(folder: Path) -> None:
+    from dispatcher_gui.app.window.log_tail import adding_to
+    from dispatcher_gui.model.home import Home
+    from tests.support.mail import MailServer
+    from tests.ui import tutorial
+    from tests.ui.driving import Driver
+
+    home = Home(folder)
+    home.create()
+    with MailServer() as mail, adding_to(home.log):
+        user = Driver(home).opened()
+        try:
+            # Inside the home, folders are shown without the scratch folder's name.
+            documents = home.root / "Documents"
+            tutorial.follow(user, documents, mail, lambda name="": name and _take(user, f"tutorial-{name}"))
         finally:
             user.quit()
 

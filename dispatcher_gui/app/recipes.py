@@ -12,6 +12,7 @@ from typing import Any
 
 import tomlkit
 
+from dispatcher_gui.app.saving import save_text
 from dispatcher_gui.engine.profiles import parse_settings, profile_files
 from dispatcher_gui.model.bundled import RECIPES
 from dispatcher_gui.model.errors import SetupError, explain
@@ -76,7 +77,7 @@ def add_settings(home: Home, wanted: dict[str, Any]) -> None:
         if name not in before.get("shares", {}):  # the engine never makes a share's root
             home.path(share.path).mkdir(parents=True, exist_ok=True)
     if after != before:
-        _write(home.settings, tomlkit.dumps(document))
+        save_text(tomlkit.dumps(document), home.settings)
 
 
 def _merge(wanted: dict[str, Any], table: MutableMapping[str, Any]) -> None:
@@ -96,7 +97,7 @@ def _add_profile(recipe: Recipe, home: Home, enabled: bool) -> str:
         document["name"] = f"{recipe.name} ({number})"
     if not enabled:
         document["enabled"] = False
-    _write(home.profiles / f"{key}.toml", tomlkit.dumps(document))
+    save_text(tomlkit.dumps(document), home.profiles / f"{key}.toml")
     return key
 
 
@@ -115,12 +116,3 @@ def _copy_new(source: Path, folder: Path) -> list[Path]:
 
 def _files(folder: Path) -> Iterator[Path]:
     return (path for path in folder.rglob("*") if path.is_file())
-
-
-def _write(path: Path, text: str) -> None:
-    """A running engine must never read half of it."""
-    temporary = path.with_name(f".{path.name}.tmp")
-    temporary.write_text(text, "utf-8", newline="")
-    if path.exists():
-        shutil.copymode(path, temporary)
-    temporary.replace(path)

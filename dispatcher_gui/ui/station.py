@@ -6,7 +6,8 @@ from collections.abc import Callable
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
-from dispatcher_gui.app.window.console import Console, Snapshot
+from dispatcher_gui.app.window.console import Console
+from dispatcher_gui.app.window.snapshot import Snapshot
 from dispatcher_gui.ui.kit import background, dialogs
 
 

@@ -2,7 +2,7 @@
 
 from time import monotonic
 
-from PySide6.QtCore import QEventLoop, QPoint, Qt, QTimer
+from PySide6.QtCore import QEvent, QEventLoop, QObject, QPoint, Qt, QTimer
 from PySide6.QtGui import QInputMethodEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
@@ -10,7 +10,6 @@ from PySide6.QtWidgets import (
     QApplication,
     QComboBox,
     QDialog,
-    QFileDialog,
     QLabel,
     QLineEdit,
     QPlainTextEdit,
@@ -21,8 +20,10 @@ from PySide6.QtWidgets import (
 from shiboken6 import isValid
 
 from dispatcher_gui.ui.frame.window import MainWindow
+from dispatcher_gui.ui.kit.picker import Picker
 
 LEFT = Qt.MouseButton.LeftButton
+_DEEPEST_LAYOUT = 20
 
 
 def pause(milliseconds):
@@ -31,8 +32,23 @@ def pause(milliseconds):
     loop.exec()
 
 
+def settle():
+    """A layout tells the one around it of a change only at the event loop's next turn.
+
+    Until that reaches the scroll area, the fields of a form that has grown are squeezed, and a click can miss.
+    """
+    QApplication.sendPostedEvents(None, QEvent.Type.MetaCall)
+    for _ in range(_DEEPEST_LAYOUT):
+        QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+
+
 def press(button):
+    settle()
+    hits = []
+    heard = button.pressed.connect(lambda: hits.append(True))
     QTest.mouseClick(button, LEFT, pos=QPoint(8, button.height() // 2))
+    QObject.disconnect(heard)
+    assert hits, f"the click missed {button.accessibleName()}, whose size is {button.size()}"
     pause(1)
 
 
@@ -140,6 +156,11 @@ class Driver:
         self.until(action.isEnabled, text)
         action.trigger()
 
+    def pick_from_menu(self, text):
+        menu = self.until(QApplication.activePopupWidget)
+        [action] = [each for each in menu.actions() if each.text() == text]
+        QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+
     def keys(self, sequence):
         self.front.activateWindow()
         self.until(lambda: QApplication.activeWindow() is self.front)
@@ -158,15 +179,16 @@ class Driver:
         item = self.until(
             lambda: table.findItems(text, Qt.MatchFlag.MatchContains | Qt.MatchFlag.MatchCaseSensitive), text
         )[0]
+        settle()
         table.scrollToItem(item)
         QTest.mouseClick(table.viewport(), LEFT, modifier, table.visualItemRect(item).center())
 
     def pick(self, path):
         """Answers the file picker."""
-        dialog = self.until(lambda: isinstance(self.front, QFileDialog) and self.front, "a file picker")
-        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
-        dialog.accept()
-        pause(1)
+        dialog = self.until(lambda: isinstance(self.front, Picker) and self.front, "a file picker")
+        self.type("Name", str(path))
+        press(next(each for each in dialog.buttons.buttons() if each.isDefault()))
+        self.until(lambda: self.front is not dialog, "the picker to close")
 
     def log(self):
         return self.find("Log", QPlainTextEdit).toPlainText()

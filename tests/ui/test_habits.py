@@ -6,8 +6,8 @@ import pytest
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QAbstractButton, QApplication, QHeaderView, QSystemTrayIcon, QTabBar
 
+from dispatcher_gui.cli import window
 from dispatcher_gui.model.errors import SetupError
-from dispatcher_gui.ui import main
 from dispatcher_gui.ui.activity.log_view import KEPT
 from dispatcher_gui.ui.frame.actions import TABS
 from dispatcher_gui.ui.frame.instance import Instance
@@ -93,9 +93,9 @@ def test_a_second_start_raises_the_first_window(home, open_window):
 
 def test_the_command_opens_the_window_and_ends_cleanly_on_a_signal(home, tmp_path):
     places = {"XDG_CONFIG_HOME": str(tmp_path / "config"), "XDG_CACHE_HOME": str(tmp_path / "cache")}
-    window = home.start(env={"QT_QPA_PLATFORM": "offscreen", **places})
+    running = home.start(env={"QT_QPA_PLATFORM": "offscreen", **places})
     wait_for(home.model.ledger.exists)
-    assert (window.stop(), "Traceback" in window.output) == (0, False)
+    assert (running.stop(), "Traceback" in running.output) == (0, False)
 
 
 def test_an_unexpected_exception_shows_a_dialog_and_reaches_the_log(home, open_window):
@@ -104,7 +104,8 @@ def test_an_unexpected_exception_shows_a_dialog_and_reaches_the_log(home, open_w
         QTimer.singleShot(0, lambda: 1 / 0)
         user.sees("ZeroDivisionError")
     user.finish("Close")
-    user.until(lambda: "Traceback" in user.log())
+    user.until(lambda: "The technical details are in" in user.log())
+    assert ("Traceback" in user.log(), "Traceback" in home.model.log.read_text()) == (False, True)
 
 
 def test_an_engine_that_dies_is_reported_and_can_be_started_again(home, open_window):
@@ -174,9 +175,9 @@ def test_a_missing_display_or_library_is_named_before_qt_aborts(home, monkeypatc
     for name in "QT_QPA_PLATFORM", "WAYLAND_DISPLAY", "DISPLAY":
         monkeypatch.delenv(name, raising=False)
     with pytest.raises(SetupError, match="no display"):
-        main.show(home.model)
+        window.open_window(home.model)
     monkeypatch.setenv("DISPLAY", "not a display")
     real = ctypes.CDLL
     monkeypatch.setattr(ctypes, "CDLL", lambda name: real(name.replace("cursor", "absent")))
     with pytest.raises(SetupError, match="libxcb-cursor0"):
-        main.show(home.model)
+        window.open_window(home.model)

@@ -5,9 +5,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from PySide6.QtWidgets import QTreeView
-
-from tests.ui.driving import pause
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's list of locks")
 
@@ -25,9 +22,7 @@ def test_a_file_picker_that_lists_the_home_leaves_the_ledger_locked(home, open_w
     user = open_window()
     user.click("Build packet")
     user.click("Open")
-    view = user.until(lambda: user.front.findChild(QTreeView, "treeView"))
-    user.until(lambda: view.model().rowCount(view.rootIndex()) >= len(home.names(".")))
-    pause(100)
+    user.select("Files", "ledger.db-shm")
     user.pick(home / "ledger.db")
     user.sees("Choose another file")
     assert locked(home) == ["ledger.db", "ledger.db-shm"]

@@ -3,17 +3,8 @@
 import tomllib
 
 import pytest
-from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
 
 from dispatcher_gui.app.window.rewording import reworded
-from tests.ui.driving import LEFT
-
-
-def pick_from_menu(user, text):
-    menu = user.until(QApplication.activePopupWidget)
-    [action] = [each for each in menu.actions() if each.text() == text]
-    QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
 
 
 def test_a_profile_is_made_without_a_key_being_pressed(home, open_window):
@@ -25,7 +16,7 @@ def test_a_profile_is_made_without_a_key_being_pressed(home, open_window):
     user.pick(home / "orders")
     user.sees("2 of 2 files would be taken")
     user.click("Choose File pattern")
-    pick_from_menu(user, "CSV files")
+    user.pick_from_menu("CSV files")
     user.sees("1 of 2 files would be taken")
     user.finish("Next")
     user.sees("Orders is new")
@@ -34,7 +25,7 @@ def test_a_profile_is_made_without_a_key_being_pressed(home, open_window):
     user.click("Browse for Folder")
     user.pick(home / "out")
     user.click("Insert File name")
-    pick_from_menu(user, "The file's name")
+    user.pick_from_menu("The file's name")
     user.click("Save")
     user.sees("Saved Orders")
     assert tomllib.loads((home / "profiles/orders.toml").read_text()) == {
@@ -49,7 +40,7 @@ def test_a_source_with_no_usual_rate_asks_when_to_look_in_its_own_form(home, ope
     path = home.profile("report", {"type": "sql-query", "url": "sqlite:///a.db", "query": "SELECT 1"})
     user = open_window()
     user.tab("Source Setup")
-    user.sees("Say when to look: give it a poll rate or a schedule.")
+    user.sees("needs “Poll rate” or “Schedule”.")
     user.type("Poll rate", "5m")
     user.click("Save")
     user.sees("Saved")
@@ -62,6 +53,19 @@ def test_a_forms_errors_name_its_fields_by_their_labels(home, open_window):
     user = open_window()
     user.tab("Source Setup")
     user.sees("Without a “Status column”, finished rows need a “History table”.")
+
+
+@pytest.mark.parametrize("kind", ["Folder", "E-mail", "Text message", "Database table"])
+def test_a_new_targets_blanks_are_marked_only_once_saving_is_tried(home, open_window, kind):
+    home.profile("inbox")
+    user = open_window()
+    user.tab("Target Setup")
+    user.click("Add target")
+    user.choose("Select a target type", kind, nth=1)
+    user.until(lambda: user.window.workspace.drafts.current.problems)
+    assert "inbox has unsaved changes." in user.text()
+    user.click("Save")
+    user.sees("can't be saved yet")
 
 
 def test_a_key_without_quotes_is_named_by_its_label_too():
@@ -82,7 +86,7 @@ def test_a_printer_is_picked_from_those_that_there_are(home, open_window, monkey
     user.choose("Select a target type", "Printer")
     for name in "accounts", "Front_desk":
         user.click("Choose Printer")
-        pick_from_menu(user, name)
+        user.pick_from_menu(name)
         assert user.find("Printer").text() == name
 
 
@@ -114,7 +118,13 @@ def test_a_file_is_handed_to_a_profile_and_stays_where_it_was(home, open_window)
     ("written", "shown"),
     [
         ("Add it under [shares] in settings.toml.", "Add it under Shares in Settings."),
-        ("Run: dispatcher secret set smtp", "Press Set… beside its field to store it."),
+        ("Run: dispatcher secret set smtp", "Press Set… beside its field."),
+        ("Press Test, or run: dispatcher check --trust-host", "Press Test."),
+        ("Raise `packet` under [limits].", "Raise “Largest task packet” under Limits in Settings."),
+        ("Choose it with `sheet`.", "Choose it with “Sheet”."),
+        ('Or set done_file = "{{ name }}.done".', "Or set “Marker file” to “{{ name }}.done”."),
+        ('set `password = "keyring:NAME"` instead', "set “Password” instead"),
+        ("The column `price` is empty.", "The column `price` is empty."),
         ("It is under [2024] in report.csv.", "It is under [2024] in report.csv."),
     ],
 )

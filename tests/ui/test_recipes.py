@@ -6,12 +6,13 @@ import pytest
 from PySide6.QtWidgets import QAbstractButton
 
 from dispatcher_gui.app.recipes import recipes
+from dispatcher_gui.app.window.connectors import kinds, title_of
 from dispatcher_gui.model import plugins
 from dispatcher_gui.model.profiles import ProfileSettings
-from dispatcher_gui.ui.forms import editors, form
+from dispatcher_gui.ui.forms import editors, either, form, rows
 from dispatcher_gui.ui.forms.schedule import ScheduleEditor
-from dispatcher_gui.ui.forms.secret import SecretDialog, SecretEditor
-from dispatcher_gui.ui.profiles.connector import ConnectorPanel, kinds, title_of
+from dispatcher_gui.ui.forms.secret import SecretEditor
+from dispatcher_gui.ui.profiles.connector import ConnectorPanel
 from tests.ui.driving import press
 
 
@@ -119,10 +120,7 @@ def enter(user, editor, value):
     elif isinstance(editor, editors.ChoiceEditor) and not editor.combo.isEditable():
         user.choose_in(editor.combo, editor.combo.values.index(value))
     elif isinstance(editor, SecretEditor):
-        # A form that has only just been made may not be laid out yet, and then a click misses.
-        user.until(
-            lambda: isinstance(user.front, SecretDialog) or press(editor.findChildren(QAbstractButton)[0])
-        )
+        press(editor.findChildren(QAbstractButton)[0])
         user.choose("Keep it", "In an environment variable")
         user.type(editor.field.title, value.partition(":")[2])
         user.finish("Keep")
@@ -130,11 +128,11 @@ def enter(user, editor, value):
         if editor.field.shape.optional:
             press(editor.input)
         fill(user, editor.form, value)
-    elif isinstance(editor, form.EitherEditor):
-        position = [form.fits(part, value) for part in editor.field.shape.parts].index(True)
+    elif isinstance(editor, either.EitherEditor):
+        position = [either.fits(part, value) for part in editor.field.shape.parts].index(True)
         user.choose_in(editor.input, position)
         enter(user, editor.editors[position], value)
-    elif isinstance(editor, form.RowsEditor):
+    elif isinstance(editor, rows.RowsEditor):
         for name, each in value.items() if isinstance(value, dict) else [(None, each) for each in value]:
             press(editor.input)
             if name is not None:

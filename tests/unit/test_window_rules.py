@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dispatcher_gui.app.window.editing import read, revised, save
+from dispatcher_gui.app.window.editing import read, save
 from dispatcher_gui.app.window.log_tail import LogTail
+from dispatcher_gui.app.window.revising import revised
 from dispatcher_gui.app.window.schedule_choices import Choices, choices_of, expression_of
 from dispatcher_gui.model.schedules import Schedule
 

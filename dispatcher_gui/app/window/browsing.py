@@ -1,8 +1,6 @@
 """Paging through packets, and what the window does with one and its files."""
 
-import os
 import re
-import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dispatcher_gui.app.office import Office
+from dispatcher_gui.app.saving import save_whole
 from dispatcher_gui.ledger import history, resubmitting
 from dispatcher_gui.ledger.history import Filter, Order, Summary
 from dispatcher_gui.model import task_xml
@@ -77,15 +76,10 @@ def loaded(office: Office, file: File) -> File:
 
 def save_as(file: File, path: Path) -> None:
     """It appears whole, so it can be saved straight into a watched folder."""
-    temporary = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
-        with file.open() as stream, open(temporary, "xb") as out:
-            shutil.copyfileobj(stream, out)
-        os.replace(temporary, path)
+        save_whole(file, path)
     except OSError as error:
         raise DispatcherError(f"{file.name} can't be saved in {path.parent}: {error.strerror}.") from None
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def replace_file(office: Office, id: int, position: int, new: bytes | Path) -> None:

@@ -6,66 +6,23 @@ import time
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from dispatcher_gui.app.office import Office
 from dispatcher_gui.app.running import switch
 from dispatcher_gui.app.window.own_engine import Duty, EndedError, OwnEngine
+from dispatcher_gui.app.window.snapshot import Mode, Snapshot, Standing
 from dispatcher_gui.engine.profiles import Profile, profile_files
 from dispatcher_gui.ledger import control, history, notifications, outlook, trends
 from dispatcher_gui.ledger.database import chunks
 from dispatcher_gui.ledger.history import Filter
-from dispatcher_gui.ledger.notifications import Notification, Outage
 from dispatcher_gui.model.errors import DispatcherError, SetupError
-from dispatcher_gui.model.packets import NOTICES, OWN_PROFILES, UNFINISHED, State
+from dispatcher_gui.model.packets import NOTICES, UNFINISHED, State
 
 log = logging.getLogger(__name__)
-Mode = Literal["stopped", "monitoring", "errand", "service"]
-"""On an errand, our engine only sees through a Run now, a resubmit or a submission."""
 _SOON = 5
-
-
-@dataclass(frozen=True)
-class Standing:
-    """How one profile stands."""
-
-    key: str
-    profile: Profile | None = field(compare=False)
-    problem: str
-    stamp: object
-    """Changes when its file does."""
-    running: bool
-    counts: Counter[str]
-    """Of its packets that are unfinished or in error, and of those done today."""
-
-    @property
-    def name(self) -> str:
-        return self.profile.name if self.profile else self.key
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    mode: Mode = "stopped"
-    profiles: Mapping[str, Standing] = field(default_factory=dict)
-    counts: Counter[str] = field(default_factory=Counter)
-    outages: Mapping[str, Outage] = field(default_factory=dict)
-    unread: int = 0
-    latest: Notification | None = None
-    next_poll: float | None = None
-    settings_problem: str = ""
-    pulse: object = None
-    """Changes when any packet may have."""
-    takes_new: bool = False
-    """A new profile that is switched on would start as soon as it is saved."""
-    ended: tuple[float, str] | None = None
-    """When and why our engine last died."""
-
-    def name_of(self, key: str | None) -> str:
-        key = key or ""
-        return self.profiles[key].name if key in self.profiles else OWN_PROFILES.get(key, key)
 
 
 class Console:

@@ -1,22 +1,18 @@
-"""Edits profiles and settings as plain data, and writes them back with their comments and order."""
+"""Edits profiles and settings as plain data, and saves them unless someone else has meanwhile."""
 
 import os
 import re
 import shutil
 import tomllib
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
-from tomlkit.items import AoT, InlineTable
-
+from dispatcher_gui.app import saving
 from dispatcher_gui.app.office import Office
-from dispatcher_gui.connections.syscalls import sync_paths
+from dispatcher_gui.app.window.revising import revised
 from dispatcher_gui.engine.profiles import parse_profile, parse_settings, profile_files
 from dispatcher_gui.ledger import control, history
 from dispatcher_gui.model.bundled import RESOURCES
@@ -89,8 +85,15 @@ def profile_problems(office: Office, key: str, data: Mapping[str, Any]) -> Seque
     try:
         parse_profile(key, data, office.context)
     except InvalidError as error:
-        return error.problems
+        return [_at_its_key(problem) for problem in error.problems]
     return ()
+
+
+def _at_its_key(problem: Problem) -> Problem:
+    """A connector's own rules start their text with the key that they are about."""
+    named = re.fullmatch(r"([a-z_]+): (.*)", problem.message, re.DOTALL)
+    is_connectors = problem.where == ("source",) or problem.where[:-1] == ("targets",)
+    return Problem((*problem.where, named[1]), named[2]) if named and is_connectors else problem
 
 
 def settings_problems(data: Mapping[str, Any]) -> Sequence[Problem]:
@@ -106,19 +109,19 @@ def save(document: Document, text: str, overwrite: bool = False) -> Document:
     path = document.path
     if not overwrite and path.exists() and read(path).text != document.text:
         raise ChangedError(f"{path.name} was changed by someone else while you were editing it.")
-    final = path.resolve()
-    temporary = final.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
-        temporary.write_bytes(text.encode())
-        with suppress(FileNotFoundError):
-            shutil.copymode(final, temporary)
-        sync_paths([str(temporary)], [], local=True)
-        os.replace(temporary, final)
+        saving.save_text(text, path)
     except OSError as error:
         raise SetupError(f"{path.name} can't be saved: {explain(error)}.") from None
-    finally:
-        temporary.unlink(missing_ok=True)
     return read(path)
+
+
+def save_data(document: Document, data: Data, overwrite: bool) -> Document | ChangedError:
+    """A conflict is given back, since it calls for a question and not for a complaint."""
+    try:
+        return save(document, revised(document.text, data), overwrite)
+    except ChangedError as error:
+        return error
 
 
 def save_text(document: Document, text: str, problems_of: Callable[[Data], Sequence[Problem]]) -> Document:
@@ -142,78 +145,3 @@ def delete_profile(office: Office, key: str) -> Path:
     shutil.move(path, kept)
     office.ledger.db.write(lambda connection: control.forget_switch(connection, key))
     return kept
-
-
-def revised(text: str, data: Mapping[str, Any]) -> str:
-    """`text` changed as little as it takes to say `data`."""
-    old = tomllib.loads(text)
-    # tomlkit misplaces what is added near dotted keys, so those that change may have to be written afresh.
-    for kept in old, {key: value for key, value in old.items() if data.get(key) == value}, {}:
-        document = tomlkit.parse(text.replace("\r\n", "\n"))
-        with suppress(ValueError, TOMLKitError):
-            _merge(document, old, kept)
-            _merge(document, kept, data)
-            written = document.as_string()
-            if tomllib.loads(written) == data:
-                return written.replace("\n", "\r\n") if "\r\n" in text else written
-    raise SetupError("The change can't be written into the file as it is laid out. Edit it as text.")
-
-
-def _merge(table: Any, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
-    for key in [key for key in old if key not in new]:
-        del table[key]
-    for key, value in new.items():
-        before = old.get(key)
-        if value == before:
-            continue
-        if isinstance(value, dict) and value and isinstance(before, dict):
-            _merge(table[key], before, value)
-        elif before and isinstance(table[key], AoT) and _is_tables(value):
-            _merge_tables(table[key], [*before], value)
-        else:
-            table[key] = _item(value, inline=isinstance(table, InlineTable))
-
-
-def _merge_tables(tables: AoT, old: list[Data], new: Sequence[Data]) -> None:
-    """Each table keeps its comments when one before it is removed."""
-    for position, wanted in enumerate(new):
-        if position == len(old):
-            tables.append(_item(wanted))
-            old.append(wanted)
-            continue
-        rest = old[position:]
-        likeness = [sum(wanted.get(k) == v for k, v in each.items()) for each in rest]
-        spare = max(len(old) - len(new), 0)
-        best = rest.index(wanted) if wanted in rest else likeness.index(max(likeness[: spare + 1]))
-        for _ in range(best):
-            del tables[position], old[position]
-        _merge(tables[position], old[position], wanted)
-    for _ in old[len(new) :]:
-        del tables[len(new)]
-
-
-def _is_tables(value: Any) -> bool:
-    return bool(value) and isinstance(value, list) and all(isinstance(each, dict) for each in value)
-
-
-def _item(value: Any, inline: bool = False) -> Any:
-    if isinstance(value, str):
-        plain = value.replace("\n", "").isprintable()
-        if "\n" in value:
-            return tomlkit.string(value, multiline=plain and not inline and not value.startswith("\n"))
-        return tomlkit.string(value, literal=plain and "\\" in value and "'" not in value)
-    if isinstance(value, dict):
-        table = tomlkit.inline_table() if inline else tomlkit.table()
-        for key, each in value.items():
-            table[key] = _item(each, inline)
-        return table
-    if _is_tables(value) and not inline:
-        tables = tomlkit.aot()
-        for each in value:
-            tables.append(_item(each))
-        return tables
-    if isinstance(value, list):
-        array = tomlkit.array()
-        array.extend([_item(each, inline=True) for each in value])
-        return array
-    return value

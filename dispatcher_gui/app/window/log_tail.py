@@ -30,6 +30,7 @@ class LogTail:
         self._path = path
         self._identity = self._position = 0
         self._last = Line("", 0, "", "")
+        self._in_traceback = False
 
     def read(self) -> list[Line]:
         """What is new. After a flood, only its end, which is all that a capped view would keep."""
@@ -55,14 +56,21 @@ class LogTail:
         *whole, unfinished = data.split(b"\n")
         skipped, self._position = start > self._position, start + len(data) - len(unfinished)
         gap = [Line("", 0, "", f"… Earlier lines are in {self._path}")] if skipped else []
-        return gap + [self._parse(each) for each in whole[skipped:]]
+        return gap + [line for each in whole[skipped:] if (line := self._parse(each))]
 
-    def _parse(self, raw: bytes) -> Line:
+    def _parse(self, raw: bytes) -> Line | None:
+        """A traceback is for programmers, so one line stands for it."""
         text = raw[:_WIDEST].decode(errors="replace").rstrip() + (" …" if len(raw) > _WIDEST else "")
         if match := _LINE.fullmatch(text):
+            self._in_traceback = False
             self._last = Line(match[1], _LEVELS.get(match[2], 0), match[3] or "", match[4])
             return self._last
-        return Line("", self._last.level, self._last.profile, text.removeprefix("    "))
+        if self._in_traceback:
+            return None
+        text = text.removeprefix("    ")
+        self._in_traceback = text == "Traceback (most recent call last):"
+        shown = f"The technical details are in {self._path}" if self._in_traceback else text
+        return Line("", self._last.level, self._last.profile, shown)
 
 
 class _Appender(logging.Handler):

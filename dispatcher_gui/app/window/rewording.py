@@ -1,43 +1,76 @@
-"""Messages are written for those who edit files. The window says them in the words of its own forms."""
+"""Messages are written for those who edit files. The window says them in the words of its own forms.
+
+Only notation is translated, never sentences: a `key`, key = "value", under [table], and a command to run.
+"""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
 
+from pydantic import BaseModel
+
+from dispatcher_gui.app.window.connectors import kinds
 from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.model.settings import Settings
 
-_PHRASES = {
-    r"an? \S+ source needs `poll` or `cron`": "say when to look: give it a poll rate or a schedule",
-    r"set either `poll` or `cron`, not both": "give it a poll rate or a schedule, and leave the other blank",
-    r'set `password = "keyring:NAME"` instead': "press Set… beside Password instead",
-    r"Run: dispatcher secret set \S+": "Press Set… beside its field to store it.",
-    r"press Test in the profile, or run: dispatcher check --trust-host": "press Test, then Trust this server.",
-    r'set done_file = "(.*?)"': r"set “Marker file”, under More options, to \1",
-    r", or as \w+ under \[mail\] in settings\.toml": "",
-    r'set security = "none" under \[mail\]': "set Encryption to None under [mail]",
+_COMMANDS = {
+    "secret set": "press Set… beside its field",
+    "check --trust-host": "press Test in the profile",
 }
-
-
-@cache
-def _pages() -> dict[str, str]:
-    return {key: field.title or key for key, field in Settings.model_fields.items()}
+_COMMAND = re.compile(rf"(, or )?\b([Rr]un): dispatcher ({'|'.join(_COMMANDS)})\b.*")
+_TABLE = re.compile(r"(?:`(\w+)` )?under \[(\w+)\](?: in settings\.toml)?")
+_ASSIGNMENT = re.compile(r'(?<=[Ss]et )`?(\w+) = "([^"]*)"`?')
 
 
 def reworded(text: str, titles: Mapping[str, str] | None = None) -> str:
     """`titles` are those of the form that it is shown in, by key."""
+    own = titles or {}
 
-    def page(match: re.Match[str]) -> str:
-        return f"under {_pages()[match[1]]} in Settings" if match[1] in _pages() else match[0]
+    def title_of(key: str) -> str | None:
+        return own.get(key) or usual_titles().get(key)
 
     def field(match: re.Match[str]) -> str:
-        own = ProfileSettings.model_fields.get(match[1])
-        title = (titles or {}).get(match[1]) or (own and own.title)
-        return f"“{title}”" if title else match[0]
+        return f"“{title}”" if (title := title_of(match[1])) else match[0]
 
-    for phrase, plain in _PHRASES.items():
-        text = re.sub(phrase, plain, text)
-    text = re.sub(r"under \[(\w+)\](?: in settings\.toml)?", page, text)
-    for key in (key for key in titles or () if "_" in key):  # no such word is English
+    def assignment(match: re.Match[str]) -> str:
+        if not (title := title_of(match[1])):
+            return match[0]
+        return f"“{title}”" if match[2].startswith("keyring:") else f"“{title}” to “{match[2]}”"
+
+    text = _ASSIGNMENT.sub(assignment, _TABLE.sub(_page, _COMMAND.sub(_button, text)))
+    for key in (key for key in own if "_" in key):  # no such word is English
         text = re.sub(rf"(?<!\S){key}(?= )", f"`{key}`", text)
     return re.sub(r"`(\w+)`", field, text)
+
+
+def _button(match: re.Match[str]) -> str:
+    if match[1]:  # the other way is the window's
+        return "."
+    action = _COMMANDS[match[3]]
+    return f"{action[0].upper() if match[2] == 'Run' else action[0]}{action[1:]}."
+
+
+def _page(match: re.Match[str]) -> str:
+    key, table = match[1], Settings.model_fields.get(match[2])
+    if table is None:
+        return match[0]
+    title = _titles_of(table.annotation).get(key)
+    named = f"“{title}” " if title else f"`{key}` " if key else ""
+    return f"{named}under {table.title} in Settings"
+
+
+def _titles_of(model: object) -> dict[str, str]:
+    fields = model.model_fields if isinstance(model, type) and issubclass(model, BaseModel) else {}
+    return {key: field.title for key, field in fields.items() if field.title}
+
+
+@cache
+def usual_titles() -> dict[str, str]:
+    """Of the keys that have one title, whichever form they are in."""
+    connectors = (*kinds("sources").values(), *kinds("targets").values())
+    found = defaultdict(set)
+    for model in Settings, ProfileSettings, *(getattr(kind, "settings_model", None) for kind in connectors):
+        for key, title in _titles_of(model).items():
+            found[key].add(title)
+    return {key: titles.pop() for key, titles in found.items() if len(titles) == 1}

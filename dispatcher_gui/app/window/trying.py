@@ -29,8 +29,6 @@ from dispatcher_gui.model.packets import Item, Kind
 from dispatcher_gui.model.profiles import compile_pattern
 from dispatcher_gui.model.validation import InvalidError, Problem, validate
 from dispatcher_gui.sources.contract import Found, Look
-from dispatcher_gui.sources.folder import LocalSource
-from dispatcher_gui.sources.mailbox import MailboxSource
 from dispatcher_gui.sources.scanning.scanner import ScanningSource
 
 _SHOWN = 300
@@ -65,15 +63,6 @@ def _opened(office: Office, group: plugins.Group, table: Mapping[str, Any]) -> I
 def test(office: Office, group: plugins.Group, table: Mapping[str, Any], trust_host: bool = False) -> str:
     with _opened(office, group, table) as connector:
         return blank("\n".join([try_connection(connector, trust_host), *connector.advice()]))
-
-
-def lists_files(kind: type) -> bool:
-    """Whether it is a folder, here or on a server, or a mailbox."""
-    return issubclass(kind, ScanningSource | MailboxSource)
-
-
-def is_local(kind: type) -> bool:
-    return issubclass(kind, LocalSource)
 
 
 def survey(office: Office, profile: Mapping[str, Any]) -> Survey:

@@ -9,9 +9,11 @@ from PySide6.QtGui import QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QWidget
 
 from dispatcher_gui.app.window.log_tail import Line, LogTail
+from dispatcher_gui.app.window.rewording import reworded
 from dispatcher_gui.ui.kit import background
-from dispatcher_gui.ui.kit.parts import Combo, code_box, column, label, row, search_box, styled
+from dispatcher_gui.ui.kit.layouts import column, row
 from dispatcher_gui.ui.kit.theme import AMBER, RED
+from dispatcher_gui.ui.kit.widgets import Combo, code_box, label, search_box, styled
 from dispatcher_gui.ui.station import Station
 
 KEPT = 5000
@@ -99,4 +101,5 @@ class LogView(QWidget):
             return f"{'':21}{line.text}"
         name = self._station.snapshot.name_of(line.profile)
         named = f"{name}: " if name and not line.text.startswith(name) else ""
-        return f"{line.time}  {('', 'Warning  ', 'Error  ')[line.level]}{named}{line.text}"
+        text = reworded(line.text) if line.level else line.text
+        return f"{line.time}  {('', 'Warning  ', 'Error  ')[line.level]}{named}{text}"

@@ -9,8 +9,9 @@ from dispatcher_gui.app.window.rewording import reworded
 from dispatcher_gui.ledger import notifications
 from dispatcher_gui.ledger.notifications import Notification
 from dispatcher_gui.ui.kit import background, words
-from dispatcher_gui.ui.kit.parts import Remark, button, clipped, column, icon_button, label, row
+from dispatcher_gui.ui.kit.layouts import column, row
 from dispatcher_gui.ui.kit.table import Cell, Table
+from dispatcher_gui.ui.kit.widgets import Remark, button, clipped, icon_button, label
 from dispatcher_gui.ui.station import Station
 
 _PAGE = 100

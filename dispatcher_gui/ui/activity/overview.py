@@ -12,9 +12,10 @@ from dispatcher_gui.ledger.trends import Destination, Period
 from dispatcher_gui.model.packets import State
 from dispatcher_gui.ui.activity.chart import Chart
 from dispatcher_gui.ui.kit import background, words
-from dispatcher_gui.ui.kit.parts import Combo, boxed, column, label, named, row, styled
+from dispatcher_gui.ui.kit.layouts import boxed, column, row
 from dispatcher_gui.ui.kit.table import Cell, Table
 from dispatcher_gui.ui.kit.theme import BLUE, RED
+from dispatcher_gui.ui.kit.widgets import Combo, label, named, styled
 from dispatcher_gui.ui.station import Station
 
 _FIGURES = {

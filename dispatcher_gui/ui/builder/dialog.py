@@ -22,20 +22,9 @@ from dispatcher_gui.ui.builder.tree import PartsTree
 from dispatcher_gui.ui.forms.form import Form
 from dispatcher_gui.ui.kit import background, dialogs, words
 from dispatcher_gui.ui.kit.dialogs import Dialog
-from dispatcher_gui.ui.kit.parts import (
-    Remark,
-    boxed,
-    button,
-    code_box,
-    column,
-    discard,
-    icon_button,
-    label,
-    retab,
-    row,
-    scrolling,
-    split,
-)
+from dispatcher_gui.ui.kit.layouts import boxed, column, discard, retab, row, scrolling, split
+from dispatcher_gui.ui.kit.picker import pick
+from dispatcher_gui.ui.kit.widgets import Remark, button, code_box, icon_button, label
 from dispatcher_gui.ui.outputs.preview import PreviewDialog
 from dispatcher_gui.ui.station import Station
 
@@ -184,7 +173,7 @@ class PacketBuilderDialog(Dialog):
             )
 
         def choose() -> None:
-            dialogs.pick(self, "Open a task packet", chosen, self._station.home.root)
+            pick(self, "Open a task packet", chosen, self._station.home.root)
 
         if self.is_edited():
             dialogs.ask(
@@ -217,7 +206,7 @@ class PacketBuilderDialog(Dialog):
 
             background.run(self, save, lambda _: saved(path), self._complain)
 
-        dialogs.pick(self, "Save the task packet", chosen, self._path or Path.home() / "packet.xml", "save")
+        pick(self, "Save the task packet", chosen, self._path or Path.home() / "packet.xml", "save")
 
     def _preview(self) -> None:
         file, path = self._file, self._path

@@ -1,6 +1,7 @@
 """The editors of single values. Each gives what the TOML file is to say, or None to leave the key out."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,14 @@ from PySide6.QtWidgets import QCheckBox, QLayout, QLineEdit, QPlainTextEdit, QWi
 from dispatcher_gui.model.units import format_duration, format_size
 from dispatcher_gui.model.validation import Where
 from dispatcher_gui.ui.forms.shapes import Field
-from dispatcher_gui.ui.forms.template import edit_template
-from dispatcher_gui.ui.kit import dialogs
-from dispatcher_gui.ui.kit.parts import Combo, Remark, button, named, row, styled
+from dispatcher_gui.ui.forms.text_files import edit_template
+from dispatcher_gui.ui.kit.layouts import row
+from dispatcher_gui.ui.kit.picker import Mode, pick
+from dispatcher_gui.ui.kit.widgets import Combo, Remark, button, named, styled
 from dispatcher_gui.ui.station import Station
 
+LABELS, INNER_LABELS = 140, 110
+"""The width of every form's labels, so that the fields of neighbouring forms line up."""
 _CAPITALS = {"starttls", "tls", "ssl", "pdf", "css", "json", "xml", "html", "ntlm", "pcl"}
 _SPELLINGS = {"oauth2": "OAuth2", "xpath": "XPath", "jmespath": "JMESPath", "ps": "PostScript"}
 _IF_EXISTS = {
@@ -70,6 +74,9 @@ class Editor(QWidget):
 
     def mark(self, wrong: bool) -> None:
         styled(self.input, wrong or None, "wrong")
+
+
+EditorFor = Callable[[Field, Station], Editor]
 
 
 def typed(text: str, numeric: bool) -> Any:
@@ -134,9 +141,9 @@ class LineEditor(Editor):
         def chosen(path: Path) -> None:
             self.enter(path.relative_to(base).as_posix() if base in path.parents else str(path))
 
-        # Never the field's own path: a picker that opens on a dead share would hang the window.
-        mode = "folder" if widget == "folder" else "name" if self.field.key == "path" else "file"
-        dialogs.pick(self, f"Choose: {self.field.title}", chosen, base, mode)
+        # Never the field's own path: the system's picker may hang on a dead share.
+        mode: Mode = "folder" if widget == "folder" else "name" if self.field.key == "path" else "file"
+        pick(self, f"Choose: {self.field.title}", chosen, base, mode)
 
 
 class LinesEditor(Editor):

@@ -1,4 +1,4 @@
-"""A form for any settings model, and the editors that are made of other editors."""
+"""A form for any settings model, with the editor that each of its keys calls for."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,41 +9,37 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QToolButton, QWidget
 
 from dispatcher_gui.app.window.rewording import reworded
 from dispatcher_gui.model.validation import Problem, Where
-from dispatcher_gui.ui.forms.editors import ChoiceEditor, Editor, FlagEditor, LineEditor, LinesEditor
+from dispatcher_gui.ui.forms.editors import (
+    INNER_LABELS,
+    LABELS,
+    ChoiceEditor,
+    Editor,
+    FlagEditor,
+    LineEditor,
+    LinesEditor,
+)
+from dispatcher_gui.ui.forms.either import EitherEditor
+from dispatcher_gui.ui.forms.rows import RowsEditor
 from dispatcher_gui.ui.forms.schedule import ScheduleEditor
 from dispatcher_gui.ui.forms.secret import ReferencesEditor, SecretEditor
-from dispatcher_gui.ui.forms.shapes import Field, Shape, fields_of
+from dispatcher_gui.ui.forms.shapes import Field, fields_of
 from dispatcher_gui.ui.forms.suggestions import BY_LABEL
 from dispatcher_gui.ui.kit import words
-from dispatcher_gui.ui.kit.parts import (
-    Combo,
-    Remark,
-    boxed,
-    button,
-    column,
-    discard,
-    icon_button,
-    label,
-    named,
-    retab,
-    row,
-    styled,
-)
+from dispatcher_gui.ui.kit.layouts import boxed, column, retab, row
 from dispatcher_gui.ui.kit.theme import icon
+from dispatcher_gui.ui.kit.widgets import Remark, label, named, styled
 from dispatcher_gui.ui.station import Station
-
-LABELS = 140
-"""The width of every form's labels, so that the fields of neighbouring forms line up."""
-_INNER_LABELS = 110
 
 
 def editor_for(field: Field, station: Station) -> Editor:
     shape = field.shape
     kind: type[Editor] = LineEditor
+    if shape.kind == "either":
+        return EitherEditor(field, station, editor_for)
+    if shape.kind == "map" or (shape.kind == "list" and not shape.parts[0].fits_a_line):
+        return RowsEditor(field, station, editor_for)
     if shape.kind == "list" and "keyring:" in field.help:
         kind = ReferencesEditor
-    elif shape.kind == "list":
-        kind = LinesEditor if shape.parts[0].is_plain and shape.parts[0].widget != "secret" else RowsEditor
     elif shape.kind in _BY_KIND:
         kind = _BY_KIND[shape.kind]
     elif shape.widget in _BY_WIDGET:
@@ -150,9 +146,6 @@ class Form(QWidget):
         return [problem for problem in problems if not self.place(problem.where, problem.message)]
 
     def place(self, where: Where, message: str) -> bool:
-        if not where and ": " in message:  # a connector's own rules name their key in the text
-            key, message = message.split(": ", 1)
-            where = (key,)
         if where and where[0] in self._rare:
             self._fold.setChecked(True)
         line = self._lines.get(str(where[0])) if where else None
@@ -169,7 +162,7 @@ def form_of(model: Any, station: Station, without: Collection[str] = (), labels:
 class SectionEditor(Editor):
     def __init__(self, field: Field, station: Station) -> None:
         super().__init__(field, station)
-        self.form, self._used = form_of(field.shape.model, station, labels=_INNER_LABELS), QCheckBox("Use")
+        self.form, self._used = form_of(field.shape.model, station, labels=INNER_LABELS), QCheckBox("Use")
         self.form.edited.connect(self.edited)
         self._used.toggled.connect(self.form.setVisible)
         self._used.clicked.connect(lambda: self.edited.emit())
@@ -194,162 +187,11 @@ class SectionEditor(Editor):
         self.form.show_problems(())
 
 
-@dataclass
-class _Row:
-    box: QWidget
-    name: Editor | None
-    editor: Editor
-    value: Any
-
-
-class RowsEditor(Editor):
-    """A table of names and values, or a list of things too large for a line."""
-
-    def __init__(self, field: Field, station: Station) -> None:
-        super().__init__(field, station)
-        self.rows: list[_Row] = []
-        self._list = column(gap=6)
-        add = named(button("Add", self._add_blank, "new"), f"Add to {field.title}")
-        self.hold(add, column(self._list, row(add, None), gap=6))
-
-    def _add_blank(self) -> None:
-        added = self._add(None, None)
-        retab(self)
-        (added.name or added.editor).input.setFocus()
-
-    def _add(self, key: str | None, value: Any) -> _Row:
-        field, parts = self.field, self.field.shape.parts
-        editor = editor_for(Field(field.key, f"{field.title}: value", parts[-1]), self.station)
-        name = editor_for(Field("", f"{field.title}: name", parts[0]), self.station) if parts[1:] else None
-        for each, hint in zip((name, editor), _ROW_HINTS.get(field.key, ("Name", "Value")), strict=True):
-            if isinstance(each, LineEditor):
-                each.line.setPlaceholderText(hint)
-        remove = icon_button(f"Remove from {field.title}", lambda: self._remove(made), "close")
-        if parts[-1].kind != "section":
-            box = boxed(row(*filter(None, (name, editor)), remove, gap=6))
-        elif name:
-            caption = label("Name", "strong")
-            caption.setFixedWidth(_INNER_LABELS)
-            box = boxed(column(row(caption, name, remove, gap=12), editor, margin=10), "card")
-        else:
-            box = boxed(row(editor, column(remove, None), margin=10, grow=editor), "card")
-        made = _Row(box, name, editor, value)
-        editor.set(value)
-        editor.edited.connect(lambda: self._take(made))
-        if name:
-            name.set(key)
-            name.edited.connect(self.edited)
-        self.rows.append(made)
-        self._list.addWidget(box)
-        return made
-
-    def _take(self, edited: _Row) -> None:
-        edited.value = edited.editor.get()
-        self.edited.emit()
-
-    def _remove(self, gone: _Row) -> None:
-        self.rows.remove(gone)
-        discard(gone.box)
-        self.edited.emit()
-
-    def set(self, value: Any) -> None:
-        while self.rows:
-            discard(self.rows.pop().box)
-        if isinstance(value, dict):
-            for key, each in value.items():
-                self._add(key, each)
-        elif value:
-            for each in value if isinstance(value, list) else [value]:
-                self._add(None, each)
-
-    def get(self) -> Any:
-        if self.field.shape.kind == "list":
-            return [each.value for each in self.rows if each.value is not None] or None
-        kind = self.field.shape.parts[1].kind
-        blank: Any = {} if kind == "section" else [] if kind == "list" else ""
-        pairs = [(each.name and each.name.get(), each.value) for each in self.rows]
-        return {str(k or ""): blank if v is None else v for k, v in pairs if k or v is not None} or None
-
-    def place(self, where: Where, message: str) -> bool:
-        for position, each in enumerate(self.rows):
-            if where and where[0] == (each.name.get() if each.name else position):
-                return each.editor.place(where[1:], message)
-        return False
-
-    def clear_problems(self) -> None:
-        for each in self.rows:
-            each.editor.clear_problems()
-
-
-class EitherEditor(Editor):
-    def __init__(self, field: Field, station: Station) -> None:
-        super().__init__(field, station)
-        parts = field.shape.parts
-        self.editors = [editor_for(replace(field, shape=part, default=None), station) for part in parts]
-        self._kind = Combo(f"{field.title}: kind", [(_in_words(part), n) for n, part in enumerate(parts)], 18)
-        self._kind.currentIndexChanged.connect(self._show)
-        self._kind.activated.connect(lambda: self.edited.emit())
-        for editor in self.editors:
-            editor.edited.connect(self.edited)
-        self.hold(self._kind, column(row(self._kind, None), *self.editors, gap=6))
-
-    def _show(self, chosen: int) -> None:
-        for number, editor in enumerate(self.editors):
-            editor.setVisible(number == chosen)
-
-    def set(self, value: Any) -> None:
-        fitting = [fits(part, value) for part in self.field.shape.parts]
-        chosen = fitting.index(True) if any(fitting) else 0
-        for number, editor in enumerate(self.editors):
-            editor.set(value if number == chosen else None)
-        self._kind.choose(chosen)
-        self._show(chosen)
-
-    def get(self) -> Any:
-        return self.editors[self._kind.value].get()
-
-    def place(self, where: Where, message: str) -> bool:
-        """Each alternative complains, under its own name. Only the chosen one is heard."""
-        chosen = self.editors[self._kind.value]
-        if len(where) > 1 and chosen.place(where[1:], message):
-            return True
-        return (
-            bool(where) and isinstance(chosen, SectionEditor) and message.startswith("this must be a valid")
-        )
-
-    def clear_problems(self) -> None:
-        for editor in self.editors:
-            editor.clear_problems()
-
-
-def fits(shape: Shape, value: Any) -> bool:
-    if shape.model:
-        return isinstance(value, dict) and {*value} <= {field.key for field in fields_of(shape.model)}
-    if shape.kind == "list" and isinstance(value, list):
-        return all(fits(shape.parts[0], each) for each in value)
-    return (
-        isinstance(value, dict)
-        if shape.kind == "map"
-        else shape.is_plain and not isinstance(value, list | dict)
-    )
-
-
-def _in_words(shape: Shape) -> str:
-    if shape.model:
-        return shape.model.model_config.get("title") or " and ".join(
-            f.title for f in fields_of(shape.model)[:2]
-        )
-    if shape.kind == "list":
-        return "A list" if shape.parts[0].is_plain else "A list of records"
-    return "Names and values" if shape.kind == "map" else "One value"
-
-
 _BY_KIND: dict[str, type[Editor]] = {
     "flag": FlagEditor,
     "choice": ChoiceEditor,
-    "map": RowsEditor,
+    "list": LinesEditor,
     "section": SectionEditor,
-    "either": EitherEditor,
 }
 _BY_WIDGET: dict[str | None, type[Editor]] = {
     "secret": SecretEditor,
@@ -357,8 +199,4 @@ _BY_WIDGET: dict[str | None, type[Editor]] = {
     "multiline": LinesEditor,
     "data_type": ChoiceEditor,
     "profile": ChoiceEditor,
-}
-_ROW_HINTS = {
-    "shares": ("As packets write it, such as //server/exchange", ""),
-    "printers": ("Name", "ipp://printer.example.com/ipp/print"),
 }

@@ -13,7 +13,8 @@ from dispatcher_gui.ui.forms.editors import Editor
 from dispatcher_gui.ui.forms.shapes import Field
 from dispatcher_gui.ui.kit import background, words
 from dispatcher_gui.ui.kit.dialogs import Dialog
-from dispatcher_gui.ui.kit.parts import Combo, Remark, boxed, button, column, label, named, row
+from dispatcher_gui.ui.kit.layouts import boxed, column, row
+from dispatcher_gui.ui.kit.widgets import Combo, Remark, button, label, named
 from dispatcher_gui.ui.station import Station
 
 _OFTEN = [("Once a day", "once"), ("Every few minutes", "minutes"), ("Every few hours", "hours")]

@@ -12,7 +12,8 @@ from dispatcher_gui.ui.forms.editors import Editor, LinesEditor
 from dispatcher_gui.ui.forms.shapes import Field
 from dispatcher_gui.ui.kit import background
 from dispatcher_gui.ui.kit.dialogs import Dialog
-from dispatcher_gui.ui.kit.parts import Combo, Remark, button, label, named, row
+from dispatcher_gui.ui.kit.layouts import row
+from dispatcher_gui.ui.kit.widgets import Combo, Remark, button, label, named
 from dispatcher_gui.ui.station import Station
 
 _KEPT = {

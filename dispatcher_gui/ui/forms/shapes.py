@@ -32,6 +32,10 @@ class Shape:
     def is_plain(self) -> bool:
         return self.kind in ("text", "number", "choice")
 
+    @property
+    def fits_a_line(self) -> bool:
+        return self.is_plain and self.widget != "secret"
+
 
 @dataclass(frozen=True)
 class Field:

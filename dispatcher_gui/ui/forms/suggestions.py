@@ -9,7 +9,7 @@ from dispatcher_gui.app.window import trying
 from dispatcher_gui.ui.forms.editors import LineEditor
 from dispatcher_gui.ui.forms.shapes import Field
 from dispatcher_gui.ui.kit import background
-from dispatcher_gui.ui.kit.parts import button, named
+from dispatcher_gui.ui.kit.widgets import button, named
 from dispatcher_gui.ui.station import Station
 
 

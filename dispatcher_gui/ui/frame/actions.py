@@ -5,7 +5,7 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolButton, QWidget
 
 from dispatcher_gui.ui.kit import theme
-from dispatcher_gui.ui.kit.parts import named, styled
+from dispatcher_gui.ui.kit.widgets import named, styled
 
 TABS = ("Profile Setup", "Source Setup", "Target Setup", "Packets", "Overview", "Notifications")
 

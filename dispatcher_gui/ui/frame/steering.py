@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QLabel
 
 from dispatcher_gui.app.window import trying
-from dispatcher_gui.app.window.console import Snapshot
+from dispatcher_gui.app.window.snapshot import Snapshot
 from dispatcher_gui.engine.profiles import Profile
 from dispatcher_gui.model.packets import State
 from dispatcher_gui.ui.frame.actions import Actions

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QMenu, QSystemTrayIcon, QWidget
 from dispatcher_gui.ui.frame.actions import Actions
 from dispatcher_gui.ui.frame.steering import status_of
 from dispatcher_gui.ui.kit import theme
-from dispatcher_gui.ui.kit.parts import clipped
+from dispatcher_gui.ui.kit.widgets import clipped
 from dispatcher_gui.ui.station import Station
 
 _PAUSE = 20

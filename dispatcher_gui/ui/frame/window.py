@@ -11,10 +11,12 @@ from dispatcher_gui.model.home import Home
 from dispatcher_gui.ui.frame import memory
 from dispatcher_gui.ui.frame.actions import Actions
 from dispatcher_gui.ui.kit import background, dialogs, theme
-from dispatcher_gui.ui.kit.parts import boxed, button, column, label, row
+from dispatcher_gui.ui.kit.layouts import boxed, column, row
+from dispatcher_gui.ui.kit.widgets import button, label
 
 if TYPE_CHECKING:
-    from dispatcher_gui.app.window.console import Console, Snapshot
+    from dispatcher_gui.app.window.console import Console
+    from dispatcher_gui.app.window.snapshot import Snapshot
     from dispatcher_gui.ui.frame.tray import Tray
     from dispatcher_gui.ui.frame.workspace import Workspace
 
@@ -100,7 +102,7 @@ class MainWindow(QMainWindow):
 
     def _mend_settings(self) -> None:
         from dispatcher_gui.app.window import editing
-        from dispatcher_gui.ui.profiles.profile_tab import edit_as_text
+        from dispatcher_gui.ui.forms.text_files import edit_as_text
 
         background.run(
             self,

@@ -9,7 +9,9 @@ from PySide6.QtWidgets import QLabel, QStackedWidget, QTabWidget, QWidget
 from dispatcher_gui.app.preview import Preview
 from dispatcher_gui.app.rehearsal import Rehearsal
 from dispatcher_gui.app.window import editing, trying
+from dispatcher_gui.app.window.connectors import needs_timing
 from dispatcher_gui.app.window.editing import Data
+from dispatcher_gui.app.window.rewording import usual_titles
 from dispatcher_gui.model.packets import State
 from dispatcher_gui.ui.activity.log_view import LogView
 from dispatcher_gui.ui.activity.notifications import NotificationsTab
@@ -19,23 +21,12 @@ from dispatcher_gui.ui.forms.editors import data_types
 from dispatcher_gui.ui.frame.actions import TABS, Actions
 from dispatcher_gui.ui.frame.steering import Steering
 from dispatcher_gui.ui.kit import dialogs, words
-from dispatcher_gui.ui.kit.parts import (
-    Remark,
-    boxed,
-    button,
-    column,
-    label,
-    named,
-    retab,
-    scroll_to_problem,
-    split,
-)
+from dispatcher_gui.ui.kit.layouts import boxed, column, retab, scroll_to_problem, split
+from dispatcher_gui.ui.kit.widgets import Remark, button, label, named
 from dispatcher_gui.ui.outputs.preview import PreviewDialog
 from dispatcher_gui.ui.packets.catalog import CatalogDialog
 from dispatcher_gui.ui.packets.tab import PacketsTab
-from dispatcher_gui.ui.profiles.connector import kinds
 from dispatcher_gui.ui.profiles.drafts import Drafts
-from dispatcher_gui.ui.profiles.matches import needs_timing
 from dispatcher_gui.ui.profiles.profile_dialog import ProfileDialog
 from dispatcher_gui.ui.profiles.profile_list import ProfileList
 from dispatcher_gui.ui.profiles.profile_tab import ProfileTab
@@ -199,5 +190,4 @@ class Workspace(QWidget):
 def warm_up() -> None:
     """Imports what the forms will ask for. It touches no widget."""
     data_types()
-    for group in "sources", "targets":
-        kinds(group)
+    usual_titles()

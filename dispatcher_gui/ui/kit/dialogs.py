@@ -1,26 +1,17 @@
-"""Questions and pickers. None blocks: each calls back, so no event loop ever runs inside another."""
+"""Dialogs and questions. None blocks: each calls back, so no event loop ever runs inside another."""
 
-import sys
 from collections.abc import Callable, Mapping
-from functools import cache
-from pathlib import Path
 
-from PySide6.QtCore import QFileInfo, Qt
-from PySide6.QtGui import QIcon
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
-    QFileDialog,
-    QFileIconProvider,
-    QHeaderView,
     QPushButton,
-    QToolButton,
-    QTreeView,
     QWidget,
 )
 
-from dispatcher_gui.ui.kit.parts import Part, Remark, boxed, button, code_box, column, label, retab, row
-from dispatcher_gui.ui.kit.theme import icon
+from dispatcher_gui.ui.kit.layouts import Part, boxed, column, retab, row
+from dispatcher_gui.ui.kit.widgets import Remark, button, code_box, label
 
 Call = Callable[[], object]
 
@@ -86,66 +77,6 @@ def ask(
 
 def tell(parent: QWidget | None, news: str, more: str) -> Dialog:
     return ask(parent, news, more, {}, leave="Close")
-
-
-class _PlainIcons(QFileIconProvider):
-    """Qt's own looks inside files to tell their types. Closing the ledger's file would drop SQLite's locks."""
-
-    def icon(self, info: QFileInfo | QFileIconProvider.IconType) -> QIcon:
-        if isinstance(info, QFileInfo):
-            info = self.IconType.Folder if info.isDir() else self.IconType.File
-        return super().icon(info)
-
-    def type(self, info: QFileInfo) -> str:
-        return "Folder" if info.isDir() else info.suffix().upper()
-
-
-_plain_icons = cache(_PlainIcons)
-
-
-def _dress(dialog: QFileDialog) -> None:
-    """Qt's own arrows are black in the dark too, and its columns cut their text."""
-    for name, picture in ("backButton", "left"), ("forwardButton", "right"), ("toParentButton", "up"):
-        for arrow in dialog.findChildren(QToolButton, name):
-            arrow.setIcon(icon(picture))
-    for view in dialog.findChildren(QTreeView):
-        view.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        view.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-
-
-def pick(
-    parent: QWidget, title: str, chosen: Callable[[Path], object], start: Path | str = "", mode: str = "file"
-) -> None:
-    """`mode` is file, folder, save, or name for a file that needn't be there yet."""
-    dialog = QFileDialog(parent.window(), title, str(start))
-    if sys.platform == "linux":  # the desktop's picker may run in this process, and look inside files too
-        dialog.setOption(QFileDialog.Option.DontUseNativeDialog)
-        dialog.setIconProvider(_plain_icons())
-        _dress(dialog)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    if mode == "save":
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    elif mode == "name":
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
-        dialog.setLabelText(QFileDialog.DialogLabel.Accept, "Choose")
-    elif mode == "folder":
-        dialog.setFileMode(QFileDialog.FileMode.Directory)
-        dialog.setOption(QFileDialog.Option.ShowDirsOnly)
-    else:
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-    dialog.resize(760, 480)
-
-    def picked(path: str) -> None:
-        if Path(path).name.startswith("ledger.db"):
-            tell(
-                parent, "That is Dispatcher's own record", "Opening it could damage it. Choose another file."
-            )
-        else:
-            chosen(Path(path))
-
-    dialog.fileSelected.connect(picked)
-    dialog.open()
 
 
 class TextDialog(Dialog):

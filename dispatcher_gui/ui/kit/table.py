@@ -7,8 +7,9 @@ from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
 
-from dispatcher_gui.ui.kit.parts import clipped, column, label, tip
+from dispatcher_gui.ui.kit.layouts import column
 from dispatcher_gui.ui.kit.theme import icon
+from dispatcher_gui.ui.kit.widgets import clipped, label, tip
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter

@@ -11,10 +11,12 @@ from dispatcher_gui.app.preview import Preview, Sending
 from dispatcher_gui.app.rehearsal import Rehearsal, rehearsing
 from dispatcher_gui.app.window.rewording import reworded
 from dispatcher_gui.model.files import File
-from dispatcher_gui.ui.kit import background, dialogs, words
+from dispatcher_gui.ui.kit import background, words
 from dispatcher_gui.ui.kit.dialogs import Dialog
-from dispatcher_gui.ui.kit.parts import Remark, boxed, button, column, label, row, split
+from dispatcher_gui.ui.kit.layouts import boxed, column, row, split
+from dispatcher_gui.ui.kit.picker import pick
 from dispatcher_gui.ui.kit.table import Cell, Table
+from dispatcher_gui.ui.kit.widgets import Remark, button, label
 from dispatcher_gui.ui.outputs.viewer import Viewer, open_outside, save_file
 from dispatcher_gui.ui.station import Station
 
@@ -59,7 +61,7 @@ class PreviewDialog(Dialog):
         return self._file
 
     def _choose(self) -> None:
-        dialogs.pick(self, "Choose a file to preview", self._run, self._station.home.root)
+        pick(self, "Choose a file to preview", self._run, self._station.home.root)
 
     def _run(self, path: Path | None) -> None:
         rehearsals, rehearse, station = self._rehearsals, self._rehearse, self._station

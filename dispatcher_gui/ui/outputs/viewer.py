@@ -16,9 +16,11 @@ from dispatcher_gui.model.files import File, split_name
 from dispatcher_gui.model.names import fit, for_windows, one_name
 from dispatcher_gui.ui.kit import background, dialogs
 from dispatcher_gui.ui.kit.dialogs import Dialog
-from dispatcher_gui.ui.kit.parts import Remark, code_box, column, discard, named, scrolling
+from dispatcher_gui.ui.kit.layouts import column, discard, scrolling
+from dispatcher_gui.ui.kit.picker import pick
 from dispatcher_gui.ui.kit.table import Table
 from dispatcher_gui.ui.kit.theme import GREY
+from dispatcher_gui.ui.kit.widgets import Remark, code_box, named
 from dispatcher_gui.ui.station import Station
 
 Load = Callable[[], File]
@@ -125,7 +127,7 @@ def save_file(parent: QWidget, name: str, load: Load) -> None:
             failed=lambda why: dialogs.tell(parent, "It wasn't saved", why),
         )
 
-    dialogs.pick(parent, "Save a copy", chosen, Path.home() / one_name(name), "save")
+    pick(parent, "Save a copy", chosen, Path.home() / one_name(name), "save")
 
 
 def open_outside(parent: QWidget, station: Station, load: Load) -> None:

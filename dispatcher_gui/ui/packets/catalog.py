@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
-from dispatcher_gui.ui.kit import background, dialogs, words
+from dispatcher_gui.ui.kit import background, words
 from dispatcher_gui.ui.kit.dialogs import Dialog
-from dispatcher_gui.ui.kit.parts import button, label, row, search_box
+from dispatcher_gui.ui.kit.layouts import row
+from dispatcher_gui.ui.kit.picker import pick
 from dispatcher_gui.ui.kit.table import Table
+from dispatcher_gui.ui.kit.widgets import button, label, search_box
 from dispatcher_gui.ui.station import Station
 
 if TYPE_CHECKING:
@@ -28,9 +30,7 @@ class CatalogDialog(Dialog):
             "Packages", [("Package", 18), ("Family", 20), ("Holds it as", 0), ("SHA-256", 10)]
         )
         self._count = label("", "muted", wrap=True)
-        choose = button(
-            "Choose a file…", lambda: dialogs.pick(self, "Choose a file to look for", self._look_for)
-        )
+        choose = button("Choose a file…", lambda: pick(self, "Choose a file to look for", self._look_for))
         self.add_button("Close", self.reject)
         question, asking = label("Which packages hold this file?", "title"), row(self._box, choose)
         self.lay_out(question, asking, self._table, self._count, grow=self._table)

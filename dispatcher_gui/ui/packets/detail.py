@@ -14,9 +14,11 @@ from dispatcher_gui.model.files import File
 from dispatcher_gui.model.packets import Kind, State
 from dispatcher_gui.ui.kit import background, dialogs, words
 from dispatcher_gui.ui.kit.dialogs import TextDialog
-from dispatcher_gui.ui.kit.parts import Part, boxed, button, clipped, column, label, named, row, scrolling
+from dispatcher_gui.ui.kit.layouts import Part, boxed, column, row, scrolling
+from dispatcher_gui.ui.kit.picker import pick
 from dispatcher_gui.ui.kit.table import Table
 from dispatcher_gui.ui.kit.theme import icon
+from dispatcher_gui.ui.kit.widgets import button, clipped, label, named
 from dispatcher_gui.ui.outputs.viewer import open_file, save_file
 from dispatcher_gui.ui.station import Station
 
@@ -159,7 +161,7 @@ class DetailPane(QStackedWidget):
 
             self._station.do("The file wasn't replaced", work)
 
-        dialogs.pick(self, "Choose the corrected file", chosen)
+        pick(self, "Choose the corrected file", chosen)
 
     def _edit_xml(self, detail: Detail) -> None:
         id, station = detail.summary.id, self._station

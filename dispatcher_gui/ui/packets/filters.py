@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QDateEdit, QWidget
 from dispatcher_gui.ledger.history import Filter
 from dispatcher_gui.model.packets import OWN_PROFILES, UNFINISHED, State
 from dispatcher_gui.ui.kit import background
-from dispatcher_gui.ui.kit.parts import Combo, boxed, label, named, row, search_box
+from dispatcher_gui.ui.kit.layouts import boxed, row
+from dispatcher_gui.ui.kit.widgets import Combo, label, named, search_box
 from dispatcher_gui.ui.station import Station
 
 _ERRORS_FIRST = "errors first"

@@ -12,8 +12,9 @@ from dispatcher_gui.app.window.browsing import Listing
 from dispatcher_gui.ledger.history import Order, Summary
 from dispatcher_gui.model.packets import State
 from dispatcher_gui.ui.kit import background, dialogs, words
-from dispatcher_gui.ui.kit.parts import boxed, button, column, icon_button, label, row, split
+from dispatcher_gui.ui.kit.layouts import boxed, column, row, split
 from dispatcher_gui.ui.kit.table import Cell, Table
+from dispatcher_gui.ui.kit.widgets import button, icon_button, label
 from dispatcher_gui.ui.packets.detail import DetailPane
 from dispatcher_gui.ui.packets.filters import Filters
 from dispatcher_gui.ui.station import Station

@@ -1,41 +1,25 @@
 """A source or a target: the combo box of its types, the form of the chosen one, and Test."""
 
 import inspect
-from functools import cache
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from dispatcher_gui.app.window import trying
+from dispatcher_gui.app.window.connectors import kinds, title_of
 from dispatcher_gui.app.window.rewording import reworded
-from dispatcher_gui.engine.profiles import connector_types
 from dispatcher_gui.model import plugins
-from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.validation import Problem
-from dispatcher_gui.ui.forms.form import LABELS, Form, form_of
+from dispatcher_gui.ui.forms.editors import LABELS
+from dispatcher_gui.ui.forms.form import Form, form_of
 from dispatcher_gui.ui.forms.shapes import fields_of
 from dispatcher_gui.ui.kit import background, dialogs, words
-from dispatcher_gui.ui.kit.parts import Combo, Remark, button, column, discard, label, retab, row
+from dispatcher_gui.ui.kit.layouts import column, discard, retab, row
+from dispatcher_gui.ui.kit.widgets import Combo, Remark, button, label
 from dispatcher_gui.ui.station import Station
 
 _KEPT_ON_SWAP = ("name", "convert", "template", "filename", "when", "date_format")
-
-
-@cache
-def kinds(group: plugins.Group) -> dict[str, Any]:
-    """Each type's class, or the error of one that can't be loaded. The first call imports them all."""
-    found: dict[str, Any] = {}
-    for name in connector_types(group):
-        try:
-            found[name] = plugins.load(group, name)
-        except SetupError as error:
-            found[name] = error
-    return {name: kind for name, kind in found.items() if getattr(kind, "for_profiles", True)}
-
-
-def title_of(group: plugins.Group, name: str) -> str:
-    return str(getattr(kinds(group).get(name), "title", name))
 
 
 class ConnectorPanel(QWidget):

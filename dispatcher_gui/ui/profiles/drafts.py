@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from dispatcher_gui.app.window import editing, trying
 from dispatcher_gui.app.window.editing import ChangedError, Data, Document
 from dispatcher_gui.engine.profiles import parse_profile
-from dispatcher_gui.model.validation import Problem
+from dispatcher_gui.model.validation import Problem, Where
 from dispatcher_gui.ui.kit import background, dialogs, words
 from dispatcher_gui.ui.station import Station
 
@@ -39,12 +39,20 @@ class Draft:
         return [
             Problem(problem.where[len(place) :], problem.message)
             for problem in self.problems
-            if problem.where[: len(place)] == place and (self.checked or not _is_omission(problem))
+            if problem.where[: len(place)] == place and (self.checked or self._is_filled(problem.where))
         ]
 
-
-def _is_omission(problem: Problem) -> bool:
-    return any(words in problem.message for words in ("this is required.", "at least one", "needs `poll`"))
+    def _is_filled(self, where: Where) -> bool:
+        value: Any = self.data
+        try:
+            for step in where:
+                value = value[step]
+        except LookupError:
+            # Below the keys of a connector, a step may be the name of one way of writing a value.
+            return len(where) > (3 if where[0] == "targets" else 2)
+        except TypeError:
+            return True
+        return value not in ("", [])
 
 
 class Drafts(QObject):
@@ -126,9 +134,8 @@ class Drafts(QObject):
 
     def change(self, key: str, value: Any) -> None:
         if draft := self.current:
-            draft.checked &= (
-                draft.is_edited
-            )  # a form that has only just been opened isn't scolded for its blanks
+            # A form that has only just been opened isn't scolded for its blanks.
+            draft.checked &= draft.is_edited
             draft.data = {k: v for k, v in {**draft.data, key: value}.items() if v not in (None, [])}
             self.edited.emit()
             self._check_soon()
@@ -198,12 +205,6 @@ class Drafts(QObject):
     def _write(self, draft: Draft, data: Data, overwrite: bool = False) -> None:
         document = draft.document
 
-        def write() -> Document | ChangedError:
-            try:
-                return editing.save(document, editing.revised(document.text, data), overwrite)
-            except ChangedError as error:
-                return error
-
         def written(result: Document | ChangedError) -> None:
             if isinstance(result, ChangedError):
                 answers = {"Save mine": lambda: self._write(draft, data, True), "Load theirs": self.revert}
@@ -213,7 +214,9 @@ class Drafts(QObject):
                 self.station.said.emit(f"Saved {draft.name}.")
                 self.station.look()
 
-        background.run(self, write, written, self._not_saved, topic="save")
+        background.run(
+            self, lambda: editing.save_data(document, data, overwrite), written, self._not_saved, "save"
+        )
 
     def _not_saved(self, why: str) -> None:
         dialogs.tell(self.station.window, "The profile wasn't saved", why)

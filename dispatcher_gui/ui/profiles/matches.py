@@ -9,31 +9,15 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from dispatcher_gui.app.window import trying
+from dispatcher_gui.app.window.connectors import is_local, lists_files
 from dispatcher_gui.app.window.rewording import reworded
 from dispatcher_gui.sources.contract import Found
 from dispatcher_gui.ui.kit import background, words
-from dispatcher_gui.ui.kit.parts import button, column, label, row
+from dispatcher_gui.ui.kit.layouts import column, row
 from dispatcher_gui.ui.kit.table import Cell, Table
 from dispatcher_gui.ui.kit.theme import GREY
-from dispatcher_gui.ui.profiles.connector import kinds
+from dispatcher_gui.ui.kit.widgets import button, label
 from dispatcher_gui.ui.station import Station
-
-
-def source_kind(profile: Mapping[str, Any]) -> Any:
-    source = profile.get("source")
-    kind = kinds("sources").get(str(source.get("type")).lower()) if isinstance(source, dict) else None
-    return kind if isinstance(kind, type) else None
-
-
-def needs_timing(profile: Mapping[str, Any]) -> bool:
-    """Whether its source has no poll rate of its own."""
-    kind = source_kind(profile)
-    return bool(kind and kind.polls and not kind.default_poll)
-
-
-def lists_files(profile: Mapping[str, Any]) -> bool:
-    kind = source_kind(profile)
-    return kind is not None and trying.lists_files(kind)
 
 
 class Matches(QWidget):
@@ -69,9 +53,8 @@ class Matches(QWidget):
         profile = self._profile
         if not self.isVisible() or not lists_files(profile):
             return
-        is_local = trying.is_local(source_kind(profile))
-        self._connect.setVisible(not is_local)
-        if not is_local and self._approved != self._server():
+        self._connect.setVisible(not is_local(profile))
+        if not is_local(profile) and self._approved != self._server():
             # A half-typed address is some other server, which must never be offered the password.
             self._fail("Press Connect and list to see the files on the server.")
         elif {*profile["source"]} == {"type"}:
@@ -98,12 +81,8 @@ class Matches(QWidget):
             if total
             else ""
         )
-        is_mail = self._profile["source"]["type"] == "mailbox"
-        undecoded = "Its mail's date" if is_mail else "No date in name"
-        rows = [_row(number + 1, found, undecoded) for number, found in enumerate(survey.shown)]
-        self.table.fill(
-            rows, empty="No recent mail has an attachment." if is_mail else "The folder is empty."
-        )
+        rows = [_row(number + 1, found) for number, found in enumerate(survey.shown)]
+        self.table.fill(rows, empty="No file is there now.")
         self.table.clearSpans()
         for number, found in enumerate(survey.shown):
             if not found.wanted:
@@ -113,12 +92,12 @@ class Matches(QWidget):
             self._again.start(2000)
 
 
-def _row(number: int, found: Found, undecoded: str) -> list[Cell | str]:
+def _row(number: int, found: Found) -> list[Cell | str]:
     date = f"{datetime.fromtimestamp(found.date):%Y-%m-%d %H:%M}" if found.date else ""
     if not found.wanted:
         return [
             Cell("", "close"),
             *(Cell(text, colour=GREY) for text in (found.name, words.sentence(found.why), "")),
         ]
-    remark = words.sentence(found.why) or ("Date in its name" if found.decoded else undecoded)
+    remark = words.sentence(found.why) or ("Date in its name" if found.decoded else "No date in name")
     return [Cell(str(number), "waiting" if found.wait else "done"), found.name, date, remark]

@@ -8,6 +8,7 @@ from typing import Any
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
+from dispatcher_gui.app.window.connectors import lists_files
 from dispatcher_gui.app.window.editing import Data
 from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.model.validation import Problem, validate
@@ -15,8 +16,9 @@ from dispatcher_gui.ui.forms.form import Form, form_of
 from dispatcher_gui.ui.forms.shapes import Field, Shape
 from dispatcher_gui.ui.kit import background, words
 from dispatcher_gui.ui.kit.dialogs import Dialog
-from dispatcher_gui.ui.kit.parts import Remark, column, row, scroll_to_problem, scrolling
-from dispatcher_gui.ui.profiles.matches import Matches, lists_files
+from dispatcher_gui.ui.kit.layouts import column, row, scroll_to_problem, scrolling
+from dispatcher_gui.ui.kit.widgets import Remark
+from dispatcher_gui.ui.profiles.matches import Matches
 from dispatcher_gui.ui.station import Station
 
 _FOLDER = Field(

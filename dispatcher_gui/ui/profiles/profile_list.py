@@ -2,12 +2,12 @@
 
 from PySide6.QtWidgets import QHeaderView
 
-from dispatcher_gui.app.window.console import Snapshot, Standing
+from dispatcher_gui.app.window.snapshot import Snapshot, Standing
 from dispatcher_gui.model.packets import State
 from dispatcher_gui.ui.kit import words
-from dispatcher_gui.ui.kit.parts import styled
 from dispatcher_gui.ui.kit.table import Cell, Table
 from dispatcher_gui.ui.kit.theme import AMBER, BLUE, GREY, RED
+from dispatcher_gui.ui.kit.widgets import styled
 from dispatcher_gui.ui.profiles.drafts import Drafts
 
 

@@ -1,6 +1,6 @@
 """Profile Setup: the profile at a glance, with Edit at the top."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,25 +8,22 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from dispatcher_gui.app.window import editing, trying
-from dispatcher_gui.app.window.editing import Data, Document
+from dispatcher_gui.app.window.connectors import kind_of, source_kind, title_of
+from dispatcher_gui.app.window.editing import Data
 from dispatcher_gui.app.window.rewording import reworded
 from dispatcher_gui.engine import items
 from dispatcher_gui.model import plugins
 from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.model.units import format_duration
-from dispatcher_gui.model.validation import Problem
-from dispatcher_gui.ui.forms.editors import choice_in_words
-from dispatcher_gui.ui.forms.form import LABELS
+from dispatcher_gui.ui.forms.editors import LABELS, choice_in_words
 from dispatcher_gui.ui.forms.shapes import Field, fields_of
-from dispatcher_gui.ui.kit import background, dialogs, words
-from dispatcher_gui.ui.kit.dialogs import TextDialog
-from dispatcher_gui.ui.kit.parts import Remark, boxed, button, column, discard, label, row, scrolling
-from dispatcher_gui.ui.profiles.connector import title_of
+from dispatcher_gui.ui.forms.text_files import edit_as_text
+from dispatcher_gui.ui.kit import background, words
+from dispatcher_gui.ui.kit.layouts import boxed, column, discard, row, scrolling
+from dispatcher_gui.ui.kit.picker import pick
+from dispatcher_gui.ui.kit.widgets import Remark, button, label
 from dispatcher_gui.ui.profiles.drafts import Drafts
-from dispatcher_gui.ui.profiles.matches import source_kind
 from dispatcher_gui.ui.profiles.profile_dialog import ProfileDialog
-
-_PLACES = ("path", "to", "table", "queue", "printer", "profile", "url", "host", "packet")
 
 
 class ProfileTab(QWidget):
@@ -100,7 +97,7 @@ class ProfileTab(QWidget):
         def chosen(path: Path) -> None:
             station.do("It wasn't sent", lambda: send(path))
 
-        dialogs.pick(self, f"Send a file to the targets of {draft.name}", chosen)
+        pick(self, f"Send a file to the targets of {draft.name}", chosen)
 
     def _lay_out(self, facts: list[tuple[str, str]]) -> None:
         if self._card:
@@ -140,27 +137,6 @@ class ProfileTab(QWidget):
             )
 
 
-def edit_as_text(
-    parent: QWidget,
-    document: Document,
-    problems_of: Callable[[Data], Sequence[Problem]],
-    saved: Callable[[], object],
-    text: str | None = None,
-) -> None:
-    """For a file that the forms can't mend, and for those who like TOML."""
-
-    def keep(text: str, dialog: TextDialog) -> None:
-        def done(_: object) -> None:
-            dialog.accept()
-            saved()
-
-        background.run(
-            dialog, lambda: editing.save_text(document, text, problems_of), done, dialog.remark.say
-        )
-
-    TextDialog(parent, document.path.name, text or document.text, "Save", keep).open()
-
-
 def _facts(data: Data, describe: Callable[[str], str]) -> Iterator[tuple[str, str]]:
     kind = source_kind(data)
     usual = {
@@ -193,7 +169,11 @@ def _in_words(field: Field, value: Any) -> str:
 def _place(group: plugins.Group, table: Any) -> str:
     if not isinstance(table, dict):
         return "None"
-    place = next((table[key] for key in _PLACES if table.get(key)), "")
-    place = ", ".join(map(str, place)) if isinstance(place, list) else place
+    kind = kind_of(group, table)
+    fields = fields_of(kind.settings_model) if kind else []
+    # What a connector can't do without is what says where it is.
+    telling = [each for each in fields if each.required and each.shape.widget != "multiline"] or fields[:1]
+    values = [table[each.key] for each in telling if table.get(each.key)]
+    place = ", ".join(str(part) for each in values for part in (each if isinstance(each, list) else [each]))
     converted = f", as {table['convert']}" if table.get("convert") else ""
     return f"{title_of(group, str(table.get('type')).lower())}{f': {place}' if place else ''}{converted}"

@@ -3,7 +3,8 @@
 from PySide6.QtWidgets import QFrame
 
 from dispatcher_gui.ui.kit import words
-from dispatcher_gui.ui.kit.parts import button, label, row, styled
+from dispatcher_gui.ui.kit.layouts import row
+from dispatcher_gui.ui.kit.widgets import button, label, styled
 from dispatcher_gui.ui.profiles.drafts import Draft, Drafts
 
 

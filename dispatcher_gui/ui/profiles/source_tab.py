@@ -2,13 +2,15 @@
 
 from PySide6.QtWidgets import QWidget
 
+from dispatcher_gui.app.window.connectors import lists_files, needs_timing
 from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.ui.forms.form import Form
 from dispatcher_gui.ui.forms.shapes import fields_of
-from dispatcher_gui.ui.kit.parts import boxed, column, label, scrolling, split
+from dispatcher_gui.ui.kit.layouts import boxed, column, scrolling, split
+from dispatcher_gui.ui.kit.widgets import label
 from dispatcher_gui.ui.profiles.connector import ConnectorPanel
 from dispatcher_gui.ui.profiles.drafts import Drafts
-from dispatcher_gui.ui.profiles.matches import Matches, lists_files, needs_timing
+from dispatcher_gui.ui.profiles.matches import Matches
 
 TIMING = ("poll", "cron")
 

@@ -6,22 +6,12 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from dispatcher_gui.app.window.connectors import source_kind
 from dispatcher_gui.ui.kit import words
-from dispatcher_gui.ui.kit.parts import (
-    Remark,
-    boxed,
-    button,
-    column,
-    discard,
-    icon_button,
-    label,
-    retab,
-    row,
-    scrolling,
-)
+from dispatcher_gui.ui.kit.layouts import boxed, column, discard, retab, row, scrolling
+from dispatcher_gui.ui.kit.widgets import Remark, button, icon_button, label
 from dispatcher_gui.ui.profiles.connector import ConnectorPanel
 from dispatcher_gui.ui.profiles.drafts import Drafts
-from dispatcher_gui.ui.profiles.matches import source_kind
 
 
 class TargetTab(QWidget):

@@ -12,8 +12,9 @@ from dispatcher_gui.app.recipes import Recipe
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.ui.kit import background
 from dispatcher_gui.ui.kit.dialogs import Dialog
-from dispatcher_gui.ui.kit.parts import Remark, button, column, label, named, row
+from dispatcher_gui.ui.kit.layouts import column, row
 from dispatcher_gui.ui.kit.table import Table
+from dispatcher_gui.ui.kit.widgets import Remark, button, label, named
 from dispatcher_gui.ui.profiles.drafts import Drafts
 
 

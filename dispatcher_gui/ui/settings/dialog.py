@@ -8,16 +8,19 @@ from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
 
 from dispatcher_gui.app.window import editing, trying
 from dispatcher_gui.app.window.editing import ChangedError, Document
+from dispatcher_gui.app.window.revising import revised
 from dispatcher_gui.app.window.rewording import reworded
 from dispatcher_gui.model.settings import Settings
 from dispatcher_gui.model.validation import Problem
-from dispatcher_gui.ui.forms.form import LABELS, Form, form_of
+from dispatcher_gui.ui.forms.editors import LABELS
+from dispatcher_gui.ui.forms.form import Form, form_of
 from dispatcher_gui.ui.forms.shapes import Field, fields_of
+from dispatcher_gui.ui.forms.text_files import edit_as_text
 from dispatcher_gui.ui.kit import background, dialogs, words
 from dispatcher_gui.ui.kit.dialogs import Dialog
-from dispatcher_gui.ui.kit.parts import Part, Remark, boxed, button, column, label, named, row, scrolling
+from dispatcher_gui.ui.kit.layouts import Part, boxed, column, row, scrolling
 from dispatcher_gui.ui.kit.table import Table
-from dispatcher_gui.ui.profiles.profile_tab import edit_as_text
+from dispatcher_gui.ui.kit.widgets import Remark, button, label, named
 from dispatcher_gui.ui.settings.conversions import ConversionGrid
 from dispatcher_gui.ui.settings.service_page import ABOUT, ServicePage
 from dispatcher_gui.ui.station import Station
@@ -155,29 +158,22 @@ class SettingsDialog(Dialog):
     def _write(self, overwrite: bool = False) -> None:
         document, data = self._document, self._data
 
-        def write() -> ChangedError | None:
-            try:
-                editing.save(document, editing.revised(document.text, data), overwrite)
-            except ChangedError as error:
-                return error
-            return None
-
-        def written(conflict: ChangedError | None) -> None:
-            if conflict:
+        def written(result: Document | ChangedError) -> None:
+            if isinstance(result, ChangedError):
                 dialogs.ask(
-                    self, "The file has changed", str(conflict), {"Save mine": lambda: self._write(True)}
+                    self, "The file has changed", str(result), {"Save mine": lambda: self._write(True)}
                 )
             else:
                 self._station.said.emit("Saved the settings.")
                 self._station.look()
                 self.accept()
 
-        background.run(self, write, written, self._remark.say)
+        background.run(self, lambda: editing.save_data(document, data, overwrite), written, self._remark.say)
 
     def _as_text(self) -> None:
         def saved() -> None:
             self._station.look()
             self.accept()
 
-        text = editing.revised(self._document.text, self._data)
+        text = revised(self._document.text, self._data)
         edit_as_text(self, self._document, editing.settings_problems, saved, text)

@@ -9,7 +9,8 @@ from dispatcher_gui.app import service
 from dispatcher_gui.app.service import Status
 from dispatcher_gui.ui.kit import background, dialogs
 from dispatcher_gui.ui.kit.dialogs import Dialog
-from dispatcher_gui.ui.kit.parts import Remark, button, code_box, column, label, named, row
+from dispatcher_gui.ui.kit.layouts import column, row
+from dispatcher_gui.ui.kit.widgets import Remark, button, code_box, label, named
 from dispatcher_gui.ui.station import Station
 
 ABOUT = "A service keeps dispatching while this window is closed. The window then watches and steers it."

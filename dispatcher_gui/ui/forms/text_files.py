@@ -1,14 +1,36 @@
-"""Edits a template's text, or starts a new template."""
+"""Edits a template, a profile or the settings as text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from PySide6.QtWidgets import QWidget
 
 from dispatcher_gui.app.window import editing
-from dispatcher_gui.app.window.editing import Document
+from dispatcher_gui.app.window.editing import Data, Document
 from dispatcher_gui.model.home import Home
+from dispatcher_gui.model.validation import Problem
 from dispatcher_gui.ui.kit import background, dialogs
 from dispatcher_gui.ui.kit.dialogs import TextDialog
+
+
+def edit_as_text(
+    parent: QWidget,
+    document: Document,
+    problems_of: Callable[[Data], Sequence[Problem]],
+    saved: Callable[[], object],
+    text: str | None = None,
+) -> None:
+    """For a file that the forms can't mend, and for those who like TOML."""
+
+    def keep(text: str, dialog: TextDialog) -> None:
+        def done(_: object) -> None:
+            dialog.accept()
+            saved()
+
+        background.run(
+            dialog, lambda: editing.save_text(document, text, problems_of), done, dialog.remark.say
+        )
+
+    TextDialog(parent, document.path.name, text or document.text, "Save", keep).open()
 
 
 def edit_template(parent: QWidget, home: Home, written: str | None, named_as: Callable[[str], None]) -> None:

@@ -1,0 +1,72 @@
+"""Lists a folder for the file picker, without opening any file in it."""
+
+import heapq
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import platformdirs
+
+from dispatcher_gui.model.errors import DispatcherError
+
+_MOST = 500
+
+
+class Entry(NamedTuple):
+    name: str
+    is_folder: bool
+    size: int | None
+    changed: float | None
+
+
+@dataclass(frozen=True)
+class Contents:
+    folder: Path
+    entries: list[Entry]
+    """Folders first, and then by name."""
+    left_out: int
+
+
+def contents(folder: Path, sought: str = "") -> Contents:
+    """Of the names that hold `sought`. Hidden ones show only when a dot is typed."""
+    wanted = sought.casefold()
+    try:
+        with os.scandir(folder) as listing:
+            found = [
+                each
+                for each in listing
+                if wanted in each.name.casefold() and (each.name[0] != "." or wanted.startswith("."))
+            ]
+    except OSError as error:
+        raise DispatcherError(f"{folder} can't be listed: {error.strerror}.") from None
+    first = heapq.nsmallest(_MOST, found, key=lambda each: (not _is_folder(each), each.name.casefold()))
+    return Contents(folder, [*map(_entry, first)], len(found) - len(first))
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    with suppress(OSError):
+        return entry.is_dir()
+    return False
+
+
+def _entry(entry: os.DirEntry[str]) -> Entry:
+    if _is_folder(entry):  # it may be the mount of a dead share, which would never answer a `stat`
+        return Entry(entry.name, True, None, None)
+    try:
+        status = entry.stat()
+    except OSError:
+        return Entry(entry.name, False, None, None)
+    return Entry(entry.name, False, status.st_size, status.st_mtime)
+
+
+def places() -> dict[Path, str]:
+    """The usual ones that this computer has, each with its title."""
+    usual = {
+        platformdirs.user_desktop_path(): "Desktop",
+        platformdirs.user_documents_path(): "Documents",
+        platformdirs.user_downloads_path(): "Downloads",
+    }
+    found = {path: title for path, title in usual.items() if path != Path.home() and os.path.isdir(path)}
+    return {Path.home(): "Your folder", **found, Path("/"): "This computer"}

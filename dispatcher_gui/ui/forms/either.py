@@ -1,0 +1,76 @@
+"""The editor of a key that may be written in several ways."""
+
+from dataclasses import replace
+from typing import Any
+
+from dispatcher_gui.model.validation import Where
+from dispatcher_gui.ui.forms.editors import (
+    Editor,
+    EditorFor,
+)
+from dispatcher_gui.ui.forms.shapes import Field, Shape, fields_of
+from dispatcher_gui.ui.kit.layouts import column, row
+from dispatcher_gui.ui.kit.widgets import Combo
+from dispatcher_gui.ui.station import Station
+
+
+class EitherEditor(Editor):
+    def __init__(self, field: Field, station: Station, editor_for: EditorFor) -> None:
+        super().__init__(field, station)
+        parts = field.shape.parts
+        self.editors = [editor_for(replace(field, shape=part, default=None), station) for part in parts]
+        self._kind = Combo(f"{field.title}: kind", [(_in_words(part), n) for n, part in enumerate(parts)], 18)
+        self._kind.currentIndexChanged.connect(self._show)
+        self._kind.activated.connect(lambda: self.edited.emit())
+        for editor in self.editors:
+            editor.edited.connect(self.edited)
+        self.hold(self._kind, column(row(self._kind, None), *self.editors, gap=6))
+
+    def _show(self, chosen: int) -> None:
+        for number, editor in enumerate(self.editors):
+            editor.setVisible(number == chosen)
+
+    def set(self, value: Any) -> None:
+        fitting = [fits(part, value) for part in self.field.shape.parts]
+        chosen = fitting.index(True) if any(fitting) else 0
+        for number, editor in enumerate(self.editors):
+            editor.set(value if number == chosen else None)
+        self._kind.choose(chosen)
+        self._show(chosen)
+
+    def get(self) -> Any:
+        return self.editors[self._kind.value].get()
+
+    def place(self, where: Where, message: str) -> bool:
+        """Each alternative complains, under its own name. Only the chosen one is heard."""
+        chosen = self.editors[self._kind.value]
+        if len(where) > 1 and chosen.place(where[1:], message):
+            return True
+        model = chosen.field.shape.model
+        return bool(where and model and model.__name__ not in str(where[0]))
+
+    def clear_problems(self) -> None:
+        for editor in self.editors:
+            editor.clear_problems()
+
+
+def fits(shape: Shape, value: Any) -> bool:
+    if shape.model:
+        return isinstance(value, dict) and {*value} <= {field.key for field in fields_of(shape.model)}
+    if shape.kind == "list" and isinstance(value, list):
+        return all(fits(shape.parts[0], each) for each in value)
+    return (
+        isinstance(value, dict)
+        if shape.kind == "map"
+        else shape.is_plain and not isinstance(value, list | dict)
+    )
+
+
+def _in_words(shape: Shape) -> str:
+    if shape.model:
+        return shape.model.model_config.get("title") or " and ".join(
+            f.title for f in fields_of(shape.model)[:2]
+        )
+    if shape.kind == "list":
+        return "A list" if shape.parts[0].is_plain else "A list of records"
+    return "Names and values" if shape.kind == "map" else "One value"
