@@ -9,8 +9,8 @@ import signal
 import psutil
 import pytest
 
-from tests.support.crashing.cases import LOCAL, each_stop
-from tests.support.crashing.trials import check_records, trial
+from tests.support.crashing.cases import LOCAL, each_stop, trial
+from tests.support.crashing.trials import check_records
 from tests.support.homes import wait_for
 
 FOLDER = {"type": "folder", "path": "out"}

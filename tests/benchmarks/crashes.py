@@ -2,7 +2,7 @@
 
 python -m tests.benchmarks.crashes                           everything, which takes hours
 python -m tests.benchmarks.crashes --local --sample 20       20 trials of each case that needs no server of note
-python -m tests.benchmarks.crashes 'delete>folder*12' --loss commits
+python -m tests.benchmarks.crashes 'delete>folder*12' --telling
 """
 
 import argparse
@@ -11,15 +11,15 @@ import re
 import sys
 from collections import Counter
 
-from tests.support.crashing.cases import LOCAL, WITH_SERVERS, each_stop
+from tests.support.crashing.cases import LOCAL, WITH_SERVERS, each_stop, telling_stops, trial
 from tests.support.crashing.disks import LOSSES
-from tests.support.crashing.trials import trial
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("cases", nargs="*")
     parser.add_argument("--local", action="store_true")
+    parser.add_argument("--telling", action="store_true", help="only the stops that best show a missing sync")
     parser.add_argument("--loss", action="append", choices=["none", *LOSSES], help="default: all")
     parser.add_argument("--sample", type=int, help="so many trials of each case")
     parser.add_argument("--seed", type=int, default=1)
@@ -27,13 +27,14 @@ def main():
     losses = ["" if loss == "none" else loss for loss in options.loss or ["none", *LOSSES]]
     chance, broken = random.Random(options.seed), 0
     for case in options.cases or [*LOCAL, *([] if options.local else WITH_SERVERS)]:
-        plans, faults = each_stop(case, losses, chance), Counter()
+        plans = telling_stops(case) if options.telling else each_stop(case, losses, chance)
+        faults = Counter()
         plans = chance.sample(plans, min(len(plans), options.sample)) if options.sample else plans
         for seed, stops in enumerate(plans):
             try:
                 trial(case, stops, seed)
             except AssertionError as error:
-                faults[kind := re.sub(r"\d+", "N", str(error))[:40]] += 1
+                faults[kind := re.sub(r"\d+|\[.*|/.*", "", str(error))[:40]] += 1
                 if faults[kind] <= 2:
                     print(f"  {str(error)[:600]}", *getattr(error, "__notes__", ()), sep="\n    ")
         print(

@@ -53,7 +53,7 @@ class _ImportLog:
         os.write(self._log, f"{name}\n".encode())
 
 
-def _run(scratch, arguments, roots, fatal, victim, helpers_only):
+def _run(scratch, arguments, roots, counted, fatal, victim, helpers_only):
     os.setsid()
     sys.meta_path.insert(0, _ImportLog(scratch / "imports"))
     output = os.open(scratch / "output", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
@@ -61,7 +61,7 @@ def _run(scratch, arguments, roots, fatal, victim, helpers_only):
         os.dup2(new, descriptor)
     _renew_tokens()
     os.environ["STEPS_SHARED"] = str(scratch / "shared")
-    paths = map(os.fsencode, (scratch / "shared", scratch / "record", roots[0], roots[-1]))
+    paths = map(os.fsencode, (scratch / "shared", scratch / "record", roots[0], roots[-1], counted))
     ctypes.CDLL(None).arm(*paths, fatal, victim, helpers_only)
     sys.argv, status = ["dispatcher", *arguments], 70
     try:

@@ -1,14 +1,14 @@
 """The real `dispatcher` command, killed just before a chosen step, and with the power cut if wanted. Linux only.
 
 machine = Machine(home.root, scratch)
-machine.run("run", "--once", crash=Crash(12))
-machine.cut_power(LOSSES["everything"], random.Random(1))
+machine.run("run", "--once", stop=Stop(12, "everything"))
 machine.run("run", "--once")
 """
 
 import atexit
 import json
 import os
+import random
 import select
 import shutil
 import signal
@@ -23,7 +23,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.crashing.disks import Disks, entries
+from tests.support.crashing.disks import LOSSES, Disks, entries
 from tests.support.homes import environment, wait_for
 
 _PATIENCE = 120
@@ -37,14 +37,24 @@ class Victim(IntEnum):
 
 
 @dataclass(frozen=True)
-class Crash:
+class Stop:
+    """The victim is killed before this step. With a loss, the power goes too, even if the run has ended by then."""
+
     step: int
-    victim: Victim = Victim.EVERYONE
+    loss: str = ""
+    """One of `LOSSES`."""
+    counted: str = "*"
+    """Only steps that match this count, such as "sync *-wal"."""
     helpers_only: bool = False
-    """Counts only the steps of processes that the engine started."""
+    """Only the steps of processes that the engine started count."""
+    victim: Victim = Victim.EVERYONE
+
+    def __repr__(self):
+        more = f", {self.helpers_only}, Victim.{self.victim.name}" if self.victim or self.helpers_only else ""
+        return f"Stop({self.step}, {self.loss!r}, {self.counted!r}{more})"
 
 
-NO_CRASH = Crash(0)
+NEVER = Stop(0)
 
 
 @dataclass(frozen=True)
@@ -77,17 +87,25 @@ def _forker():
     return process
 
 
-def _await_end(request):
+def _await_end(request, until):
     forker = _forker()
     forker.stdin.write(json.dumps(request).encode() + b"\n")
-    engine, ended = int(forker.stdout.readline()), False
+    engine = int(forker.stdout.readline())
+
+    def has_ended(patience=0):
+        return select.select([forker.stdout], [], [], patience)[0]
+
     try:
-        ended = select.select([forker.stdout], [], [], _PATIENCE)[0]
+        if until:
+            wait_for(lambda: has_ended() or until(), _PATIENCE)
+            with suppress(ProcessLookupError):
+                os.kill(engine, signal.SIGTERM)
+        assert has_ended(_PATIENCE), f"it never ended: {Path(request['scratch'], 'output').read_text()}"
     finally:
-        if not ended:
-            os.killpg(engine, signal.SIGKILL)
+        if not has_ended():
+            with suppress(ProcessLookupError):
+                os.killpg(engine, signal.SIGKILL)
         status = int(forker.stdout.readline())
-    assert ended, f"it never ended: {Path(request['scratch'], 'output').read_text()}"
     wait_for(lambda: not _is_anyone_in(engine), what="the engine's processes to follow it")
     return status
 
@@ -103,40 +121,52 @@ def _is_anyone_in(session):
 class Machine:
     """Watches the home, and one more folder if given. `scratch` is outside both."""
 
-    def __init__(self, home, scratch, other=None):
-        self._home, self._scratch = home, scratch
+    def __init__(self, home, scratch, other=None, seed=0):
+        self._home, self._scratch, self._chance = home, scratch, random.Random(seed)
         self._roots = [home, other] if other else [home]
-        self._disks = None
+        self._disks, self.history = None, []
 
     def sync(self):
         """Makes everything safe. A test calls it when it has changed the folders itself."""
         self._disks = Disks(self._roots)
         (self._scratch / "records").unlink(missing_ok=True)
 
-    def run(self, *arguments, crash=NO_CRASH):
+    def run(self, *arguments, stop=NEVER, until=None):
+        """Once `until` is true of its output, it is asked to end."""
         scratch = self._scratch
         if not self._disks:
             self.sync()
-        for name in "shared", "record":
+        for name in "shared", "record", "output":
             (scratch / name).unlink(missing_ok=True)
-        (scratch / "record").touch()
+            (scratch / name).touch()
         run = {
             "arguments": ["--home", *map(str, (self._home, *arguments))],
             "roots": [*map(str, self._roots)],
         }
-        run |= {"fatal": crash.step, "victim": crash.victim, "helpers_only": crash.helpers_only}
-        status = _await_end({"scratch": str(scratch), "run": run})
+        run |= {
+            "counted": stop.counted,
+            "fatal": stop.step,
+            "victim": stop.victim,
+            "helpers_only": stop.helpers_only,
+        }
+        status = _await_end({"scratch": str(scratch), "run": run}, until and (lambda: until(self._output)))
         with open(scratch / "records", "ab") as records:
             records.write((scratch / "record").read_bytes())
-        output = (scratch / "output").read_text(errors="replace")
+        output = self._output
         assert "Traceback" not in output and "a fault of its own" not in output, output
-        assert status >= 0 or (crash.step and status == -signal.SIGKILL), f"signal {-status}\n{output}"
-        return Run(
-            status, output, [fields[1] for fields, _ in entries(scratch / "record") if fields[0] == "step"]
-        )
+        assert status >= 0 or (stop.step and status == -signal.SIGKILL), f"signal {-status}\n{output}"
+        if stop.loss:
+            self._cut_power(LOSSES[stop.loss])
+        steps = [fields[1] for fields, _ in entries(scratch / "record") if fields[0] == "step"]
+        self.history += [f"before {steps[-1]}" if status < 0 else "after its end"] if stop.step else []
+        return Run(status, output, steps)
 
-    def cut_power(self, loss, chance):
+    @property
+    def _output(self):
+        return (self._scratch / "output").read_text(errors="replace")
+
+    def _cut_power(self, loss):
         """Loses some of what the runs since the last `sync` or cut had not synced."""
         self._disks.follow(self._scratch / "records")
-        self._disks.cut_power(loss, chance)
+        self._disks.cut_power(loss, self._chance)
         self.sync()

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <libgen.h>
 #include <limits.h>
 #include <pthread.h>
@@ -28,7 +29,7 @@ enum { EVERYONE, ENGINE, HELPER };
 static struct {
     pthread_mutex_t lock;
     int steps, fatal, victim, helpers_only, over, engine;
-    char record[PATH_MAX], roots[2][PATH_MAX];
+    char record[PATH_MAX], roots[2][PATH_MAX], counted[PATH_MAX];
 } *run;
 
 static void map(const char *path) {
@@ -43,14 +44,15 @@ __attribute__((constructor)) static void join(void) {
 }
 
 /* Called once, in the engine. `shared` is a new file, which the processes that it starts find in their environment. */
-void arm(const char *shared, const char *record, const char *one, const char *two, int fatal, int victim, int helpers) {
+void arm(const char *shared, const char *record, const char *one, const char *two, const char *counted,
+         int fatal, int victim, int helpers) {
     pthread_mutexattr_t kind;
     map(shared);
     pthread_mutexattr_init(&kind);
     pthread_mutexattr_setpshared(&kind, PTHREAD_PROCESS_SHARED);
     pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST);
     pthread_mutex_init(&run->lock, &kind);
-    strcpy(run->record, record), strcpy(run->roots[0], one), strcpy(run->roots[1], two);
+    strcpy(run->record, record), strcpy(run->roots[0], one), strcpy(run->roots[1], two), strcpy(run->counted, counted);
     run->fatal = fatal, run->victim = victim, run->helpers_only = helpers, run->engine = getpid();
 }
 
@@ -70,9 +72,11 @@ static void note(const void *data, size_t size, const char *form, ...) {
 }
 
 static void enter(const char *step, const char *path) {
+    char words[PATH_MAX + 20];
     if (pthread_mutex_lock(&run->lock) == EOWNERDEAD) pthread_mutex_consistent(&run->lock);
-    if (step && !run->over && !(run->helpers_only && getpid() == run->engine)) {
-        note(NULL, 0, "step|%s %s", step, path);
+    if (run->over || (run->helpers_only && getpid() == run->engine)) step = NULL;
+    if (step && sprintf(words, "%s %s", step, path) && !fnmatch(run->counted, words, 0)) {
+        note(NULL, 0, "step|%s", words);
         if (++run->steps == run->fatal) {
             run->over = run->victim == EVERYONE;
             kill(run->victim == EVERYONE ? -run->engine : run->victim == ENGINE ? run->engine : getpid(), SIGKILL);
@@ -96,6 +100,8 @@ static int watched(int fd, const char *name, char *path) {
     char link[40] = "/proc/self/cwd";
     ssize_t length = 0;
     if (!run) return 0;
+    if (name && sscanf(name, "/proc/self/fd/%d/%zn", &fd, &length) == 1 && length) name += length;
+    length = 0;
     if (!name || *name != '/') {
         if (fd != AT_FDCWD) sprintf(link, "/proc/self/fd/%d", fd);
         if ((length = readlink(link, path, PATH_MAX - 2)) < 0) return 0;

@@ -28,18 +28,18 @@ class Target:
 
 class Folder(Target):
     def __init__(self, scene, folder="out", apart=False, **more):
-        self._out, self._taken = (scene.home if apart else scene.files) / folder, []
+        self._out, self.taken = (scene.home if apart else scene.files) / folder, []
         self.table = {"type": "folder", "path": str(self._out), **more}
 
     def consume(self):
         for path in [path for path in self._out.rglob("[!.]*") if path.is_file()]:
-            self._taken.append((path.read_text(), None))
+            self.taken.append((path.read_text(), None))
             path.unlink()
 
     def arrivals(self):
         self.consume()
         assert not tree(self._out), f"the target's folder holds {[*tree(self._out)]}"
-        return self._taken
+        return self.taken
 
 
 class Latest(Folder):

@@ -1,17 +1,14 @@
 """One trial: a source and targets, some stops, a last run to the end, and then the promises are checked."""
 
 import json
-import random
 import sqlite3
 import tempfile
 from collections import Counter
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 
-from tests.support.crashing.disks import LOSSES
-from tests.support.crashing.runs import Crash, Machine, Victim
+from tests.support.crashing.runs import Machine
 from tests.support.crashing.sources import SOURCES
 from tests.support.crashing.targets import TARGETS, Promise
 from tests.support.homes import TrialHome
@@ -31,7 +28,7 @@ class Scene:
 
 
 @contextmanager
-def new_scene(count=0):
+def new_scene(count=0, seed=0):
     with ExitStack() as stack:
         scratch, files = (
             Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="crash-", dir=disk))).resolve()
@@ -39,7 +36,12 @@ def new_scene(count=0):
         )
         home = stack.enter_context(closing(TrialHome(scratch / "home")))
         items = {f"item{n:04}": text_of(n) for n in range(count)}
-        yield Scene(home, files, scratch, stack, Machine(home.root, scratch, files), items)
+        machine = Machine(home.root, scratch, files, seed)
+        try:
+            yield Scene(home, files, scratch, stack, machine, items)
+        except AssertionError as error:
+            error.add_note(f"It was stopped {', and '.join(machine.history)}.")
+            raise
 
 
 def text_of(number):
@@ -47,58 +49,28 @@ def text_of(number):
     return f"sku,note\nitem{number:04},{'words ' * (12_000 if number == 1 else 1)}end\n"
 
 
-@dataclass(frozen=True)
-class Stop:
-    """Before this step the engine is killed. With a loss, the power goes too, even if the run has ended."""
-
-    step: int
-    loss: str = ""
-    victim: Victim = Victim.EVERYONE
-    helpers_only: bool = False
-
-    def __repr__(self):
-        more = f", Victim.{self.victim.name}, {self.helpers_only}" if self.victim or self.helpers_only else ""
-        return f"Stop({self.step}, {self.loss!r}{more})"
-
-
-def trial(case, stops, seed=0):
+def delivery_trial(case, stops, seed=0):
     """`case` is like "archive>folder+email*12": a source, its targets and how many items. Gives each stop's run."""
     source_name, _, rest = case.partition(">")
     target_names, _, count = rest.partition("*")
-    chance, runs = random.Random(seed), []
-    with new_scene(int(count or 3)) as scene:
+    with new_scene(int(count or 3), seed) as scene:
         source = SOURCES[source_name](scene)
         targets = [TARGETS[name](scene) for name in target_names.split("+")]
         scene.home.settings(**scene.settings)
         tables = [] if source_name == "packets" else [target.table for target in targets]
         scene.home.profile("p", {"type": "folder"} | source.table, tables, **source.keys)
-        try:
-            for stop in stops:
-                runs.append(_stop(scene, targets, stop, chance, is_last=len(runs) + 1 == len(stops)))
-            last = scene.machine.run("run", "--once")
-            _check(scene, source, targets, len(stops), last)
-        except AssertionError as error:
-            where = [f"before {run.steps[-1]}" if run.killed else "after the end" for run in runs]
-            error.add_note(f"trial({case!r}, {stops}, {seed}), stopped {where}")
-            raise
+        runs = [_stop(scene, targets, stop, is_last=n == len(stops)) for n, stop in enumerate(stops, 1)]
+        _check(scene, source, targets, len(stops), scene.machine.run("run", "--once"))
     return runs
 
 
-def _stop(scene, targets, stop, chance, is_last):
-    run = scene.machine.run("run", "--once", crash=Crash(stop.step, stop.victim, stop.helpers_only))
-    if stop.loss:
-        scene.machine.cut_power(LOSSES[stop.loss], chance)
+def _stop(scene, targets, stop, is_last):
+    run = scene.machine.run("run", "--once", stop=stop)
     if stop.loss or is_last:  # otherwise what isn't synced stays so, for the next stop to lose
         for target in targets:
             target.consume()
         scene.machine.sync()
     return run
-
-
-@cache
-def steps_of(case):
-    """Of a run that isn't stopped. Threads take them in a slightly different order each time."""
-    return trial(case, [Stop(0)])[0].steps
 
 
 def _check(scene, source, targets, stops, last):
