@@ -126,9 +126,9 @@ class Office:
 
     def detail(self, id: int) -> Detail:
         with self.read() as connection:
-            detail = history.detail(connection, id) if 0 < id < 2**62 else None
+            detail = history.detail(connection, id)
         if detail is None:
-            raise SetupError(f"There is no packet {id}. `dispatcher list` shows those that there are.")
+            raise _no_packet(id)
         return detail
 
     def load(self, file: File) -> File:
@@ -138,16 +138,16 @@ class Office:
 
     def at_rest(self, ids: Sequence[int], wanted: Filter) -> list[Summary]:
         """Those of these that `wanted` lets through. Raises unless all can be resubmitted or discarded."""
-        chosen: list[Summary] = []
-        for id in dict.fromkeys(ids):
-            packet = self.detail(id).summary
-            if packet.state not in (State.ERROR, State.WAITING):
+        states = {packet.id: packet.state for packet in self.packets(Filter(ids=ids))}
+        for id in ids:
+            if id not in states:
+                raise _no_packet(id)
+            if states[id] not in (State.ERROR, State.WAITING):
                 raise SetupError(
-                    f"Packet {id} is {packet.state}, and only one that is in error or waiting can be "
+                    f"Packet {id} is {states[id]}, and only one that is in error or waiting can be "
                     "resubmitted or discarded. Nothing was changed."
                 )
-            chosen += self.packets(changed(wanted, ids=[id]))
-        return chosen
+        return [*self.packets(changed(wanted, ids=ids))]
 
     def in_error(self, wanted: Filter) -> tuple[list[Summary], list[int]]:
         """The packets that "all" stands for, and the ids of those that it leaves out as uncertain."""
@@ -188,3 +188,7 @@ class Office:
     def notifications(self) -> list[Notification]:
         with self.read() as connection:
             return notifications.listed(connection)
+
+
+def _no_packet(id: int) -> SetupError:
+    return SetupError(f"There is no packet {id}. `dispatcher list` shows those that there are.")

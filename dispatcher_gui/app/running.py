@@ -128,11 +128,17 @@ class _Wait:
 
     def _wait(self, polls: Mapping[str, bool], ids: Sequence[int] | None) -> list[Answer]:
         office = self._office
-        asked = {office.ask(key, poll, self._row if poll else None): key for key, poll in polls.items()}
-        pause = 0.005
+        asked = office.ledger.db.write(
+            lambda connection: {
+                control.ask(connection, key, poll, self._row if poll else None, time.time()): key
+                for key, poll in polls.items()
+            }
+        )
+        pause, costs = 0.005, [0.0]
         try:
             while True:
                 self._ensure_engine()
+                started = time.thread_time()
                 with office.read() as connection:
                     answers = control.answers(connection, [*asked])
                     keys = self._working(connection, polls)
@@ -140,7 +146,9 @@ class _Wait:
                     if len(answers) == len(asked) and not self._will_move(connection, keys, polls, ids):
                         return [*answers.values()]
                     self._report(connection)
-                time.sleep(pause := min(pause * 1.5, 0.1))
+                pause, costs = min(pause * 1.5, 0.1), [*costs[-2:], time.thread_time() - started]
+                # A look costs more as the backlog deepens, and must leave the processor to the work itself.
+                time.sleep(max(pause, min(costs) * 10))
         finally:
             office.ledger.db.write(lambda connection: control.withdraw(connection, [*asked]))
 

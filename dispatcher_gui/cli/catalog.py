@@ -30,10 +30,10 @@ def holders(
         found = holders_of_file(office, Path(file)) if is_file else holders_of(office, file)
     if as_json:
         return say_json_array(each.model_dump(by_alias=True) for each in found)
-    if not found:
-        return warn(f"No package holds a file with that {'content' if is_file else 'name or hash'}.")
-    rows = [(each.name, each.maker, each.way, each.sha256) for each in found]
-    return say_table([("Package", "Family", "Holds it as", "SHA-256"), *rows])
+    rows = ((each.name, each.maker, each.way, each.sha256) for each in found)
+    if not say_table(rows, ("Package", "Family", "Holds it as", "SHA-256")):
+        warn(f"No package holds a file with that {'content' if is_file else 'name or hash'}.")
+    return None
 
 
 def export(ctx: typer.Context) -> None:

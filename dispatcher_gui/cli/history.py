@@ -1,5 +1,6 @@
 """`dispatcher list`, `show` and `notifications`."""
 
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -18,9 +19,6 @@ from dispatcher_gui.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from dispatcher_gui.engine.profiles import Profiles
     from dispatcher_gui.ledger.history import Delivery, Detail, Summary
     from dispatcher_gui.model.files import File
 
@@ -37,25 +35,17 @@ def list_packets(
     from dispatcher_gui.app.office import Office
 
     with Office(ctx.obj) as office:
-        packets, profiles = (
-            office.packets(filters.chosen(office, state, profile, search, since)),
-            office.profiles,
-        )
+        packets = office.packets(filters.chosen(office, state, profile, search, since))
+        name_of = cache(office.profiles.name_of)
         if as_json:
-            say_json_array(_packet_json(packet, profiles) for packet in packets)
-        else:
-            say_packets(packets, profiles)
-
-
-def say_packets(packets: "Iterable[Summary]", profiles: "Profiles") -> None:
-    rows = [
-        (str(p.id), moment(p.accepted), profiles.name_of(p.profile), p.state, f"{p.name}  {p.error or ''}")
-        for p in packets
-    ]
-    if rows:
-        say_table([("ID", "Accepted", "Profile", "State", "Name"), *rows])
-    else:
-        warn("No packets.")
+            return say_json_array(_packet_json(packet, name_of(packet.profile)) for packet in packets)
+        rows = (
+            (str(p.id), moment(p.accepted), name_of(p.profile), p.state, f"{p.name}  {p.error or ''}")
+            for p in packets
+        )
+        if not say_table(rows, ("ID", "Accepted", "Profile", "State", "Name")):
+            warn("No packets.")
+    return None
 
 
 def show(ctx: typer.Context, id: Annotated[int, typer.Argument(metavar="ID")], as_json: Json = False) -> None:
@@ -63,9 +53,10 @@ def show(ctx: typer.Context, id: Annotated[int, typer.Argument(metavar="ID")], a
     from dispatcher_gui.app.office import Office
 
     with Office(ctx.obj) as office:
-        detail, profiles = office.detail(id), office.profiles
+        detail = office.detail(id)
+        profile = office.profiles.name_of(detail.summary.profile)
     if not as_json:
-        return say_detail(detail, profiles)
+        return _say_detail(detail, profile)
     more = {
         "fields": detail.fields,
         "files": [_file_json(file) for file in detail.files],
@@ -73,13 +64,13 @@ def show(ctx: typer.Context, id: Annotated[int, typer.Argument(metavar="ID")], a
         "events": [{"at": iso(event.at), "message": event.message} for event in detail.events],
         "children": [child.id for child in detail.children],
     }
-    return say_json(_packet_json(detail.summary, profiles) | more)
+    return say_json(_packet_json(detail.summary, profile) | more)
 
 
-def say_detail(detail: "Detail", profiles: "Profiles") -> None:
+def _say_detail(detail: "Detail", profile: str) -> None:
     packet = detail.summary
     say(f"Packet {packet.id}: {packet.name}")
-    facts = [("Profile", profiles.name_of(packet.profile)), ("State", packet.state)]
+    facts = [("Profile", profile), ("State", packet.state)]
     facts += [("Part of", f"packet {packet.parent}")] if packet.parent else []
     say_table([*facts, *(("File", f"{file.name} ({file.size:,} bytes)") for file in detail.files)])
     sections = {
@@ -133,11 +124,11 @@ def notifications(ctx: typer.Context, as_json: Json = False) -> None:
     return None if listed else warn("No notifications.")
 
 
-def _packet_json(packet: "Summary", profiles: "Profiles") -> dict[str, Any]:
+def _packet_json(packet: "Summary", profile: str) -> dict[str, Any]:
     return {
         "id": packet.id,
         "uuid": packet.uid,
-        "profile": profiles.name_of(packet.profile),
+        "profile": profile,
         "name": packet.name,
         "state": packet.state,
         "error": packet.error,

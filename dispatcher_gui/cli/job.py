@@ -131,7 +131,8 @@ def show(ctx: typer.Context, job: JobId, as_json: Json = False) -> None:
     origin = values.pop("origin")
     assert isinstance(origin, dict)
     shown = values | {f"origin.{name}": value for name, value in origin.items()}
-    return say_table([(key, str(value)) for key, value in shown.items() if value is not None])
+    say_table((key, str(value)) for key, value in shown.items() if value is not None)
+    return None
 
 
 @group.command("tree")
@@ -145,7 +146,10 @@ def tree(ctx: typer.Context, job: JobId, as_json: Json = False) -> None:
 
     with _opened(ctx, job) as (jobs, uuid):
         whole = jobs.tree(uuid)
-    return say_json(_plain(whole)) if as_json else say_table([*rows(whole, 0)])
+    if as_json:
+        say_json(_plain(whole))
+    else:
+        say_table(rows(whole, 0))
 
 
 @group.command("list")
@@ -164,8 +168,7 @@ def list_jobs(
         found = every_job(office, filters.chosen(office, state, profile, search, None))
         if as_json:
             return say_json_array(map(_plain, found))
-        rows = [*map(_row, found)]
-    return say_table(rows) if rows else warn("No jobs.")
+        return None if say_table(map(_row, found)) else warn("No jobs.")
 
 
 @group.command("content")

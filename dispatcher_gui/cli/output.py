@@ -2,13 +2,16 @@
 
 import sys
 import time
-from collections.abc import Iterable, Sequence
-from typing import Annotated
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import Annotated, TypeVar
 
 import typer
 
 from dispatcher_gui.app.plain import visible
 
+T = TypeVar("T")
 FAILED, MISUSED = 1, 2
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
@@ -30,26 +33,38 @@ def one_line(text: str) -> str:
 
 
 def moment(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
+    return _local(int(seconds))[0]
 
 
 def iso(seconds: float | None) -> str | None:
-    from datetime import datetime
+    if seconds is None:
+        return None
+    whole, fraction = divmod(round(seconds * 1000), 1000)
+    _, clock, offset = _local(whole)
+    return f"{clock}.{fraction:03}{offset}"
 
-    return None if seconds is None else datetime.fromtimestamp(seconds).astimezone().isoformat()
+
+@lru_cache(maxsize=64)
+def _local(seconds: int) -> tuple[str, str, str]:
+    """As people write it, as ISO does, and its offset. Neighbours in a long list mostly share their second."""
+    text = time.strftime("%Y-%m-%d %H:%M:%S%z", time.localtime(seconds))
+    return text[:19], f"{text[:10]}T{text[11:19]}", f"{text[19:22]}:{text[22:24]}"
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def say_table(rows: Sequence[Sequence[str]]) -> None:
-    """Columns are padded and never cut or wrapped, so that each row is one line for grep."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        say(
-            "  ".join([one_line(cell).ljust(width) for cell, width in zip(row, widths, strict=True)]).rstrip()
-        )
+def say_table(rows: Iterable[Sequence[str]], heading: Sequence[str] = ()) -> bool:
+    """Columns are padded and never cut or wrapped, so that each row is one line for grep. False if it has none."""
+    widths: list[int] = []
+    for page in _pages(rows):
+        lines = [heading, *page] if heading and not widths else page
+        needed = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        widths = [*map(max, needed, widths or needed)]
+        form = "".join(f"%-{width}s  " for width in widths[:-1]) + "%s"
+        say("\n".join([one_line(form % tuple(line)).rstrip() for line in lines]))
+    return bool(widths)
 
 
 def say_json(value: object) -> None:
@@ -59,12 +74,19 @@ def say_json(value: object) -> None:
 
 
 def say_json_array(values: Iterable[object]) -> None:
-    """One element a line, as they come: a ledger may hold millions."""
+    """One element a line."""
     import json
 
-    separator = "\n"
+    separator, encode = "\n", json.JSONEncoder(check_circular=False).encode
     sys.stdout.write("[")
-    for value in values:
-        sys.stdout.write(separator + json.dumps(value))
+    for page in _pages(values):
+        sys.stdout.write(separator + ",\n".join(map(encode, page)))
         separator = ",\n"
     print("]" if separator == "\n" else "\n]")
+
+
+def _pages(values: Iterable[T]) -> Iterator[list[T]]:
+    """A ledger may hold millions, so they are printed as they come."""
+    remaining = iter(values)
+    while page := [*islice(remaining, 10_000)]:
+        yield page

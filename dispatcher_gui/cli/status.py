@@ -30,10 +30,8 @@ def status(ctx: typer.Context, as_json: Json = False) -> None:
         }
         return say_json(whole | {"profiles": profiles, "outages": outages, "unread": now.unread})
     say(f"Dispatcher is {'running' if now.running else 'not running'} for {ctx.obj.root}\n")
-    if now.profiles:
-        rows = [(p.name, p.state, *(f"{n:,}" for n in _all(p.counts).values())) for p in now.profiles]
-        say_table([("Profile", "State", *map(str.title, _all(now.counts))), *rows])
-    else:
+    rows = ((p.name, p.state, *(f"{n:,}" for n in _all(p.counts).values())) for p in now.profiles)
+    if not say_table(rows, ("Profile", "State", *map(str.title, _all(now.counts)))):
         say("There are no profiles yet.")
     for problem in filter(None, [profile.problem for profile in now.profiles]):
         say(f"\n{problem}")

@@ -2,18 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 from typing import Any, Literal
+from unicodedata import normalize
 
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, and_, func, or_, select
 
 from dispatcher_gui.ledger import contents
+from dispatcher_gui.ledger.database import among
 from dispatcher_gui.ledger.planning import fields_of
 from dispatcher_gui.ledger.schema import deliveries, events, lanes, packets
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.packets import State
 
 _p, _d = packets.c, deliveries.c
+_IDS = range(1, 2**62)
+"""A number beyond these would be an error in the database, and not just match nothing."""
 
 
 class Filter(Struct, frozen=True):
@@ -104,7 +109,7 @@ def conditions(wanted: Filter, sqlite: bool = False) -> list[ColumnElement[bool]
     if wanted.until is not None:
         found.append(_p.accepted < wanted.until)
     if wanted.ids is not None:
-        found.append(_p.id.in_(wanted.ids))
+        found.append(among(_p.id, [id for id in wanted.ids if id in _IDS]))
     if wanted.certain:
         doubts = select(_d.root).where(
             _d.packet.in_(select(_p.id).where(_p.state == State.ERROR.value)), _d.uncertain
@@ -114,14 +119,27 @@ def conditions(wanted: Filter, sqlite: bool = False) -> list[ColumnElement[bool]
 
 
 def _holds(column: ColumnElement[str], text: str, sqlite: bool) -> ColumnElement[bool]:
+    # Macs write an accent in a file's name as a character of its own.
+    forms = sorted({text, normalize("NFC", text), normalize("NFD", text)})
     if not sqlite:
-        return column.icontains(text, autoescape=True)
+        return or_(*(column.icontains(form, autoescape=True) for form in forms))
     if text.isascii():
         return column.contains(text, autoescape=True)
-    # SQLite's LIKE knows only ASCII's letter cases. One rough match spares most rows the several exact ones.
-    rough = "".join(letter if letter.isascii() else "_" for letter in text)
-    spellings = sorted({text, text.lower(), text.upper(), text.title()})
-    return and_(column.contains(rough), or_(*(column.contains(each, autoescape=True) for each in spellings)))
+    # SQLite's LIKE knows only ASCII's letter cases. Its GLOB is quick only when a plain letter follows the star.
+    globs = [
+        f"*{_glob([first])}{''.join([_glob(_cases(letter)) for letter in form[1:]])}*"
+        for form in forms
+        for first in _cases(form[0])
+    ]
+    return or_(*(column.op("GLOB", is_comparison=True)(glob) for glob in globs))
+
+
+def _cases(letter: str) -> list[str]:
+    return sorted({case for case in (letter, letter.lower(), letter.upper()) if len(case) == 1})
+
+
+def _glob(letters: Sequence[str]) -> str:
+    return f"[{''.join(letters)}]" if len(letters) > 1 or letters[0] in "*?[" else letters[0]
 
 
 def _matching(connection: Connection, wanted: Filter) -> list[ColumnElement[bool]]:
@@ -132,7 +150,7 @@ def each(connection: Connection, wanted: Filter) -> Iterator[Summary]:
     """Oldest first, read a page at a time, since SQLite's log grows for as long as one read lasts."""
     query, last = _SUMMARY.where(*_matching(connection, wanted)).order_by(_p.id).limit(20_000), 0
     while rows := connection.execute(query.where(_p.id > last)).all():
-        yield from (Summary(*row) for row in rows)
+        yield from starmap(Summary, rows)
         last = rows[-1].id
 
 
@@ -198,7 +216,8 @@ def _by_profile(connection: Connection, query: Any) -> dict[str, Counter[str]]:
 
 
 def detail(connection: Connection, id: int) -> Detail | None:
-    row = connection.execute(_SUMMARY.add_columns(_p.fields, _p.files).where(_p.id == id)).first()
+    query = _SUMMARY.add_columns(_p.fields, _p.files).where(_p.id == id)
+    row = connection.execute(query).first() if id in _IDS else None
     if row is None:
         return None
     summary, sent = Summary(*row[:-2]), _deliveries(connection, id)
