@@ -3,6 +3,14 @@
 
 def main() -> int:
     import gc
+    import sys
+
+    from dispatcher_gui import AS_CLERK
+
+    if sys.argv[1:] == [AS_CLERK]:
+        from dispatcher_gui.connections.errands import serve
+
+        serve()
 
     # Imports and batches each make thousands of objects, which the usual threshold sweeps many times over.
     gc.set_threshold(250_000)

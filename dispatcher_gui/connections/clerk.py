@@ -1,19 +1,26 @@
-"""A small process that makes long runs of system calls for us.
+"""Small processes that run `errands` for us.
 
-A thread can't do that beside others that are busy: after each call it must wait for Python's lock again.
+A thread can't do that beside others that are busy: after each system call it must wait for Python's lock again.
 """
 
-import multiprocessing
 import os
-import signal
+import subprocess
+import sys
 import threading
 from collections.abc import Callable, Sequence
-from multiprocessing.connection import Connection, wait
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
+
+import dispatcher_gui
+from dispatcher_gui.connections import errands
 
 T = TypeVar("T")
-_WORTH_A_TRIP = 100
-_MOST = 2
+_WORTH_A_TRIP = 32
+_MOST = 3
+"""One each for taking, landing and putting away."""
+_PIPE_SIZE = 1024 * 1024
+_START = (
+    "import sys; sys.path.append(sys.argv[1]); from dispatcher_gui.connections.errands import serve; serve()"
+)
 _lock = threading.Lock()
 _free: list[Any] = []
 _hired = 0
@@ -23,73 +30,72 @@ class ClerkGoneError(OSError):
     """How far it got isn't known."""
 
 
-def run(function: Callable[[Sequence[Any]], T], items: Sequence[Any]) -> T:
-    """`function(items)`, in a clerk if there are many and one is free, and otherwise here."""
-    pipe = _engage(len(items))
-    if pipe is None:
-        return function(items)
+def run(errand: Callable[..., T], items: Sequence[Any], *rest: Any) -> T:
+    """`errand(items, *rest)`, in a clerk if there are many and one is free, and otherwise here."""
+    clerk = _engage() if len(items) >= _WORTH_A_TRIP else None
+    if clerk is None:
+        return errand(items, *rest)
     try:
-        pipe.send((function, items))
-        result: T = pipe.recv()
+        errands.send(clerk.stdin, (errand.__name__, items, *rest))
+        result = cast(T, errands.receive(clerk.stdout))
     except (OSError, EOFError) as error:
-        _dismiss(pipe)
+        _dismiss(clerk)
         raise ClerkGoneError("A process that was moving files ended unexpectedly") from error
     with _lock:
-        _free.append(pipe)
+        _free.append(clerk)
     return result
 
 
 def expect(count: int) -> None:
-    """Has clerks start up, if so many items will need them. Nobody waits for that."""
-    global _hired
-    if count >= _WORTH_A_TRIP and not multiprocessing.current_process().daemon:
-        with _lock:
-            for _ in range(_hired, min(_MOST, os.cpu_count() or 1)):
-                _hired += 1
-                threading.Thread(target=_hire, daemon=True).start()
-
-
-def _engage(count: int) -> Any:
-    expect(count)
-    with _lock:
-        return _free.pop() if _free and count >= _WORTH_A_TRIP else None
-
-
-def _hire() -> None:
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    try:
-        context.Process(target=_serve, args=(theirs,), daemon=True).start()
-        theirs.close()
-        ours.recv()
-    except (OSError, EOFError):
-        return  # its place stays taken, so that this isn't tried for each batch
-    with _lock:
-        _free.append(ours)
-
-
-def _dismiss(pipe: Any) -> None:
-    global _hired
-    pipe.close()
-    with _lock:
-        _hired -= 1
-
-
-def _serve(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_leave_with_parent, daemon=True).start()
-    try:
-        pipe.send(None)
-        while True:
-            function, items = pipe.recv()
-            pipe.send(function(items))
-    except (OSError, EOFError):
+    """Has clerks start up, if so many files will need them. Nobody waits for that."""
+    while count >= 10 * _WORTH_A_TRIP and _advertise(_MOST - 1):
         pass
 
 
-def _leave_with_parent() -> None:
-    """At once, even in the middle of a run: the next engine must find things as they were left."""
-    parent = multiprocessing.parent_process()
-    assert parent
-    wait([parent.sentinel])
-    os._exit(0)
+def _engage() -> Any:
+    while True:
+        with _lock:
+            clerk = _free.pop() if _free else None
+        if clerk is None:
+            _advertise(_MOST)
+        elif clerk.poll() is not None:
+            _dismiss(clerk)
+            continue
+        return clerk
+
+
+def _advertise(most: int) -> bool:
+    global _hired
+    with _lock:
+        if _hired >= most:
+            return False
+        _hired += 1
+    threading.Thread(target=_hire, daemon=True).start()
+    return True
+
+
+def _hire() -> None:
+    # Not through multiprocessing, whose processes take twice the memory and bring another one with them.
+    home = os.path.dirname(os.path.dirname(dispatcher_gui.__file__))
+    plain = ["-S", "-P", "-X", f"utf8={sys.flags.utf8_mode}", "-c", _START, home]
+    try:
+        clerk: Any = subprocess.Popen(
+            [sys.executable, *([dispatcher_gui.AS_CLERK] if getattr(sys, "frozen", False) else plain)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            pipesize=_PIPE_SIZE,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+        errands.receive(clerk.stdout)
+    except (OSError, EOFError):
+        return  # its place stays taken, so that this isn't tried for each batch
+    with _lock:
+        _free.append(clerk)
+
+
+def _dismiss(clerk: Any) -> None:
+    global _hired
+    clerk.kill()
+    clerk.communicate()
+    with _lock:
+        _hired -= 1

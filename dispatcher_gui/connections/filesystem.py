@@ -8,9 +8,12 @@ from typing import BinaryIO
 
 from msgspec import Struct
 
-from dispatcher_gui.connections.syscalls import Glance
+from dispatcher_gui.connections.errands import Glance as Glance
 from dispatcher_gui.model.files import CHUNK, File, Spool
 from dispatcher_gui.model.names import fit, numbered
+
+Leaving = tuple[str, int, int, str | None]
+"""A file's path, size and modification time, and its new path, or None if it is to be deleted."""
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -92,9 +95,16 @@ class FileSystem(ABC):
         """`File.twin` for a file that is about to be deleted, if a target could take it over."""
         return ""
 
-    def movable(self, file: File, folder: str) -> str | None:
-        """A path to the file's twin, if it can be renamed into `folder`. That spares a copy and a deletion."""
-        return None
+    def stand_ins(self, files: Iterable[tuple[str, File]]) -> dict[str, str]:
+        """For each temporary path whose file has a twin that can be renamed from here, the path to that.
+
+        That spares a copy and a deletion.
+        """
+        return {}
+
+    def put_away(self, files: Sequence[Leaving]) -> list[bool]:
+        """Deals with those that are unchanged and quicker to deal with together. Says which."""
+        return [False] * len(files)
 
     def write_many(self, files: Iterable[tuple[str, File]]) -> Collection[str]:
         """Writes those temporary files that are quicker to write together. Gives their paths."""

@@ -3,35 +3,32 @@
 import os
 import shutil
 import stat
-from collections.abc import Collection, Iterator, Sequence
-from functools import partial
+from collections.abc import Collection, Iterator
 from typing import BinaryIO
 
-from dispatcher_gui.connections import clerk, syscalls
+from dispatcher_gui.connections import syscalls
 from dispatcher_gui.connections.filesystem import Entry, FileSystem, split
 from dispatcher_gui.connections.mounts import Root
 from dispatcher_gui.model.errors import printable
-from dispatcher_gui.model.files import CHUNK, INLINE_LIMIT, File
+from dispatcher_gui.model.files import CHUNK, File
 
 
 class LocalFiles(FileSystem):
     def __init__(self, root: Root) -> None:
         self.root = root
         self.local = True
-        self._ways: dict[tuple[str, str], tuple[str, tuple[int, int, int] | None]] = {}
-        self._prefix = os.path.join(root.path, "")
+        self.prefix = os.path.join(root.path, "")
 
     def locate(self, path: str) -> str:
         """The path to hand to the operating system. Every operation goes through it."""
-        return self._prefix + path
+        return self.prefix + path
 
     def ready(self) -> None:
         mount = self.root.check()
-        self._ways.clear()
         self.local, self.windows_names = mount.local, mount.windows_names
 
     def show(self, path: str) -> str:
-        return printable(self._prefix + path if path else self.root.path)
+        return printable(self.prefix + path if path else self.root.path)
 
     def entries(self, folder: str) -> Iterator[Entry]:
         with os.scandir(self.locate(folder)) as listing:
@@ -64,12 +61,12 @@ class LocalFiles(FileSystem):
         return open(os.open(self.locate(path), os.O_RDONLY | syscalls.PLAIN), "rb")
 
     def write(self, path: str, file: File) -> None:
-        where, flags = self.locate(path), os.O_WRONLY | os.O_CREAT | os.O_EXCL | syscalls.PLAIN
+        where = self.locate(path)
         try:
-            descriptor = os.open(where, flags, 0o666)
+            descriptor = os.open(where, syscalls.NEW, 0o666)
         except FileExistsError:  # never written through: it might be a link to something else
             os.unlink(where)
-            descriptor = os.open(where, flags, 0o666)
+            descriptor = os.open(where, syscalls.NEW, 0o666)
         try:
             written = os.write(descriptor, file.data) if file.data else 0
             if written < file.size:
@@ -79,37 +76,6 @@ class LocalFiles(FileSystem):
         finally:
             os.close(descriptor)
 
-    def movable(self, file: File, folder: str) -> str | None:
-        modified, _, original = file.twin.partition(" ")
-        source, _, name = original.rpartition("/")
-        try:
-            if (source, folder) not in self._ways:
-                self._ways[source, folder] = self._way(source, folder)
-            way, access = self._ways[source, folder]
-            status = os.lstat(original) if access else None
-        except OSError:
-            return None
-        if not status or (status.st_size, status.st_mtime_ns, status.st_nlink) != (
-            file.size,
-            int(modified),
-            1,
-        ):
-            return None
-        # The same people must be able to read it as could read a file that was made here.
-        return f"{way}/{name}" if (status.st_mode, status.st_uid, status.st_gid) == access else None
-
-    def _way(self, source: str, folder: str) -> tuple[str, tuple[int, int, int] | None]:
-        """The path from the root to `source`, and a new file's access in `folder` if one rename leads there."""
-        here = self.locate(folder)
-        if not syscalls.can_rename_between(source, here):
-            return "", None
-        way = os.path.relpath(os.path.realpath(source), os.path.realpath(self.root.path))
-        return way, syscalls.access_of_new_file(here)
-
-    def twin(self, path: str, entry: Entry) -> str:
-        where = self._prefix + path
-        return f"{entry.modified} {where}" if self.local and printable(where) == where else ""
-
     def appender(self, path: str) -> BinaryIO:
         return open(
             os.open(self.locate(path), os.O_WRONLY | os.O_APPEND | os.O_CREAT | syscalls.PLAIN, 0o666), "ab"
@@ -117,12 +83,6 @@ class LocalFiles(FileSystem):
 
     def rename(self, old: str, new: str) -> None:
         syscalls.rename_new(self.locate(old), self.locate(new))
-
-    def rename_many(self, pairs: Sequence[tuple[str, str]]) -> int:
-        return clerk.run(syscalls.rename_many, [(self.locate(old), self.locate(new)) for old, new in pairs])
-
-    def glance(self, paths: Sequence[str]) -> list[syscalls.Glance | None]:
-        return clerk.run(partial(syscalls.glance, INLINE_LIMIT, self.local), [*map(self.locate, paths)])
 
     def replace(self, old: str, new: str) -> None:
         source, target = self.locate(old), self.locate(new)

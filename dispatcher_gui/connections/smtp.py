@@ -2,6 +2,7 @@
 
 import smtplib
 import socket
+import time
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -17,6 +18,8 @@ from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, Unreacha
 _PIPELINED = 100
 """Commands written before their replies are read. With no limit, both sides could block on writing."""
 _WRITE_SIZE = 256 * 1024
+_FRESH = 5
+"""Seconds for which a message that was begun early can be carried on with."""
 _CLOSING = 421
 _LOGIN_NEEDED = 530
 
@@ -61,6 +64,8 @@ class SmtpConnection:
         self._settings, self._home = settings, home
         self._smtp: smtplib.SMTP | None = None
         self._used = False
+        self._begun: tuple[Envelope, float] | None = None
+        """A message whose commands went out behind the last one, and when. Their replies are still unread."""
         self.server = f"The mail server {settings.host}:{settings.usual_port}"
 
     def offers(self, extension: str) -> bool:
@@ -153,15 +158,17 @@ class SmtpConnection:
                 "under [mail]."
             )
 
-    def send(self, envelope: Envelope) -> list[Outcome]:
+    def send(self, envelope: Envelope, following: Envelope | None = None) -> list[Outcome]:
         """An outcome for each recipient. It takes several transactions where the server limits them."""
+        if self._begun and (self._begun[0] is not envelope or time.monotonic() > self._begun[1] + _FRESH):
+            self._drop()
         outcomes: dict[str, Outcome] = {}
         waiting = list(envelope.recipients)
         room = len(waiting)
         while waiting:
             offered = waiting[:room]
             try:
-                ended = self._transact(envelope, offered)
+                ended = self._transact(envelope, offered, following if len(offered) == len(waiting) else None)
             except _Stale:
                 continue
             except (UnreachableError, SetupError) as error:
@@ -174,13 +181,14 @@ class SmtpConnection:
             room = len(ended)
         return [outcomes[address] for address in envelope.recipients]
 
-    def _transact(self, envelope: Envelope, recipients: list[str]) -> dict[str, Outcome]:
+    def _transact(
+        self, envelope: Envelope, recipients: list[str], following: Envelope | None
+    ) -> dict[str, Outcome]:
         """The outcomes of at least one recipient. Those left out are for another transaction."""
         smtp = self.open()
-        limit = smtp.esmtp_features.get("size", "")
-        if limit.isdecimal() and 0 < int(limit) < envelope.size:
+        if limit := _exceeded(smtp, envelope):
             why = (
-                f"{self.server} takes mail of up to {int(limit):,} bytes. This one has {envelope.size:,}. "
+                f"{self.server} takes mail of up to {limit:,} bytes. This one has {envelope.size:,}. "
                 "Send less at once, or convert it to zip."
             )
             return dict.fromkeys(recipients, Failed(why))
@@ -201,7 +209,9 @@ class SmtpConnection:
         }
         go_ahead = answers[len(recipients)] if len(answers) > len(recipients) else None
         if accepted and go_ahead:
-            last = self._write(smtp, envelope, kept) if go_ahead.code == 354 else go_ahead
+            # Not on a new connection: a server that hangs up after each message must find nothing unread.
+            following = following if kept and len(accepted) + len(ended) == len(recipients) else None
+            last = self._write(smtp, envelope, kept, following) if go_ahead.code == 354 else go_ahead
             if last.accepts and last is not go_ahead:
                 return ended | {address: self._done(address, envelope) for address in accepted}
             ended |= dict.fromkeys(accepted, self._refusal(last, "the message"))
@@ -213,9 +223,10 @@ class SmtpConnection:
         commands = _commands(envelope, to, smtp.esmtp_features)
         step = _PIPELINED if "pipelining" in smtp.esmtp_features else 1
         replies: list[Reply] = []
+        are_sent, self._begun = self._begun is not None, None
         try:
             for index in range(len(commands)):
-                if index % step == 0:
+                if index % step == 0 and not are_sent:
                     smtp.send("".join(commands[index : index + step]).encode())
                 replies.append(Reply(*smtp.getreply()))
                 if replies[-1].code == _CLOSING or not replies[0].accepts:
@@ -228,7 +239,7 @@ class SmtpConnection:
                 raise _Stale
         return replies
 
-    def _write(self, smtp: smtplib.SMTP, envelope: Envelope, kept: bool) -> Reply:
+    def _write(self, smtp: smtplib.SMTP, envelope: Envelope, kept: bool, following: Envelope | None) -> Reply:
         chunks: list[bytes] = []
         size = 0
         try:
@@ -238,7 +249,7 @@ class SmtpConnection:
                     chunks, size = [], 0
                 chunks.append(_stuffed(chunk))
                 size += len(chunk)
-            smtp.send(b"".join([*chunks, b".\r\n"]))
+            smtp.send(b"".join([*chunks, b".\r\n", self._begin(smtp, following) if following else b""]))
         except smtplib.SMTPException as error:
             self._drop()
             if kept:
@@ -251,6 +262,18 @@ class SmtpConnection:
         if reply.code in (0, _CLOSING):
             self._drop()
         return reply
+
+    def _begin(self, smtp: smtplib.SMTP, envelope: Envelope) -> bytes:
+        """RFC 2920 3.1 lets a message's commands follow the end of the one before, which halves the waiting."""
+        features, recipients = smtp.esmtp_features, [*envelope.recipients]
+        if (
+            "pipelining" not in features
+            or not 0 < len(recipients) <= _PIPELINED - 2
+            or _exceeded(smtp, envelope)
+        ):
+            return b""
+        self._begun = envelope, time.monotonic()
+        return "".join(_commands(envelope, recipients, features)).encode()
 
     def _reset(self, smtp: smtplib.SMTP, last: Reply) -> None:
         """After a 354 the only way to send nothing is to hang up."""
@@ -279,10 +302,10 @@ class SmtpConnection:
     def _drop(self) -> None:
         if self._smtp:
             self._smtp.close()
-        self._smtp = None
+        self._smtp = self._begun = None
 
     def close(self) -> None:
-        if self._smtp and self._smtp.sock:
+        if self._smtp and self._smtp.sock and not self._begun:
             with suppress(OSError):
                 self._smtp.sock.settimeout(0.2)
                 self._smtp.quit()
@@ -295,6 +318,12 @@ def _authenticate(smtp: smtplib.SMTP, method: str, answers: list[str]) -> Reply:
         if reply.code == 334:
             reply = Reply(*smtp.docmd(b64encode(answer.encode()).decode()))
     return reply
+
+
+def _exceeded(smtp: smtplib.SMTP, envelope: Envelope) -> int:
+    """The server's limit on size, if this message is over it."""
+    limit = smtp.esmtp_features.get("size", "")
+    return int(limit) if limit.isdecimal() and int(limit) < envelope.size else 0
 
 
 def _commands(envelope: Envelope, recipients: list[str], features: dict[str, str]) -> list[str]:

@@ -6,12 +6,13 @@ import os
 import signal
 import stat
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
 
 PLAIN = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 """No link is followed, and a pipe that took a file's place can't block the open."""
+NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL | PLAIN
 _SYNC_TOGETHER = 8
 """From this many files, one sync of the whole disk is cheaper than one for each."""
 
@@ -30,7 +31,7 @@ if sys.platform == "win32":
         kernel.CloseHandle(ctypes.c_void_p(handle))
         return False
 
-    def _has_writer(descriptor: int) -> bool:
+    def has_writer(descriptor: int) -> bool:
         return False  # it could not have been renamed
 
     def can_see_writers(owner: int, local: bool) -> bool:
@@ -87,11 +88,11 @@ else:
     def is_open_for_writing(path: str) -> bool:
         descriptor = os.open(path, os.O_RDONLY | PLAIN)
         try:
-            return _has_writer(descriptor)
+            return has_writer(descriptor)
         finally:
             os.close(descriptor)
 
-    def _has_writer(descriptor: int) -> bool:
+    def has_writer(descriptor: int) -> bool:
         if sys.platform == "linux":
             try:
                 # A writer who comes during the lease sends a signal, and the usual one, SIGIO, is fatal.
@@ -159,37 +160,3 @@ else:
                 raise
         finally:
             os.close(descriptor)
-
-
-def rename_many(pairs: Sequence[tuple[str, str]]) -> int:
-    """Gives how many were renamed before the first that couldn't be."""
-    for position, (old, new) in enumerate(pairs):
-        try:
-            rename_new(old, new)
-        except OSError:
-            return position
-    return len(pairs)
-
-
-Glance = tuple[int, int, bool, bytes | None]
-"""A file's size, its modification time, whether it is open for writing, and perhaps its bytes."""
-
-
-def glance(largest: int, local: bool, paths: Sequence[str]) -> list[Glance | None]:
-    """With the bytes of each that is no larger. None for one that can't be opened."""
-    seen: list[Glance | None] = []
-    for path in paths:
-        try:
-            descriptor = os.open(path, os.O_RDONLY | PLAIN)
-            try:
-                busy = local and _has_writer(descriptor)
-                status = os.fstat(descriptor)
-                size = status.st_size
-                # Asking for one byte more shows that this one read reached the end.
-                data = os.read(descriptor, size + 1) if size <= largest else b""
-            finally:
-                os.close(descriptor)
-            seen.append((size, status.st_mtime_ns, busy, data if len(data) == size else None))
-        except OSError:
-            seen.append(None)
-    return seen

@@ -15,6 +15,7 @@ from dispatcher_gui.ledger import closing, contents, control, planning
 from dispatcher_gui.ledger.closing import Closing
 from dispatcher_gui.ledger.contents import to_json
 from dispatcher_gui.ledger.intake import receipts_of
+from dispatcher_gui.ledger.progress import roll_up
 from dispatcher_gui.ledger.schema import Stage
 from dispatcher_gui.ledger.store import note
 from dispatcher_gui.model.errors import explain
@@ -32,12 +33,20 @@ _STATES = {state.value: state for state in State}
 class Closer:
     def __init__(self, site: Site, desk: "Desk", completed: CompletedLog) -> None:
         self.site, self.desk, self._completed = site, desk, completed
+        self.served: list[int] = []
+        """Lanes add the packets that have had a delivery done, which are then brought up to date together."""
 
     def close(self) -> None:
-        while batch := self._take(Stage.CLOSING):
+        while batch := self._take_ended():
             self._finish(batch, first_time=True)
             if len(batch) < BATCH and not any(packet.parent for packet in batch):
                 break
+
+    def _take_ended(self) -> list[Closing]:
+        if served := self.served[:]:
+            self.site.commit(lambda connection: roll_up(connection, served), synced=False)
+            del self.served[: len(served)]
+        return self._take(Stage.CLOSING)
 
     def settle_late(self) -> None:
         """For packets that were discarded, or that ended while their source couldn't be reached."""

@@ -100,6 +100,9 @@ class Desk:
                 lane.sample = open_target(lane.record.route, self.site.context)
 
     def switch(self, working: bool, monitoring: bool) -> None:
+        if working and monitoring and not self._working and self.profile:
+            if types := {entry.target.settings.convert for entry in self.profile.targets} - {""}:
+                self.site.workers.expect(types, self.site.settings.limits)
         self._working = working
         if self.poller:
             self.poller.monitor(working and monitoring and self.leads)
@@ -133,8 +136,9 @@ class Desk:
         if not all(plan.outgoing for plan in plans):
             self.sent()
 
-    def sent(self, more_follows: bool = False) -> None:
+    def sent(self, served: Sequence[int] = (), more_follows: bool = False) -> None:
         """While messages stream out one by one, their packets are closed in groups."""
+        self._closer.served += served
         self.site.pool.run(self._closer.close, _GATHER if more_follows else 0)
 
     def close_now(self) -> None:

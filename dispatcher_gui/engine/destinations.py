@@ -41,7 +41,7 @@ class Destination:
         """Why it is down."""
         self._changed = threading.Condition()
         self._idle: list[Link] = []
-        self._busy = 0
+        self._busy = self._waiting = 0
         self._ceiling: int | None = None
         """Set while the server has refused more connections than this."""
         self._used = self._probe_at = self._pause = 0.0
@@ -53,7 +53,9 @@ class Destination:
 
     def borrow(self, route: Route, most: int) -> Link:
         with self._changed:
+            self._waiting += 1
             self._changed.wait_for(lambda: self._busy < min(most, self._ceiling or most))
+            self._waiting -= 1
             self._busy += 1
             for link in reversed(self._idle):
                 if link.context is self.site.context and _same(link.route, route):
@@ -68,6 +70,10 @@ class Destination:
         except BaseException:
             self._release(None)
             raise
+
+    def may_keep(self, link: Link) -> bool:
+        """For another message, without giving it back in between."""
+        return not self._waiting and not self.is_down and link.context is self.site.context
 
     def give_back(self, link: Link) -> None:
         spool.clear(link.target.context.spool)

@@ -3,8 +3,9 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from math import inf
 from typing import Any
 
@@ -99,23 +100,28 @@ class Intake:
             if sweep.wake:
                 self.source.watch(sweep.wake)
             findings = iter(self.source.scan(look))
-        more = True
-        while more:
-            with self.lock:
-                if not is_wanted():
-                    return
-                batch, more = _draw(findings, sweep.left, inf if together else BATCH)
-                sweep.looking = sweep.looking or time.monotonic() - started
-                last = not more and sweep.soonest > sweep.patience
-                if (together and not last) or (batch and not self._has_room(batch, sweep)):
-                    return
-                if batch:
-                    site.ledger.db.confirm_fence()
-                taken = self.source.take(batch, look) if batch else Taken()
-                self._accept(taken, self._memos, sweep.on_completion if last else None)
-            sweep.accepted += len(taken.items)
-            sweep.left += taken.left
-            sweep.complete = last
+        with _Behind() as behind:
+            more = True
+            while more:
+                with self.lock:
+                    if not is_wanted():
+                        return
+                    batch, more = _draw(findings, sweep.left, inf if together else BATCH)
+                    sweep.looking = sweep.looking or time.monotonic() - started
+                    last = not more and sweep.soonest > sweep.patience
+                    if (together and not last) or (batch and not self._has_room(batch, sweep)):
+                        return
+                    if batch:
+                        site.ledger.db.confirm_fence()
+                    taken = self.source.take(batch, look) if batch else Taken()
+                    site.ledger.spool.adopt([file for item in taken.items for file in item.files])
+                    spool.clear(self._scratch)
+                    behind.finish()
+                    accept = partial(self._accept, taken, self._memos, sweep, last)
+                    if more and self.source.takes_ahead:
+                        behind.start(accept)
+                    else:
+                        accept()
 
     def _held(self) -> frozenset[str]:
         with self.site.ledger.db.read() as connection:
@@ -134,8 +140,8 @@ class Intake:
         site.went_down(_DISK, None, sweep.error)
         return False
 
-    def _accept(self, taken: Taken, memory: memos.Memory, also: Record | None) -> None:
-        site, key = self.site, self.profile.key
+    def _accept(self, taken: Taken, memory: memos.Memory, sweep: Sweep, last: bool) -> None:
+        site, key, also = self.site, self.profile.key, sweep.on_completion if last else None
         items = [replace(item, problem=blank(item.problem)) if item.problem else item for item in taken.items]
         if self.profile.settings.batch:
             items = as_one_packet(items, self.profile)
@@ -147,15 +153,17 @@ class Intake:
             return intake.accept(connection, key, items, time.time(), origin=self.origin)
 
         if items or taken.memos or also:
-            site.ledger.spool.adopt([file for item in items for file in item.files])
             ids = site.commit(work)
             memory.committed(taken.memos)
             self._on_accepted()
+            site.stored([file for item in items for file in item.files])
             tell(key, "Took", [(id, item.name) for id, item in zip(ids, items, strict=True)])
         self.source.accepted(taken.items)
-        spool.clear(self._scratch)
         if taken.notices:
             site.notify(key, taken.notices)
+        sweep.accepted += len(taken.items)
+        sweep.left += taken.left
+        sweep.complete = last
 
     def _tidy(self) -> None:
         if time.monotonic() > self._tidied + 3600:
@@ -166,6 +174,27 @@ class Intake:
     def close(self) -> None:
         with self.lock:
             self.source.close()
+
+
+class _Behind:
+    """Records one batch while the next is being taken."""
+
+    def __enter__(self) -> "_Behind":
+        self._thread = ThreadPoolExecutor(1, "intake")
+        self._recording: Future[None] | None = None
+        return self
+
+    def start(self, record: Callable[[], None]) -> None:
+        self._recording = self._thread.submit(record)
+
+    def finish(self) -> None:
+        recording, self._recording = self._recording, None
+        if recording:
+            recording.result()
+
+    def __exit__(self, *_: object) -> None:
+        with self._thread:
+            self.finish()
 
 
 def _draw(findings: Iterator[Found], left: list[Found], most: float) -> tuple[list[Found], bool]:

@@ -14,11 +14,11 @@ from msgspec.structs import replace
 
 from dispatcher_gui.connections.secrets import blank
 from dispatcher_gui.engine import pool
-from dispatcher_gui.engine.destinations import Destination
+from dispatcher_gui.engine.destinations import Destination, Link
 from dispatcher_gui.engine.sending import Report, deliver
 from dispatcher_gui.engine.site import BATCH, Site
 from dispatcher_gui.ledger import sending
-from dispatcher_gui.ledger.sending import Helping, LaneRecord, Result, Taken
+from dispatcher_gui.ledger.sending import Helping, LaneRecord, Result, Taken, Ticket
 from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, decide
 from dispatcher_gui.model.packets import NOTICES, State
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 _LINGER = 2
-_MESSAGES = 64
+_MESSAGES = 128
 
 
 class Lane:
@@ -62,7 +62,7 @@ class Lane:
     @property
     def in_doubt(self) -> int:
         """How many of its messages a crash can leave half sent. Files never are: their intents say."""
-        return 0 if self._in_batches else self.width
+        return 0 if self._in_batches else self.width * (2 if self.sample.overtakes else 1)
 
     def wake(self) -> None:
         with self._changed:
@@ -132,14 +132,18 @@ class Lane:
         except BaseException:
             self._give_back(())
             raise
-        report = Report()
+        report, later = Report(), False
         try:
-            if batch := self._next():
-                report = deliver(link.target, batch, self.site)
-                self.site.ledger.spool.adopt(report.new_files)
-            # Files that have landed are safe from being repeated, so the next batch need not wait for their record.
-            if not (later := self._in_batches and report.is_all_done and not probing):
-                self._record(report)
+            batch = self._next()
+            while batch:
+                following = [] if probing else self._following(link)
+                report = deliver(link.target, batch, self.site, following)
+                if report.unreachable or not self.desk.is_working:
+                    report.untried, following = report.untried + following, []
+                # Files that have landed can't be repeated, so the next batch need not wait for their record.
+                if not (later := self._in_batches and report.is_all_done and not probing):
+                    self._record(report)
+                batch = following
         except BaseException:
             self.destination.give_back(link)
             raise
@@ -154,14 +158,22 @@ class Lane:
             self.destination.came_back(self.desk.key)
         return True
 
-    def _refill(self, probing: bool) -> bool:
+    def _following(self, link: Link) -> list[Taken]:
+        """In a backlog, the message that this connection is to send after the one that it has."""
+        if not self.sample.overtakes or not self.destination.may_keep(link):
+            return []
+        if len(self._in_hand) == self.width:
+            self._refill(False, below=self.width + 1)
+        return self._next() if len(self._in_hand) >= self.width else []
+
+    def _refill(self, probing: bool, below: int = 1) -> bool:
         site, record = self.site, self.record
         # After a crash, each message in hand that can't be repeated would be in doubt.
         most = BATCH if self._in_batches else _MESSAGES if self.sample.repeatable else 1
         if site.presence.peers and not self._in_batches and not self._in_step:  # leave some for them
             most = min(most, 2 * self.width)
         with self._feeding:
-            if not self._in_hand:
+            if len(self._in_hand) < below:
                 with site.ledger.db.read() as connection:
                     due = sending.next_due(connection, self.id)
                 if due is not None and due <= time.time():
@@ -172,7 +184,9 @@ class Lane:
                         time.time(),
                         Helping(site.presence.id, 1 if probing else most, probing, alone),
                     )
-                    taken, due = site.ledger.db.write(lambda connection: sending.take(connection, *args))
+                    # Nothing of a file shows before its intent is committed, which syncs this too.
+                    synced = not self._in_batches
+                    taken, due = site.ledger.db.write(lambda c: sending.take(c, *args), synced)
                     self._in_hand.extend(taken)
                 if due is not None and not self._in_hand:
                     site.pool.run(self.wake, max(due - time.time(), 0.001))
@@ -188,51 +202,48 @@ class Lane:
         return batch
 
     def _record(self, report: Report) -> None:
-        if not report.ended and not report.untried:
-            return
-        site, policy, now = self.site, self.desk.policy, time.time()
+        site, now = self.site, time.time()
+        notes: list[tuple[Ticket, str | None]] = []
+        served: list[int] = []
         results: list[Result] = []
         holds_line = report.unreachable is not None
         for taken, outcomes, intent in report.ended:
-            for ticket, outcome, recipient in zip(
-                taken.tickets, outcomes, taken.shipment.recipients, strict=True
-            ):
-                if isinstance(outcome, Done):
-                    change = decide(ticket.attempts, outcome, policy, now)
-                    note = outcome.note and self._words(outcome.note)
-                    results.append(
-                        Result(
-                            taken.shipment.packet,
-                            ticket,
-                            change,
-                            now,
-                            note,
-                            children=outcome.children,
-                            results=outcome.results,
-                        )
-                    )
+            for position, outcome in enumerate(outcomes):
+                if isinstance(outcome, Done) and not (outcome.children or outcome.results):
+                    notes.append((taken.tickets[position], outcome.note and self._words(outcome.note)))
+                    served.append(taken.shipment.packet)
                 else:
-                    results.append(self._setback(taken, ticket, outcome, recipient, intent, now))
+                    results.append(self._result(taken, position, outcome, intent, now))
                     holds_line |= isinstance(outcome, Retry) and taken.line is not None
-        site.insist(lambda: site.ledger.db.write_together(sending.record, results))
+        if notes:
+            site.insist(lambda: site.ledger.db.write_together(sending.delivered, notes))
+        if results:
+            site.ledger.spool.adopt(
+                [f for result in results for child in result.children for f in child.files]
+            )
+            site.insist(lambda: site.ledger.db.write_together(sending.record, results))
         if report.untried or holds_line:
             self._give_back(report.untried)
-        self.desk.sent(more_follows=bool(self._in_hand) and not self._in_batches)
+        self.desk.sent(served, more_follows=bool(self._in_hand) and not self._in_batches)
         if any(result.children for result in results):
             site.look_again()
 
-    def _setback(
-        self,
-        taken: Taken,
-        ticket: sending.Ticket,
-        outcome: Outcome,
-        recipient: str,
-        intent: str | None,
-        now: float,
+    def _result(
+        self, taken: Taken, position: int, outcome: Outcome, intent: str | None, now: float
     ) -> Result:
+        ticket, recipient, packet = (
+            taken.tickets[position],
+            taken.shipment.recipients[position],
+            taken.shipment.packet,
+        )
         change = decide(ticket.attempts, outcome, self.desk.policy, now)
+        if isinstance(outcome, Done):
+            note = self._words(outcome.note)
+            return Result(
+                packet, ticket, change, now, note, children=outcome.children, results=outcome.results
+            )
         change = replace(change, error=change.error and self._words(change.error))
-        event, packet = None, taken.shipment.packet
+        event = None
         if change.state is State.WAITING and change.due is not None:
             who = " ".join(filter(None, (self.record.route.name, recipient)))
             event = f"Try {change.attempts} of {who} was turned away, and is repeated later: {change.error}"

@@ -76,7 +76,8 @@ class Planner:
             return []
         now, most, in_turn = time.time(), self._most, desk.stops_on_error
         return site.ledger.db.write(
-            lambda c: planning.take(c, site.ledger.spool, desk.key, site.presence.id, now, most, in_turn)
+            lambda c: planning.take(c, site.ledger.spool, desk.key, site.presence.id, now, most, in_turn),
+            synced=False,
         )
 
     def _start(self, batch: Sequence[Unplanned]) -> Finish:
@@ -87,14 +88,19 @@ class Planner:
         collect = work.start_building([each.packet for each in batch], plans)
 
         def finish() -> None:
+            files: list[File] = []
             try:
                 planned = [self._result(*each) for each in zip(drafts, plans, collect(), strict=True)]
-                self.site.ledger.spool.adopt([file for each in planned for file in each.all_files()])
+                files = [file for each in planned for file in each.all_files()]
+                self.site.ledger.spool.adopt(files)
             except Exception as error:  # they are marked as in hand, so they must be given some end
                 planned = [Planned(each, problem=explain(error), due=time.time() + 5) for each in batch]
             span = self._duplicates_span
-            self.site.commit(lambda connection: planning.store(connection, planned, time.time(), span))
+            # Nothing is sent without a commit that syncs this one too, and a plan that is lost is made again.
+            is_final = not all(each.outgoing for each in planned)
+            self.site.commit(lambda c: planning.store(c, planned, time.time(), span), synced=is_final)
             self.desk.planned(planned)
+            self.site.stored(files)
 
         return finish
 

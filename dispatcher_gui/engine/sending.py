@@ -12,7 +12,6 @@ from dispatcher_gui.ledger import sending
 from dispatcher_gui.ledger.database import EvictedError, LedgerError
 from dispatcher_gui.ledger.sending import Taken
 from dispatcher_gui.model.errors import DispatcherError, SetupError, UnreachableError, explain
-from dispatcher_gui.model.files import File
 from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Unreachable
 from dispatcher_gui.targets.contract import FileTarget, Intent, MessageTarget, Target
 
@@ -26,36 +25,27 @@ class Report:
     untried: list[Taken] = field(default_factory=list)
 
     @cached_property
-    def _outcomes(self) -> list[Outcome]:
-        return [outcome for _, outcomes, _ in self.ended for outcome in outcomes]
+    def _setbacks(self) -> list[Outcome]:
+        return [each for _, outcomes, _ in self.ended for each in outcomes if not isinstance(each, Done)]
 
     @property
     def is_all_done(self) -> bool:
-        return not self.untried and all(isinstance(outcome, Done) for outcome in self._outcomes)
-
-    @cached_property
-    def unreachable(self) -> Unreachable | None:
-        return next((outcome for outcome in self._outcomes if isinstance(outcome, Unreachable)), None)
+        return not self.untried and not self._setbacks
 
     @property
-    def new_files(self) -> list[File]:
-        """Those of the sub-jobs that the target started."""
-        return [
-            f
-            for done in self._outcomes
-            if isinstance(done, Done)
-            for child in done.children
-            for f in child.files
-        ]
+    def unreachable(self) -> Unreachable | None:
+        return next((outcome for outcome in self._setbacks if isinstance(outcome, Unreachable)), None)
 
 
-def deliver(target: Target[Any], batch: Sequence[Taken], site: Site) -> Report:
+def deliver(target: Target[Any], batch: Sequence[Taken], site: Site, following: Sequence[Taken]) -> Report:
     if isinstance(target, FileTarget):
         with target.guard([taken.shipment for taken in batch]):
             return _land(target, batch, site)
     assert isinstance(target, MessageTarget)
     [taken] = batch
     try:
+        for each in following:
+            target.announce(each.shipment)
         outcomes = target.send(taken.shipment)
         if len(outcomes) != len(taken.tickets):
             raise TypeError(f"{type(target).__name__}.send must give one outcome for each recipient")

@@ -17,7 +17,7 @@ from dispatcher_gui.engine.workers import Workers
 from dispatcher_gui.ledger import notifications
 from dispatcher_gui.ledger.database import LedgerError
 from dispatcher_gui.ledger.store import Ledger
-from dispatcher_gui.model.files import Spool
+from dispatcher_gui.model.files import File, Spool
 from dispatcher_gui.model.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -29,6 +29,7 @@ BATCH_MEMORY = 4 * 1000**2
 SOURCE_OF, SHARES_OF = "source of ", "shares of "
 """With a profile's key, the places that outages of its source, and of the shares that it reads, are filed under."""
 _LISTED = 20
+_LOG_BYTES = 6 * 1000**2
 
 
 @dataclass
@@ -47,6 +48,7 @@ class Site:
     stopping: threading.Event = field(default_factory=threading.Event)
     down: set[str] = field(default_factory=set)
     """The places that have an outage."""
+    _logged: int = 0
 
     @property
     def settings(self) -> Settings:
@@ -58,8 +60,15 @@ class Site:
     def context_with(self, scratch: Spool) -> Context:
         return replace(self.context, spool=Spool(scratch.folder, self.settings.limits.file))
 
-    def commit(self, work: Callable[[Connection], T]) -> T:
-        return self.insist(lambda: self.ledger.db.write(work))
+    def commit(self, work: Callable[[Connection], T], synced: bool = True) -> T:
+        return self.insist(lambda: self.ledger.db.write(work, synced))
+
+    def stored(self, files: Sequence[File]) -> None:
+        """After a commit that held these."""
+        self._logged += sum([len(file.data) for file in files if file.data and not file.stored])
+        if self._logged > _LOG_BYTES:
+            self._logged = 0
+            self.pool.run(self.ledger.db.catch_up)
 
     def insist(self, write: Callable[[], T]) -> T:
         """For what is already in hand: a full disk or a locked ledger only delays its record."""

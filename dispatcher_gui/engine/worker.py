@@ -6,7 +6,7 @@ import shutil
 import signal
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from multiprocessing import connection, parent_process
 from typing import Any
 
@@ -46,6 +46,13 @@ def _exit(code: int) -> None:
     for child in psutil.Process().children(recursive=True):
         child.kill()
     os._exit(code)
+
+
+def prepare(types: Iterable[str]) -> None:
+    from dispatcher_gui.formats import building, registry  # noqa: F401
+
+    for name in types:
+        registry.format_of(registry.canonical(name))
 
 
 def run(function: Callable[..., Any], subjects: Sequence[Any], *shared: Any) -> list[tuple[Any, str | None]]:

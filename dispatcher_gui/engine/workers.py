@@ -4,8 +4,8 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import BrokenExecutor, Future
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -32,7 +32,7 @@ _JOB_BYTES = 1_000_000
 
 
 class Workers:
-    """Its processes start when they are first needed."""
+    """Its processes start when they are first needed or expected."""
 
     def __init__(self) -> None:
         self.count = min(
@@ -41,6 +41,11 @@ class Workers:
         self._lock = threading.Lock()
         self._pools: dict[int, ProcessPool] = {}
         self._folder: TemporaryDirectory[str] | None = None
+
+    def expect(self, types: Collection[str], limits: Limits) -> None:
+        """Has them start now and load these data types, so that the first file needn't wait for that."""
+        for _ in range(self.count):
+            self._pool(limits.conversion_memory).schedule(worker.prepare, [types])
 
     def call(self, function: Callable[..., R], subject: Any, context: Context) -> R:
         """`Context.isolated`."""
@@ -90,7 +95,8 @@ class Workers:
             try:
                 return [result if why is None else DispatcherError(why) for result, why in future.result()]
             except Exception as error:
-                if getattr(error, "exitcode", None) in _STOPPED_FROM_OUTSIDE and patient:
+                is_blameless = getattr(error, "exitcode", None) in _STOPPED_FROM_OUTSIDE
+                if (is_blameless or isinstance(error, BrokenExecutor)) and patient:
                     return collect(job, submit(job), patient=False)
                 if len(job) == 1:
                     return [_blame(getattr(job[0], "name", ""), error, limits)]
@@ -115,6 +121,9 @@ class Workers:
 
     def _pool(self, memory: int) -> "ProcessPool":
         with self._lock:
+            # Pebble gives up for good if a worker is killed while it has nothing to do.
+            if memory in self._pools and not self._pools[memory].active:
+                _end(self._pools.pop(memory))
             if memory not in self._pools:
                 from pebble import ProcessPool
 
@@ -131,12 +140,15 @@ class Workers:
     def close(self) -> None:
         with self._lock:
             while self._pools:
-                _, pool = self._pools.popitem()
-                pool.stop()  # type: ignore[no-untyped-call]
-                pool.join()
+                _end(self._pools.popitem()[1])
             if folder := self._folder:
                 self._folder = None
                 folder.cleanup()
+
+
+def _end(pool: "ProcessPool") -> None:
+    pool.stop()  # type: ignore[no-untyped-call]
+    pool.join()
 
 
 def _size(recipe: Recipe) -> int:

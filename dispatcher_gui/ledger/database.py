@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain
 from operator import itemgetter
@@ -14,20 +14,24 @@ from typing import Any, TypeVar
 import msgspec
 from sqlalchemy import (
     URL,
+    BigInteger,
     ColumnElement,
     Connection,
     Dialect,
     Engine,
     FunctionElement,
     Insert,
+    Table,
     Text,
     TypeDecorator,
     Update,
     bindparam,
+    cast,
     create_engine,
     event,
     literal,
     make_url,
+    update,
 )
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.ext.compiler import compiles
@@ -58,6 +62,9 @@ class EvictedError(DispatcherError):
 class _Write:
     work: Callable[[Connection, list[Any]], Any]
     items: Sequence[Any]
+    synced: bool
+    call: Any = field(default_factory=threading.Lock)
+    """Released when it is done, or when it is its thread's turn to commit for all who wait."""
     done: bool = False
     result: Any = None
     error: BaseException | None = None
@@ -71,10 +78,9 @@ class Database:
         self.is_sqlite = engine.dialect.name == "sqlite"
         self._reader = engine if self.is_sqlite else engine.execution_options(isolation_level="AUTOCOMMIT")
         self._waiting: list[_Write] = []
-        self._turn = threading.Condition(threading.Lock())
+        self._turn = threading.Lock()
         self._writing = False
         self._writer: Connection | None = None
-        self._begin = "BEGIN IMMEDIATE" if self.is_sqlite else f"SELECT pg_advisory_xact_lock({TURN})"
         self._instance: int | None = None
         self._evicted = False
 
@@ -139,30 +145,32 @@ class Database:
         except DBAPIError as error:
             raise self._failure(error) from error
 
-    def write(self, work: Callable[[Connection], T]) -> T:
-        """Runs `work` in a transaction, and returns once that is on the disk. `work` may be run again."""
-        result: T = self.write_together(lambda connection, _: work(connection), ())
+    def write(self, work: Callable[[Connection], T], synced: bool = True) -> T:
+        """Runs `work` in a transaction, and returns once that is on the disk. `work` may be run again.
+
+        Unless `synced`, it outlives the process but perhaps not a power cut, until a later commit syncs it.
+        """
+        result: T = self.write_together(lambda connection, _: work(connection), (), synced)
         return result
 
-    def write_together(self, work: Callable[[Connection, list[Any]], T], items: Sequence[Any]) -> T:
+    def write_together(
+        self, work: Callable[[Connection, list[Any]], T], items: Sequence[Any], synced: bool = True
+    ) -> T:
         """As `write`, but threads that wait with the same `work` have it run once, over all their items."""
-        mine = _Write(work, items)
+        mine = _Write(work, items, synced)
+        mine.call.acquire()
         with self._turn:
             self._waiting.append(mine)
-            while self._writing and not mine.done:
-                self._turn.wait()
-            group: list[_Write] = []
+            must_wait, self._writing = self._writing, True
+        try:
+            if must_wait:
+                mine.call.acquire()
+        except BaseException:  # Ctrl-C; the turn may be on its way to us, and must be passed on
+            mine.call.acquire()
+            raise
+        finally:
             if not mine.done:
-                self._writing, group, self._waiting = True, self._waiting, []
-        if group:
-            try:
-                self._commit(group)
-            finally:
-                with self._turn:
-                    self._writing = False
-                    for write in group:
-                        write.done = True
-                    self._turn.notify_all()
+                self._lead()
         if isinstance(mine.error, DBAPIError):
             raise self._failure(mine.error) from mine.error
         if mine.error:
@@ -170,13 +178,27 @@ class Database:
         result: T = mine.result
         return result
 
+    def _lead(self) -> None:
+        with self._turn:
+            group, self._waiting = self._waiting, []
+        try:
+            self._commit(group)
+        finally:
+            for write in group:
+                write.done = True
+                write.call.release()
+            with self._turn:
+                self._writing = bool(self._waiting)
+                if self._waiting:
+                    self._waiting[0].call.release()
+
     def _commit(self, group: list[_Write]) -> None:
         alike: dict[Any, list[_Write]] = {}
         for write in group:
             alike.setdefault(write.work, []).append(write)
         try:
             self.check_fence()
-            connection = self._take_turn()
+            connection = self._take_turn(any(write.synced for write in group))
             with connection.get_transaction() or connection.begin():
                 self._pass_fence(connection)
                 for work, writes in alike.items():
@@ -196,19 +218,28 @@ class Database:
                 for write in group:
                     self._commit([write])
 
-    def _take_turn(self) -> Connection:
+    def _take_turn(self, synced: bool) -> Connection:
         """Begins a transaction. A kept connection that has gone stale is replaced, since nothing is at stake yet."""
         if self._writer:
             try:
-                self._writer.exec_driver_sql(self._begin)
-                return self._writer
+                return self._begin(self._writer, synced)
             except DBAPIError as error:
                 if not error.connection_invalidated:
                     raise
                 self._drop_writer()
         self._writer = self.engine.connect()
-        self._writer.exec_driver_sql(self._begin)
-        return self._writer
+        if self.is_sqlite:
+            self._writer.exec_driver_sql("PRAGMA cache_size = -6000")
+        return self._begin(self._writer, synced)
+
+    def _begin(self, writer: Connection, synced: bool) -> Connection:
+        if self.is_sqlite and writer.info.get("synced", True) != synced:
+            writer.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+            writer.info["synced"] = synced
+        writer.exec_driver_sql(
+            "BEGIN IMMEDIATE" if self.is_sqlite else f"SELECT pg_advisory_xact_lock({TURN})"
+        )
+        return writer
 
     def _drop_writer(self) -> None:
         writer, self._writer = self._writer, None
@@ -218,6 +249,12 @@ class Database:
 
     def _failure(self, error: DBAPIError) -> LedgerError:
         return LedgerError(f"The ledger {self.name} can't be used: {str(error.orig).strip()}")
+
+    def catch_up(self) -> None:
+        """Copies SQLite's log into its main file, beside the writers. One of them would otherwise stop to do it."""
+        if self.is_sqlite:
+            with self.read() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
 
     def shrink(self) -> None:
         """Gives the space of purged rows back to the disk, a little at a time so that writers get their turns."""
@@ -242,7 +279,7 @@ def _configure_sqlite(connection: Any, _: object) -> None:
     connection.executescript(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;"
         "PRAGMA journal_size_limit = 67108864; PRAGMA secure_delete = OFF;"
-        "PRAGMA cache_size = -8000; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 2000"
+        "PRAGMA cache_size = -1000; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 2000"
     )
 
 
@@ -300,6 +337,29 @@ def _among(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
 def among(column: Any, ids: Collection[int] | None = None) -> ColumnElement[bool]:
     """`column IN ids`, as one parameter of any length. Without `ids`, that is the list called "ids"."""
     return _Among(column, bindparam("ids", type_=_IdList) if ids is None else literal([*ids], _IdList))
+
+
+class _Entries(FunctionElement[Any]):
+    inherit_cache = True
+    name = "entries"
+
+
+@compiles(_Entries)
+def _entries(element: _Entries, compiler: SQLCompiler, **options: Any) -> str:
+    entries = compiler.process(element.clauses, **options)
+    return (
+        f"json_each({entries})"
+        if compiler.dialect.name == "sqlite"
+        else f"json_each_text(CAST({entries} AS JSON))"
+    )
+
+
+def each_its_own(table: Table, column: str) -> Update:
+    """Sets a text column from the parameter "entries": the JSON of an object from ids to their values."""
+    entries = _Entries(bindparam("entries", type_=Text)).table_valued("key", "value")
+    return (
+        update(table).where(table.c.id == cast(entries.c.key, BigInteger)).values({column: entries.c.value})
+    )
 
 
 def chunks(ids: Sequence[T]) -> Iterator[Sequence[T]]:

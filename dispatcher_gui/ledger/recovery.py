@@ -23,6 +23,9 @@ def recover_packets(connection: Connection, holder: int) -> None:
     connection.execute(
         in_hand.values(state=State.QUEUED.value, stage=Stage.NEW.value, crashes=_p.crashes + 1)
     )
+    # A delivery is recorded before its packet is brought up to date.
+    sending = select(_p.id).where(_p.state == State.RUNNING.value, _p.stage == Stage.SENDING.value)
+    roll_up(connection, connection.scalars(sending).all())
 
 
 def recover_lane(

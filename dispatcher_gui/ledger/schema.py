@@ -1,6 +1,7 @@
 """The ledger's tables. Times are seconds since 1970, and the columns that say so hold JSON text."""
 
 from enum import StrEnum
+from typing import Any
 
 from sqlalchemy import (
     BigInteger,
@@ -16,6 +17,9 @@ from sqlalchemy import (
     Text,
     text,
 )
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.schema import CreateIndex
+from sqlalchemy.sql.compiler import DDLCompiler
 
 from dispatcher_gui.ledger import catalog_schema  # noqa: F401 (its tables join the metadata)
 from dispatcher_gui.ledger.tables import Id
@@ -43,7 +47,16 @@ def _one_of(column: str, values: type[StrEnum]) -> str:
 
 
 def _partial(name: str, *columns: str, where: str) -> Index:
-    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+    return Index(name, *columns, sqlite_where=text(where))
+
+
+@compiles(CreateIndex, "postgresql")
+def _as_partial_as_on_sqlite(create: CreateIndex, compiler: DDLCompiler, **options: Any) -> str:
+    """Saying `postgresql_where` at once would import that dialect at every start."""
+    settings = create.element.dialect_options
+    if settings["sqlite"]["where"] is not None:
+        settings["postgresql"]["where"] = settings["sqlite"]["where"]
+    return compiler.visit_create_index(create, **options)  # type: ignore[no-untyped-call,no-any-return]
 
 
 counters = Table(

@@ -1,5 +1,7 @@
 """Handing deliveries to a lane, and recording what became of them."""
 
+import time
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 from operator import itemgetter
@@ -22,7 +24,8 @@ from sqlalchemy import (
 )
 
 from dispatcher_gui.ledger import contents, intake
-from dispatcher_gui.ledger.database import Bulk, among, chunks
+from dispatcher_gui.ledger.contents import to_json
+from dispatcher_gui.ledger.database import Bulk, among, chunks, each_its_own
 from dispatcher_gui.ledger.progress import roll_up
 from dispatcher_gui.ledger.schema import Stage, deliveries, lanes, packets
 from dispatcher_gui.ledger.spool import SpoolFolder
@@ -149,10 +152,17 @@ _OVERDUE = (
     _d.due <= bindparam("now"),
 )
 _ANY_OVERDUE = select(_d.id).where(*_OVERDUE).limit(1)
-_FENCED = update(deliveries).where(_d.id == bindparam("ticket"), _d.fence == bindparam("held"))
-_INTEND = Bulk(_FENCED, "intent ticket held")
+_INTEND = each_its_own(deliveries, "intent").where(_d.fence == bindparam("held"))
+_DELIVERED = (
+    each_its_own(deliveries, "note")
+    .where(_d.fence == bindparam("held"), _d.finished.is_(None))
+    .values(state=State.DONE.value, attempts=_d.attempts + 1, finished=bindparam("now"))
+    .values(holder=null(), due=null(), error=null(), intent=null())
+)
 _RECORD = Bulk(
-    _FENCED.where(_d.finished.is_(None)).values(holder=null()),
+    update(deliveries)
+    .where(_d.id == bindparam("ticket"), _d.fence == bindparam("held"), _d.finished.is_(None))
+    .values(holder=null()),
     "state attempts due timeout finished error uncertain note intent ticket held",
 )
 _NEXT_RETRY = select(func.min(_d.due)).where(in_lane(State.WAITING))
@@ -216,7 +226,19 @@ def _message(connection: Connection, first: int) -> tuple[Any, ...]:
 
 
 def intend(connection: Connection, intents: Sequence[tuple[Ticket, str | None]]) -> None:
-    _INTEND(connection, [(intent, ticket.id, ticket.fence) for ticket, intent in intents])
+    connection.execute(_INTEND, _by_fence(intents))
+
+
+def delivered(connection: Connection, notes: Sequence[tuple[Ticket, str | None]]) -> None:
+    """The least that keeps these from being sent again. Their packets are yet to be rolled up."""
+    connection.execute(_DELIVERED, _by_fence(notes, now=time.time()))
+
+
+def _by_fence(values: Sequence[tuple[Ticket, str | None]], **more: float) -> list[dict[str, Any]]:
+    groups: dict[int, dict[int, str | None]] = defaultdict(dict)
+    for ticket, value in values:
+        groups[ticket.fence][ticket.id] = value
+    return [{"entries": to_json(entries), "held": fence, **more} for fence, entries in groups.items()]
 
 
 def record(connection: Connection, results: list[Result]) -> None:

@@ -101,6 +101,11 @@ class Source(ABC, Generic[S]):
         return True
 
     @property
+    def takes_ahead(self) -> bool:
+        """True if the next `take` may run before `accepted` is called for the last, and beside that call."""
+        return False
+
+    @property
     def quiet(self) -> float:
         """How long something must lie unchanged to count as complete. `run --once` waits that out."""
         return 0

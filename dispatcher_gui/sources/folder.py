@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import Field
 
+from dispatcher_gui.connections.clerked_files import ClerkedFiles
 from dispatcher_gui.connections.filesystem import FileSystem, split
-from dispatcher_gui.connections.local_files import LocalFiles
 from dispatcher_gui.connections.mounts import Root, is_within, mount_of
 from dispatcher_gui.connections.syscalls import can_see_writers
 from dispatcher_gui.model.forms import FolderPath
@@ -57,13 +57,13 @@ class LocalSource(ScanningSource[S]):
     def open_files(self) -> FileSystem:
         # Elsewhere, a folder that is missing is more likely a slip, or a share that isn't mounted.
         in_home = is_within(self.root, self.context.home.root)
-        return LocalFiles(Root(str(self.root), self.context.memory, create=in_home))
+        return ClerkedFiles(Root(str(self.root), self.context.memory, create=in_home))
 
     def shelf(self, written: str) -> Shelf:
         path = self.context.home.path(written)
         if is_within(path, self.root):
             return Shelf(self.files, "/".join(path.relative_to(self.root).parts))
-        return Shelf(LocalFiles(Root(str(path), self.context.memory, create=True)), "")
+        return Shelf(ClerkedFiles(Root(str(path), self.context.memory, create=True)), "")
 
     def closed_folders(self) -> set[str]:
         own = (

@@ -96,6 +96,12 @@ class MessageTarget(Target[S]):
         `SetupError` means `Unreachable` for all the recipients, and any other exception means `Failed`.
         """
 
+    def announce(self, following: Shipment) -> None:
+        """Tells a target that `overtakes`, before a `send`, what will probably come after it.
+
+        It may begin that one early, but must not finish it.
+        """
+
 
 class FileTarget(Target[S]):
     """Lands files exactly once, a batch at a time. The engine commits the intents between the two steps."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 from uuid import uuid4
@@ -27,7 +28,7 @@ from dispatcher_gui.targets.contract import MessageTarget
 from dispatcher_gui.targets.letters import Letter, Post, compose
 
 if TYPE_CHECKING:
-    from dispatcher_gui.connections.smtp import SmtpConnection
+    from dispatcher_gui.connections.smtp import Envelope, SmtpConnection
 
 _IMPORTANCE = ("low", "normal", "high")
 _FIELDS = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
@@ -62,12 +63,22 @@ class EmailSettings(OutputSettings):
     )
 
 
+class _Mail(msgspec.Struct, frozen=True):
+    shipment: Shipment
+    recipients: Sequence[str]
+    refused: dict[str, Outcome]
+    """Those whom this server can't be asked for."""
+    envelope: "Envelope"
+
+
 class EmailTarget(MessageTarget[EmailSettings]):
     """Sends a mail for each packet, with the file attached or as its body."""
 
     title = "E-mail"
     settings_model = EmailSettings
     overtakes = True
+    _announced: Shipment | None = None
+    _ahead: _Mail | None = None
 
     @property
     def address(self) -> str:
@@ -153,7 +164,20 @@ class EmailTarget(MessageTarget[EmailSettings]):
 
         return SmtpConnection(self.context.settings.mail, self.context.home)
 
+    def announce(self, following: Shipment) -> None:
+        self._announced = following
+
     def send(self, shipment: Shipment) -> list[Outcome]:
+        following, self._announced = self._announced, None
+        mail = self._ahead if self._ahead and self._ahead.shipment is shipment else self._prepare(shipment)
+        self._ahead = None
+        with suppress(Exception):  # it is met again when its turn comes
+            self._ahead = self._prepare(following) if following else None
+        answers = self._connection.send(mail.envelope, self._ahead.envelope if self._ahead else None)
+        outcomes = mail.refused | dict(zip(mail.envelope.recipients, answers, strict=True))
+        return [outcomes[address] for address in mail.recipients]
+
+    def _prepare(self, shipment: Shipment) -> _Mail:
         from dispatcher_gui.connections.smtp import Envelope
 
         post, connection = _post(shipment), self._connection
@@ -164,7 +188,7 @@ class EmailTarget(MessageTarget[EmailSettings]):
         recipients = [parse_mailbox(address).wire for address in shipment.recipients]
         everyone = sender.wire, *[parse_mailbox(a).wire for a in (*letter.to, *letter.cc)], *recipients
         utf8 = not all(map(str.isascii, everyone)) and connection.offers("smtputf8")
-        outcomes: dict[str, Outcome] = {
+        refused: dict[str, Outcome] = {
             address: Failed(
                 f"{connection.server} can't carry mail from {sender.address} to {address}: it doesn't "
                 "offer SMTPUTF8, which letters outside ASCII before the @ need. Use another address."
@@ -176,14 +200,13 @@ class EmailTarget(MessageTarget[EmailSettings]):
         asking = {parse_mailbox(address).wire.lower() for address in letter.delivery_receipts}
         envelope = Envelope(
             sender.wire,
-            [address for address in recipients if address not in outcomes],
+            [address for address in recipients if address not in refused],
             frozenset([address for address in recipients if address.lower() in asking]),
             mime.size_of(parts),
             lambda: mime.chunks_of(parts),
             utf8,
         )
-        outcomes.update(zip(envelope.recipients, connection.send(envelope), strict=True))
-        return [outcomes[address] for address in recipients]
+        return _Mail(shipment, recipients, refused, envelope)
 
     def _from(self, letter: Letter) -> Mailbox:
         written = letter.sender or self.context.settings.mail.usual_sender

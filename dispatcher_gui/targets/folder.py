@@ -9,8 +9,8 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
+from dispatcher_gui.connections.clerked_files import ClerkedFiles
 from dispatcher_gui.connections.filesystem import FileSystem, join
-from dispatcher_gui.connections.local_files import LocalFiles
 from dispatcher_gui.connections.mounts import Root, is_within
 from dispatcher_gui.model.deliveries import Message
 from dispatcher_gui.model.errors import DispatcherError
@@ -89,7 +89,7 @@ class LocalTarget(LandingTarget[F]):
         return path
 
     def open_files(self) -> FileSystem:
-        return LocalFiles(Root(str(self.root), self.context.memory, create=True))
+        return ClerkedFiles(Root(str(self.root), self.context.memory, create=True))
 
     def test(self) -> str:
         if not self.root.exists() and f"root:{self.root}" not in self.context.memory:

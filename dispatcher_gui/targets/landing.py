@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
@@ -139,31 +139,36 @@ class LandingTarget(FileTarget[S]):
         files = self.files
         results: list[Intent | Outcome] = []
         tails: dict[str, tuple[Tail, int] | None] = {}
-        ahead = files.write_many(self._temporaries(batch, folders))
-        for shipment in batch:
-            wanted, if_exists = shipment.request
+        ways = [*self._plain_ways(batch, folders)]
+        wanted = [(way[2], shipment.files[0]) for way, shipment in zip(ways, batch, strict=False)]
+        originals = files.stand_ins(wanted)
+        ahead = files.write_many([each for each in wanted if each[0] not in originals])
+        for shipment, way in zip_longest(batch, ways):
+            written_path, if_exists = shipment.request
             temporary = None
             try:
-                path, folder, temporary = self._make_way(shipment, folders)
+                path, folder, temporary = way or self._make_way(shipment, folders)
                 for earlier in range(shipment.restarts):
                     with suppress(FileNotFoundError):
                         files.remove(_temporary(folder, shipment.key, earlier))
-                file, staged = shipment.files[0], _Staged(temporary, path, if_exists)
+                original = originals.get(temporary)
+                file, staged = (
+                    shipment.files[0],
+                    _Staged(original or temporary, path, if_exists, moves=bool(original)),
+                )
                 if path in tails and (tails[path] is None) == (if_exists == "append"):
                     break  # it must meet the file as an earlier one will leave it
                 if if_exists == "append":
                     file, staged = self._addition(file, staged, tails)
                 else:
                     tails[path] = None
-                if original := file.twin and if_exists != "append" and files.movable(file, folder):
-                    staged = _Staged(original, path, if_exists, moves=True)
-                elif temporary not in ahead:
+                if not original and temporary not in ahead:
                     files.write(temporary, file)
             except (OSError, DispatcherError) as error:
                 if temporary:
                     with suppress(OSError, DispatcherError):
                         files.remove(temporary)
-                results.append(self._trouble(error, wanted))
+                results.append(self._trouble(error, written_path))
                 if if_exists == "append" or not isinstance(results[-1], Failed):
                     break
             else:
@@ -180,11 +185,11 @@ class LandingTarget(FileTarget[S]):
             folders.add(folder)
         return path, folder, _temporary(folder, shipment.key, shipment.restarts)
 
-    def _temporaries(self, batch: Sequence[Shipment], folders: set[str]) -> Iterator[tuple[str, File]]:
+    def _plain_ways(self, batch: Sequence[Shipment], folders: set[str]) -> Iterator[tuple[str, str, str]]:
         """As far as they depend on no other. Trouble ends them, and is met again when its turn comes."""
         with suppress(OSError, DispatcherError):
             for shipment in takewhile(lambda shipment: shipment.request[1] != "append", batch):
-                yield self._make_way(shipment, folders)[2], shipment.files[0]
+                yield self._make_way(shipment, folders)
 
     def _addition(
         self, new: File, staged: _Staged, tails: dict[str, "tuple[Tail, int] | None"]

@@ -14,6 +14,7 @@ import xlrd
 from msgspec.structs import replace
 
 from dispatcher_gui.connections import syscalls
+from dispatcher_gui.connections.clerked_files import ClerkedFiles
 from dispatcher_gui.connections.local_files import LocalFiles
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError
 from dispatcher_gui.model.files import File
@@ -132,6 +133,7 @@ def dying_at(step):
         for name in "write", "rename", "replace", "remove", "sync":
             patch.setattr(LocalFiles, name, checked(getattr(LocalFiles, name)))
         patch.setattr(LocalFiles, "append", append)
+        patch.setattr(ClerkedFiles, "write_many", LocalFiles.write_many)
         yield
 
 

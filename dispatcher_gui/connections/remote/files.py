@@ -11,11 +11,11 @@ from tempfile import SpooledTemporaryFile
 from typing import Any, BinaryIO, cast
 
 from dispatcher_gui.connections.context import Context
+from dispatcher_gui.connections.errands import Glance
 from dispatcher_gui.connections.filesystem import Entry, FileSystem
 from dispatcher_gui.connections.remote.link import Link, is_broken, is_claimed, refusal
 from dispatcher_gui.connections.remote.places import Place, ServerSettings
 from dispatcher_gui.connections.remote.streams import Appender, Reader
-from dispatcher_gui.connections.syscalls import Glance
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError, printable
 from dispatcher_gui.model.files import CHUNK, INLINE_LIMIT, File, Spool
 from dispatcher_gui.model.plugins import missing_extra

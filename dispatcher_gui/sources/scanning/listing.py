@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from dispatcher_gui.connections import clerk
+from dispatcher_gui.connections.clerked_files import ClerkedFiles
 from dispatcher_gui.connections.filesystem import Entry, FileSystem, join
-from dispatcher_gui.connections.local_files import LocalFiles
 from dispatcher_gui.model import dates
 from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.expressions import render
@@ -107,8 +107,8 @@ class Listing:
     ) -> Iterator[Candidate]:
         settings, ignored, memos = self.settings, self.ignored.match, look.memos
         entries = [*self.files.entries(folder)]
-        if settings.after != "keep" and unwanted is None and isinstance(self.files, LocalFiles):
-            clerk.expect(len(entries) // 10)
+        if settings.after != "keep" and unwanted is None and isinstance(self.files, ClerkedFiles):
+            clerk.expect(len(entries))
         markers = self._markers(entries, look)
         present = {entry.name.casefold(): entry for entry in entries} if markers else {}
         are_markers = {marker.casefold() for marker in markers.values()}

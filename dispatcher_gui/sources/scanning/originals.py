@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import compress, count
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -22,6 +22,8 @@ from dispatcher_gui.sources.contract import Ending
 from dispatcher_gui.sources.scanning.claims import PREFIX, RUN, prune
 
 _NUMBER = re.compile(r" \(\d+\)(?=(\.[^.]*)?$)")
+Touched = dict[FileSystem, set[str]]
+"""The folders that are to be synced."""
 _decode = msgspec.json.Decoder(tuple[str, str, str, int, int]).decode
 
 
@@ -78,16 +80,15 @@ class Originals:
 
     def settle(self, endings: Sequence[Ending]) -> list[str | None]:
         self.files.ready()
-        touched: dict[FileSystem, set[str]] = {self.files: {""}}
+        touched: Touched = {self.files: {""}}
         receipts = [Receipt.read(ending.receipt) for ending in endings]
         # A claim that is empty had all its files moved on by their target.
         claims = {receipt.claim for receipt in receipts if receipt.claim and not self.processed}
         empty = {claim for claim in claims if not prune(self.files, claim)}
+        quick = self._put_away_together(receipts, endings, empty, touched)
         kept = [
-            None
-            if r.claim in empty and ending.state == State.DONE
-            else self._settle(r, ending.state, touched)
-            for r, ending in zip(receipts, endings, strict=True)
+            None if receipt in quick else self._settle(receipt, ending.state, touched)
+            for receipt, ending in zip(receipts, endings, strict=True)
         ]
         for claim, folder in {
             (r.claim, split(r.path)[0]) for r in receipts if r.claim and r.claim not in empty
@@ -99,7 +100,38 @@ class Originals:
                     files.sync((), (folder,))
         return [receipt.write() if receipt else None for receipt in kept]
 
-    def _settle(self, receipt: Receipt, state: State, touched: dict[FileSystem, set[str]]) -> Receipt | None:
+    def _put_away_together(
+        self, receipts: Sequence[Receipt], endings: Sequence[Ending], empty: set[str], touched: Touched
+    ) -> set[Receipt]:
+        """The usual case: delivered, unchanged, and to be deleted or given its own name in the same tree."""
+        done = [
+            r for r, ending in zip(receipts, endings, strict=True) if r.claim and ending.state is State.DONE
+        ]
+        gone, shelf = {receipt for receipt in done if receipt.claim in empty}, self.processed
+        plain = [receipt for receipt in done if receipt.claim not in empty and not receipt.marker]
+        if not plain or (shelf and shelf.files is not self.files):
+            return gone
+        leaving = [
+            (
+                f"{r.claim}/{r.path}",
+                r.size,
+                r.modified,
+                self._make_room(shelf, r.path, touched) if shelf else None,
+            )
+            for r in plain
+        ]
+        return gone.union(compress(plain, self.files.put_away(leaving)))
+
+    def _make_room(self, shelf: Shelf, name: str, touched: Touched) -> str:
+        wanted = join(shelf.folder, name)
+        folder = split(wanted)[0]
+        if folder not in touched.setdefault(shelf.files, set()):
+            shelf.files.ready()
+            shelf.files.make_folders(folder)
+            touched[shelf.files].add(folder)
+        return wanted
+
+    def _settle(self, receipt: Receipt, state: State, touched: Touched) -> Receipt | None:
         failed = state in (State.ERROR, State.DISCARDED)
         if not receipt.claim:
             if failed:
@@ -130,18 +162,13 @@ class Originals:
         path: str,
         name: str,
         shelf: Shelf | None,
-        touched: dict[FileSystem, set[str]],
+        touched: Touched,
     ) -> str:
         """Moves or deletes one file. Gives its place on the shelf, which is never that of an older one."""
         if shelf is None:
             files.remove(path)
             return ""
-        wanted = join(shelf.folder, name)
-        folder = split(wanted)[0]
-        if folder not in touched.setdefault(shelf.files, set()):
-            shelf.files.ready()
-            shelf.files.make_folders(folder)
-            touched[shelf.files].add(folder)
+        wanted = self._make_room(shelf, name, touched)
         if shelf.files is files:
             place, _ = files.rename_aside(path, wanted)
         else:

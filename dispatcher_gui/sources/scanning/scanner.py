@@ -28,7 +28,6 @@ class ScanningSource(Source[S]):
     kind: ClassVar[Kind] = Kind.DATA
     blind_quiet: ClassVar[float] = 30
     """The quiet time where open files can't be seen."""
-    _unaccepted: Claim | None = None
     _pattern: re.Pattern[str] | None = None
 
     @abstractmethod
@@ -94,13 +93,16 @@ class ScanningSource(Source[S]):
         candidates: list[Candidate] = [found.handle for found in batch]
         if self.settings.after == "keep":
             return self._take_copies(candidates, look)
-        claim = self._unaccepted = Claim(self.files, look.owner)
+        claim = Claim(self.files, look.owner)
+        self._unaccepted.add(claim.name)
         items = []
         for candidate, data in claim.take(candidates):
             self.completeness.taken(candidate.path, candidate.entry)
             items.append(
                 self._read(candidate, self.files, f"{claim.name}/{candidate.path}", claim.name, data)
             )
+        if not items:
+            self._unaccepted.discard(claim.name)
         for path in claim.put_back:
             self.completeness.put_back(path)
         stuck = [Found(self.files.show(path), wait=inf, why=why) for path, why in claim.refused.items()]
@@ -112,8 +114,17 @@ class ScanningSource(Source[S]):
     def _told(self) -> set[str]:
         return set()
 
+    @cached_property
+    def _unaccepted(self) -> set[str]:
+        return set()
+
+    @property
+    def takes_ahead(self) -> bool:
+        return self.settings.after != "keep"
+
     def accepted(self, items: Sequence[Item]) -> None:
-        self._unaccepted = None
+        for item in items[:1]:
+            self._unaccepted.discard(Receipt.read(item.receipts[0]).claim)
 
     def _take_copies(self, candidates: Sequence[Candidate], look: Look) -> Taken:
         items, memos = [], {}
@@ -200,7 +211,6 @@ class ScanningSource(Source[S]):
         return f"{self.files.show('')} can be read, and holds {count:,} file{'' if count == 1 else 's'}."
 
     def close(self) -> None:
-        if self._unaccepted:  # the next scan takes up its files
-            accounted_for.discard(self._unaccepted.name)
-            self._unaccepted = None
+        accounted_for.difference_update([*self._unaccepted])  # the next scan takes up their files
+        self._unaccepted.clear()
         self.files.close()
