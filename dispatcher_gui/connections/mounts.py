@@ -3,8 +3,11 @@
 import os
 import sys
 from collections.abc import MutableMapping
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
+from dispatcher_gui.connections.syscalls import sync_paths
 from dispatcher_gui.model.errors import UnreachableError, explain
 
 _NETWORK = (
@@ -51,6 +54,14 @@ def is_within(path: str | os.PathLike[str], folder: str | os.PathLike[str]) -> b
     return path == folder or path.startswith(folder + os.sep)
 
 
+def _sync_way(path: str, mount: Mount) -> None:
+    """A new folder must outlast a power cut before it is remembered, whichever run made it."""
+    for parent in Path(path).resolve().parents:
+        if is_within(parent, mount.point):
+            with suppress(PermissionError):  # we made nothing in one that we can't read
+                sync_paths((), [str(parent)], mount.local)
+
+
 class Root:
     """A folder that must stay where it was first seen."""
 
@@ -84,6 +95,8 @@ class Root:
                         f"The folder {self.path} was on a disk or share at {before}, which is not mounted now. "
                         "Work goes on by itself once it is mounted again."
                     )
+                if before is None and self._create:
+                    _sync_way(self.path, mount)
                 self._memory[key] = mount.point
             self._seen = device, mount
         return self._seen[1]

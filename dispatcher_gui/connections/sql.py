@@ -17,7 +17,7 @@ from dispatcher_gui.connections.context import Context
 from dispatcher_gui.connections.sql_drivers import DRIVERS, Driver, Terms
 from dispatcher_gui.model import plugins
 from dispatcher_gui.model.errors import DispatcherError, SetupError, UnreachableError, printable
-from dispatcher_gui.model.forms import RARE, Duration, Secret, Section, Url
+from dispatcher_gui.model.forms import RARE, Duration, Hint, Secret, Section, Url
 from dispatcher_gui.model.mail_settings import CaFile
 
 _EXAMPLE = "postgresql://user@server/database or sqlite:///orders.db"
@@ -64,7 +64,7 @@ def _parsed(text: str) -> URL:
 
 
 class Login(Section):
-    url: Annotated[Url, AfterValidator(_database_address)] = Field(
+    url: Annotated[Url, AfterValidator(_database_address), Hint(offers="databases")] = Field(
         title="Database", description=f"Such as {_EXAMPLE}."
     )
     username: str = Field("", title="User name", description="Blank: the one in the address.")

@@ -5,11 +5,13 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime
+from pathlib import Path
 
 import msgspec
 
 from dispatcher_gui.connections.local_files import LocalFiles
 from dispatcher_gui.connections.mounts import Root
+from dispatcher_gui.connections.syscalls import sync_paths
 from dispatcher_gui.ledger.closing import Closing
 from dispatcher_gui.model.deliveries import Shipment
 from dispatcher_gui.model.files import File
@@ -36,6 +38,8 @@ class CompletedLog:
         self._folder = home.logs / "completed"
         self._lock = threading.Lock()
         self._written_before: set[str] | None = None
+        self._named: Path | None = None
+        """The day's file, once its name is on the disk."""
 
     def add(self, profile: str, packets: Sequence[Closing]) -> None:
         now = datetime.now().astimezone()
@@ -50,10 +54,13 @@ class CompletedLog:
                 if p.uid not in self._written_before
             ]
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
-            with open(self._folder / f"{now.date()}.jsonl", "ab") as log:
+            with open(path := self._folder / f"{now.date()}.jsonl", "ab") as log:
                 log.write(msgspec.json.Encoder().encode_lines(lines))
                 log.flush()
                 os.fsync(log.fileno())
+            if path != self._named:
+                sync_paths((), [str(folder) for folder in path.parents[:3]], local=False)
+                self._named = path
 
     def _last_written(self) -> set[str]:
         """A crash may have come between writing lines and recording that, or in the middle of one."""
@@ -75,7 +82,8 @@ def _iso(at: float) -> str:
 
 def archive(home: Home, shipment: Shipment, copies: Sequence[File]) -> None:
     """Safe to repeat: a delivery's copies always get the same names."""
-    files = LocalFiles(Root(str(home.archive), {}, create=True))
+    home.archive.mkdir(0o700, exist_ok=True)
+    files = LocalFiles(Root(str(home.archive), {}, create=False))
     files.ready()
     folder = f"{date.today()}/{shipment.packet}-{shipment.key[-6:]}"
     files.make_folders(folder)

@@ -44,7 +44,7 @@ class Reloader:
                     good[key] = parse_profile(key, data, self._site.context)
                     changed.add(key)
                     if before is not None:
-                        log.info("The profile was read.", extra={"profile": key})
+                        log.info("Its setup is now in use.", extra={"profile": key})
                 broken.pop(key, None)
             except SetupError as error:
                 if broken.get(key) != str(error):

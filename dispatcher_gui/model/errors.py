@@ -13,6 +13,10 @@ class UnreachableError(DispatcherError):
     """A folder or server can't be reached, or refuses the login. Waiting may cure it."""
 
 
+class NewHostError(UnreachableError):
+    """A server is known by its key, and nobody has confirmed this one's yet."""
+
+
 def explain(error: BaseException) -> str:
     """One line about any exception, fit for the log and the history."""
     if isinstance(error, DispatcherError):

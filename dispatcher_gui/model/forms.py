@@ -27,6 +27,7 @@ Widget = Literal[
     "cron",
     "profile",
 ]
+Offer = Literal["patterns", "printers", "databases", "fields", "secrets"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Hint:
     widget: Widget | None = None
     rare: bool = False
     """Folded away under "More options"."""
+    offers: Offer | None = None
+    """What a button beside the field helps to write in it."""
 
 
 RARE = Hint(rare=True)
@@ -94,6 +97,8 @@ Size = Annotated[int, BeforeValidator(parse_size), Hint("size")]
 Secret = Annotated[str, AfterValidator(_reference), Hint("secret")]
 Text = Annotated[str, AfterValidator(_compiles), Hint("text")]
 """A template over the packet's fields."""
+Wording = Annotated[Text, Hint(offers="fields")]
+"""A name or a subject, which people compose from the usual fields."""
 LongText = Annotated[str, AfterValidator(_compiles), Hint("multiline")]
 TextList = Annotated[list[Text], BeforeValidator(listed)]
 Condition = Annotated[str, AfterValidator(_condition)]

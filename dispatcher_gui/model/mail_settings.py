@@ -9,8 +9,8 @@ from dispatcher_gui.model.addresses import parse_mailbox
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.forms import RARE, Duration, FilePath, Secret, Section
 
-NO_HOST = "No mail server is set. Name it in Settings, or as host under [mail] in settings.toml."
-NO_SENDER = "The mail has no sender. Set one in Settings, or as sender under [mail] in settings.toml."
+NO_HOST = "No mail server is set. Fill in `host` under [mail] in settings.toml."
+NO_SENDER = "The mail has no sender. Fill in `sender` under [mail] in settings.toml."
 
 Security = Literal["starttls", "tls", "none"]
 CaFile = Annotated[

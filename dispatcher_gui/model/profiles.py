@@ -15,7 +15,7 @@ from dispatcher_gui.model.forms import (
     Encoding,
     Hint,
     Section,
-    Text,
+    Wording,
 )
 from dispatcher_gui.model.recipes import Options
 from dispatcher_gui.model.settings import RetrySettings
@@ -60,14 +60,16 @@ class ProfileSettings(Section):
     name: str = Field("", title="Name")
     description: str = Field("", title="Description")
     enabled: bool = Field(True, title="Switched on", description="Runs whenever Dispatcher is monitoring.")
-    pattern: Annotated[str, AfterValidator(_pattern)] = Field(
+    pattern: Annotated[str, AfterValidator(_pattern), Hint(offers="patterns")] = Field(
         "",
         title="File pattern",
-        description=r"A regular expression for the whole name, in any letter case: .*\.csv. Blank: every file.",
+        description=r"Which files to take, such as .*\.csv (a regular expression). Blank: every file.",
     )
-    poll: Duration | None = Field(None, gt=0, title="Poll rate", description="How often to look, such as 5s.")
+    poll: Duration | None = Field(
+        None, gt=0, title="Poll rate", description="How often to look: 5s, 10m or 1h."
+    )
     cron: Cron = Field(
-        "", title="Schedule", description="Look at set times instead: 0 0/15 8-18 ? * MON-FRI."
+        "", title="Schedule", description="Look at set times instead, such as each weekday at 8."
     )
     timezone: Annotated[str, AfterValidator(_zone), RARE] = Field(
         "", title="Time zone", description="Of the schedules, such as Europe/Paris. Blank: this computer's."
@@ -110,10 +112,12 @@ class TargetSettings(Section):
     )
     convert: DataTypeName = Field("", title="Convert to", description="Blank passes the file on unchanged.")
     template: Annotated[str, Hint("template")] = Field(
-        "", title="Template", description="A .tml, .xsl or .xlsx file in the templates folder."
+        "",
+        title="Template",
+        description="Your own layout: a .tml, .xsl or .xlsx file. Blank: the usual look.",
     )
-    filename: Text = Field(
-        "", title="File name", description="Such as {{ stem }}.pdf. Blank: the packet's own name."
+    filename: Wording = Field(
+        "", title="File name", description="Blank: the file keeps its name, with the new type's ending."
     )
     when: Annotated[Condition, RARE] = Field(
         "", title="Only when", description="A condition on the packet's fields, such as size > 0."

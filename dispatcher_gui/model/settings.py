@@ -11,6 +11,7 @@ from dispatcher_gui.model.forms import (
     Duration,
     Encoding,
     FolderPath,
+    Hint,
     IfExists,
     Secret,
     Section,
@@ -55,10 +56,10 @@ class RetrySettings(Section):
 
 
 class NotificationSettings(Section):
-    to: Annotated[list[str], BeforeValidator(listed)] = Field(
+    to: Annotated[list[str], BeforeValidator(listed), Hint(offers="secrets")] = Field(
         [],
         title="Tell",
-        description="Mail addresses, or secrets (keyring:NAME) that hold Apprise URLs for SMS, Teams or Slack.",
+        description="Mail addresses. For SMS, Teams or Slack, a secret (keyring:NAME) with its Apprise address.",
     )
 
 

@@ -83,6 +83,8 @@ class Source(ABC, Generic[S]):
     """False if it only takes what is handed to it."""
     takes_ids: ClassVar[bool] = False
     """True if it honours `Look.only`."""
+    only_reading: ClassVar[Mapping[str, Any] | None] = None
+    """The settings under which `take` changes nothing, so that Preview may call it. With None it never does."""
 
     has_targets = True
     """Whether its profile has any. A source that can carry either kind takes task packets when it has none."""

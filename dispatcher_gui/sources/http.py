@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import unquote
 
 from msgspec.structs import replace
@@ -73,6 +73,7 @@ class HttpSource(Source[HttpSourceSettings]):
 
     title = "Web page or API"
     settings_model = HttpSourceSettings
+    only_reading: ClassVar = {"only_changed": False}
 
     @cached_property
     def _fetcher(self) -> Fetcher:

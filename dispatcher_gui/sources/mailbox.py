@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -82,6 +82,7 @@ class MailboxSource(Source[MailboxSettings]):
 
     title = "Mailbox"
     settings_model = MailboxSettings
+    only_reading: ClassVar = {}
 
     @property
     def address(self) -> str:

@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field, field_validator
 
@@ -54,6 +54,7 @@ class RemoteSource(ScanningSource[RemoteSettings]):
 
     title = "Folder on a server"
     settings_model = RemoteSettings
+    only_reading: ClassVar = {"after": "keep"}
     blind_quiet = 60
 
     @cached_property

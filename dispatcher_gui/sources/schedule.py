@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -27,6 +28,7 @@ class ScheduleSource(Source[ScheduleSettings]):
 
     title = "Schedule"
     settings_model = ScheduleSettings
+    only_reading: ClassVar = {}
 
     @property
     def address(self) -> str:

@@ -5,7 +5,7 @@ import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
@@ -54,6 +54,7 @@ class SqlQuerySource(Source[SqlQuerySettings]):
 
     title = "Database query"
     settings_model = SqlQuerySettings
+    only_reading: ClassVar = {"only_changed": False}
 
     @cached_property
     def _database(self) -> Database:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from msgspec.structs import replace
 from sqlalchemy import Connection, String
@@ -33,6 +33,7 @@ class SqlQueueSource(Source[SqlQueueSettings]):
 
     title = "Database queue"
     settings_model = SqlQueueSettings
+    only_reading: ClassVar = {"error_column": ""}  # which is where it marks the rows that it has in hand
     default_poll = 5
     takes_ids = True
     _tables: Tables | None = None

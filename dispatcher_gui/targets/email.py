@@ -17,7 +17,7 @@ from dispatcher_gui.model.deliveries import Message, Shipment
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.expressions import render
 from dispatcher_gui.model.files import File
-from dispatcher_gui.model.forms import RARE, LongText, Text, TextList
+from dispatcher_gui.model.forms import RARE, LongText, Text, TextList, Wording
 from dispatcher_gui.model.mail_settings import NO_HOST, NO_SENDER
 from dispatcher_gui.model.names import fit, for_windows, one_name
 from dispatcher_gui.model.outcomes import Failed, Outcome, Retry, Unreachable
@@ -47,7 +47,7 @@ class EmailSettings(OutputSettings):
     sender: Annotated[Text, RARE] = Field(
         "", title="From", description="An address, or just a name to show. Blank: the one in Settings."
     )
-    subject: Text = Field("", title="Subject", description="Blank: the packet's name.")
+    subject: Wording = Field("", title="Subject", description="Blank: the packet's name.")
     body: LongText = Field("", title="Message", description="Plain text, which may hold fields.")
     makeup: Literal["attachment", "body"] = Field(
         "attachment", title="Send the file as", description="Only text and HTML can be the body."

@@ -12,7 +12,7 @@ from dispatcher_gui.formats import registry, text
 from dispatcher_gui.model.deliveries import Message, Shipment
 from dispatcher_gui.model.errors import DispatcherError, SetupError
 from dispatcher_gui.model.expressions import render
-from dispatcher_gui.model.forms import RARE, Duration, LongText, Text, TextList, listed
+from dispatcher_gui.model.forms import RARE, Duration, Hint, LongText, TextList, Wording, listed
 from dispatcher_gui.model.mail_settings import CaFile
 from dispatcher_gui.model.outcomes import Outcome, Retry, Unreachable
 from dispatcher_gui.model.profiles import TargetSettings
@@ -43,7 +43,9 @@ def _without_secret(url: str) -> str:
 
 
 class NotifySettings(TargetSettings):
-    urls: Annotated[list[Annotated[str, AfterValidator(_without_secret)]], BeforeValidator(listed)] = Field(
+    urls: Annotated[
+        list[Annotated[str, AfterValidator(_without_secret)]], BeforeValidator(listed), Hint(offers="secrets")
+    ] = Field(
         min_length=1,
         title="Services",
         description="Secrets (keyring:NAME) that each hold an Apprise URL, or URLs with no token in them.",
@@ -51,7 +53,7 @@ class NotifySettings(TargetSettings):
     to: TextList = Field(
         [], title="To", description="Phone numbers or channels, or fields such as {{ row.phone }}."
     )
-    title: Text = Field("", title="Title")
+    title: Wording = Field("", title="Title")
     body: LongText = Field(
         "", title="Message", description="Plain text, which may hold fields. Blank: the packet's name."
     )

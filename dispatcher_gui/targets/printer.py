@@ -15,7 +15,7 @@ from dispatcher_gui.connections.raw_printer import RawPrinter
 from dispatcher_gui.connections.tls import verified_context
 from dispatcher_gui.model.deliveries import Message, Shipment
 from dispatcher_gui.model.errors import DispatcherError, SetupError
-from dispatcher_gui.model.forms import RARE, Duration, FilePath, Secret
+from dispatcher_gui.model.forms import RARE, Duration, FilePath, Hint, Secret
 from dispatcher_gui.model.outcomes import Outcome
 from dispatcher_gui.model.plugins import nearest
 from dispatcher_gui.model.profiles import OutputSettings
@@ -40,7 +40,7 @@ def _format(value: object) -> object:
 
 
 class PrinterSettings(OutputSettings):
-    printer: Annotated[str, AfterValidator(check_address)] = Field(
+    printer: Annotated[str, AfterValidator(check_address), Hint(offers="printers")] = Field(
         min_length=1,
         title="Printer",
         description="A name from Settings, one of this computer's printers, or an address: "

@@ -140,7 +140,7 @@ def test_an_edit_takes_effect_while_monitoring(home, open_window):
     user.tab("Target Setup")
     user.type("Folder", "elsewhere")
     user.click("Save")
-    user.until(lambda: "The profile was read." in user.log())
+    user.until(lambda: "Its setup is now in use." in user.log())
     home.drop("inbox/a.txt")
     user.until(lambda: home.names("elsewhere") == ["a.txt"])
 

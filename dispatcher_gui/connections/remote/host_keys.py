@@ -6,7 +6,7 @@ from paramiko import HostKeys, PKey
 from paramiko.hostkeys import InvalidHostKey
 
 from dispatcher_gui.connections.remote.places import Place
-from dispatcher_gui.model.errors import SetupError, UnreachableError
+from dispatcher_gui.model.errors import NewHostError, SetupError, UnreachableError
 from dispatcher_gui.model.home import Home
 
 
@@ -28,7 +28,7 @@ class Pins:
 
     def check(self, key: PKey) -> None:
         if not self._keys:
-            raise UnreachableError(
+            raise NewHostError(
                 f"{self._server} is a new server, whose host key is {key.fingerprint}. If its owner confirms "
                 "that, press Test in the profile, or run: dispatcher check --trust-host"
             )
