@@ -100,9 +100,11 @@ class Desk:
                 lane.sample = open_target(lane.record.route, self.site.context)
 
     def switch(self, working: bool, monitoring: bool) -> None:
-        if working and monitoring and not self._working and self.profile:
-            if types := {entry.target.settings.convert for entry in self.profile.targets} - {""}:
-                self.site.workers.expect(types, self.site.settings.limits)
+        types = (
+            {entry.target.settings.convert for entry in self.profile.targets} - {""} if self.profile else ()
+        )
+        if types and working and monitoring and not self._working:
+            self.site.workers.expect(types, self.site.settings.limits)
         self._working = working
         if self.poller:
             self.poller.monitor(working and monitoring and self.leads)

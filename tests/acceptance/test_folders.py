@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from dispatcher_gui.connections.clerked_files import ClerkedFiles
 from dispatcher_gui.connections.local_files import LocalFiles
 from dispatcher_gui.targets.landing import LandingTarget
 from tests.support.homes import wait_for
@@ -267,7 +268,7 @@ def refuse(monkeypatch, operation, name):
         return real(files, path, *others)
 
     monkeypatch.setattr(LocalFiles, operation, refusing)
-    monkeypatch.setattr(LocalFiles, "rename_many", lambda *_: 0)
+    monkeypatch.setattr(ClerkedFiles, "rename_many", LocalFiles.rename_many)
 
 
 def test_a_file_that_may_not_be_moved_is_named_and_holds_up_no_other(home, monkeypatch):

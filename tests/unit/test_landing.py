@@ -299,6 +299,7 @@ def room_for(size):
     with pytest.MonkeyPatch.context() as patch:
         for name in "write", "append":
             patch.setattr(LocalFiles, name, full(getattr(LocalFiles, name)))
+        patch.setattr(ClerkedFiles, "write_many", LocalFiles.write_many)
         yield
     signal.signal(signal.SIGXFSZ, handler)
 
@@ -322,6 +323,7 @@ def test_a_folder_that_cannot_be_written_to_is_an_outage(context, out, monkeypat
         raise OSError(code, os.strerror(code))
 
     monkeypatch.setattr(LocalFiles, "write", refuse)  # permissions wouldn't stop a test that runs as root
+    monkeypatch.setattr(ClerkedFiles, "write_many", LocalFiles.write_many)
     assert kinds(put(folder(context), ONE)) == [Unreachable]
     with pytest.raises(DispatcherError, match=os.strerror(code)):
         folder(context).test()
