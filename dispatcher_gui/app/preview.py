@@ -70,7 +70,7 @@ def preview_items(rehearsal: Rehearsal, batch: Sequence[Item], profile: Profile 
     ]
     plans = [work.plan(packet) for packet in packets]
     previews = []
-    for item, plan, (built, problems) in zip(
+    for item, plan, (built, problems, _) in zip(
         batch, plans, work.start_building(packets, plans)(), strict=True
     ):
         try:

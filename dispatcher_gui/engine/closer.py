@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection
 
 from dispatcher_gui.connections.secrets import blank
-from dispatcher_gui.engine.records import CompletedLog, archive
+from dispatcher_gui.engine.records import CompletedLog, RecordsError, archive
 from dispatcher_gui.engine.site import BATCH, Site, tell
 from dispatcher_gui.ledger import closing, contents, control, planning
 from dispatcher_gui.ledger.closing import Closing
@@ -35,10 +35,16 @@ class Closer:
         self.site, self.desk, self._completed = site, desk, completed
         self.served: list[int] = []
         """Lanes add the packets that have had a delivery done, which are then brought up to date together."""
+        self._records = f"records of {desk.key}"
 
     def close(self) -> None:
         while batch := self._take_ended():
-            self._finish(batch, first_time=True)
+            try:
+                self._finish(batch, first_time=True)
+            except RecordsError as error:
+                self.site.went_down(self._records, self.desk.key, str(error))
+                self.site.pool.run(self.close, _SETTLE_AGAIN)
+                return
             if len(batch) < BATCH and not any(packet.parent for packet in batch):
                 break
 
@@ -130,6 +136,7 @@ class Closer:
                 archive(site.context.home, shipment, target.copies(shipment))
         notes = self._discard_sources([packet for packet in done if packet.kind == Kind.TASK])
         self._completed.add(self.desk.name, done)
+        site.came_back(self._records, self.desk.key, "Delivered packets are being put on record again.")
         return notes
 
     def _discard_sources(self, tasks: Sequence[Closing]) -> list[tuple[int, str]]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from dispatcher_gui.connections.secrets import blank
-from dispatcher_gui.engine.planning import Built, Planning
+from dispatcher_gui.engine.planning import Building, Planning
 from dispatcher_gui.engine.rereading import Rereading
 from dispatcher_gui.engine.site import BATCH, BATCH_MEMORY, SHARES_OF, Site
 from dispatcher_gui.ledger import planning, spool
@@ -62,7 +62,9 @@ class Planner:
             with site.ledger.db.read() as connection:
                 waiting = planning.next_due(connection, self.desk.key, Stage.NEW)
             if waiting is None:
-                site.came_back(self._shares, self.desk.key, "No packet is waiting for a share any longer.")
+                site.came_back(
+                    self._shares, self.desk.key, "No packet is waiting for a share or a disk any longer."
+                )
 
     def _take(self) -> list[Unplanned]:
         site, desk = self.site, self.desk
@@ -117,25 +119,22 @@ class Planner:
             return 0
         return source.packet.accepted + profile.source.grace - time.time()
 
-    def _result(self, draft: Planned, plan: Plan, outcome: tuple[list[Built], list[str]]) -> Planned:
-        (built, problems), source, revised = outcome, draft.source, draft.revised
+    def _result(self, draft: Planned, plan: Plan, outcome: Building) -> Planned:
+        (built, problems, outage), source, revised = outcome, draft.source, draft.revised
         if plan.files is not None and plan.files != source.packet.files:
             revised = replace(source.packet, files=plan.files)
         if problems:
             left = self._grace_left(source) if plan.patient else 0
             due = time.time() + min(left, _GRACE_STEP) if left > 0 else None
-            if (
-                plan.patient
-                and plan.outage
-                and time.time() < source.packet.accepted + self.desk.policy.outage
-            ):
+            if outage and time.time() < source.packet.accepted + self.desk.policy.outage:
                 due = time.time() + _OUTAGE_STEP
                 if self._shares not in self.site.down:
-                    self.site.went_down(self._shares, self.desk.key, plan.outage)
+                    self.site.went_down(self._shares, self.desk.key, outage)
             problem = printable(blank("\n".join(problems)))
             # Like a file, it holds back later ones for one quiet time, which is all that a fresh source needs.
             is_young = (
-                not plan.outage and time.time() < source.packet.accepted + self.desk.quiet + _GRACE_STEP
+                not (outage or plan.outage)
+                and time.time() < source.packet.accepted + self.desk.quiet + _GRACE_STEP
             )
             waiting = Planned(
                 source, problem=problem, due=due, keeps_its_place=is_young and self.desk.is_ordered

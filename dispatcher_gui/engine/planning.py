@@ -14,7 +14,7 @@ from dispatcher_gui.engine.profiles import Profile, ProfileTarget
 from dispatcher_gui.engine.workers import Workers
 from dispatcher_gui.formats import building, registry
 from dispatcher_gui.model.deliveries import Message, Plan, Route
-from dispatcher_gui.model.errors import DispatcherError, explain
+from dispatcher_gui.model.errors import DiskError, DispatcherError, disk_fault, explain
 from dispatcher_gui.model.expressions import holds, render
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.forms import listed
@@ -27,6 +27,8 @@ _ADDRESSES = "to", "cc", "bcc", "path", "url", "printer", "queue"
 _PLANNED_APART = Kind.IMPORT, Kind.FEED, Kind.OPENED
 Built = tuple[Route, str, Message, tuple[File, ...]]
 """A message with its route, its key and its outputs."""
+Building = tuple[list[Built], list[str], str | None]
+"""A plan's messages, or else all its problems, and any outage that is the cause of them."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Planning:
                 return Plan(problems=(f'Its profile, "{packet.profile}", is no longer there.',))
             return self._plan_data(packet, self.profile)
         except Exception as error:
+            if fault := disk_fault(error):
+                return Plan(problems=(str(fault),), patient=True, outage=str(fault))
             return Plan(problems=(explain(error),))
 
     def _plan_data(self, packet: Packet, profile: Profile) -> Plan:
@@ -106,24 +110,26 @@ class Planning:
 
     def start_building(
         self, packets: Sequence[Packet], plans: Sequence[Plan]
-    ) -> Callable[[], list[tuple[list[Built], list[str]]]]:
+    ) -> Callable[[], list[Building]]:
         """Gives the function that waits for each plan's built messages, and all its problems."""
         wanted = [() if plan.patient else plan.messages for plan in plans]
         recipes = [recipe for messages in wanted for _, message in messages for recipe in message.outputs]
         wait = self.workers.start_building(recipes, self.context)
 
-        def collect() -> list[tuple[list[Built], list[str]]]:
+        def collect() -> list[Building]:
             outputs, results = iter(wait()), []
             for packet, plan, messages in zip(packets, plans, wanted, strict=True):
                 built: list[Built] = []
-                problems = [*plan.problems]
+                problems, outage = [*plan.problems], plan.outage if plan.patient else None
                 for (route, message), key in zip(messages, _keys(packet, messages), strict=True):
                     files = [next(outputs) for _ in message.outputs]
-                    problems += [str(file) for file in files if not isinstance(file, File)]
+                    for fault in [file for file in files if not isinstance(file, File)]:
+                        problems.append(str(fault))
+                        outage = str(fault) if isinstance(fault, DiskError) else outage
                     if len(messages) > 1:  # the original is still needed if another delivery fails
                         files = [replace(file, twin="") if isinstance(file, File) else file for file in files]
                     built.append((route, key, message, tuple(files)))  # type: ignore[arg-type]
-                results.append(([], [*dict.fromkeys(problems)]) if problems else (built, problems))
+                results.append(([], [*dict.fromkeys(problems)], outage) if problems else (built, [], None))
             return results
 
         return collect

@@ -2,8 +2,8 @@
 
 import os
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import date, datetime
 from pathlib import Path
 
@@ -14,11 +14,27 @@ from dispatcher_gui.connections.mounts import Root
 from dispatcher_gui.connections.syscalls import sync_paths
 from dispatcher_gui.ledger.closing import Closing
 from dispatcher_gui.model.deliveries import Shipment
+from dispatcher_gui.model.errors import DiskError, UnreachableError, explain
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.names import fit, for_windows, one_name
 
 _TAIL = 1_000_000
+
+
+class RecordsError(DiskError):
+    pass
+
+
+@contextmanager
+def _writing_in(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, UnreachableError) as error:
+        raise RecordsError(
+            f"{folder} can't be written to: {explain(error).removesuffix('.')}. "
+            "Deliveries go on, and their packets end by themselves once it can be."
+        ) from error
 
 
 class _Line(msgspec.Struct, gc=False):
@@ -45,13 +61,14 @@ class CompletedLog:
         now = datetime.now().astimezone()
         finished = now.isoformat(timespec="seconds")
         times = {at: _iso(at) for at in {packet.accepted for packet in packets}}
-        with self._lock:
-            if self._written_before is None:
-                self._written_before = self._last_written()
+        with self._lock, _writing_in(self._folder):
+            # It is unset while writing, so that after a failure the end of the file is read and mended again.
+            before, self._written_before = self._written_before, None
+            before = self._last_written() if before is None else before
             lines = [
                 _Line(p.id, p.uid, profile, p.name, "done", times[p.accepted], finished)
                 for p in packets
-                if p.uid not in self._written_before
+                if p.uid not in before
             ]
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
             with open(path := self._folder / f"{now.date()}.jsonl", "ab") as log:
@@ -61,6 +78,7 @@ class CompletedLog:
             if path != self._named:
                 sync_paths((), [str(folder) for folder in path.parents[:3]], local=False)
                 self._named = path
+            self._written_before = before
 
     def _last_written(self) -> set[str]:
         """A crash may have come between writing lines and recording that, or in the middle of one."""
@@ -82,6 +100,11 @@ def _iso(at: float) -> str:
 
 def archive(home: Home, shipment: Shipment, copies: Sequence[File]) -> None:
     """Safe to repeat: a delivery's copies always get the same names."""
+    with _writing_in(home.archive):
+        _archive(home, shipment, copies)
+
+
+def _archive(home: Home, shipment: Shipment, copies: Sequence[File]) -> None:
     home.archive.mkdir(0o700, exist_ok=True)
     files = LocalFiles(Root(str(home.archive), {}, create=False))
     files.ready()

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from multiprocessing import connection, parent_process
 from typing import Any
 
-from dispatcher_gui.model.errors import explain
+from dispatcher_gui.model.errors import DispatcherError, disk_fault, explain
 
 OUT_OF_MEMORY = 77
 
@@ -55,14 +55,14 @@ def prepare(types: Iterable[str]) -> None:
         registry.format_of(registry.canonical(name))
 
 
-def run(function: Callable[..., Any], subjects: Sequence[Any], *shared: Any) -> list[tuple[Any, str | None]]:
+def run(function: Callable[..., Any], subjects: Sequence[Any], *shared: Any) -> list[Any]:
     """For each subject its result, or else why there is none."""
-    results: list[tuple[Any, str | None]] = []
+    results: list[Any] = []
     for subject in subjects:
         try:
-            results.append((function(subject, *shared), None))
+            results.append(function(subject, *shared))
         except MemoryError:
             _exit(OUT_OF_MEMORY)
         except Exception as error:
-            results.append((None, explain(error)))
+            results.append(disk_fault(error) or DispatcherError(explain(error)))
     return results

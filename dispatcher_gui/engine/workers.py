@@ -93,7 +93,7 @@ class Workers:
             job: Sequence[S], future: "Future[Any]", patient: bool = True
         ) -> list[R | DispatcherError]:
             try:
-                return [result if why is None else DispatcherError(why) for result, why in future.result()]
+                return [*future.result()]
             except Exception as error:
                 is_blameless = getattr(error, "exitcode", None) in _STOPPED_FROM_OUTSIDE
                 if (is_blameless or isinstance(error, BrokenExecutor)) and patient:

@@ -36,6 +36,8 @@ class SpoolFolder:
         for path in {file.path for file in files if file.path and not file.stored}:
             kept.append(self.locate(os.path.basename(path)))
             if not os.path.exists(kept[-1]):
+                with suppress(OSError):  # the spool may be a folder that others can enter
+                    os.chmod(path, 0o600)
                 os.rename(path, kept[-1])
         if kept:
             sync_paths(kept, [str(self.path)], local=False)

@@ -1,5 +1,7 @@
 """Errors whose text is written for users: what failed, where, and what to do about it."""
 
+import errno
+
 
 class DispatcherError(Exception):
     """A packet, conversion or operation failed."""
@@ -15,6 +17,19 @@ class UnreachableError(DispatcherError):
 
 class NewHostError(UnreachableError):
     """A server is known by its key, and nobody has confirmed this one's yet."""
+
+
+class DiskError(UnreachableError):
+    """Dispatcher's own disk can't take a file, which is no fault of the packet in hand."""
+
+
+def disk_fault(error: BaseException | None) -> DiskError | None:
+    """The one that lies behind `error`, however a library has wrapped it."""
+    while error and not isinstance(error, DiskError):
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return DiskError(f"A working file can't be written: {explain(error)}. Make room on its disk.")
+        error = error.__cause__ or error.__context__
+    return error if isinstance(error, DiskError) else None
 
 
 def explain(error: BaseException) -> str:

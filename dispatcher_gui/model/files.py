@@ -6,11 +6,12 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, BinaryIO
 
 from msgspec import Struct
 
-from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.errors import DiskError, DispatcherError
 
 INLINE_LIMIT = 64 * 1024
 CHUNK = 1024 * 1024
@@ -101,9 +102,18 @@ class _Overflowing(io.BufferedIOBase):
     def write(self, data: bytes) -> int:  # type: ignore[override]
         end = self._stream.tell() + len(data)
         self._spool.check_size(self._name, end)
-        if self._path is None and end > INLINE_LIMIT:
-            self._overflow()
-        return self._stream.write(data)
+        try:
+            if self._path is None and end > INLINE_LIMIT:
+                self._overflow()
+            return self._stream.write(data)
+        except OSError as error:
+            raise self._failure(error) from error
+
+    def _failure(self, error: OSError) -> DiskError:
+        return DiskError(
+            f"{self._name} can't be stored in {os.path.dirname(self._spool.folder)}: {error.strerror}. "
+            "Work goes on by itself once that folder can be written to."
+        )
 
     def _overflow(self) -> None:
         memory, position = self._stream, self._stream.tell()
@@ -131,15 +141,21 @@ class _Overflowing(io.BufferedIOBase):
         """Writers and their text wrappers close what they are given; `finish` still needs it."""
 
     def finish(self, data_type: str) -> File:
+        try:
+            self._stream.flush()
+        except OSError as error:
+            raise self._failure(error) from error
         with self._stream as stream:
             size = stream.seek(0, os.SEEK_END)
             stream.seek(0)
             return File(self._name, size, None if self._path else stream.read(), self._path, data_type)
 
     def abandon(self) -> None:
+        with suppress(OSError):  # closing flushes, which fails again on a full disk
+            self._stream.close()
         if self._path:
-            os.unlink(self._path)
-        self._stream.close()
+            with suppress(OSError):
+                os.unlink(self._path)
 
 
 def split_name(name: str) -> tuple[str, str]:

@@ -1,6 +1,5 @@
 """Takes the files of a tree: claims them, reads them and puts them away."""
 
-import errno
 import re
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
@@ -9,7 +8,7 @@ from math import inf
 from typing import Any, ClassVar, TypeVar
 
 from dispatcher_gui.connections.filesystem import FileSystem, join, split
-from dispatcher_gui.model.errors import DispatcherError, UnreachableError, printable
+from dispatcher_gui.model.errors import DispatcherError, UnreachableError, disk_fault, printable
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.packets import Item, Kind
 from dispatcher_gui.sources.contract import Ending, Found, Look, Source, Taken
@@ -163,8 +162,8 @@ class ScanningSource(Source[S]):
         except UnreachableError:
             raise
         except (OSError, DispatcherError) as error:
-            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):  # the spool's fault
-                raise
+            if fault := disk_fault(error):
+                raise fault from None
             problem = (
                 f"{files.show(candidate.path)} can't be read: {getattr(error, 'strerror', None) or error}"
             )
