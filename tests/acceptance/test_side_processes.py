@@ -1,0 +1,61 @@
+"""The engine's clerks and conversion workers: a backlog goes through them, and their ends are survived."""
+
+import signal
+from collections import Counter
+
+import psutil
+import pytest
+
+from tests.support.homes import wait_for
+
+
+def children(running, word):
+    found = psutil.Process(running.process.pid).children()
+    return [c for c in found if c.status() != psutil.STATUS_ZOMBIE and word in " ".join(c.cmdline())]
+
+
+def backlog(home, numbers):
+    for number in numbers:
+        home.drop(f"in/{number} \udcff.txt", str(number))
+
+
+def wait_until_done(home, count):
+    wait_for(lambda: Counter(home.states()) == {"done": count})
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_work_goes_on_after_a_signal_to_the_clerks_and_they_leave_with_the_engine(home, how):
+    home.profile("in", poll="100ms")
+    backlog(home, range(400))
+    running = home.monitor()
+    wait_until_done(home, 400)
+    for clerk in wait_for(lambda: children(running, "errands")):
+        clerk.send_signal(how)
+    backlog(home, range(400, 600))
+    wait_until_done(home, 600)
+    assert sorted(int(path.read_text()) for path in (home / "out").iterdir()) == [*range(600)]
+    assert len(home.names("in/processed")) == 600
+    clerks = children(running, "errands")
+    running.stop(signal.SIGKILL)
+    wait_for(lambda: not any(map(is_alive, clerks)))
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_conversions_go_on_after_the_idle_workers_are_killed(home):
+    home.profile("in", targets=[{"type": "folder", "path": "out", "convert": "htm"}])
+    home.drop("in/a.csv", "a,b\n1,2\n")
+    running = home.monitor()
+    wait_until_done(home, 1)
+    workers = children(running, "spawn_main")
+    assert workers
+    for worker in workers:
+        worker.kill()
+    wait_for(lambda: not any(map(is_alive, workers)))
+    home.drop("in/b.csv", "a,b\n1,2\n")
+    wait_until_done(home, 2)
