@@ -86,6 +86,8 @@ def _sqlite(url: URL, terms: Terms) -> Options:
 
 def _prepare_sqlite(connection: Any, terms: Terms) -> None:
     connection.isolation_level = None  # or the driver would leave CREATE TABLE outside the transaction
+    # Otherwise a power cut can bring back the journal of a commit that we have recorded, and undo it.
+    connection.execute("PRAGMA synchronous = EXTRA")
     # One cell that isn't UTF-8 must not make the whole table unreadable.
     connection.text_factory = lambda data: data.decode(errors="surrogateescape")
 
