@@ -16,6 +16,7 @@ import apprise
 from requests import RequestException, Timeout
 from urllib3.exceptions import ConnectTimeoutError
 
+from dispatcher_gui.connections.pacing import pace_urllib3
 from dispatcher_gui.connections.tls import why_unreachable
 from dispatcher_gui.model.errors import DispatcherError, SetupError
 from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, Unreachable
@@ -57,6 +58,7 @@ _log = logging.getLogger("apprise")
 _log.propagate = False
 _log.setLevel(logging.WARNING)
 _log.addHandler(_Listener())
+pace_urllib3()
 
 
 @contextmanager
@@ -109,6 +111,7 @@ def _addressed(url: str, to: str) -> str:
 def send(service: Any, shown: str, title: str, body: str, timeout: float, ca_file: str) -> Outcome:
     service.socket_connect_timeout = service.socket_read_timeout = timeout
     service.verify_certificate = ca_file or True
+    service.redirects = False  # a POST would become a GET, whose 200 would pass for a delivery
     with _listening() as heard:
         try:
             if service.notify(body=body, title=title, body_format=apprise.NotifyFormat.TEXT):

@@ -4,13 +4,13 @@ import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, Self, TypeVar
 from urllib.parse import unquote, urlsplit
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from dispatcher_gui.connections import secrets
-from dispatcher_gui.connections.tls import verified_context, why_unreachable
+from dispatcher_gui.connections.tls import KeyFile, verified_context, why_unreachable
 from dispatcher_gui.model.errors import DispatcherError, SetupError, UnreachableError
 from dispatcher_gui.model.forms import RARE, Duration, Secret, Section, Url
 from dispatcher_gui.model.home import Home
@@ -42,6 +42,10 @@ class BrokerSettings(Section):
     )
     username: str = Field("", title="User name", description="Blank: the one in the address, or guest.")
     password: Secret = Field("", title="Password")
+    token: Annotated[Secret, RARE] = Field(
+        "", title="Access token", description="An OAuth2 access token that another program keeps fresh."
+    )
+    key_file: KeyFile = ""
     timeout: Annotated[Duration, RARE] = Field(60, gt=0, title="Time-out")
     heartbeat: Annotated[Duration, RARE] = Field(
         30,
@@ -51,6 +55,12 @@ class BrokerSettings(Section):
         description="How often an idle connection proves that it is alive.",
     )
     ca_file: CaFile = ""
+
+    @model_validator(mode="after")
+    def _has_one_login(self) -> Self:
+        if self.password and self.token:
+            raise ValueError("set either password or token, not both")
+        return self
 
     @property
     def shown_url(self) -> str:
@@ -195,7 +205,9 @@ class Broker:
         if isinstance(error, known.ChannelClosedByBroker) and error.reply_code == _NOT_FOUND:
             return NoQueueError(self._no_queue(queue))
         if isinstance(error, known.ProbableAuthenticationError | known.AuthenticationError):
-            why = "refused the login. Check the user name and the password."
+            settings = self._settings
+            what = "the token" if settings.token else "the user name and the password"
+            why = f"refused the login. Check {what}{', and key_file' * bool(settings.key_file)}."
         elif isinstance(error, known.ProbableAccessDeniedError):
             why = "refused the login to this virtual host. Check its name, and the user's permissions."
         elif isinstance(error, known.ChannelClosedByBroker | known.ConnectionClosedByBroker):
@@ -219,21 +231,27 @@ class Broker:
             host = None
         if not host or url.scheme not in ("amqp", "amqps"):
             raise SetupError(f"{settings.shown_url} is not a message server's address: {_FORM}.")
-        password = secrets.resolve(settings.password, self._home) or unquote(url.password or "")
+        password = secrets.resolve(settings.password or settings.token, self._home) or unquote(
+            url.password or ""
+        )
         secure = url.scheme == "amqps"
+        if settings.key_file and not secure:
+            raise SetupError(f"key_file needs encryption, so start {settings.shown_url} with amqps://.")
+        login = pika.PlainCredentials(
+            settings.username or unquote(url.username or "guest"), password or "guest"
+        )
+        tls = secure and verified_context(settings.ca_file, self._home, settings.key_file)
         return pika.ConnectionParameters(
             host,
             port or (5671 if secure else 5672),
             unquote(url.path[1:]) or "/",
-            pika.PlainCredentials(settings.username or unquote(url.username or "guest"), password or "guest"),
-            ssl_options=pika.SSLOptions(verified_context(settings.ca_file, self._home), host)
-            if secure
-            else None,
+            pika.credentials.ExternalCredentials() if settings.key_file and not password else login,
+            ssl_options=pika.SSLOptions(tls, host) if tls else None,
             heartbeat=int(settings.heartbeat),
             socket_timeout=settings.timeout,
             stack_timeout=settings.timeout,
-            blocked_connection_timeout=settings.timeout
-            * 0.9,  # so that the reason is known before we give up
+            # Shorter, so that the reason is known before we give up.
+            blocked_connection_timeout=settings.timeout * 0.9,
             client_properties={"connection_name": f"Dispatcher on {socket.gethostname()}"},
         )
 

@@ -1,17 +1,13 @@
 """Kept connections to one web server: its login, its redirects, and words for what goes wrong."""
 
 import base64
-import logging
-import os
 import re
-import ssl
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from email.utils import mktime_tz, parsedate_tz
-from functools import lru_cache
+from functools import cached_property
 from html import unescape
-from threading import Lock
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Struct
@@ -19,14 +15,17 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from dispatcher_gui.connections import http_templates as templates
 from dispatcher_gui.connections.context import Context
+from dispatcher_gui.connections.http_client import open_client
 from dispatcher_gui.connections.http_templates import Sealed
 from dispatcher_gui.connections.secrets import blank, conceal
-from dispatcher_gui.connections.tls import verified_context, why_unreachable
-from dispatcher_gui.model.errors import DispatcherError, SetupError, UnreachableError
-from dispatcher_gui.model.forms import RARE, Duration, FilePath, Secret, Section, Text, Url
+from dispatcher_gui.connections.tls import KeyFile, why_unreachable
+from dispatcher_gui.model.errors import DispatcherError, UnreachableError
+from dispatcher_gui.model.forms import RARE, Duration, Secret, Section, Text, Url
 from dispatcher_gui.model.mail_settings import CaFile
 
 if TYPE_CHECKING:
+    from http.cookiejar import CookieJar
+
     import httpx
 
 _MOST_REDIRECTS = 10
@@ -66,9 +65,7 @@ class WebSettings(Section):
     username: str = Field("", title="User name")
     password: Secret = Field("", title="Password")
     token: Secret = Field("", title="Token", description="Sent as a bearer token, in place of a password.")
-    key_file: Annotated[FilePath, RARE] = Field(
-        "", title="Client certificate", description="A PEM file with a certificate and its unencrypted key."
-    )
+    key_file: KeyFile = ""
     timeout: Annotated[Duration, RARE] = Field(30, gt=0, title="Time-out", description="For each answer.")
     connections: Annotated[int, RARE] = Field(4, ge=1, le=64, title="Connections", description="At most.")
     ca_file: CaFile = ""
@@ -115,9 +112,14 @@ class Web:
 
     def __init__(self, settings: WebSettings, context: Context) -> None:
         self._settings, self._context = settings, context
-        self._client: httpx.Client | None = None
+        self._idle: list[httpx.Client] = []
         self._secrets: dict[str, str] = {}
-        self._lock = Lock()
+
+    @cached_property
+    def _cookies(self) -> "CookieJar":
+        from http.cookiejar import CookieJar
+
+        return CookieJar()
 
     def secret(self, reference: str) -> str:
         """A keyring is too slow to ask for each request, so a value is kept until it is refused."""
@@ -125,24 +127,19 @@ class Web:
             value = self._secrets[reference] = self._context.secret(reference)
         return value
 
-    def _open(self) -> "httpx.Client":
-        import httpx
-
-        with self._lock:
-            if self._client is None:
-                logging.getLogger("httpx").setLevel(
-                    logging.WARNING
-                )  # it would log each address, secrets and all
-                settings, home = self._settings, self._context.home
-                files = [name and str(home.path(name)) for name in (settings.ca_file, settings.key_file)]
-                self._client = httpx.Client(
-                    verify=_own_context(verified_context(settings.ca_file, home), *files, _stamp(files[1])),
-                    timeout=self._settings.timeout,
-                    limits=httpx.Limits(max_keepalive_connections=64, keepalive_expiry=30),
-                    # The other encodings can swell without bound before a size limit sees them.
-                    headers={"User-Agent": "Dispatcher", "Accept-Encoding": "gzip"},
-                )
-            return self._client
+    @contextmanager
+    def _client(self) -> Iterator["httpx.Client"]:
+        """One to itself: a shared pool takes a reply to another thread for a hang-up, and closes on it."""
+        idle, settings = self._idle, self._settings
+        try:
+            client = idle.pop()
+        except IndexError:
+            home = self._context.home
+            client = open_client(settings.ca_file, home, settings.timeout, settings.key_file, self._cookies)
+        try:
+            yield client
+        finally:
+            idle.append(client)
 
     def url_of(self, call: Call) -> str:
         return templates.unseal_url(call.url, self.secret)
@@ -166,10 +163,8 @@ class Web:
         self, method: str, url: str, headers: Mapping[str, str], body: Body = b"", delivers: bool = False
     ) -> Iterator["httpx.Response"]:
         """The reply, with its body still to be read. One that `delivers` never becomes a GET on the way."""
-        import httpx
-
-        client, server = self._open(), self._settings.server
-        try:
+        server = self._settings.server
+        with self._explaining(), self._client() as client:
             for _ in range(_MOST_REDIRECTS):
                 content = body() if callable(body) else body
                 encoded = {name.encode(): value.strip().encode() for name, value in headers.items()}
@@ -197,6 +192,14 @@ class Web:
                             "isn't safe to follow. If that is the right server, put it in `url`."
                         )
             raise DispatcherError(f"{server} redirects more than {_MOST_REDIRECTS} times. Check `url`.")
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        import httpx
+
+        server = self._settings.server
+        try:
+            yield
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise UnreachableError(f"{server} {why_unreachable(error)}") from None
         except httpx.TimeoutException:
@@ -207,32 +210,10 @@ class Web:
             raise DispatcherError(blank(f"The request to {server} failed: {error}")) from None
 
     def close(self) -> None:
-        client, self._client, self._secrets = self._client, None, {}
-        if client:
-            client.close()
-
-
-def _stamp(key_file: str) -> int:
-    try:
-        return os.stat(key_file).st_mtime_ns if key_file else 0
-    except OSError as error:
-        raise SetupError(f"key_file: {key_file} can't be read: {error.strerror}.") from None
-
-
-@lru_cache(maxsize=16)
-def _own_context(shared: ssl.SSLContext, ca_file: str, key_file: str, stamp: int) -> ssl.SSLContext:
-    """httpx names HTTP as its context's protocol, which a mail server that shared it would refuse."""
-    context = ssl.create_default_context()
-    if ca_file:
-        context.load_verify_locations(ca_file)
-    if key_file:
-        try:
-            context.load_cert_chain(key_file, password="")  # or OpenSSL would ask at the terminal
-        except OSError:
-            raise SetupError(
-                f"key_file: {key_file} must be a readable PEM file with a certificate and its unencrypted key."
-            ) from None
-    return context
+        self._secrets = {}
+        vars(self).pop("_cookies", None)
+        while self._idle:
+            self._idle.pop().close()
 
 
 def is_same_server(here: "httpx.URL", there: "httpx.URL") -> bool:

@@ -1,6 +1,5 @@
 """One kept IMAP connection to one folder. Mails are named by UID throughout."""
 
-import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self, TypeVar
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self, TypeVar
 from pydantic import Field, model_validator
 
 from dispatcher_gui.connections import oauth, secrets
-from dispatcher_gui.connections.tls import verified_context, why_unreachable
+from dispatcher_gui.connections.tls import HUNG_UP, verified_context, why_unreachable
 from dispatcher_gui.model.errors import SetupError, UnreachableError
 from dispatcher_gui.model.forms import RARE, Duration, Secret, Section
 from dispatcher_gui.model.home import Home
@@ -105,19 +104,18 @@ class ImapConnection:
             return work(self._client)
         except (OSError, IMAPClientAbortError, UnicodeError) as error:
             self._drop()
-            is_hang_up = isinstance(error, IMAPClientAbortError) and not error.__context__
-            why = "hung up. Check that it is running." if is_hang_up else why_unreachable(error)
+            why = why_unreachable(error, HUNG_UP if isinstance(error, IMAPClientAbortError) else "")
             raise UnreachableError(f"{self.server} {why}") from None
         except IMAPClientError as error:
             self._drop()
             raise UnreachableError(f"{self.server} refused to {what}: {_words(error)}.") from None
 
     def _open(self) -> None:
-        from imapclient import IMAPClient
+        from dispatcher_gui.connections.imap_client import PacedClient
 
         settings = self._settings
         context = None if settings.security == "none" else verified_context(settings.ca_file, self._home)
-        client = self._client = IMAPClient(
+        client = self._client = PacedClient(
             settings.host,
             self._port,
             ssl=settings.security == "tls",
@@ -127,7 +125,6 @@ class ImapConnection:
         try:
             client._imap.debug = 0  # IMAPClient has imaplib format every line, logins included, for its log
             client.normalise_times = False
-            client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if settings.security == "starttls":
                 if not client.has_capability("STARTTLS"):
                     raise UnreachableError(
@@ -179,8 +176,13 @@ class ImapConnection:
         for span in ranges:
             # "n:*" always includes the last mail, even if that is below n.
             uids = sorted(uid for uid in self._search(span) if uid > after)
-            for uid, data in self._fetch(uids, "RFC822.SIZE", "INTERNALDATE"):
-                arrived = data[b"INTERNALDATE"]
+            # A server may add news of a mail's flags, and leave out what was asked for.
+            fetched = self._fetch(uids, "RFC822.SIZE", "INTERNALDATE")
+            described = {uid: data for uid, data in fetched if data.get(b"RFC822.SIZE") is not None}
+            if missed := [uid for uid in uids if uid not in described]:
+                self._require_gone(missed)
+            for uid, data in sorted(described.items()):
+                arrived = data.get(b"INTERNALDATE")
                 yield Listed(uid, data[b"RFC822.SIZE"], arrived.timestamp() if arrived else 0)
 
     def _search(self, uids: str) -> list[int]:
@@ -216,8 +218,9 @@ class ImapConnection:
     def _require_gone(self, uids: Sequence[int]) -> None:
         """A mail that the server failed to give out must not be passed over."""
         self._do("list the mails", lambda client: client.noop())
-        sizes = self._fetch(self.present(uids), "RFC822.SIZE")
-        if still_there := [uid for uid, data in sizes if data.get(b"RFC822.SIZE")]:
+        present = self.present(uids)
+        sizes = {uid: data.get(b"RFC822.SIZE") for uid, data in self._fetch(present, "RFC822.SIZE")}
+        if still_there := [uid for uid in present if sizes.get(uid) != 0]:  # 0: it is empty
             raise UnreachableError(
                 f"{self.server} lists the mail with UID {still_there[0]}, but won't give it out."
             )

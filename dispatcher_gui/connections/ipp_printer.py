@@ -13,6 +13,7 @@ from typing import BinaryIO
 from urllib.parse import urlsplit
 
 from dispatcher_gui.connections import ipp
+from dispatcher_gui.connections.pacing import pace
 from dispatcher_gui.connections.printing import (
     PDF,
     POSTSCRIPT,
@@ -200,6 +201,7 @@ class IppPrinter:
             self._connection = HTTPConnection(host, port, timeout=timeout)
         try:
             self._connection.connect()
+            pace(self._connection.sock)
         except OSError as error:
             self.close()
             raise UnreachableError(f"{self._label} {why_unreachable(error)}") from error

@@ -10,14 +10,15 @@ from dataclasses import dataclass, field
 import msgspec
 
 from dispatcher_gui.connections import secrets
-from dispatcher_gui.connections.tls import verified_context, why_unreachable
+from dispatcher_gui.connections.http_client import open_client
+from dispatcher_gui.connections.tls import HUNG_UP, why_unreachable
 from dispatcher_gui.model.errors import DispatcherError, SetupError, UnreachableError
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.mail_settings import OAuthSettings
 
 log = logging.getLogger(__name__)
 _CURES = {
-    "invalid_grant": "The refresh token has expired or was revoked: sign in again, and store the new one.",
+    "invalid_grant": "The refresh token has expired or was revoked: sign in again (dispatcher secret sign-in).",
     "invalid_client": "Check client_id, and that client_secret is right and hasn't expired.",
 }
 
@@ -27,7 +28,7 @@ class _Reply(msgspec.Struct):
     expires_in: float = 300
     refresh_token: str | None = None
     error: str = ""
-    error_description: str = ""
+    error_description: str | None = None
 
 
 @dataclass
@@ -78,7 +79,8 @@ def login_advice(password: str, settings: OAuthSettings | None, home: Home) -> l
         try:
             secrets.resolve(reference, home)
         except SetupError as error:
-            found.append(str(error))
+            is_first = settings and reference == settings.refresh_token
+            found.append(f"{error} To get it, run: dispatcher secret sign-in" if is_first else str(error))
     if settings and settings.refresh_token.startswith("env:"):
         found.append('A renewed refresh token can\'t be saved in "env:". Use "keyring:NAME" or "file:PATH".')
     return found
@@ -89,7 +91,7 @@ def _renew(settings: OAuthSettings, home: Home, ca_file: str, timeout: float) ->
 
     reference = settings.refresh_token
     if not reference:
-        return _ask(settings, {"grant_type": "client_credentials"}, home, ca_file, timeout)
+        return ask_for_tokens(settings, {"grant_type": "client_credentials"}, home, ca_file, timeout)
     # A refresh token may be good for one use, and the window and the service may both want it.
     name = f"oauth-{hashlib.sha256(reference.encode()).hexdigest()[:8]}.lock"
     try:
@@ -97,7 +99,7 @@ def _renew(settings: OAuthSettings, home: Home, ca_file: str, timeout: float) ->
             stored = secrets.resolve(reference, home).strip()
             current = _unsaved.get(stored, stored)
             form = {"grant_type": "refresh_token", "refresh_token": current}
-            reply = _ask(settings, form, home, ca_file, timeout)
+            reply = ask_for_tokens(settings, form, home, ca_file, timeout)
             _save(reference, stored, reply.refresh_token or current, home)
     except Timeout:
         raise UnreachableError(f'Another Dispatcher is still renewing "{reference}".') from None
@@ -115,7 +117,9 @@ def _save(reference: str, stored: str, newest: str, home: Home) -> None:
         _unsaved[stored] = newest
 
 
-def _ask(settings: OAuthSettings, form: dict[str, str], home: Home, ca_file: str, timeout: float) -> _Reply:
+def ask_for_tokens(
+    settings: OAuthSettings, form: dict[str, str], home: Home, ca_file: str, timeout: float
+) -> _Reply:
     import httpx
 
     url = settings.usual_token_url
@@ -126,20 +130,20 @@ def _ask(settings: OAuthSettings, form: dict[str, str], home: Home, ca_file: str
         "scope": settings.usual_scope,
     }
     try:
-        response = httpx.post(
-            url,
-            data={key: value for key, value in form.items() if value},
-            timeout=timeout,
-            verify=verified_context(ca_file, home),
-            trust_env=url.startswith("https:"),  # a proxy would read clear text
-        )
+        # A proxy would read clear text.
+        with open_client(ca_file, home, timeout, by_proxy=url.startswith("https:")) as client:
+            response = client.post(url, data={key: value for key, value in form.items() if value})
         reply = msgspec.json.decode(response.content, type=_Reply, strict=False)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise UnreachableError(f"{server} {why_unreachable(error)}") from None
+        raise UnreachableError(
+            f"{server} {why_unreachable(error, HUNG_UP if isinstance(error, httpx.RemoteProtocolError) else '')}"
+        ) from None
     except msgspec.DecodeError:
         reply = _Reply()
     if reply.error:
-        said = " ".join(secrets.blank(f"{reply.error}: {reply.error_description}")[:300].split()).rstrip(":.")
+        said = " ".join(
+            secrets.blank(f"{reply.error}: {reply.error_description or ''}")[:300].split()
+        ).rstrip(":.")
         cure = _CURES.get(reply.error, "Check the oauth settings.")
         raise UnreachableError(f"{server} refused the login ({said}). {cure}")
     if not response.is_success or not reply.access_token:

@@ -4,17 +4,19 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 from sqlalchemy import URL, Connection, Engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from dispatcher_gui.connections import secrets, sql_drivers
 from dispatcher_gui.connections.context import Context
 from dispatcher_gui.connections.sql_drivers import DRIVERS, Driver, Terms
+from dispatcher_gui.connections.tls import KeyFile
 from dispatcher_gui.model import plugins
 from dispatcher_gui.model.errors import DispatcherError, SetupError, UnreachableError, printable
 from dispatcher_gui.model.forms import RARE, Duration, Hint, Secret, Section, Url
@@ -69,6 +71,10 @@ class Login(Section):
     )
     username: str = Field("", title="User name", description="Blank: the one in the address.")
     password: Secret = Field("", title="Password")
+    token: Annotated[Secret, RARE] = Field(
+        "", title="Access token", description="In place of a password. Another program must keep it fresh."
+    )
+    key_file: KeyFile = ""
     security: Annotated[Literal["auto", "tls", "none"], RARE] = Field(
         "auto", title="Encryption", description="auto encrypts, unless the database is on this computer."
     )
@@ -76,6 +82,14 @@ class Login(Section):
     timeout: Annotated[Duration, RARE] = Field(
         60, gt=0, title="Time-out", description="For connecting, and for each statement."
     )
+
+    @model_validator(mode="after")
+    def _has_one_login(self) -> Self:
+        if self.password and self.token:
+            raise ValueError("set either password or token, not both")
+        if self.key_file and self.security == "none":
+            raise ValueError('key_file needs encryption, so leave out security = "none"')
+        return self
 
 
 class Database:
@@ -125,15 +139,17 @@ class Database:
     def terms(self) -> Terms:
         login = self._login
         asked = sql_drivers.asks_for_tls(self._url) if login.security == "auto" else login.security == "tls"
-        usual = bool(login.ca_file) or not sql_drivers.is_on_this_computer(self._url)
+        usual = bool(login.ca_file or login.key_file) or not sql_drivers.is_on_this_computer(self._url)
         tls = usual if asked is None else asked
-        return Terms(login.timeout, tls, login.ca_file, self._context.home, self._creates)
+        return Terms(login.timeout, tls, login.ca_file, self._context.home, self._creates, login.key_file)
 
     def problems(self) -> list[str]:
         if self._login.ca_file and self._shown and self.driver is DRIVERS["mssql"]:
             return [
                 "ca_file: SQL Server's driver trusts only this computer's authorities, so add yours to those"
             ]
+        if self._login.key_file and self._shown and self.driver in (DRIVERS["mssql"], DRIVERS["sqlite"]):
+            return [f"key_file: {self.driver.title} has no login by certificate"]
         return []
 
     @contextmanager
@@ -159,9 +175,14 @@ class Database:
         if self.file:
             self._check_file()
         try:
+            if self._engine and self._login.token:
+                with suppress(DBAPIError):
+                    return self._engine.connect()
+                self.close()  # the token that it was made with may have expired
             if self._engine is None:
                 password = self._context.secret(self._login.password) or self._url.password
-                self._engine = self.driver.engine(self._url.set(password=password), self.terms)
+                terms = replace(self.terms, token=self._context.secret(self._login.token))
+                self._engine = self.driver.engine(self._url.set(password=password), terms)
             return self._engine.connect()
         except ImportError as error:
             if isinstance(error, ModuleNotFoundError):

@@ -4,13 +4,15 @@ import ipaddress
 import math
 import ssl
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Engine, create_engine, event
 
-from dispatcher_gui.connections.tls import verified_context
+from dispatcher_gui.connections.pacing import connect_to
+from dispatcher_gui.connections.tls import verified_context, why_unreachable
 from dispatcher_gui.model.home import Home
 
 
@@ -23,6 +25,12 @@ class Terms:
     ca_file: str
     home: Home
     creates: bool = False
+    key_file: str = ""
+    token: str = field(default="", repr=False)
+
+    @property
+    def context(self) -> ssl.SSLContext:
+        return verified_context(self.ca_file, self.home, self.key_file)
 
     @property
     def seconds(self) -> int:
@@ -30,6 +38,8 @@ class Terms:
 
 
 Options = tuple[URL, dict[str, Any]]
+_ACCESS_TOKEN = 1256
+"""SQL Server's connection attribute."""
 
 
 @dataclass(frozen=True)
@@ -100,19 +110,48 @@ def _postgresql(url: URL, terms: Terms) -> Options:
         "fallback_application_name": "Dispatcher",
         "prepare_threshold": None,  # a prepared statement outlives neither an altered table nor a pooler
     }
+    if terms.ca_file or terms.key_file:
+        _ = terms.context  # for its words about a file that is unfit
+    if terms.key_file:
+        arguments["sslcert"] = arguments["sslkey"] = str(terms.home.path(terms.key_file))
     if terms.ca_file:
-        verified_context(terms.ca_file, terms.home)
         arguments["sslrootcert"] = str(terms.home.path(terms.ca_file))
     elif terms.tls and "sslrootcert" not in url.query:
         import certifi
 
         arguments["sslrootcert"] = ssl.get_default_verify_paths().cafile or certifi.where()
-    return url, arguments
+    return url.set(password=terms.token or None), arguments
+
+
+def _loader_of(connection: Any, name: str) -> Any:
+    return connection.adapters.get_loader(connection.adapters.types[name].oid, 0)
+
+
+@cache
+def _or_as_text(usual: Any) -> Any:
+    """A value that Python has none for, such as the date "infinity", must not make its table unreadable."""
+    from psycopg import DataError
+    from psycopg.adapt import Loader
+
+    class Lenient(Loader):
+        def __init__(self, oid: int, context: Any = None) -> None:
+            super().__init__(oid, context)
+            self._usual = usual(oid, context)
+
+        def load(self, data: Any) -> Any:
+            try:
+                return self._usual.load(data)
+            except (DataError, NotImplementedError):  # the latter for a DateStyle that it can't read
+                return bytes(data).decode()
+
+    return Lenient
 
 
 def _prepare_postgresql(connection: Any, terms: Terms) -> None:
     from psycopg import OperationalError, pq
 
+    for name in "date", "timestamp", "timestamptz", "time", "timetz", "interval":
+        connection.adapters.register_loader(name, _or_as_text(_loader_of(connection, name)))
     wait = connection.wait
 
     # The server's own time-out is no help when it is the server that hangs.
@@ -134,12 +173,21 @@ def _mysql(url: URL, terms: Terms) -> Options:
     arguments: dict[str, Any] = dict.fromkeys(
         ("connect_timeout", "read_timeout", "write_timeout"), terms.timeout
     )
-    ca_file = terms.ca_file or str(url.query.get("ssl_ca", ""))
-    arguments |= {"ssl": verified_context(ca_file, terms.home)} if terms.tls else {"ssl_disabled": True}
+    terms = replace(terms, ca_file=terms.ca_file or str(url.query.get("ssl_ca", "")))
+    arguments |= {"ssl": terms.context} if terms.tls else {"ssl_disabled": True}
+    # As text, PyMySQL would encode it in Latin-1, and a server expects UTF-8.
+    arguments |= {"password": (terms.token or url.password or "").encode(), "defer_connect": True}
     return url.difference_update_query([key for key in url.query if key.startswith("ssl")]), arguments
 
 
 def _prepare_mysql(connection: Any, terms: Terms) -> None:
+    from pymysql import OperationalError
+
+    where = connection.host, connection.port, terms.timeout
+    try:
+        connection.connect(None if connection.unix_socket else connect_to(*where))
+    except OSError as error:
+        raise OperationalError(f"it {why_unreachable(error).partition('. ')[0]}") from None
     # Otherwise a value that doesn't fit is cut short without a word.
     connection.query("SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')")
 
@@ -148,7 +196,17 @@ def _mssql(url: URL, terms: Terms) -> Options:
     ours = {"Encrypt": "yes" if terms.tls else "no", "TrustServerCertificate": "no"}
     theirs = {key: value for key, value in url.query.items() if key.lower() not in map(str.lower, ours)}
     query = {"driver": "ODBC Driver 18 for SQL Server", **theirs, **ours}
-    return url.set(query=query), {"timeout": terms.seconds}
+    if not terms.token:
+        return url.set(query=query), {"timeout": terms.seconds}
+    # The driver refuses a token beside a user's name, or the Windows login that SQLAlchemy adds without one.
+    query |= {"Server": f"{url.host}{f',{url.port}' if url.port else ''}", "Database": url.database or ""}
+    written = ";".join(f"{key}={{{str(value).replace('}', '}}')}}}" for key, value in query.items() if value)
+    token = terms.token.encode("utf-16-le")
+    before = {_ACCESS_TOKEN: len(token).to_bytes(4, "little") + token}
+    return URL.create(url.drivername, query={"odbc_connect": written}), {
+        "timeout": terms.seconds,
+        "attrs_before": before,
+    }
 
 
 def _oracle(url: URL, terms: Terms) -> Options:
@@ -161,7 +219,9 @@ def _oracle(url: URL, terms: Terms) -> Options:
     arguments: dict[str, Any] = {**parts, **url.query, "tcp_connect_timeout": terms.timeout}
     arguments["protocol"] = "tcps" if terms.tls else "tcp"
     if terms.tls:
-        arguments |= {"ssl_context": verified_context(terms.ca_file, terms.home), "ssl_server_dn_match": True}
+        arguments |= {"ssl_context": terms.context, "ssl_server_dn_match": True}
+    if terms.token:
+        return URL.create(url.drivername), arguments | {"access_token": terms.token}
     return URL.create(url.drivername, url.username, url.password), arguments
 
 

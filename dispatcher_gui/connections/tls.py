@@ -1,37 +1,73 @@
 """TLS that always verifies the certificate and the host's name, and words for why a connection failed."""
 
+import os
 import socket
 import ssl
 from functools import lru_cache
 from pathlib import Path
+from typing import Annotated
 
+from pydantic import Field
+
+from dispatcher_gui.connections.pacing import PacedTlsSocket
 from dispatcher_gui.model.errors import SetupError, explain
+from dispatcher_gui.model.forms import RARE, FilePath
 from dispatcher_gui.model.home import Home
 
+HUNG_UP = "hung up. Check that it is running, and that the port and the encryption match."
+_ABOUT_OUR_CERTIFICATE = (
+    "TLSV13_ALERT_CERTIFICATE_REQUIRED",
+    "TLSV1_ALERT_UNKNOWN_CA",
+    "SSLV3_ALERT_BAD_CERTIFICATE",
+    "SSLV3_ALERT_CERTIFICATE_EXPIRED",
+    "SSLV3_ALERT_CERTIFICATE_REVOKED",
+)
+_Version = tuple[Path, int] | None
+KeyFile = Annotated[
+    FilePath,
+    RARE,
+    Field(title="Client certificate", description="A PEM file with a certificate and its unencrypted key."),
+]
 
-def verified_context(ca_file: str, home: Home) -> ssl.SSLContext:
-    """Trusts this computer's authorities, and any in `ca_file`. It is shared: don't change it."""
-    if not ca_file:
-        return _context(None, 0)
-    path = home.path(ca_file)
+
+def verified_context(ca_file: str, home: Home, key_file: str = "", for_http: bool = False) -> ssl.SSLContext:
+    """Trusts this computer's authorities, and any in `ca_file`. It is shared: don't change it.
+
+    httpx names HTTP as its context's protocol, which a mail server would refuse, so it has one to itself.
+    """
+    return _context(_version("ca_file", ca_file, home), _version("key_file", key_file, home), for_http)
+
+
+def _version(key: str, written: str, home: Home) -> _Version:
+    if not written:
+        return None
     try:
-        return _context(path, path.stat().st_mtime_ns)
-    except ssl.SSLError:
-        raise SetupError(f"ca_file: {path} holds no certificate. It must be in PEM form.") from None
+        with open(path := home.path(written), "rb") as file:
+            return path, os.fstat(file.fileno()).st_mtime_ns
     except OSError as error:
-        raise SetupError(f"ca_file: {path} can't be read: {error.strerror}.") from None
+        raise SetupError(f"{key}: {path} can't be read: {error.strerror}.") from None
 
 
 @lru_cache(maxsize=16)
-def _context(ca_file: Path | None, modified: int) -> ssl.SSLContext:
+def _context(authority: _Version, key: _Version, for_http: bool) -> ssl.SSLContext:
     # Kept, because loading the authorities costs more than a handshake.
     context = ssl.create_default_context()
-    if ca_file:
-        context.load_verify_locations(ca_file)
+    context.sslsocket_class = PacedTlsSocket
+    try:
+        if authority:
+            why = f"ca_file: {authority[0]} holds no certificate. It must be in PEM form."
+            context.load_verify_locations(authority[0])
+        if key:
+            why = (
+                f"key_file: {key[0]} must be a readable PEM file with a certificate and its unencrypted key."
+            )
+            context.load_cert_chain(key[0], password="")  # or OpenSSL would ask at the terminal
+    except OSError:
+        raise SetupError(why) from None
     return context
 
 
-def why_unreachable(error: BaseException) -> str:
+def why_unreachable(error: BaseException, otherwise: str = "") -> str:
     """Ends a sentence that starts with a server's name. It looks through the errors that libraries wrap."""
     cause: BaseException | None = error
     while cause:
@@ -40,7 +76,11 @@ def why_unreachable(error: BaseException) -> str:
                 f"has a certificate that can't be trusted ({cause.verify_message.rstrip('.')}). Check the "
                 "server's name. If your firm issues its own certificates, set ca_file to its authority's."
             )
-        if isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError):
+        if isinstance(cause, ssl.SSLEOFError | ConnectionResetError | BrokenPipeError | EOFError):
+            return HUNG_UP
+        if isinstance(cause, ssl.SSLError) and cause.reason in _ABOUT_OUR_CERTIFICATE:
+            return f"refused the login ({cause.reason}). Check the client certificate in key_file."
+        if isinstance(cause, ssl.SSLError):
             return (
                 f"didn't agree on encryption ({cause.reason}). Check that the port and the encryption match."
             )
@@ -53,4 +93,4 @@ def why_unreachable(error: BaseException) -> str:
         if isinstance(cause, ConnectionRefusedError):
             return "refused the connection. Check that it is running, and the port."
         cause = cause.__cause__ or cause.__context__
-    return f"can't be reached ({explain(error)})."
+    return otherwise or f"can't be reached ({explain(error)})."

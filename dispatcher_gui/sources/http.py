@@ -190,6 +190,10 @@ class HttpSource(Source[HttpSourceSettings]):
         memos: dict[str, str | None] = {}
         if f"failures {errand.memo}" in look.memos:
             memos[f"failures {errand.memo}"] = None
+        if harvest.is_nothing:
+            # It is a baseline too, so that the first thing to come after it is delivered.
+            is_first = self.settings.only_changed and errand.memo not in look.memos
+            return Found(errand.label, Taken(memos=memos | ({errand.memo: "nothing"} if is_first else {})))
         stored = json.dumps(harvest.value)
         stored, current = (stored, harvest.value) if len(stored) <= LARGEST_VALUE else ("null", None)
         digest, _, previous = look.memos.get(errand.memo, "").partition(" ")
@@ -221,8 +225,9 @@ class HttpSource(Source[HttpSourceSettings]):
         if harvest is None:
             raise DispatcherError(f"{errands[0].label}: {errands[0].problem}")
         harvest.content.close()
-        said = f"{errands[0].label} gives: {registry.title(harvest.data_type)}."
-        if self.settings.select:
+        gives = "nothing at the moment" if harvest.is_nothing else registry.title(harvest.data_type)
+        said = f"{errands[0].label} gives: {gives}."
+        if self.settings.select and not harvest.is_nothing:
             said += f" Selected: {blank(json.dumps(harvest.value, ensure_ascii=False))[:200]}"
         return f"There are {len(errands):,} items. {said}" if len(errands) > 1 else said
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from dispatcher_gui.connections.context import Context
 from dispatcher_gui.connections.printing import ANY_BYTES, PDF, POSTSCRIPT, TEXT, TIFF, Abilities
 from dispatcher_gui.formats import registry
+from dispatcher_gui.formats.paging import signatures
 from dispatcher_gui.formats.text import lines_of
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import CHUNK, File, split_name
@@ -36,6 +37,8 @@ def document_for(
     if chosen == "asc" and {*types} == {"asc"}:
         return _end_to_end([_unmarked(file, context) for file in files], b"\f", context), TEXT
     if types == [chosen]:
+        if chosen in ("pdf", "ps"):
+            signatures.require(files[0], chosen)
         return files[0], MEDIA_TYPES[chosen]
     name = f"{split_name(files[0].name)[0]}.{registry.extension(chosen)}"
     options = replace(options, paper=options.paper or printer.paper)

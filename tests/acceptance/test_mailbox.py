@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import pytest
+from imapclient import IMAPClient
 
 from dispatcher_gui.model.profiles import compile_pattern
 from dispatcher_gui.sources.contract import Look
@@ -179,3 +180,14 @@ def test_a_domain_stands_for_its_senders_and_a_regular_expression_is_pointed_out
     assert home.names("out") == ["1.csv"]
     watch(home, account, subject="^Order")
     assert "only * is special" in home.run("check").stdout
+
+
+def test_a_mail_that_the_server_lists_but_does_not_describe_is_not_passed_over(home, account, monkeypatch):
+    watch(home, account)
+    account.put(letter({"a.csv": "1"}), letter({"b.csv": "2"}))
+    fetch = IMAPClient.fetch
+    with monkeypatch.context() as patch:
+        patch.setattr(IMAPClient, "fetch", lambda *asked: fetch(*asked) | {1: {b"FLAGS": ()}})
+        assert "won't give it out" in home.once().problems[0]
+    home.once()
+    assert home.names("out") == ["a.csv", "b.csv"]

@@ -170,3 +170,14 @@ def test_nothing_is_lost_when_the_server_is_killed_and_started_again(home, tmp_p
         home.wait_for_states("done", "done")
         assert running.stop(signal.SIGTERM) == 0
         assert [body for _, body in sink.messages()] == [b"before", b"after"]
+
+
+def test_a_client_certificate_or_a_token_logs_in(queue, publish):
+    keys = queue.server.folder
+    url, trust = f"amqps://127.0.0.1:{queue.server.tls_port}", str(keys / "authority.pem")
+    bare = {"url": url, "queue": queue.name, "ca_file": trust}
+    assert "refused the login" in publish(bare).why
+    assert publish(bare | {"key_file": str(keys / "client.pem")}) == Done()
+    assert publish(bare | {"username": USER, "token": f"file:{queue.password_file}"}) == Done()
+    assert "amqps://" in publish(queue.settings(key_file=str(keys / "client.pem"))).why
+    assert queue.count() == 2

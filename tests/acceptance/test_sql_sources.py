@@ -3,6 +3,7 @@
 import os
 import signal
 from contextlib import closing
+from datetime import date, time
 
 import pytest
 
@@ -14,6 +15,7 @@ from dispatcher_gui.sources.sql_queue import SqlQueueSource
 from tests.support.databases import PASSWORD, QUEUE, Postgresql, Sqlite
 from tests.support.delivering import context_in
 from tests.support.homes import TrialHome, wait_for
+from tests.support.mail import authority
 from tests.support.web import SILENCE, Reply, WebServer
 
 on_postgres = pytest.mark.parametrize("db", [Postgresql], indirect=True)
@@ -356,3 +358,40 @@ def test_a_querys_json_column_stays_json(home, db):
     home.profile("p", {"type": "sql-query", **db.login, "query": query}, poll="1h")
     home.once()
     assert (home / "out/report.csv").read_text().splitlines()[1] == '"{""a"": [true, null]}"'
+
+
+@on_postgres
+def test_a_date_that_python_cannot_hold_stops_no_row(db, opened):
+    db.run(QUEUE)
+    db.run("ALTER TABLE outbox ADD until DATE, ADD closes TIME")
+    db.run("INSERT INTO outbox VALUES (1, 'a', 'NONE', NULL, 'infinity', '24:00')")
+    db.run("INSERT INTO outbox VALUES (2, 'b', 'NONE', NULL, '2025-03-04', '17:00')")
+    source, look = opened(), Look(owner=os.urandom(4).hex())
+    rows = [item.fields["row"] for item in source.take([*source.scan(look)], look).items]
+    assert [(row["until"], row["closes"]) for row in rows] == [
+        ("infinity", "24:00:00"),
+        (date(2025, 3, 4), time(17)),
+    ]
+
+
+@on_postgres
+def test_a_client_certificate_is_shown_to_the_database(db, opened, tmp_path):
+    db.run(QUEUE)
+    db.relay.wants_certificate, key = True, tmp_path / "client.pem"
+    key.touch(0o600)
+    authority().issue_cert("client.example.com").private_key_and_cert_chain_pem.write_to_path(key)
+    with pytest.raises(DispatcherError, match="can't be opened"):
+        opened(ca_file=str(db.ca_file)).test()
+    assert "0 new rows" in opened(ca_file=str(db.ca_file), key_file=str(key)).test()
+
+
+@on_postgres
+def test_a_renewed_token_is_read_for_the_next_connection_with_no_outage(db, opened):
+    db.run(QUEUE)
+    source = opened(password="", token=db.login["password"])
+    assert source.test()
+    db.run(f"ALTER USER {db.user} PASSWORD 'renewed-token'")
+    db.password_file.write_text("renewed-token")
+    db.relay.stop()
+    db.relay.start()
+    assert source.test()

@@ -306,3 +306,18 @@ def test_a_key_file_is_shown_to_a_server_that_asks_for_a_certificate(home, tmp_p
         home.write("me.pem", authority().issue_cert("office").private_key_and_cert_chain_pem.bytes())
         home.once()
         assert web.posted == [b"one"]
+
+
+def test_no_content_is_neither_a_packet_nor_a_failure_and_ends_the_pages(web, look):
+    web.pages["/"] = nothing = Reply(status=204)
+    assert look() == look(select="a") == look(select="a", only_changed=True) == ([], [])
+    web.pages = {"/": Reply({"a": [1], "next": "/2"}), "/2": nothing}
+    [item], _ = look(select="a", next_page="next", only_changed=True)
+    assert (item.fields["previous"], item.fields["current"]) == (None, [1])
+
+
+def test_a_proxy_that_cannot_be_used_is_an_outage(post, monkeypatch):
+    monkeypatch.setenv("all_proxy", "gopher://me:proxy-sesame@127.0.0.1:1")
+    outcome = post()
+    assert isinstance(outcome, Unreachable)
+    assert "ALL_PROXY" in outcome.why and "sesame" not in outcome.why

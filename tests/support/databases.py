@@ -3,6 +3,7 @@
 import select
 import socket
 import sqlite3
+import ssl
 import struct
 import threading
 from contextlib import closing, suppress
@@ -11,7 +12,7 @@ from itertools import count
 
 import psycopg
 
-from tests.support.mail import authority, server_context
+from tests.support.mail import authority
 from tests.support.ports import free_port
 from tests.support.postgres import postgres_server
 
@@ -79,6 +80,8 @@ class Postgresql(Sqlite):
 class Relay:
     """Stands in front of PostgreSQL, so that one test's outage is no other's. It also answers for TLS."""
 
+    wants_certificate = False
+
     def __init__(self, onward):
         self._onward, self.port, self._sockets = onward, free_port(), []
         self.connections, self.hangs, self.certificate_for = 0, False, "127.0.0.1"
@@ -106,7 +109,12 @@ class Relay:
             if client.recv(8, socket.MSG_PEEK) == _ASKS_FOR_TLS:
                 client.recv(8)
                 client.sendall(b"S")
-                client = server_context(self.certificate_for).wrap_socket(client, server_side=True)
+                context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+                authority().issue_cert(self.certificate_for).configure_cert(context)
+                if self.wants_certificate:
+                    context.verify_mode = ssl.CERT_REQUIRED
+                    authority().configure_trust(context)
+                client = context.wrap_socket(client, server_side=True)
             self._sockets.append(client)
             for each in client, server:
                 each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

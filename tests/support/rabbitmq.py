@@ -43,11 +43,16 @@ class RabbitMq:
         authority().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(
             folder / "server.pem"
         )
+        client = authority().issue_cert("client.example.com", common_name=USER)
+        client.private_key_and_cert_chain_pem.write_to_path(folder / "client.pem")
         authority().cert_pem.write_to_path(folder / "authority.pem")
-        (folder / "plugins").write_text("[].")
+        (folder / "plugins").write_text("[rabbitmq_auth_mechanism_ssl].")
         (folder / "rabbitmq.conf").write_text(
             f"listeners.tcp.1 = 127.0.0.1:{self.port}\nlisteners.ssl.1 = 127.0.0.1:{self.tls_port}\n"
             f"ssl_options.certfile = {folder}/server.pem\nssl_options.keyfile = {folder}/server.pem\n"
+            f"ssl_options.cacertfile = {folder}/authority.pem\nssl_options.verify = verify_peer\n"
+            "ssl_options.fail_if_no_peer_cert = false\nssl_cert_login_from = common_name\n"
+            "auth_mechanisms.1 = PLAIN\nauth_mechanisms.2 = EXTERNAL\n"
             f"default_user = {USER}\ndefault_pass = {PASSWORD}\nmax_message_size = {LARGEST}\n"
         )
         environment = os.environ | {

@@ -45,6 +45,9 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
     wbufsize = -1
 
+    def handle_expect_100(self):
+        return super().handle_expect_100() and not self.wfile.flush()
+
     def answer(self):
         web = self.server.web
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))

@@ -51,6 +51,7 @@ class _Handler(BaseHTTPRequestHandler):
         text = self.rfile.read(int(self.headers["Content-Length"])).decode()
         if hook.silent:
             hook._stopped.wait()
+        if hook.silent or not text:
             return
         post = json.loads(text) if "json" in self.headers["Content-Type"] else dict(parse_qsl(text))
         status, reply = (hook.next.popleft(), {}) if hook.next else hook.answer(post)

@@ -10,6 +10,7 @@ from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.outcomes import Done, Retry, Unreachable
 from dispatcher_gui.targets.notify import NotifySettings, NotifyTarget
 from tests.support.delivering import context_in, deliver, fields_for, shipment_of
+from tests.support.web import Reply, WebServer, moved
 from tests.support.webhook import Webhook
 
 TWILIO = f"twilio://AC{'a' * 32}:{'b' * 32}@15551230000"
@@ -149,3 +150,10 @@ def test_messages_wait_out_a_restart_of_the_service(hook, home):
 def test_a_recipient_never_moves_a_message_from_a_firms_own_server_to_the_public_one(url):
     service = alerts.open_service(url, "keyring:push", "stores")
     assert (service.mode, service.host, service.topics) == ("private", "alerts.example.com", ["stores"])
+
+
+def test_a_redirect_does_not_pass_for_a_delivery(notify):
+    with WebServer() as web:
+        web.pages = {"/hook": moved("/login"), "/login": Reply("Please log in")}
+        [outcome] = notify(urls=[f"json://127.0.0.1:{web.port}/hook"])
+    assert "HTTP 302" in outcome.why

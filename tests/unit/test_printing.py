@@ -236,3 +236,12 @@ def test_attributes_read_back_as_written_and_a_cut_message_is_refused(values):
 def test_any_bytes_are_a_reply_or_a_value_error(data):
     with suppress(ValueError):
         assert ipp.parse(b"\1\1\0\0\0\0\0\1" + data).succeeded
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("a.pdf", b"%PDF-1.4\n1 0 obj"), ("a.ps", b"%!PS-Adobe-3.0\n%%Pages: 9\n")]
+)
+def test_a_document_that_is_cut_short_is_not_printed(raw, send, name, start):
+    outcome = send(raw.url, File.of(name, start))
+    assert (type(outcome), outcome.uncertain, raw.jobs) == (Failed, False, [])
+    assert "its end is missing" in outcome.why

@@ -1,6 +1,7 @@
 """Rows into tables, on SQLite and PostgreSQL, and the statements and settings of the other databases."""
 
 from contextlib import closing
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
@@ -196,7 +197,10 @@ def test_the_other_drivers_take_our_options_and_say_when_the_server_is_down(tmp_
     database = Database(
         Login(url=url, password=stopped.login["password"], security="tls"), context_in(tmp_path)
     )
-    with pytest.raises(DispatcherError, match="Connection refused"), database.transaction():
+    with (
+        pytest.raises(DispatcherError, match=r"Connection refused|refused the connection"),
+        database.transaction(),
+    ):
         pass
 
 
@@ -206,3 +210,16 @@ def test_the_other_drivers_take_our_options_and_say_when_the_server_is_down(tmp_
 def test_a_bad_address_or_one_with_a_password_is_refused(url):
     with pytest.raises(ValueError, match=r"sqlite:|password"):
         Login(url=url)
+
+
+def test_a_token_takes_the_place_of_the_user_and_password_where_a_driver_wants_that(tmp_path):
+    def given(url):
+        database = Database(Login(url=url), context_in(tmp_path))
+        return database.driver.options(make_url(url), replace(database.terms, token="t0ken"))
+
+    url, arguments = given("mssql://clerk@db.example.com:1444/a}b")
+    assert url.query["odbc_connect"].endswith("Server={db.example.com,1444};Database={a}}b}")
+    assert arguments["attrs_before"] == {1256: b"\n\0\0\0" + "t0ken".encode("utf-16-le")}
+    url, arguments = given("oracle://clerk@db.example.com/a")
+    assert (url.username, arguments["access_token"]) == (None, "t0ken")
+    assert given("mysql://clerk@db.example.com/a")[1]["password"] == b"t0ken"

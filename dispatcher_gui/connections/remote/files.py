@@ -32,6 +32,7 @@ class RemoteFiles(FileSystem):
         # What was learnt in bulk. Each answers one question, and is then forgotten.
         self._entries: dict[str, Entry | None] = {}
         self._contents: dict[str, bytes] = {}
+        self._sizes: dict[str, int] = {}
         self._renamed: set[tuple[str, str]] = set()
         self._claimed: set[str] = set()
         """The names in the latest claim. Nobody else puts files there, so any other is free."""
@@ -154,6 +155,7 @@ class RemoteFiles(FileSystem):
             return {wanted[at]: entry for at, entry in link.look([*wanted]).items()}
 
     def _read_small(self, sizes: dict[str, int]) -> dict[str, bytes]:
+        self._sizes = sizes
         with self._talking() as link:
             small = {self._at(path): path for path, size in sizes.items() if size <= INLINE_LIMIT}
             read = link.download_many({at: sizes[path] for at, path in small.items()})
@@ -185,7 +187,15 @@ class RemoteFiles(FileSystem):
         if path in self._contents:
             return spool.hold(name, self._contents.pop(path))
         with self._talking() as link:
-            return spool.create(name, lambda out: link.download(self._at(path), out.write))
+            file = spool.create(name, lambda out: link.download(self._at(path), out.write))
+            # On FTP a transfer that is cut off on the way ends just as a whole one does.
+            if (
+                file.size < self._sizes.pop(path, 0)
+                and (now := link.entry(self._at(path)))
+                and file.size < now.size
+            ):
+                raise refusal(errno.EIO, f"only {file.size:,} of its {now.size:,} bytes arrived. Resubmit it")
+        return file
 
     def reader(self, path: str) -> BinaryIO:
         def read(offset: int, length: int) -> bytes:

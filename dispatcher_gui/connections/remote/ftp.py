@@ -12,6 +12,7 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from dispatcher_gui.connections.filesystem import Entry, split
+from dispatcher_gui.connections.pacing import connect_to, pace
 from dispatcher_gui.connections.remote import ftp_listings
 from dispatcher_gui.connections.remote.link import REFUSED, Link, Sink, is_claimed, refusal
 from dispatcher_gui.connections.tls import verified_context
@@ -41,10 +42,11 @@ class FtpLink(Link):
         self._times: dict[str, dict[str, tuple[str, float, float, int]]] = {}
         # Latin-1 carries any bytes, so a name that isn't UTF-8 survives.
         self._ftp = ftp = ftplib.FTP(timeout=self.settings.timeout, encoding="latin-1")
-        self._adopt(ftp, socket.create_connection((place.host, place.port), self.settings.timeout))
+        self._adopt(ftp, connect_to(place.host, place.port, self.settings.timeout))
         if self._tls and place.port == IMPLICIT_TLS_PORT:
             self._secure(ftp)
-        ftp.getresp()
+        if ftp.getresp().startswith("120"):  # it will be ready in a moment
+            ftp.voidresp()
         if self._tls and place.port != IMPLICIT_TLS_PORT:
             try:
                 ftp.voidcmd("AUTH TLS")
@@ -83,7 +85,6 @@ class FtpLink(Link):
                 ) from None
 
     def _adopt(self, ftp: ftplib.FTP, connection: socket.socket) -> None:
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         ftp.sock, ftp.af, ftp.file = (
             connection,
             connection.family,
@@ -151,7 +152,7 @@ class FtpLink(Link):
     @contextmanager
     def _transfer(self, command: str, offset: int = 0, whole: bool = True) -> Iterator[socket.socket]:
         with self._answering(command) as ftp:
-            data = ftp.transfercmd(_sent(command), offset or None)
+            data = pace(ftp.transfercmd(_sent(command), offset or None))
             try:
                 data.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 if self._tls and isinstance(ftp.sock, ssl.SSLSocket):

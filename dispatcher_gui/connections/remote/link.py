@@ -127,9 +127,10 @@ class Link(ABC):
 
     def why_lost(self, error: Exception) -> str:
         """Ends a sentence that starts with the server's name."""
-        if isinstance(error, EOFError | ConnectionResetError | BrokenPipeError):
-            return "hung up. Check that it is running, and that the port is right for this kind of address."
-        return why_unreachable(error)
+        said = str(error).partition("\n")[0].rstrip(".") if isinstance(error, self.broken) else ""
+        return why_unreachable(
+            error, said and f"stopped answering as it should ({said}). Check that it is running."
+        )
 
     def refused_login(self, answer: str = "") -> UnreachableError:
         secret = "key file" if self.settings.key_file else "password"

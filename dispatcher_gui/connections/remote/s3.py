@@ -26,7 +26,15 @@ _PART = 8 * CHUNK
 _LARGEST_COPY = 1024 * CHUNK
 _STAGED_AS, _MODIFIED = "dispatcher-staged-as", "dispatcher-modified"
 _ERRNOS = {400: errno.EINVAL, 403: errno.EACCES, 404: errno.ENOENT, 412: errno.EEXIST, 501: errno.ENOTSUP}
-_BAD_LOGIN = "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken"
+_BAD_LOGIN = (
+    "InvalidAccessKeyId",
+    "SignatureDoesNotMatch",
+    "ExpiredToken",
+    "InvalidToken",
+    "TokenRefreshRequired",
+)
+_PASSING = "RequestTimeout", "SlowDown", "InternalError"
+"""A copy can fail with these after its status has said 200."""
 _KEPT = "ContentType", "ContentEncoding", "ContentDisposition", "ContentLanguage", "CacheControl"
 
 
@@ -60,7 +68,9 @@ class S3Link(Link):
                     f'{server} has no bucket "{self._bucket}". Make it, or correct the address.'
                 ) from None
             answer = f'"{details.get("Message") or code}"'
-            if status >= 500 and status != 501:
+            if code == "RequestTimeTooSkewed":
+                raise UnreachableError(f"{server} finds this computer's clock wrong. Set it right.") from None
+            if (status >= 500 and status != 501) or status in (408, 409, 429) or code in _PASSING:
                 raise UnreachableError(f"{server} is out of order for now: it answered {answer}.") from None
             raise refusal(_ERRNOS.get(status, REFUSED), f"the server answered {answer}") from None
 
@@ -145,11 +155,13 @@ class S3Link(Link):
 
     def _rename(self, old: str, new: str, there: Head | None) -> None:
         if not there:
-            self._move(old, new, {"IfNoneMatch": "*"})
-        elif there["Metadata"].get(_STAGED_AS) == split(old)[1]:  # a crash came between the two steps
-            self.remove(old)
-        else:
+            try:
+                return self._move(old, new, {"IfNoneMatch": "*"})
+            except FileExistsError:  # boto3 repeats a copy whose answer was lost, and then meets its own
+                there = self._head(new)
+        if not there or there["Metadata"].get(_STAGED_AS) != split(old)[1]:
             raise refusal(errno.EEXIST)
+        return self.remove(old)  # only the first of the two steps was done
 
     def replace(self, old: str, new: str) -> None:
         self._move(old, new, {})

@@ -41,9 +41,11 @@ def log_in(transport: Transport, username: str, password: str, key: PKey | None)
             transport.auth_publickey(username, key)
         if password and not transport.is_authenticated():
             transport.auth_password(username, password)
-    except AuthenticationException:  # which paramiko also raises for silence
+    except AuthenticationException:  # which paramiko also raises for silence, and for a hang-up
         if time.monotonic() - started >= transport.auth_timeout:
             raise TimeoutError from None
+        if not transport.is_active():
+            raise EOFError from None
     return transport.is_authenticated()
 
 

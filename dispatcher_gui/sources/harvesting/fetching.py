@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
+from io import BytesIO
 from tempfile import SpooledTemporaryFile
 from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
@@ -31,8 +32,6 @@ if TYPE_CHECKING:
 
 _LARGEST_PARSED = 50 * 1000**2
 LARGEST_VALUE = 256 * 1000
-_SLOWEST = 1000
-"""Bytes a second. A reply that trickles would otherwise never time out."""
 _TYPES = {"text/html": "htm", "application/xhtml+xml": "htm"}
 
 
@@ -54,6 +53,8 @@ class Harvest:
     encoding: str
     digest: str
     value: Any
+    is_nothing: bool = False
+    """The answer was 204, by which an API says that it has nothing to give."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Fetcher:
         data = templates.unseal(body, web.secret, self._escape).encode()
         headers = ({"content-type": self._body_type} if data else {}) | web.headers_of(call)
         first = reply = self._get(web.url_of(call), headers, data, self._most)
-        if not self._parses:
+        if not self._parses or reply.harvest.is_nothing:
             return reply.harvest
         import httpx
 
@@ -116,6 +117,8 @@ class Fetcher:
             if len(seen) >= settings.max_pages:
                 raise DispatcherError(f"There are more than {settings.max_pages} pages. Raise `max_pages`.")
             reply = self._get(str(url), headers, data, room)
+            if reply.harvest.is_nothing:
+                break
             reply = _Reply(reply.harvest, url if reply.url in seen else reply.url, reply.next)
             seen.add(reply.url)
         if not found and isinstance(page, JsonPage) and page.is_null(settings.select):
@@ -153,15 +156,15 @@ class Fetcher:
             if not reply.is_success:
                 kind = LoginError if reply.status_code in (401, 407) else DispatcherError
                 raise kind(complaint(self._server, reply))
-            content, digest, started = self._holder(), hashlib.sha256(), time.monotonic()
+            if reply.status_code == 204:
+                return _Reply(Harvest(BytesIO(reply.read()), "", "", "", None, True), reply.url, "")
+            content, digest = self._holder(), hashlib.sha256()
             try:
                 self._check_size(int(reply.headers.get("content-length", 0)), room)
                 for chunk in reply.iter_bytes():
                     self._check_size(content.tell() + len(chunk), room)
                     content.write(chunk)
                     digest.update(chunk)
-                    if time.monotonic() - started > self._settings.timeout + content.tell() / _SLOWEST:
-                        raise NoAnswerError(f"{self._server} answers too slowly ever to finish.")
             except BaseException:
                 content.close()
                 raise

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from dispatcher_gui.connections.remote import s3
+from dispatcher_gui.connections.remote.ftp import FtpLink
 from dispatcher_gui.connections.remote.link import Link
 from dispatcher_gui.connections.remote.sftp import SftpLink
 from dispatcher_gui.model.errors import DispatcherError
@@ -15,8 +16,10 @@ from dispatcher_gui.model.files import File
 from dispatcher_gui.model.outcomes import Done, Failed, Unreachable
 from dispatcher_gui.targets.remote import RemoteSettings, RemoteTarget
 from tests.support.delivering import context_in, deliver, ship
+from tests.support.homes import wait_for
 from tests.support.remote.folders import KINDS, remote_folder
 from tests.support.remote.servers import PASSWORD
+from tests.support.web import Reply, WebServer
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
 
@@ -262,3 +265,39 @@ def test_s3_takes_nothing_from_the_environment(on, tmp_path, monkeypatch):
     assert remote.target().test()
     with pytest.raises(DispatcherError, match="refused the login"):
         remote.target(username="", password="").test()
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "words"),
+    [
+        (429, "TooManyRequests", "for now"),
+        (409, "ConditionalRequestConflict", "for now"),
+        (400, "RequestTimeout", "for now"),
+        (403, "RequestTimeTooSkewed", "clock"),
+    ],
+)
+def test_what_s3_turns_away_for_now_waits_and_does_not_fail(on, status, code, words):
+    def answer(request):
+        if request.method == "GET":
+            return Reply("<ListBucketResult/>")
+        return Reply(f"<Error><Code>{code}</Code></Error>", status)
+
+    with WebServer() as web:
+        web.reply_to, remote = answer, on("s3")
+        remote.port = web.port
+        [outcome] = send(remote.target(), ("a.csv", b"1"))
+    assert isinstance(outcome, Unreachable) and words in outcome.why
+
+
+def test_a_download_that_ends_early_does_not_pass_for_the_file(home, monkeypatch):
+    with closing(remote_folder("ftp", home.root)) as remote:
+        remote.put("a.csv", b"0123456789")
+        home.profile("p", remote.settings(type="remote", quiet="1ms"), poll="1m")
+        download = FtpLink.download
+        with monkeypatch.context() as patch:
+            patch.setattr(FtpLink, "download", lambda link, path, sink: download(link, path, sink, 0, 4))
+            wait_for(lambda: home.once() and home.states())
+        assert "only 4 of its 10 bytes" in home.packets()[0].error
+        home.run("resubmit", "--all")
+        home.once()
+    assert (home / "out/a.csv").read_bytes() == b"0123456789"

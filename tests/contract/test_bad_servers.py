@@ -1,0 +1,119 @@
+"""Servers that trickle for ever, or break off. tests/benchmarks/sabotage.py tries every answer and fault."""
+
+import socketserver
+import threading
+import time
+from contextlib import ExitStack, closing, contextmanager, suppress
+from types import SimpleNamespace
+
+import pytest
+
+from dispatcher_gui.connections.pacing import connect_to
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.files import File
+from dispatcher_gui.sources.mailbox import MailboxSource
+from dispatcher_gui.sources.sql_query import SqlQuerySource
+from dispatcher_gui.targets.http import HttpTarget
+from dispatcher_gui.targets.notify import NotifyTarget
+from dispatcher_gui.targets.printer import PrinterTarget
+from dispatcher_gui.targets.remote import RemoteTarget
+from tests.contract.targets.remote import FtpWithoutMlsdRig, S3Rig, SftpRig, SmbRig
+from tests.support.delivering import context_in, deliver, ship
+from tests.support.mail import authority, server_context
+from tests.support.saboteur import HANG_UP, sabotage_target
+
+HEADERS, BODY = b"HTTP/1.1 200 OK\r\nX-Slow: ", b"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n"
+LOGIN = {"username": "clerk", "password": "env:DRIP_PASSWORD"}
+MAILBOX = {"host": "127.0.0.1", "port": "PORT", **LOGIN}
+
+
+@contextmanager
+def dripping(start, tls=False, drop=b"a"):
+    """The port of a server that never ends its first answer."""
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            with suppress(OSError), ExitStack() as stack:
+                line = self.request
+                if tls:
+                    line = stack.enter_context(server_context().wrap_socket(line, server_side=True))
+                line.sendall(start)
+                while True:
+                    line.sendall(drop)
+                    time.sleep(0.02)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server.server_address[1]
+        finally:
+            server.shutdown()
+
+
+@pytest.fixture
+def opened(tmp_path, monkeypatch):
+    monkeypatch.setenv("DRIP_PASSWORD", "drip-sesame")
+    authority().cert_pem.write_to_path(tmp_path / "ca.pem")
+
+    def open_connector(kind, port, keys):
+        keys = {key: value.replace("PORT", str(port)) for key, value in keys.items()}
+        return closing(kind(kind.settings_model(timeout=0.2, **keys), context_in(tmp_path)))
+
+    return open_connector
+
+
+@pytest.mark.parametrize(
+    ("kind", "start", "keys"),
+    [
+        (HttpTarget, HEADERS, {"url": "http://127.0.0.1:PORT/"}),
+        (HttpTarget, HEADERS, {"url": "https://127.0.0.1:PORT/", "ca_file": "ca.pem"}),
+        (NotifyTarget, BODY, {"urls": "json://127.0.0.1:PORT/"}),
+        (NotifyTarget, HEADERS, {"urls": "jsons://127.0.0.1:PORT/", "ca_file": "ca.pem"}),
+        (PrinterTarget, BODY, {"printer": "ipp://127.0.0.1:PORT/ipp/print"}),
+        (RemoteTarget, b"220-", {"url": "ftp://127.0.0.1:PORT/"}),
+        (RemoteTarget, b"SSH-2.0-", {"url": "sftp://127.0.0.1:PORT/", **LOGIN}),
+        (RemoteTarget, b"\0\1\0\0", {"url": "smb://127.0.0.1:PORT/share", **LOGIN}),
+        (RemoteTarget, BODY, {"url": "s3://bucket", "endpoint": "http://127.0.0.1:PORT"}),
+    ],
+)
+def test_a_target_gives_up_on_a_server_that_trickles(opened, kind, start, keys):
+    with dripping(start, "ca_file" in keys) as port, opened(kind, port, keys) as target:
+        [outcome] = deliver(target, ship(target, File.of("a.txt", b"Words")))
+    assert type(outcome).__name__ in ("Retry", "Unreachable")
+    assert "didn't answer" in outcome.why
+
+
+@pytest.mark.parametrize(
+    ("kind", "start", "keys"),
+    [
+        (MailboxSource, b"* OK ", MAILBOX | {"security": "none"}),
+        (MailboxSource, b"* OK ", MAILBOX | {"ca_file": "ca.pem"}),
+        (SqlQuerySource, b"\0\0\1\0", {"url": "mysql://127.0.0.1:PORT/a", "query": "SELECT 1", **LOGIN}),
+    ],
+)
+def test_a_source_gives_up_on_a_server_that_trickles(opened, kind, start, keys):
+    with (
+        dripping(start, "ca_file" in keys) as port,
+        opened(kind, port, keys) as source,
+        pytest.raises(DispatcherError, match=r"in time|timed out"),
+    ):
+        source.test()
+
+
+def test_an_answer_that_keeps_coming_may_take_any_number_of_time_outs(monkeypatch):
+    clock = iter(range(0, 10**6, 50))
+    with dripping(b"", drop=bytes(5_000_000)) as port, connect_to("127.0.0.1", port, 60) as line:
+        monkeypatch.setattr(
+            "dispatcher_gui.connections.pacing.time", SimpleNamespace(monotonic=clock.__next__)
+        )
+        assert all(line.recv(100_000) for _ in range(12))
+
+
+@pytest.mark.parametrize("kind", [SftpRig, FtpWithoutMlsdRig, SmbRig, S3Rig], ids=lambda kind: kind.__name__)
+def test_whichever_answer_is_lost_the_file_lands_once_and_no_login_is_blamed(kind, tmp_path):
+    with ExitStack() as stack:
+        rounds = [*sabotage_target(kind(tmp_path, stack), HANG_UP, 60)]
+    assert len(rounds) > 3
+    assert {each.copies for each in rounds} == {1}
+    assert not [said for each in rounds for said in each.said if "refused the login" in said]
