@@ -1,11 +1,12 @@
 """`dispatcher secret`."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from dispatcher_gui.cli.output import say
+from dispatcher_gui.cli.output import say, warn
+from dispatcher_gui.cli.signals import interruptible
 from dispatcher_gui.model.errors import SetupError
 
 group = typer.Typer(help="Keep passwords out of the settings.", no_args_is_help=True)
@@ -28,3 +29,48 @@ def set_secret(
         raise SetupError("The secret is empty, so nothing was saved. Type it, or pipe it in.")
     secrets.store(reference, value, ctx.obj)
     say(f'Saved. In the settings or a profile, write "{reference}".')
+
+
+@group.command("sign-in")
+def sign_in(
+    ctx: typer.Context,
+    profile: Annotated[
+        str | None,
+        typer.Argument(metavar="PROFILE", help="One that reads a mailbox. Default: the mail server."),
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Open the page, as well as printing its address.")] = True,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="Where the browser comes back to. 0: any.")] = 0,
+    page: Annotated[str, typer.Option(metavar="URL", help="The sign-in page of another provider.")] = "",
+) -> None:
+    """Sign in to Microsoft 365 or Gmail in a browser, and save the OAuth2 refresh token."""
+    import webbrowser
+
+    from dispatcher_gui.app.office import Office
+    from dispatcher_gui.connections import oauth_consent as consent
+
+    with Office(ctx.obj) as office:
+        mail = office.context.settings.mail
+        login: Any = office.profiles.require(profile).source.settings if profile else mail
+        others = [getattr(each.source.settings, "oauth", None) for each in office.profiles.good.values()]
+    if not (oauth := getattr(login, "oauth", None)):
+        where = (
+            f'The profile "{profile}" has no [source.oauth]'
+            if profile
+            else "settings.toml has no [mail.oauth]"
+        )
+        raise SetupError(f"{where} table. Add one, or name a profile that reads a mailbox by OAuth2.")
+    # One token may serve both, and must then be good for both.
+    users = {consent.SEND: [mail.oauth], consent.READ: others}
+    uses = {
+        use for use, each in users.items() if any(o and o.refresh_token == oauth.refresh_token for o in each)
+    }
+
+    def show(url: str) -> None:
+        warn(f"Sign in as {login.username} on this page:")
+        print(url, flush=True)
+        if browser:
+            webbrowser.open(url)
+
+    with interruptible("Nothing was saved."):
+        consent.sign_in(oauth, consent.consent_url(oauth, uses, page), ctx.obj, login.ca_file, port, show)
+    say(f'Signed in. The token is saved in "{oauth.refresh_token}".')
