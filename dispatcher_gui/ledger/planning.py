@@ -1,21 +1,20 @@
 """Handing packets to the planner, and storing what it made of them."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, bindparam, delete, func, insert, or_, select, update
+from sqlalchemy import Connection, bindparam, func, insert, or_, select, update
 
-from dispatcher_gui.ledger import contents, duplicates, intake
+from dispatcher_gui.ledger import contents, duplicates, replanning
 from dispatcher_gui.ledger.contents import to_json
 from dispatcher_gui.ledger.database import Bulk, among
 from dispatcher_gui.ledger.progress import roll_up
-from dispatcher_gui.ledger.resubmitting import requeue
 from dispatcher_gui.ledger.schema import Stage, deliveries, lanes, packets
 from dispatcher_gui.ledger.spool import SpoolFolder
-from dispatcher_gui.ledger.store import note, reserve
+from dispatcher_gui.ledger.store import reserve
 from dispatcher_gui.model.deliveries import Message, Route
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.packets import Item, Kind, Packet, State
@@ -162,14 +161,18 @@ def store(connection: Connection, plans: Sequence[Planned], now: float, duplicat
             ending = (State.RUNNING, Stage.CLOSING, State.ERROR) if plan.due is None else patient
             moves[*ending, plan.problem, plan.due].append(id)
             continue
-        kept = _clear_deliveries(connection, id) if again else ()
+        kept = replanning.clear_deliveries(connection, id) if again else ()
         if id in repeats and not kept:
             moves[*_SKIPPED, f"Its content is the same as packet {repeats[id]}'s."].append(id)
             continue
-        owed = _still_owed(plan.outgoing, kept) if kept else [out.message.recipients for out in plan.outgoing]
+        owed = (
+            replanning.still_owed([(out.key, out.message) for out in plan.outgoing], kept)
+            if kept
+            else [out.message.recipients for out in plan.outgoing]
+        )
         outgoing += [(source, out, recipients) for out, recipients in zip(plan.outgoing, owed, strict=True)]
         if plan.children or again:
-            _store_children(connection, plan, now)
+            replanning.store_children(connection, source.packet, source.root, plan.children, now)
             to_roll_up.append(id)
         if plan.outgoing or plan.children or kept:
             moves[State.QUEUED, Stage.SENDING].append(id)
@@ -190,41 +193,6 @@ def _revise(connection: Connection, plan: Planned, packet: Packet) -> None:
     if plan.receipts is not None:
         values["receipts"] = to_json(plan.receipts)
     connection.execute(update(packets).where(_p.id == packet.id).values(values))
-
-
-def _clear_deliveries(connection: Connection, packet: int) -> set[tuple[str, str]]:
-    """Forgets an earlier plan, but for what is done. Gives the keys and recipients of those."""
-    d = deliveries.c
-    mine, done = d.packet == packet, d.state == State.DONE.value
-    kept = connection.execute(select(d.id, d.message, d.key, d.recipient).where(mine, done)).all()
-    heirs: dict[int, int] = {}
-    for row in sorted(kept):
-        heirs.setdefault(row.message, row.id)
-    for first, heir in heirs.items():
-        if first != heir:  # the row that holds the message is about to go
-            held = connection.execute(select(d.request, d.files).where(d.id == first)).one()
-            connection.execute(update(deliveries).where(d.id == heir).values(held._asdict()))
-            connection.execute(update(deliveries).where(mine, d.message == first).values(message=heir))
-    connection.execute(delete(deliveries).where(mine, ~done))
-    return {(row.key, row.recipient) for row in kept}
-
-
-def _still_owed(outgoing: Sequence[Outgoing], done: Collection[tuple[str, str]]) -> list[Sequence[str]]:
-    """Each message's recipients, but for those who have had it.
-
-    Correcting an address renames a target that has no name of its own, and so changes its keys. Whoever had a
-    message under a key that is gone is not sent its successor.
-    """
-    keys = {out.key for out in outgoing}
-    served = Counter(recipient for key, recipient in done if recipient and key not in keys)
-
-    def is_owed(key: str, recipient: str) -> bool:
-        if (key, recipient) in done:
-            return False
-        served[recipient] -= 1
-        return served[recipient] < 0
-
-    return [[each for each in out.message.recipients if is_owed(out.key, each)] for out in outgoing]
 
 
 def _store_deliveries(
@@ -251,44 +219,6 @@ def _store_deliveries(
             )
             id, held = id + 1, (None, None)
     _DELIVERIES(connection, rows)
-
-
-def _store_children(connection: Connection, plan: Planned, now: float) -> None:
-    """A part that the packet had before keeps its place: done ones stay done, and the others are tried again."""
-    packet = plan.source.packet
-    earlier = select(_p.id, _p.name, _p.profile, _p.state, _p.stage).where(_p.parent == packet.id)
-    parts: dict[str, list[Any]] = defaultdict(list)
-    again = []
-    for row in connection.execute(earlier.order_by(_p.id.desc())):
-        if row.profile == packet.profile:
-            parts[row.name].append(row)
-        elif row.state == State.ERROR:
-            again.append(row.id)
-    new: list[Item] = []
-    for item in plan.children:
-        if not parts.get(item.name):
-            new.append(item)
-        elif (row := parts[item.name].pop()).state in (State.ERROR, State.WAITING) or row.stage == Stage.NEW:
-            _renew(connection, row.id, plan.source.root, item)
-            again.append(row.id)
-    requeue(connection, again, False, now, "Resubmitted with its parent.")
-    gone = [r.id for rows in parts.values() for r in rows if r.state == State.ERROR or r.stage == Stage.NEW]
-    for id in gone:
-        ended = update(packets).where(_p.id == id)
-        connection.execute(ended.values(state=State.DISCARDED.value, stage=None, finished=now))
-    note(connection, now, [(id, "Discarded: its corrected parent no longer holds this part.") for id in gone])
-    if new:
-        intake.accept(connection, packet.profile, new, now, parent=packet.id)
-
-
-def _renew(connection: Connection, id: int, root: int, item: Item) -> None:
-    child = update(packets).where(_p.id == id)
-    # A task keeps the sources that it has read.
-    earlier = contents.describe(connection.scalar(select(_p.files).where(_p.id == id)))
-    [listing] = contents.store(
-        connection, [(root, (*item.files, *(file for file in earlier if file.origin)))]
-    )
-    connection.execute(child.values(files=listing, fields=to_json(item.fields), flaw=item.problem))
 
 
 def next_due(connection: Connection, profile: str, stage: Stage) -> float | None:

@@ -11,12 +11,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
-from itertools import takewhile, zip_longest
-from typing import TYPE_CHECKING, Any
+from itertools import takewhile
+from typing import Any
 from weakref import WeakValueDictionary
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
 from dispatcher_gui.connections.filesystem import FileSystem, join, split
@@ -24,14 +23,12 @@ from dispatcher_gui.model.deliveries import Message, Shipment
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError, explain
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.forms import IfExists
-from dispatcher_gui.model.names import fit, legal_path
+from dispatcher_gui.model.names import fit
 from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, Unreachable
-from dispatcher_gui.model.recipes import Piece, Recipe
+from dispatcher_gui.model.recipes import Recipe
 from dispatcher_gui.targets.appends import append_once
 from dispatcher_gui.targets.contract import FileTarget, Intent, S
-
-if TYPE_CHECKING:
-    from dispatcher_gui.formats.appending import Tail
+from dispatcher_gui.targets.staging import Staged, Staging
 
 _DISK_DOWN = {
     errno.ENOSPC,
@@ -45,6 +42,7 @@ _DISK_DOWN = {
 _HOPELESS = {errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.ELOOP, errno.EINVAL, errno.EEXIST}
 _appending: WeakValueDictionary[str, Any] = WeakValueDictionary()
 _appending_lock = threading.Lock()
+_decode = msgspec.json.Decoder(Staged).decode
 
 
 def placing(path: str, if_exists: IfExists, output: Recipe, line: str = "", archive: bool = False) -> Message:
@@ -60,26 +58,6 @@ def placings(paths: Sequence[str], if_exists: IfExists, outputs: Sequence[Recipe
         messages.append(replace(message, key=f"{path}//{count}") if count else message)
         seen[path] = count + 1
     return messages
-
-
-class _Staged(Struct, frozen=True, array_like=True, omit_defaults=True):
-    temporary: str
-    path: str
-    if_exists: str
-    """As in the settings, or "rewrite" for an append that replaces the whole file."""
-    size: int = 0
-    """Of the existing file: where an append starts."""
-    modified: int = 0
-    moves: bool = False
-    """The claimed original stands in for a temporary file: it is as hidden, and was to be deleted anyway."""
-
-
-_decode = msgspec.json.Decoder(_Staged).decode
-
-
-def _temporary(folder: str, key: str, restarts: int) -> str:
-    """An engine that was given up for dead may still be writing to its own."""
-    return join(folder, f".{key}-{restarts}.tmp" if restarts else f".{key}.tmp")
 
 
 class LandingTarget(FileTarget[S]):
@@ -121,100 +99,16 @@ class LandingTarget(FileTarget[S]):
     def stage(self, batch: Sequence[Shipment]) -> list[Intent | Outcome]:
         files = self.files
         files.ready()
-        written: list[str] = []
-        folders: set[str] = set()
-        results = self._write(batch, written, folders)
+        staging = Staging(files, self.context, self._trouble)
+        results = staging.write(batch)
         intents = [result for result in results if isinstance(result, str)]
         try:
-            files.sync(written, folders)
+            files.sync(staging.written, staging.folders)
         except OSError as error:
             self.abandon(intents)
             return [Unreachable(f"{files.show('')} can't be written to the disk: {explain(error)}.")]
         self._untried = frozenset(intents)
         return results
-
-    def _write(
-        self, batch: Sequence[Shipment], written: list[str], folders: set[str]
-    ) -> list[Intent | Outcome]:
-        files = self.files
-        results: list[Intent | Outcome] = []
-        tails: dict[str, tuple[Tail, int] | None] = {}
-        ways = [*self._plain_ways(batch, folders)]
-        wanted = [(way[2], shipment.files[0]) for way, shipment in zip(ways, batch, strict=False)]
-        originals = files.stand_ins(wanted)
-        ahead = files.write_many([each for each in wanted if each[0] not in originals])
-        for shipment, way in zip_longest(batch, ways):
-            written_path, if_exists = shipment.request
-            temporary = None
-            try:
-                path, folder, temporary = way or self._make_way(shipment, folders)
-                for earlier in range(shipment.restarts):
-                    with suppress(FileNotFoundError):
-                        files.remove(_temporary(folder, shipment.key, earlier))
-                original = originals.get(temporary)
-                file, staged = (
-                    shipment.files[0],
-                    _Staged(original or temporary, path, if_exists, moves=bool(original)),
-                )
-                if path in tails and (tails[path] is None) == (if_exists == "append"):
-                    break  # it must meet the file as an earlier one will leave it
-                if if_exists == "append":
-                    file, staged = self._addition(file, staged, tails)
-                else:
-                    tails[path] = None
-                if not original and temporary not in ahead:
-                    files.write(temporary, file)
-            except (OSError, DispatcherError) as error:
-                if temporary:
-                    with suppress(OSError, DispatcherError):
-                        files.remove(temporary)
-                results.append(self._trouble(error, written_path))
-                if if_exists == "append" or not isinstance(results[-1], Failed):
-                    break
-            else:
-                written.append(staged.temporary)
-                results.append(msgspec.json.encode(staged).decode())
-        return results
-
-    def _make_way(self, shipment: Shipment, folders: set[str]) -> tuple[str, str, str]:
-        """Its path, its folder, which is now there, and its temporary file's path."""
-        path = legal_path(shipment.request[0], self.files.windows_names)
-        folder = split(path)[0]
-        if folder not in folders:
-            self.files.make_folders(folder)
-            folders.add(folder)
-        return path, folder, _temporary(folder, shipment.key, shipment.restarts)
-
-    def _plain_ways(self, batch: Sequence[Shipment], folders: set[str]) -> Iterator[tuple[str, str, str]]:
-        """As far as they depend on no other. Trouble ends them, and is met again when its turn comes."""
-        with suppress(OSError, DispatcherError):
-            for shipment in takewhile(lambda shipment: shipment.request[1] != "append", batch):
-                yield self._make_way(shipment, folders)
-
-    def _addition(
-        self, new: File, staged: _Staged, tails: dict[str, "tuple[Tail, int] | None"]
-    ) -> tuple[File, _Staged]:
-        """What to stage for an append: the bytes to add, or the whole if its type has no end to add to."""
-        from dispatcher_gui.formats.appending import Tail
-
-        path, context = staged.path, self.context
-        known = tails.get(path)
-        if known is None:
-            entry = self.files.entry(path)
-            size, modified = entry.stamp if entry else (0, 0)
-            name = split(path)[1]
-            tail = Tail(name, size, lambda: self.files.reader(path), context.settings.rules, context.spool)
-            if not tail.can_extend(new):
-                tails[path] = None
-                if size:
-                    old = self.files.fetch(path, name, context.spool)
-                    new = context.build(Recipe(name, (Piece(old), Piece(new))))
-                return new, _Staged(staged.temporary, path, "rewrite", size, modified)
-            known = tail, size
-        tail, offset = known
-        addition = tail.extend(new)
-        tails[path] = tail, offset + addition.size
-        return addition, _Staged(staged.temporary, path, "append", offset)
 
     def land(self, intents: Sequence[Intent]) -> list[Outcome | None]:
         files, untried, self._untried = self.files, self._untried, frozenset()
@@ -246,7 +140,7 @@ class LandingTarget(FileTarget[S]):
         self._make_durable(landed)
         return outcomes
 
-    def _not_found(self, staged: _Staged, error: OSError, is_first_try: bool) -> Outcome:
+    def _not_found(self, staged: Staged, error: OSError, is_first_try: bool) -> Outcome:
         files = self.files
         if is_first_try:
             return Retry(
@@ -262,7 +156,7 @@ class LandingTarget(FileTarget[S]):
         except (OSError, DispatcherError) as trouble:
             return Unreachable(explain(trouble))
 
-    def _make_durable(self, landed: Sequence[_Staged]) -> None:
+    def _make_durable(self, landed: Sequence[Staged]) -> None:
         """An appended part's temporary file may go only once the part is on the disk."""
         files = self.files
         appended = [staged for staged in landed if staged.if_exists == "append"]
@@ -276,7 +170,7 @@ class LandingTarget(FileTarget[S]):
             with suppress(FileNotFoundError):
                 files.sync((), (folder,))
 
-    def _land(self, staged: _Staged, tried: bool) -> Outcome:
+    def _land(self, staged: Staged, tried: bool) -> Outcome:
         files, temporary, path = self.files, staged.temporary, staged.path
         if staged.if_exists == "number":
             path = self._rename_aside(temporary, path)
