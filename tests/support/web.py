@@ -50,7 +50,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def answer(self):
         web = self.server.web
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        left = int(self.headers.get("Content-Length", 0))
+        while not web.keeps_bodies and left and (piece := self.rfile.read(min(left, 1 << 20))):
+            left -= len(piece)
+        body = self.rfile.read(left)
         request = Request(self.command, self.path, self.headers, body)
         web.requests.append(request)
         reply = web.reply_to(request)
@@ -93,6 +96,8 @@ class _Server(ThreadingHTTPServer):
 
 class WebServer:
     """`pages` maps a path to a reply, or to a function of the request. `script` holds the next replies."""
+
+    keeps_bodies = True
 
     def __init__(self, folder=None):
         """With a folder, which gets the authority's certificate, it speaks HTTPS."""

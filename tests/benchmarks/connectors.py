@@ -1,0 +1,213 @@
+"""Times `dispatcher run --once` for each network connector beside a plain script, with servers on loopback.
+
+python -m tests.benchmarks.connectors [CASE...] [--items 100 10000]
+python -m tests.benchmarks.connectors to-sftp to-http --items 1 --size 2000000000 --alone
+"""
+
+import argparse
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from tests.support.databases import QUEUE, Postgresql, Sqlite
+from tests.support.dovecot import Account, letter
+from tests.support.homes import COMMAND, TrialHome
+from tests.support.printers import RawPort, ScriptedPrinter
+from tests.support.rabbitmq import Queue
+from tests.support.remote.folders import remote_folder
+from tests.support.web import Reply, WebServer
+from tests.support.webhook import Webhook
+
+PLAIN = Path(__file__).with_name("plain_connectors.py")
+
+
+@dataclass
+class Trial:
+    """Each case fills it, and gives the connector's table and a function that counts what has arrived."""
+
+    home: TrialHome
+    stack: ExitStack
+    count: int
+    size: int
+
+    @property
+    def content(self):
+        return b"A100,12\r\n" * (min(self.size, 9_000_000) // 9)
+
+    def backlog(self):
+        for number in range(self.count):
+            with self.home.drop(f"p/{number:05}.txt", b"").open("wb") as file:
+                file.writelines(self.content for _ in range(self.size // len(self.content)))
+            os.utime(file.name, (time.time() - 3600,) * 2)
+
+    def landed(self):
+        return len(self.home.names("out"))
+
+    def open(self, kind, *arguments, **options):
+        return self.stack.enter_context(closing(kind(*arguments, **options)))
+
+
+def to_remote(kind, trial):
+    remote = trial.open(remote_folder, kind, trial.home.root, gated=False)
+    trial.backlog()
+    return remote.settings(type="remote"), lambda: len(remote.names())
+
+
+def from_remote(kind, after, trial):
+    remote = trial.open(remote_folder, kind, trial.home.root, gated=False)
+    for number in range(trial.count):
+        remote.put(f"{number:05}.txt", trial.content)
+    return remote.settings(type="remote", after=after, quiet="1ms"), trial.landed
+
+
+def from_mailbox(trial):
+    account = Account(trial.home)
+    account.mails()  # makes the Maildir, which is far quicker to fill than the server is
+    for number in range(trial.count):
+        path = account.server.folder / "users" / account.user / "Maildir" / "new" / f"{number:05}.example"
+        path.write_bytes(bytes(letter({f"{number}.csv": trial.content})))
+        os.chown(path, path.parent.stat().st_uid, -1)
+    account.mails()
+    return account.source(after="archive"), trial.landed
+
+
+def from_amqp(trial):
+    queue = Queue(trial.home.root)
+    for number in range(0, trial.count, 1000):
+        queue.put(*[trial.content] * min(1000, trial.count - number), delivery_mode=2)
+    return queue.settings(type="amqp"), trial.landed
+
+
+def to_amqp(trial):
+    queue = Queue(trial.home.root)
+    trial.backlog()
+    return queue.settings(type="amqp"), queue.count
+
+
+def to_notify(trial):
+    hook = trial.stack.enter_context(Webhook())
+    trial.backlog()
+    return {"type": "notify", "urls": [f"json://127.0.0.1:{hook.port}/"]}, lambda: len(hook.posts)
+
+
+def to_http(trial):
+    web = trial.stack.enter_context(WebServer())
+    web.keeps_bodies = False
+    trial.backlog()
+    return {"type": "http", "url": web.url()}, lambda: len(web.posted)
+
+
+def from_http(trial):
+    web = trial.stack.enter_context(WebServer())
+    web.always = Reply({"progress": "Sorted", "more": trial.content.decode()})
+    pages = {"url": web.url("/{{ item }}"), "items": [*range(trial.count)], "select": "progress"}
+    return {"type": "http", **pages}, trial.landed
+
+
+def from_sql_queue(kind, trial):
+    db, message = trial.open(kind, trial.home.root), "<line/>" * (trial.size // 7)
+    db.run(QUEUE)
+    db.fill("INSERT INTO outbox VALUES (?, ?, 'NONE', NULL)", [(n, message) for n in range(trial.count)])
+    return {"type": "sql-queue", "table": "outbox", **db.login}, trial.landed
+
+
+def from_sql_query(trial):
+    keys = from_sql_queue(Postgresql, trial)[0] | {"type": "sql-query", "query": "SELECT * FROM outbox"}
+    del keys["table"]
+    return keys, lambda: next(trial.home.root.glob("out/*")).read_text().count("\n") - 1
+
+
+def to_sql(kind, together, trial):
+    db, rows = trial.open(kind, trial.home.root), [f"A{n},{n}\n" for n in range(trial.count)]
+    for number, text in enumerate(["".join(rows)] if together else rows):
+        trial.home.drop(f"p/{number:05}.csv", f"sku,count\n{text}")
+    keys = {"type": "sql", "table": "stock", "key": ["sku"], **db.login}
+    return keys, lambda: db.run("SELECT count(*) FROM stock")[0][0]
+
+
+def to_printer(kind, trial):
+    printer = trial.stack.enter_context(kind())
+    trial.backlog()
+    return {"type": "printer", "printer": printer.url}, lambda: len(printer.jobs)
+
+
+def to_command(trial):
+    trial.backlog()
+    return {"type": "command", "args": ["true", "{{ file }}"]}, lambda: len(trial.home.names("p/processed"))
+
+
+CASES = {
+    **{f"to-{kind}": partial(to_remote, kind) for kind in ("sftp", "ftp", "ftps", "smb", "s3")},
+    **{
+        f"{after}-{kind}": partial(from_remote, kind, after)
+        for kind in ("sftp", "ftp", "ftps", "smb", "s3")
+        for after in ("keep", "archive")
+    },
+    "mailbox": partial(from_mailbox),
+    "from-amqp": partial(from_amqp),
+    "to-amqp": partial(to_amqp),
+    "notify": partial(to_notify),
+    "from-http": partial(from_http),
+    "to-http": partial(to_http),
+    "sqlite-queue": partial(from_sql_queue, Sqlite),
+    "postgres-queue": partial(from_sql_queue, Postgresql),
+    "query": partial(from_sql_query),
+    "rows-to-postgres": partial(to_sql, Postgresql, True),
+    "files-to-postgres": partial(to_sql, Postgresql, False),
+    "ipp": partial(to_printer, ScriptedPrinter),
+    "raw-printer": partial(to_printer, RawPort),
+    "command": partial(to_command),
+}
+
+
+def measure(case, count, size, plain, wrapper=()):
+    """Seconds on the clock and of processor time, start-up included, and the peak memory in MB."""
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        home, name = TrialHome(Path(folder)), case.func.__name__
+        keys, arrived = case(Trial(home, stack, count, size))
+        if name.startswith("to_"):
+            home.profile("p", targets=[keys])
+        else:
+            named = {"filename": "{{ id }}"} if case.func is from_amqp else {}
+            home.profile("p", keys, [{"type": "folder", "path": "out"} | named], poll="1h")
+        ours = [*COMMAND, "--home", folder, "run", "--once"]
+        command = [sys.executable, "-P", PLAIN, name, json.dumps(keys)] if plain else [*wrapper, *ours]
+        started = time.perf_counter()
+        with open(home / "output", "wb") as output:
+            process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        assert (status, arrived()) == (0, count), (home / "output").read_text()[-3000:]
+    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("cases", nargs="*", default=[*CASES], help=", ".join(CASES))
+    parser.add_argument("--items", nargs="+", type=int, default=[100, 10_000])
+    parser.add_argument("--size", type=int, default=2000, help="Of each item, in bytes.")
+    parser.add_argument("--alone", action="store_true", help="Leave out the plain script.")
+    asked = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
+    for name in asked.cases:
+        for count in asked.items:
+            wall, cpu, peak = measure(CASES[name], count, asked.size, plain=False)
+            line = f"{name:18}{count:7,}{wall:7.1f} s{cpu:6.1f} CPU{peak:4} MB"
+            if not asked.alone:
+                their_wall, their_cpu, _ = measure(CASES[name], count, asked.size, plain=True)
+                line += f"   plain{their_wall:7.1f} s{their_cpu:6.1f} CPU"
+            print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

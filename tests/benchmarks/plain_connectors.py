@@ -1,0 +1,254 @@
+"""What someone would write by hand for each case of `connectors.py`, with the same library and no record.
+
+It runs in the home, as: plain_connectors.py CASE SETTINGS_AS_JSON
+"""
+
+import json
+import os
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+
+def inbox():
+    os.mkdir("p/processed")
+    for path in sorted(Path("p").glob("*.*")):
+        yield path
+        path.rename(f"p/processed/{path.name}")
+
+
+def secret(keys):
+    return Path(keys["password"].removeprefix("file:")).read_text() if "password" in keys else None
+
+
+def remote(keys):
+    """Functions to list, put, get, rename and make a folder."""
+    url, user, password = urlsplit(keys["url"]), keys["username"], secret(keys)
+    if url.scheme == "sftp":
+        import paramiko
+
+        transport = paramiko.Transport((url.hostname, url.port))
+        transport.connect(username=user, password=password)
+        sftp = transport.open_sftp_client()
+        sftp.chdir(url.path.removeprefix("/~/"))
+        return sftp.listdir, sftp.put, sftp.get, sftp.rename, sftp.mkdir
+    if url.scheme == "smb":
+        import shutil
+
+        import smbclient
+
+        smbclient.register_session(url.hostname, user, password, url.port)
+        top, port = f"//{url.hostname}{url.path}", {"port": url.port}
+
+        def copy(source, sink):
+            with source, sink:
+                shutil.copyfileobj(source, sink)
+
+        return (
+            lambda: smbclient.listdir(top, **port),
+            lambda path, name: copy(open(path, "rb"), smbclient.open_file(top + name, "wb", **port)),
+            lambda name, path: copy(smbclient.open_file(top + name, "rb", **port), open(path, "wb")),
+            lambda old, new: smbclient.rename(top + old, top + new, **port),
+            lambda name: smbclient.mkdir(top + name, **port),
+        )
+    return bucket(keys, url, user, password) if url.scheme == "s3" else ftp(keys, url, user, password)
+
+
+def ftp(keys, url, user, password):
+    import ftplib
+    import ssl
+
+    secure = url.scheme == "ftps"
+    line = (
+        ftplib.FTP_TLS(context=ssl.create_default_context(cafile=keys["ca_file"])) if secure else ftplib.FTP()
+    )
+    line.connect(url.hostname, url.port)
+    line.login(user, password)
+    if secure:
+        line.prot_p()
+    line.cwd(url.path)
+
+    def put(path, name):
+        with open(path, "rb") as file:
+            line.storbinary(f"STOR {name}", file)
+
+    def get(name, path):
+        with open(path, "wb") as file:
+            line.retrbinary(f"RETR {name}", file.write)
+
+    return line.nlst, put, get, line.rename, line.mkd
+
+
+def bucket(keys, url, user, password):
+    import boto3
+
+    login = {"aws_access_key_id": user, "aws_secret_access_key": password, "region_name": "us-east-1"}
+    s3, at = boto3.client("s3", endpoint_url=keys["endpoint"], **login), {"Bucket": url.hostname}
+
+    def names():
+        pages = s3.get_paginator("list_objects_v2").paginate(**at)
+        return [each["Key"].removeprefix("top/") for page in pages for each in page["Contents"]]
+
+    def rename(old, new):
+        s3.copy_object(**at, Key=f"top/{new}", CopySource=at | {"Key": f"top/{old}"})
+        s3.delete_object(**at, Key=f"top/{old}")
+
+    return (
+        names,
+        lambda path, name: s3.put_object(**at, Key=f"top/{name}", Body=Path(path).read_bytes()),
+        lambda name, path: Path(path).write_bytes(s3.get_object(**at, Key=f"top/{name}")["Body"].read()),
+        rename,
+        lambda name: None,
+    )
+
+
+def to_remote(keys):
+    _, put, _, rename, _ = remote(keys)
+    for path in inbox():
+        put(str(path), f"{path.name}.tmp")
+        rename(f"{path.name}.tmp", path.name)
+
+
+def from_remote(keys):
+    names, _, get, rename, make_folder = remote(keys)
+    found = sorted(names())
+    make_folder("processed")
+    for name in found:
+        get(name, f"out/{name}")
+        if keys["after"] == "archive":
+            rename(name, f"processed/{name}")
+
+
+def from_mailbox(keys):
+    import email
+    import ssl
+
+    from imapclient import IMAPClient
+
+    context = ssl.create_default_context(cafile=keys["ca_file"])
+    with IMAPClient(keys["host"], keys["port"], ssl_context=context) as imap:
+        imap.plain_login(keys["username"], secret(keys))
+        imap.create_folder("Processed")
+        imap.select_folder("INBOX")
+        uids = imap.search()
+        for at in range(0, len(uids), 500):
+            for mail in imap.fetch(uids[at : at + 500], ["RFC822"]).values():
+                for part in email.message_from_bytes(mail[b"RFC822"]).walk():
+                    if name := part.get_filename():
+                        Path("out", name).write_bytes(part.get_payload(decode=True))
+            imap.move(uids[at : at + 500], "Processed")
+
+
+def _channel(keys):
+    import pika
+
+    url = urlsplit(keys["url"])
+    login = pika.PlainCredentials(url.username, secret(keys))
+    return pika.BlockingConnection(pika.ConnectionParameters(url.hostname, url.port, "/", login)).channel()
+
+
+def from_amqp(keys):
+    channel = _channel(keys)
+    for method, _, body in iter(lambda: channel.basic_get(keys["queue"]), (None, None, None)):
+        Path("out", str(method.delivery_tag)).write_bytes(body)
+        channel.basic_ack(method.delivery_tag)
+
+
+def to_amqp(keys):
+    import pika
+
+    channel = _channel(keys)
+    channel.confirm_delivery()
+    for path in inbox():
+        channel.basic_publish("", keys["queue"], path.read_bytes(), pika.BasicProperties(delivery_mode=2))
+
+
+def to_notify(keys):
+    import apprise
+
+    service = apprise.Apprise(keys["urls"])
+    for path in inbox():
+        service.notify(path.name)
+
+
+def to_http(keys):
+    import httpx
+
+    with httpx.Client() as client:
+        for path in inbox():
+            with path.open("rb") as file:
+                client.post(keys["url"], content=file).raise_for_status()
+
+
+def from_http(keys):
+    import httpx
+    import jmespath
+
+    with httpx.Client() as client:
+        for item in keys["items"]:
+            reply = client.get(keys["url"].replace("{{ item }}", str(item)))
+            Path("out", str(item)).write_text(json.dumps(jmespath.search(keys["select"], reply.json())))
+
+
+def _database(keys):
+    import sqlalchemy
+
+    url = sqlalchemy.make_url(keys["url"].replace("postgresql", "postgresql+psycopg"))
+    return sqlalchemy.create_engine(url.set(password=secret(keys))).connect(), sqlalchemy.text
+
+
+def from_sql_queue(keys):
+    db, sql = _database(keys)
+    for id, message in db.execute(sql("SELECT id, xml_message FROM outbox WHERE status = 'NONE'")).all():
+        Path("out", str(id)).write_text(message)
+        db.execute(sql("UPDATE outbox SET status = 'DONE' WHERE id = :id"), {"id": id})
+        db.commit()
+
+
+def from_sql_query(keys):
+    import csv
+
+    db, sql = _database(keys)
+    rows = db.execute(sql(keys["query"]))
+    with open("out/report.csv", "w", newline="") as file:
+        csv.writer(file).writerows([rows.keys(), *rows])
+
+
+def to_sql(keys):
+    import csv
+
+    db, sql = _database(keys)
+    db.execute(sql("CREATE TABLE stock (sku TEXT PRIMARY KEY, count TEXT)"))
+    upsert = sql("INSERT INTO stock VALUES (:sku, :count) ON CONFLICT (sku) DO UPDATE SET count = :count")
+    for path in inbox():
+        db.execute(upsert, [*csv.DictReader(path.read_text().splitlines())])
+        db.commit()
+
+
+def to_printer(keys):
+    import http.client
+    import socket
+
+    url = urlsplit(keys["printer"])
+    printer = http.client.HTTPConnection(url.hostname, url.port)
+    for path in inbox():
+        if url.scheme == "ipp":
+            printer.request("POST", url.path, b"\1\1\0\2\0\0\0\1\3" + path.read_bytes())
+            printer.getresponse().read()
+        else:
+            with socket.create_connection((url.hostname, url.port)) as line:
+                line.sendall(path.read_bytes())
+                line.shutdown(socket.SHUT_WR)
+                line.recv(1)
+
+
+def to_command(keys):
+    import subprocess
+
+    for path in inbox():
+        subprocess.run([keys["args"][0], path], check=True)
+
+
+if __name__ == "__main__":
+    os.mkdir("out")
+    globals()[sys.argv[1]](json.loads(sys.argv[2]))
