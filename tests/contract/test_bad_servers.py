@@ -1,9 +1,6 @@
 """Servers that trickle for ever, or break off. tests/benchmarks/sabotage.py tries every answer and fault."""
 
-import socketserver
-import threading
-import time
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
 import pytest
@@ -19,36 +16,12 @@ from dispatcher_gui.targets.printer import PrinterTarget
 from dispatcher_gui.targets.remote import RemoteTarget
 from tests.contract.targets.remote import FtpWithoutMlsdRig, S3Rig, SftpRig, SmbRig
 from tests.support.delivering import context_in, deliver, ship
-from tests.support.mail import authority, server_context
-from tests.support.saboteur import HANG_UP, sabotage_target
+from tests.support.mail import authority
+from tests.support.saboteur import HANG_UP, dripping, sabotage_target
 
 HEADERS, BODY = b"HTTP/1.1 200 OK\r\nX-Slow: ", b"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n"
 LOGIN = {"username": "clerk", "password": "env:DRIP_PASSWORD"}
 MAILBOX = {"host": "127.0.0.1", "port": "PORT", **LOGIN}
-
-
-@contextmanager
-def dripping(start, tls=False, drop=b"a"):
-    """The port of a server that never ends its first answer."""
-
-    class Handler(socketserver.BaseRequestHandler):
-        def handle(self):
-            with suppress(OSError), ExitStack() as stack:
-                line = self.request
-                if tls:
-                    line = stack.enter_context(server_context().wrap_socket(line, server_side=True))
-                line.sendall(start)
-                while True:
-                    line.sendall(drop)
-                    time.sleep(0.02)
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
-        server.daemon_threads = True
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield server.server_address[1]
-        finally:
-            server.shutdown()
 
 
 @pytest.fixture

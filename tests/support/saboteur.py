@@ -4,14 +4,16 @@ import json
 import re
 import select
 import socket
+import socketserver
 import threading
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from importlib.metadata import entry_points
 from itertools import count
 from typing import NamedTuple
 
 from tests.support.homes import TrialHome, wait_for
+from tests.support.mail import server_context
 from tests.support.ports import free_port, stop_listening
 
 HANG_UP, CUT, HANG, DRIP = FAULTS = "hang-up", "cut", "hang", "drip"
@@ -72,6 +74,30 @@ class Saboteur:
         elif fault != HANG_UP:
             client.sendall(data[: len(data) // 2] if fault == CUT else data)
         return fault in (None, DRIP)
+
+
+@contextmanager
+def dripping(start, tls=False, drop=b"a"):
+    """The port of a server that never ends its first answer."""
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            with suppress(OSError), ExitStack() as stack:
+                line = self.request
+                if tls:
+                    line = stack.enter_context(server_context().wrap_socket(line, server_side=True))
+                line.sendall(start)
+                while True:
+                    line.sendall(drop)
+                    time.sleep(0.02)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server.server_address[1]
+        finally:
+            server.shutdown()
 
 
 @contextmanager
