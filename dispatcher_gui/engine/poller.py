@@ -13,6 +13,8 @@ from dispatcher_gui.sources.contract import Found
 
 _NAMED = 50
 _AFTER_A_FAULT = 30
+_STEP = 1
+"""Idle profiles poll together, on whole seconds, since waking costs more than an empty look does."""
 _CLOCK_CHECK = 30
 """Timers go by elapsed time and schedules by the clock, which may be set, so no wait is longer."""
 
@@ -86,6 +88,8 @@ class Poller:
             self._rounds.append(_Round(None))
         if self._rounds or not self._keeps_time:
             wait = self._look()
+        if wait == self._rate and _STEP * 4 <= wait < inf and not self._keeps_time:
+            wait -= (time.monotonic() + wait) % _STEP
         self._site.pool.run(self._poll, min(wait, _CLOCK_CHECK) if self._keeps_time else min(wait, 86400))
 
     def _until_due(self) -> float:
