@@ -11,7 +11,15 @@ import re
 import sys
 from collections import Counter
 
-from tests.support.crashing.cases import LOCAL, WITH_SERVERS, each_stop, telling_stops, trial
+from tests.support.crashing.cases import (
+    BACKLOGS,
+    LOCAL,
+    WITH_SERVERS,
+    each_stop,
+    helper_stops,
+    telling_stops,
+    trial,
+)
 from tests.support.crashing.disks import LOSSES
 
 
@@ -26,19 +34,24 @@ def main():
     options = parser.parse_args()
     losses = ["" if loss == "none" else loss for loss in options.loss or ["none", *LOSSES]]
     chance, broken = random.Random(options.seed), 0
-    for case in options.cases or [*LOCAL, *([] if options.local else WITH_SERVERS)]:
-        plans = telling_stops(case) if options.telling else each_stop(case, losses, chance)
-        faults = Counter()
+    for case in options.cases or [*LOCAL, *BACKLOGS, *([] if options.local else WITH_SERVERS)]:
+        if case in BACKLOGS:
+            plans = helper_stops(chance)
+        else:
+            plans = telling_stops(case) if options.telling else each_stop(case, losses, chance)
+        faults, reached = Counter(), 0
         plans = chance.sample(plans, min(len(plans), options.sample)) if options.sample else plans
         for seed, stops in enumerate(plans):
             try:
-                trial(case, stops, seed)
+                reached += len(trial(case, stops, seed)[-1].steps) >= stops[-1].step
             except AssertionError as error:
                 faults[kind := re.sub(r"\d+|\[.*|/.*", "", str(error))[:40]] += 1
                 if faults[kind] <= 2:
                     print(f"  {str(error)[:600]}", *getattr(error, "__notes__", ()), sep="\n    ")
         print(
-            f"{case}: {len(plans)} trials, {faults.total()} broke a promise", dict(faults) or "", flush=True
+            f"{case}: {len(plans)} trials, {reached} held at their step, {faults.total()} broke a promise",
+            dict(faults) or "",
+            flush=True,
         )
         broken += faults.total()
     return bool(broken)

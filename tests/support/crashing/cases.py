@@ -4,7 +4,7 @@ from fnmatch import fnmatch
 from functools import cache
 
 from tests.support.crashing.chores import CHORES
-from tests.support.crashing.runs import Stop
+from tests.support.crashing.runs import Stop, Victim
 from tests.support.crashing.trials import delivery_trial
 
 LEDGER_SYNC = "sync */ledger.db-wal"
@@ -32,6 +32,7 @@ LOCAL = [
     "http>folder",
     *CHORES,
 ]
+BACKLOGS = ["delete>folder*600", "archive>folder*600"]
 WITH_SERVERS = [
     *(f"{source}>folder" for source in ("sftp", "sftp-kept", "ftps", "smb", "s3", "mailbox", "mailbox-kept")),
     "postgres-queue>folder",
@@ -67,6 +68,16 @@ def telling_stops(case):
 def _first_of_its_own(taken):
     """Until the engine has the home's lock, every case is the same."""
     return next((n for n, step in enumerate(taken) if step.endswith(".lock")), 0)
+
+
+def helper_stops(chance):
+    """In a backlog, as a clerk is at work: it dies alone, the engine dies under it, or the power goes."""
+    ends = [("", Victim.HELPER), ("", Victim.ENGINE), ("some", Victim.EVERYONE)]
+    return [
+        [Stop(chance.randint(1, 100), loss, counted, True, victim)]
+        for counted in ("rename */.dispatcher-*", "create *", "rename */out/*", "rename */processed/*")
+        for loss, victim in ends
+    ]
 
 
 def each_stop(case, losses, chance):

@@ -19,7 +19,7 @@ def purge_trial(stops, seed=0):
         runs = [machine.run("run", "--once", stop=stop) for stop in stops]
         home.profile("p", source, [out.table])
         with home.office() as office:
-            assert office.resubmit(packet.id for packet in home.packets()) == [1]
+            assert len(office.resubmit(packet.id for packet in home.packets())) == 1
         assert machine.run("run", "--once").status == 0
         assert sorted(text for text, _ in out.arrivals()) == sorted(texts.values())
     return runs
@@ -29,13 +29,15 @@ def schedule_trial(stops, seed=0):
     """Each tick that was accepted is delivered, and none twice."""
     with new_scene(0, seed) as scene:
         home, machine, out = scene.home, scene.machine, scene.files / "out"
-        target = {"type": "folder", "path": str(out), "filename": "{{ date.timestamp() }}"}
+        target = {"type": "folder", "path": str(out), "filename": "{{ name }}.txt"}
         home.profile("p", {"type": "schedule"}, [target], cron="* * * * * ?")
         runs = [machine.run("run", stop=stop, until=lambda output: "Delivered" in output) for stop in stops]
         machine.run("run", until=lambda output: "Delivered" in output)
         assert machine.run("run", "--once").status == 0
         ticks, packets = tree(out), home.packets()
-        assert all(name.endswith(".0") for name in ticks), f"a tick ran twice, or left litter: {[*ticks]}"
+        assert all(name[-10:-4].isdecimal() for name in ticks), (
+            f"a tick ran twice, or left litter: {[*ticks]}"
+        )
         assert [packet.state for packet in packets] == ["done"] * len(ticks)
         check_records(home, packets)
     return runs

@@ -3,7 +3,7 @@
 Only this is certain:
 - A file's bytes are safe once that file is synced, a name once its folder is, and both once their disk is.
   Syncing a file does nothing for its name, nor syncing a folder for its own name.
-- A rename happens wholly or not at all, and never into a folder that is itself lost.
+- A rename happens wholly or not at all, and never moves a file into another folder that is itself lost.
 - Changes to one name keep their order, and a folder is empty before it goes.
 Any other change may be lost, whatever becomes of earlier and later ones. A write may be lost block by block.
 """
@@ -119,7 +119,7 @@ class Disks:
     def _rename(self, old, place, name):
         folder, way = self._nodes[place], []
         slots = {old: None, (folder, name): self._now[old]}
-        while folder:
+        while folder and self._nodes[place] is not old[0]:
             way, folder = [*way, folder.placed], folder.parent
         self._change(slots, way)
 
