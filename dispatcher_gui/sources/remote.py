@@ -7,12 +7,11 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field, field_validator
 
-from dispatcher_gui.connections.filesystem import join
 from dispatcher_gui.connections.remote.files import RemoteFiles
 from dispatcher_gui.connections.remote.places import ServerSettings, parse_place
 from dispatcher_gui.model.forms import RARE, Duration
-from dispatcher_gui.sources.contract import Ending, Found, Look, Taken
-from dispatcher_gui.sources.scanning.originals import Receipt, Shelf
+from dispatcher_gui.sources.contract import Found, Look, Taken
+from dispatcher_gui.sources.scanning.originals import Shelf
 from dispatcher_gui.sources.scanning.scanner import ScanningSource
 from dispatcher_gui.sources.scanning.settings import AFTER_HELP, After, ScanSettings
 
@@ -88,12 +87,3 @@ class RemoteSource(ScanningSource[RemoteSettings]):
             return super().take(batch, look)
         with self.remote.reading_ahead({found.handle.path: found.handle.entry.size for found in batch}):
             return super().take(batch, look)
-
-    def settle(self, endings: Sequence[Ending]) -> list[str | None]:
-        receipts = (Receipt.read(ending.receipt) for ending in endings)
-        claimed = [join(receipt.claim, receipt.path) for receipt in receipts if receipt.claim]
-        if len(claimed) < 2:
-            return super().settle(endings)
-        self.remote.ready()
-        with self.remote.looking_ahead(claimed):
-            return super().settle(endings)

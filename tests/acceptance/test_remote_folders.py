@@ -9,6 +9,7 @@ import pytest
 import tomlkit
 
 from dispatcher_gui.app import recipes
+from tests.support.homes import wait_for
 from tests.support.remote.folders import remote_folder
 from tests.support.remote.servers import Server
 
@@ -145,3 +146,17 @@ def test_a_secret_may_be_the_password_in_the_address(home, on):
     home.profile("p", {"type": "remote", "url": url}, [{"type": "remote", "url": f"{url}copies"}], poll="1h")
     home.once()
     assert remote.read("copies/a.txt") == b"one"
+
+
+@pytest.mark.parametrize("kind", ["sftp", "ftp", "smb", "s3"])
+def test_a_batch_is_archived_together_and_over_no_older_file(home, on, kind):
+    remote, names = on(kind), [f"{number:02}.txt" for number in range(17)]
+    for name in names:
+        remote.put(name, name.encode())
+    remote.put("processed/03.txt", b"older")
+    home.profile("p", remote.settings(type="remote", after="archive", quiet="1ms"), poll="1m")
+    wait_for(lambda: home.once() and len(home.names("out")) == len(names))
+    assert remote.contents() == {f"processed/{name}": name.encode() for name in names} | {
+        "processed/03.txt": b"older",
+        "processed/03 (2).txt": b"03.txt",
+    }

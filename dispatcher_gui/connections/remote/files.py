@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, cast
 
 from dispatcher_gui.connections.context import Context
 from dispatcher_gui.connections.errands import Glance
-from dispatcher_gui.connections.filesystem import Entry, FileSystem
+from dispatcher_gui.connections.filesystem import Entry, FileSystem, Leaving
 from dispatcher_gui.connections.remote.link import Link, is_broken, is_claimed, refusal
 from dispatcher_gui.connections.remote.places import Place, ServerSettings
 from dispatcher_gui.connections.remote.streams import Appender, Reader
@@ -170,18 +170,14 @@ class RemoteFiles(FileSystem):
         ]
 
     @contextmanager
-    def looking_ahead(self, paths: Iterable[str]) -> Iterator[None]:
-        """`entry` is about to be asked for each of these."""
+    def reading_ahead(self, sizes: dict[str, int]) -> Iterator[None]:
+        """Each of these is about to be fetched, and then looked at to see that it didn't change."""
         try:
-            self._entries = self._look(paths)
+            self._contents = self._read_small(sizes)
+            self._entries = self._look([*self._contents])
             yield
         finally:
             self._entries, self._contents = {}, {}
-
-    def reading_ahead(self, sizes: dict[str, int]) -> AbstractContextManager[None]:
-        """Each of these is about to be fetched, and then looked at to see that it didn't change."""
-        self._contents = self._read_small(sizes)
-        return self.looking_ahead([*self._contents])
 
     def fetch(self, path: str, name: str, spool: Spool) -> File:
         if path in self._contents:
@@ -269,6 +265,19 @@ class RemoteFiles(FileSystem):
         # These were already under way when an earlier one failed. The caller will come to them.
         self._renamed = {(old, new) for old, new in pairs[count:] if self._at(old) in done}
         return count
+
+    def put_away(self, files: Sequence[Leaving]) -> list[bool]:
+        known = self._look(path for path, *_ in files)
+        moves: dict[str, str | None] = {}
+        names: set[str] = set()
+        for path, size, modified, new in files:
+            entry, name = known.get(path), (new or path).casefold()
+            if entry and entry.stamp == (size, modified) and name not in names:
+                names.add(name)
+                moves[self._at(path)] = new and self._at(new)
+        with self._talking() as link:
+            done = link.put_away(moves)
+        return [self._at(path) in done for path, *_ in files]
 
     def replace(self, old: str, new: str) -> None:
         with self._talking() as link:

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import BinaryIO, ClassVar
+from typing import BinaryIO, ClassVar, TypeVar
 
 from dispatcher_gui.connections.context import Context
 from dispatcher_gui.connections.filesystem import Entry, split
@@ -16,6 +16,7 @@ from dispatcher_gui.connections.tls import why_unreachable
 from dispatcher_gui.model.errors import UnreachableError
 from dispatcher_gui.model.files import File
 
+T = TypeVar("T")
 Sink = Callable[[bytes], object]
 REFUSED = errno.ECANCELED
 """For a refusal that the protocol gives no cause for."""
@@ -124,6 +125,36 @@ class Link(ABC):
     def rename_many(self, pairs: Sequence[tuple[str, str]]) -> set[str]:
         """Gives the old paths that were renamed. Nothing is replaced, and new names appear in order."""
         return set()
+
+    def put_away(self, moves: dict[str, str | None]) -> set[str]:
+        """Renames each in any order, or deletes it if it has no new path. Gives those that went."""
+
+        def put(old: str) -> None:
+            if (new := moves[old]) is None:
+                return self.remove(old)
+            if not self.never_replaces and self.entry(new):
+                raise refusal(errno.EEXIST)
+            return self.rename(old, new)
+
+        return set(self._each([*moves], put))
+
+    def _each(self, paths: Sequence[str], work: Callable[[str], T]) -> dict[str, T]:
+        """Those that are refused are left out."""
+        results: dict[str, T] = {}
+
+        def attempt(path: str) -> None:
+            try:
+                results[path] = work(path)
+            except OSError as error:
+                if is_broken(error):
+                    raise
+
+        self._for_all(paths, attempt)
+        return results
+
+    def _for_all(self, paths: Sequence[str], work: Callable[[str], None]) -> None:
+        for path in paths:
+            work(path)
 
     def why_lost(self, error: Exception) -> str:
         """Ends a sentence that starts with the server's name."""

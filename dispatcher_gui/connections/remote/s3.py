@@ -8,19 +8,18 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 from boto3.s3.transfer import TransferConfig
 from botocore.exceptions import BotoCoreError, ClientError
 from urllib3.exceptions import HTTPError
 
 from dispatcher_gui.connections.filesystem import Entry, split
-from dispatcher_gui.connections.remote.link import REFUSED, Link, Sink, is_broken, is_claimed, refusal
+from dispatcher_gui.connections.remote.link import REFUSED, Link, Sink, is_claimed, refusal
 from dispatcher_gui.connections.remote.s3_client import AT_ONCE, open_client
 from dispatcher_gui.model.errors import UnreachableError
 from dispatcher_gui.model.files import CHUNK, File
 
-T = TypeVar("T")
 Head = dict[str, Any]
 _PART = 8 * CHUNK
 _LARGEST_COPY = 1024 * CHUNK
@@ -198,20 +197,9 @@ class S3Link(Link):
         if self._holds_anything(path):
             raise refusal(errno.ENOTEMPTY)
 
-    def _each(self, paths: Sequence[str], work: Callable[[str], T]) -> dict[str, T]:
-        """Side by side. Those that are refused are left out."""
-        results: dict[str, T] = {}
-
-        def attempt(path: str) -> None:
-            try:
-                results[path] = work(path)
-            except OSError as error:
-                if is_broken(error):
-                    raise
-
+    def _for_all(self, paths: Sequence[str], work: Callable[[str], None]) -> None:
         with ThreadPoolExecutor(AT_ONCE, "s3") as pool:
-            list(pool.map(attempt, paths))
-        return results
+            list(pool.map(work, paths))
 
     def look(self, paths: Sequence[str]) -> dict[str, Entry | None]:
         return self._each(paths, self.entry)

@@ -235,6 +235,19 @@ class SftpLink(Link):
                 break
         return done
 
+    def put_away(self, moves: dict[str, str | None]) -> set[str]:
+        done: set[str] = set()
+        for group in _groups([*moves.items()], _AT_ONCE):
+            there = {} if self.never_replaces else self.look([new for _, new in group if new])
+            asked = {
+                old: request(codes.CMD_RENAME, old, new) if new else request(codes.CMD_REMOVE, old)
+                for old, new in group
+                if not new or self.never_replaces or not there.get(new, True)
+            }
+            replies = self._channel.ask_all([*asked.values()])
+            done.update(old for old, reply in zip(asked, replies, strict=True) if reply.ok)
+        return done
+
 
 def _entry(path: str, reply: Reply) -> Entry | None:
     return None if reply.status == codes.SFTP_NO_SUCH_FILE else reply.checked().attributes(split(path)[1])[0]
