@@ -3,11 +3,25 @@
 Install the `test` and `app` extras there first, since what is missing gets no pin.
 """
 
+import sys
+
 import dependencies
 import environment
+from packaging.specifiers import SpecifierSet
+
+# Debian 12's. Given a pin that its Python doesn't meet, its pip searches for ever and says nothing.
+OLDEST_PYTHON = "3.11.2"
 
 if __name__ == "__main__":
     needed = dependencies.installed(*dependencies.extras())
+    needed.pop("setuptools", None)  # each Python brings the version that suits it
+    pythons = {
+        name: SpecifierSet(found.metadata.get("Requires-Python", "")) for name, found in needed.items()
+    }
+    if too_new := [name for name, allowed in pythons.items() if OLDEST_PYTHON not in allowed]:
+        sys.exit(
+            f"Install a version that runs on Python {OLDEST_PYTHON} of each of these: {' '.join(too_new)}"
+        )
     pins = [f"{name}=={found.version}\n" for name, found in needed.items()]
     heading = "# The versions that the tests passed with. packaging/pin.py writes this file.\n"
     environment.PINS.write_text("".join([heading, *pins]), "utf-8")
