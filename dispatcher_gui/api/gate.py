@@ -25,8 +25,8 @@ log = logging.getLogger(__name__)
 UPLOAD = "/jobs/upload"
 SILENCE = 60
 """Seconds. A caller whose network has failed sends nothing to say so."""
-_DESCRIPTIONS = "/soap", "/openapi.json"
-"""They are the same for every Dispatcher, and tools fetch them before they are given a token."""
+_WSDL = "GET", "/soap"
+"""It is the same for every Dispatcher, and SOAP clients fetch it before they can be given a token."""
 _STATUS = {
     Fault.UNAUTHORIZED: 401,
     Fault.MALFORMED: 400,
@@ -61,7 +61,7 @@ class Gate:
         if scope["method"] not in ("GET", "HEAD"):
             receive = _impatient(receive, self._closed)
         try:
-            if scope["method"] != "GET" or scope["path"] not in _DESCRIPTIONS:
+            if (scope["method"], scope["path"]) != _WSDL:
                 _check_token(headers, access.token)
             if scope["method"] != "GET" and scope["path"] != UPLOAD:
                 receive = await _within(access.jobs.settings.api.max_message, Request(scope, receive))

@@ -1,5 +1,7 @@
 """Secrets by reference: "keyring:NAME", "env:NAME" or "file:PATH". No message here holds a secret's value."""
 
+import html
+import json
 import os
 import re
 import tempfile
@@ -90,8 +92,12 @@ def retire(value: str) -> None:
 
 
 def _forms(value: str) -> set[str]:
+    """As a library's error or a server's answer may quote it."""
+    value = value.strip() or value
     raw = value.encode(errors="surrogateescape")
-    return {value, quote(raw), quote(raw, safe=""), quote_plus(raw)}
+    in_code = json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1], repr(value)[1:-1]
+    in_markup = html.escape(value), html.escape(value, quote=False)
+    return {value, quote(raw), quote(raw, safe=""), quote_plus(raw), repr(raw)[2:-1], *in_code, *in_markup}
 
 
 def blank(text: str) -> str:

@@ -109,7 +109,7 @@ class Shares:
         return self._open[share, root, writing]
 
     def _admit(self, below: str, real: str) -> None:
-        if _comparable(real).startswith(self._private) or f"/{_CLAIMS}" in fold(f"/{below}"):
+        if _comparable(real).startswith(self.private) or f"/{_CLAIMS}" in fold(f"/{below}"):
             raise DispatcherError(
                 f"{printable(real)} is one of Dispatcher's own files, which no packet may use. "
                 "Keep the packet's files in another folder."
@@ -131,11 +131,10 @@ class Shares:
                 raise _read_only(share)
 
     @cached_property
-    def _private(self) -> tuple[str, ...]:
-        settings, home = self.context.settings, self.context.home
-        secrets = settings.mail.password, settings.ledger_password, *settings.notifications.to
-        files = [home.path(secret[5:]) for secret in secrets if secret.startswith("file:")]
-        return _real([*self.context.private_paths, *files])
+    def private(self) -> tuple[str, ...]:
+        """What no packet may use. Each ends in a separator."""
+        context = self.context
+        return _real([*context.private_paths, *map(context.home.path, context.settings.secret_files)])
 
     @cached_property
     def _templates(self) -> tuple[str, ...]:

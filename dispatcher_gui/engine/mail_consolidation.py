@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -42,9 +43,10 @@ class _Content(Struct, frozen=True):
 
 def mails(orders: Sequence[Order], settings: MailSettings, problems: Problems) -> Iterator[Draft]:
     mailboxes: dict[tuple[str, str, str], list[_Entry]] = {}
+    lower = cache(str.lower)  # one copy of a sender, however many it writes to
     for entry in _entries(orders, settings, problems):
         address, name = entry.sender
-        key = (address or settings.sender).lower(), name.lower(), parse_mailbox(entry.address).wire.lower()
+        key = lower(address or settings.sender), lower(name), parse_mailbox(entry.address).wire.lower()
         mailboxes.setdefault(key, []).append(entry)
     # Recipients with the same first target were listed together by it.
     groups: dict[tuple[int, _Content], list[list[_Entry]]] = {}

@@ -13,10 +13,11 @@ from dispatcher_gui.connections.context import Context
 from dispatcher_gui.engine.loops import feeds_itself, is_cleared_out
 from dispatcher_gui.model import plugins
 from dispatcher_gui.model.deliveries import Route
-from dispatcher_gui.model.errors import DispatcherError, SetupError, printable
+from dispatcher_gui.model.errors import DispatcherError, SetupError, explain, printable
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.profiles import ProfileSettings, compile_pattern
 from dispatcher_gui.model.settings import Settings
+from dispatcher_gui.model.toml_texts import secret_files
 from dispatcher_gui.model.validation import InvalidError, Problem, Where, read_toml, validate
 from dispatcher_gui.sources.contract import Source
 from dispatcher_gui.targets.contract import Target
@@ -57,6 +58,11 @@ class Profile:
             else None
         )
 
+    @cached_property
+    def own_paths(self) -> tuple[Path, ...]:
+        secrets = map(self.source.context.home.path, secret_files(dict(self.data)))
+        return *getattr(self.source, "own_folders", ()), *secrets
+
     def open_source(self, context: Context) -> Source[Any]:
         source = type(self.source)(self.source.settings, context)
         source.has_targets = bool(self.targets)
@@ -92,8 +98,8 @@ class Profiles:
 
     @property
     def watched(self) -> tuple[Path, ...]:
-        """The folders where their originals are kept."""
-        return tuple(folder for p in self.good.values() for folder in getattr(p.source, "own_folders", ()))
+        """What they keep to themselves: the folders of their originals, and the files of their secrets."""
+        return tuple(path for profile in self.good.values() for path in profile.own_paths)
 
 
 def load_settings(home: Home) -> Settings:
@@ -128,6 +134,15 @@ def load_profiles(context: Context) -> Profiles:
 
 def parse_profile(key: str, data: Mapping[str, Any], context: Context) -> Profile:
     """Raises `InvalidError` with every problem, each with the key that it belongs to."""
+    try:
+        return _profile(key, data, context)
+    except InvalidError:
+        raise
+    except Exception as error:  # whatever a connector makes of odd settings, the other profiles must run
+        raise InvalidError(f"{key}.toml", [Problem((), f"it can't be used ({explain(error)}).")]) from error
+
+
+def _profile(key: str, data: Mapping[str, Any], context: Context) -> Profile:
     problems: list[Problem] = []
     own = {name: value for name, value in data.items() if name not in ("source", "targets")}
     settings = validate(ProfileSettings, own, problems, other_keys=("source", "targets"))
@@ -162,7 +177,7 @@ def _connector(
     try:
         kind = plugins.load(group, table["type"].lower())
         if not getattr(kind, "for_profiles", True):
-            raise SetupError(f'"{table["type"]}" is only for task packets.')
+            raise SetupError(f'"{table["type"]}" is for Dispatcher\'s own use, and not for profiles.')
     except SetupError as error:
         problems.append(Problem((*where, "type"), str(error)))
         return None
@@ -179,7 +194,14 @@ def _connector(
 
 def connector_types(group: plugins.Group) -> list[str]:
     """Those that a profile may use."""
-    return [name for name in plugins.names(group) if name not in ("share", "site")]
+    return [name for name in plugins.names(group) if _is_for_profiles(group, name)]
+
+
+def _is_for_profiles(group: plugins.Group, name: str) -> bool:
+    try:
+        return bool(getattr(plugins.load(group, name), "for_profiles", True))
+    except SetupError:  # choosing it says what to install
+        return True
 
 
 def _check_data_type(name: str, where: Where, problems: list[Problem]) -> None:

@@ -72,7 +72,8 @@ def read_template(shares: Shares, written: str) -> Template:
     if entry.size > limit:
         raise DispatcherError(f"it is larger than {limit:,} bytes. Raise `packet` under [limits] to use it.")
     with files.reader(path) as stream:
-        return Template(split_path(written)[-1], stream.read(entry.size), files.real(split(path)[0]))
+        data = stream.read(entry.size)
+    return Template(split_path(written)[-1], data, files.real(split(path)[0]), shares.private)
 
 
 def _find(shares: Shares, written: str, is_template: bool) -> tuple[ConfinedFiles, str, Entry]:

@@ -27,7 +27,7 @@ from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File, split_name
 from dispatcher_gui.model.packets import Item, Kind, Packet, fields_of
 from dispatcher_gui.model.recipes import Piece, Recipe, Template
-from dispatcher_gui.model.tasks import Output, Source, TaskPacket
+from dispatcher_gui.model.tasks import Output, Source, TaskPacket, listed
 
 __all__ = ["discard", "discardable", "named_paths", "origin_path", "plan_task"]
 
@@ -51,7 +51,7 @@ def plan_task(packet: Packet, context: Context, *, quiet: float | None, reread: 
         files = (packet.files[0], *((stored | read) if problems.found else read).values())
     return Plan(
         tuple([(draft.route, draft.message) for draft in drafts]),
-        problems=tuple(dict.fromkeys(sorted(problems.found, key=_line_of))),
+        problems=tuple(dict.fromkeys(listed(sorted(problems.found, key=_line_of)))),
         files=files,
         patient=0 < problems.passing == len(problems.found),
         outage=problems.outage,

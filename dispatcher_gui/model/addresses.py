@@ -10,7 +10,7 @@ _ATOM = r'[^\s\x00-\x1f\x7f()<>\[\]:;@\\,."]+'
 _LOCAL = re.compile(rf'{_ATOM}(\.{_ATOM})*|"[ !#-;=?-\[\]-~]+"')
 _DOMAIN = re.compile(r"[\w-]{1,63}(\.[\w-]{1,63})*|\[[0-9A-Za-z:.]+\]", re.ASCII)
 _NAMED = re.compile(r'("(?:[^"\\]|\\.)*"\s*|[^<>]*)<([^<>]*)>')
-_LIST_ITEM = re.compile(r'(?:"(?:[^"\\]|\\.)*"|[^,;])+')
+_LIST_ITEM = re.compile(r'(?:"(?:[^"\\]|\\.)*+"?|[^,;])+')
 _LONGEST = 254
 
 

@@ -20,8 +20,8 @@ def render(text: str, fields: Mapping[str, Any], escape: Escape | None = None) -
     try:
         return template.render(fields)
     except Exception as error:
-        known = ", ".join(sorted(fields))
-        raise DispatcherError(f'"{text}" can\'t be filled in: {error}. The fields are: {known}.') from None
+        why, known = str(error) or "it is too large", ", ".join(sorted(fields))
+        raise DispatcherError(f'"{text}" can\'t be filled in: {why}. The fields are: {known}.') from None
 
 
 def holds(condition: str, fields: Mapping[str, Any]) -> bool:
@@ -55,3 +55,6 @@ def _compiled(text: str, escape: Escape | None) -> "Template":
         return Sandbox(finalize=finalize).from_string(text)
     except TemplateSyntaxError as error:
         raise DispatcherError(f'"{text}" is not a valid template: {error.message}') from None
+    except (RecursionError, SyntaxError, ValueError):  # from compiling the Python that it becomes
+        why = "it is nested too deeply, or holds a number that is too long"
+        raise DispatcherError(f'"{text}" is not a valid template: {why}.') from None

@@ -8,7 +8,17 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from dispatcher_gui.model.errors import DispatcherError
-from dispatcher_gui.model.packages import Count, Label, Name, Package, Sha256, Wire, Words
+from dispatcher_gui.model.packages import (
+    MOST_KEYS,
+    Count,
+    Label,
+    Name,
+    Package,
+    Sha256,
+    Wire,
+    Words,
+    few_keys,
+)
 from dispatcher_gui.model.packets import State
 
 
@@ -42,7 +52,7 @@ def _from_base64(value: object) -> object:
     return b64decode("".join(value.split()), validate=True)
 
 
-Facts = Annotated[dict[Label, Words], Field(max_length=100)]
+Facts = Annotated[dict[Label, Words], Field(max_length=MOST_KEYS), BeforeValidator(few_keys)]
 JobId = Annotated[Label, Field(description="The job's UUID.")]
 Attempt = Annotated[
     Count | None, Field(description="From the process message. Needed once the job has been resubmitted.")
@@ -115,7 +125,7 @@ class Result(Wire):
 
 
 class Results(Wire):
-    result: list[Result] = Field(min_length=1)
+    result: list[Result] = Field(min_length=1, fail_fast=True)
 
 
 class Started(Wire):
@@ -153,8 +163,8 @@ class Tree(Job):
 
 
 class Search(Wire):
-    state: list[State] = Field([])
-    profile: list[Label] = Field([])
+    state: list[State] = Field([], max_length=100, fail_fast=True)
+    profile: list[Label] = Field([], max_length=1000, fail_fast=True)
     search: Words = Field("", description="Text in the name or the error.")
     after: Count = Field(0, description="The last `id` of the page before.")
     limit: int = Field(100, ge=1, le=1000)
@@ -176,4 +186,4 @@ class Process(Wire):
     origin: Facts = Field({})
     content: Content
     notes: Facts = Field({})
-    result: list[Result] = Field([])
+    result: list[Result] = Field([], fail_fast=True)

@@ -8,9 +8,10 @@ from typing import Annotated
 
 from msgspec import Struct
 from msgspec.structs import replace
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 from pydantic.alias_generators import to_camel
 
+MOST_KEYS = 100
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -45,10 +46,18 @@ Count = Annotated[int, Field(ge=0, lt=2**62)]
 Sha256 = Annotated[str, _hex(64)]
 
 
+def few_keys(values: object) -> object:
+    """Comes first, since an error for each of a million keys would take gigabytes."""
+    if isinstance(values, dict) and len(values) > MOST_KEYS:
+        raise ValueError(f"it has more than {MOST_KEYS} entries")
+    return values
+
+
 class Wire(BaseModel):
     """Part of a message. Its keys are camelCase there."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True, alias_generator=to_camel)
+    _few_keys = model_validator(mode="before")(staticmethod(few_keys))
 
 
 class Family(Wire):
@@ -71,13 +80,13 @@ class Package(Member):
 
     processed: Annotated[datetime, AfterValidator(_in_utc)] | None = None
     package_family: Family | None = None
-    package_member: list[Member] = []
+    package_member: list[Member] = Field([], fail_fast=True)
 
 
 class Packages(Wire):
     """What one site sends to another."""
 
-    package: list[Package] = Field(min_length=1)
+    package: list[Package] = Field(min_length=1, fail_fast=True)
 
 
 class Holder(Wire):

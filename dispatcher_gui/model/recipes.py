@@ -28,6 +28,8 @@ class Template(Struct, frozen=True):
     data: bytes
     folder: str
     """Where its pictures and style sheets may be loaded from."""
+    closed: tuple[str, ...] = ()
+    """For a task packet's template: the real paths of Dispatcher's own files and folders, in lower case."""
 
 
 class Piece(Struct, frozen=True, gc=False):

@@ -15,15 +15,25 @@ _COMMA = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+),\d+").fullmatch
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}").fullmatch
 _HAS_DIGIT = re.compile(r"\d").search
 _EXACT = Context(prec=100, rounding=ROUND_HALF_UP)
+_MOST_BITS = 100_000
+_MOST_REPEATED = 10_000_000
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset(("*", "**"))
+
     def __init__(self, **options: Any) -> None:
         super().__init__(undefined=StrictUndefined, keep_trailing_newline=True, **options)
         self.filters.update(
             number=number, money=money, percent=percent, date=dated, decimal=decimal, sum=total
         )
         self.filters.update(int=_reading(do_int), float=_reading(do_float), round=rounded)
+
+    def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+        """A value from a packet may be an operand, and nothing can interrupt one long operation."""
+        if _is_too_large(operator, left, right):
+            raise ValueError(f"the result of `{operator}` would be too large")
+        return super().call_binop(context, operator, left, right)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         # A column may well be called "items" or "values", which are also methods of a dict.
@@ -34,7 +44,21 @@ class Sandbox(ImmutableSandboxedEnvironment):
     def getitem(self, obj: Any, argument: Any) -> Any:
         if isinstance(obj, Mapping) and isinstance(argument, str) and argument not in obj:
             argument = in_any_case(argument, obj)
-        return super().getitem(obj, argument)
+        return _or_in_any_case(super().getitem(obj, argument), obj, argument)
+
+
+def _is_too_large(operator: str, left: object, right: object) -> bool:
+    match left, right:
+        case int(), int() if operator == "**":
+            return (left.bit_length() - 1) * right > _MOST_BITS
+        case int(), int():
+            return left.bit_length() + right.bit_length() > _MOST_BITS
+        case (str() | list() | tuple() as items, int(count)) | (
+            int(count),
+            str() | list() | tuple() as items,
+        ):
+            return len(items) * count > _MOST_REPEATED
+    return False
 
 
 def in_any_case(name: str, keys: Iterable[object]) -> str:
@@ -43,9 +67,14 @@ def in_any_case(name: str, keys: Iterable[object]) -> str:
     return alike[0] if len(alike) == 1 else name
 
 
-def _or_in_any_case(found: Any, obj: Any, name: str) -> Any:
-    if isinstance(found, Undefined) and isinstance(obj, Mapping):
-        return obj.get(in_any_case(name, obj), found)
+def _or_in_any_case(found: Any, obj: Any, name: object) -> Any:
+    if isinstance(found, Undefined) and isinstance(obj, Mapping) and isinstance(name, str):
+        if (key := in_any_case(name, obj)) in obj:
+            return obj[key]
+        others = ", ".join(map(str, obj))
+        return StrictUndefined(
+            f'there is no "{name}"' + (f", only {others}" if others else ", nor any other")
+        )
     return found
 
 

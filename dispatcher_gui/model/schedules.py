@@ -11,6 +11,8 @@ from dispatcher_gui.model import cron_fields
 from dispatcher_gui.model.cron_fields import HOUR, MINUTE, MONTH, SECOND, YEAR, DayRule
 
 _DAY = 86400
+_EARLIEST = datetime(YEAR.low - 1, 12, 30, tzinfo=UTC).timestamp()
+_LATEST = datetime(YEAR.high + 1, 1, 3, tzinfo=UTC).timestamp()
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Schedule:
 
     def next_after(self, timestamp: float) -> float | None:
         """The first tick that is later, or None when the schedule has run out."""
-        now = math.floor(timestamp)
+        now = math.floor(min(max(timestamp, _EARLIEST), _LATEST))
         # Around a clock change, the order on the clock isn't the order in time, so look from the earliest
         # reading that could still lie ahead, and go on to the first that is an ordinary one.
         offset = min(self._offset(now + shift) for shift in (-_DAY, 0, _DAY))

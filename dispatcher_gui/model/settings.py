@@ -23,6 +23,7 @@ from dispatcher_gui.model.job_settings import ApiSettings, SiteSettings
 from dispatcher_gui.model.mail_settings import MailSettings
 from dispatcher_gui.model.outcomes import Policy
 from dispatcher_gui.model.recipes import Rules
+from dispatcher_gui.model.toml_texts import secret_files
 
 
 class Share(Section):
@@ -124,6 +125,10 @@ class Settings(Section):
     sites: dict[str, SiteSettings] = Field(
         {}, title="Other sites", description="Dispatchers that are sent whatever is new in this catalog."
     )
+
+    @cached_property
+    def secret_files(self) -> tuple[str, ...]:
+        return tuple(secret_files(self.model_dump()))
 
     @cached_property
     def rules(self) -> Rules:

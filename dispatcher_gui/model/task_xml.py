@@ -3,16 +3,23 @@
 import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
+from itertools import islice, takewhile
 from typing import Any
 
 from lxml import etree
 
 from dispatcher_gui.model.task_grammar import Attribute, Rule, packet_rule
-from dispatcher_gui.model.tasks import PacketError, TaskPacket
+from dispatcher_gui.model.tasks import MOST_PROBLEMS, PacketError, TaskPacket, listed
 
 Node = etree._Element
 _FOR_VALIDATORS = ("{http://www.w3.org/2001/XMLSchema-instance}", "{http://www.w3.org/XML/1998/namespace}")
 _NO_ENTITIES = "Entities are never expanded: write the text itself, and remove the DOCTYPE."
+# The engine itself reads packets, so these keep its work in proportion to a packet's size.
+MOST_PACKETS = 100_000
+LONGEST_VALUE = 4096
+"""Of those below `Packet`, which are repeated for each location that they apply to."""
+_LONGEST_NAMESPACES = 2000
+_MOST_ATTRIBUTES = 50
 
 
 def parse(data: bytes) -> list[TaskPacket]:
@@ -20,7 +27,7 @@ def parse(data: bytes) -> list[TaskPacket]:
     problems: list[str] = []
     packets = [_Reader(problems).read(node, packet_rule()) for node in find_packets(data, problems)]
     if problems:
-        raise PacketError(problems)
+        raise PacketError(listed(problems))
     return packets
 
 
@@ -38,7 +45,10 @@ def find_packets(data: bytes, problems: list[str]) -> list[Node]:
         reader.unknown(root, f"<{_local(root.tag)}> can't be the outermost element", ["Packet", "xml"])
         return []
     reader.values(root, ())
-    packets = [node for node in reader.children(root, ["Packet", "Schema"]) if _local(node.tag) == "Packet"]
+    found = (node for node in reader.children(root, ["Packet", "Schema"]) if _local(node.tag) == "Packet")
+    packets = list(islice(found, MOST_PACKETS + 1))
+    if len(packets) > MOST_PACKETS:
+        reader.report(root, f"<xml> holds more than {MOST_PACKETS:,} packets. Split the file.")
     if not packets:
         reader.report(root, "<xml> holds no <Packet>.")
     return packets
@@ -89,7 +99,7 @@ def _node(value: Any, rule: Rule) -> Node:
 
 
 def _document(data: bytes) -> Node:
-    parser = etree.XMLParser(resolve_entities=False, load_dtd=False, no_network=True)
+    parser = etree.XMLParser(resolve_entities=False, load_dtd=False, no_network=True, huge_tree=True)
     try:
         root = etree.fromstring(data.removesuffix(b"\x1a"), parser)  # DOS ends a file with Ctrl-Z
     except etree.XMLSyntaxError as error:
@@ -104,7 +114,17 @@ def _document(data: bytes) -> Node:
     for entry in parser.error_log:
         if entry.type == etree.ErrorTypes.WAR_UNDECLARED_ENTITY:
             raise PacketError([f"line {entry.line}: {entry.message}. {_NO_ENTITIES}"])
+    _check_namespaces(root)
     return root
+
+
+def _check_namespaces(root: Node) -> None:
+    """Each is repeated in its elements' names, and the outermost element's in every packet that is cut out."""
+    outermost = sum(len(f'xmlns:{prefix}="{name}"') for prefix, name in root.nsmap.items())
+    longest = max((len(each[1]) for _, each in etree.iterwalk(root, ("start-ns",)) if each), default=0)
+    if max(outermost, longest) > _LONGEST_NAMESPACES:
+        why = f"its namespaces take more than {_LONGEST_NAMESPACES:,} characters"
+        raise PacketError([f"line {_line(root)}: {why}. Remove them: a packet needs none."])
 
 
 def _local(name: object) -> str:
@@ -131,14 +151,27 @@ class _Reader:
     def __init__(self, problems: list[str], offset: int = 0) -> None:
         self.problems, self.offset = problems, offset
 
+    @property
+    def has_given_up(self) -> bool:
+        return len(self.problems) > MOST_PROBLEMS
+
     def report(self, node: Node, problem: str) -> None:
-        self.problems.append(f"line {_line(node) + self.offset}: {problem}")
+        if not self.has_given_up:
+            self.problems.append(f"line {_line(node) + self.offset}: {problem}")
+
+    def fitting(self, node: Node, name: str, text: str) -> str:
+        if len(text) <= LONGEST_VALUE or _local(node.tag) == "Packet":
+            return text
+        self.report(node, f"{name} is longer than {LONGEST_VALUE:,} characters. Shorten it.")
+        return text[:40]
 
     def unknown(self, node: Node, problem: str, choices: Iterable[str], word: str = "") -> None:
         self.report(node, f"{problem}. {_choices(word or _local(node.tag), choices)}")
 
     def read(self, node: Node, rule: Rule) -> Any:
         """Its model, or None where a value is so wrong that nothing can be made of the element."""
+        if self.has_given_up:
+            return None
         values = self.values(node, rule.attributes)
         content: Any
         if rule.child is None:
@@ -157,14 +190,17 @@ class _Reader:
         return rule.model(**values, **{rule.field: content}, line=_line(node) + self.offset)
 
     def leaf(self, node: Node) -> str:
-        for child in node.iterchildren("*"):
+        for child in self.elements(node):
             self.unknown(child, f"<{_local(child.tag)}> doesn't belong in <{_local(node.tag)}>", ())
-        return _text(node)
+        return self.fitting(node, f"<{_local(node.tag)}>", _text(node))
+
+    def elements(self, node: Node, tag: str = "*") -> Iterator[Node]:
+        return takewhile(lambda _: not self.has_given_up, node.iterchildren(tag))
 
     def children(self, node: Node, names: list[str]) -> Iterator[Node]:
         if stray := _text(node):
             self.report(node, f'<{_local(node.tag)}> holds the text "{stray[:40]}". Put it in <{names[0]}>.')
-        for child in node.iterchildren("*"):
+        for child in self.elements(node):
             if _local(child.tag) in names:
                 yield child
             else:
@@ -188,12 +224,14 @@ class _Reader:
 
     def written(self, node: Node, attributes: tuple[Attribute, ...]) -> dict[str, str]:
         """Each attribute's text under its main name, in whichever way it was written."""
-        given = [(_local(k), v.strip()) for k, v in node.items() if not k.startswith(_FOR_VALIDATORS)]
+        # Not `items`, which searches all the attributes for each one's value.
+        keys = islice((key for key in node.attrib if not key.startswith(_FOR_VALIDATORS)), _MOST_ATTRIBUTES)
+        given = [(_local(key), self.fitting(node, _local(key), node.get(key, "").strip())) for key in keys]
         names = {}
         for each in attributes:
             names[each.name] = names[each.also or each.name] = each.name
             if each.as_element:
-                for child in node.iterchildren(f"{{*}}{each.name}"):
+                for child in self.elements(node, f"{{*}}{each.name}"):
                     self.values(child, ())
                     given.append((each.name, self.leaf(child)))
         written: dict[str, str] = {}

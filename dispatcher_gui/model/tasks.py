@@ -15,11 +15,18 @@ Makeup = Literal["body", "attachment"]
 Importance = Literal[0, 1, 2]
 
 _DATA_TYPES = "asc csv tab xml htm rtf pdf tif xls ador dsa zip ps xlsx json"
+MOST_PROBLEMS = 1000
 
 
 def data_types() -> list[str]:
     """Those that a packet may name: the format's own, and any that plug-ins add."""
     return list(dict.fromkeys([*_DATA_TYPES.split(), *plugins.names("formats")]))
+
+
+def listed(problems: Sequence[str]) -> tuple[str, ...]:
+    """As many as a person can use."""
+    more = [f"There are more than these {MOST_PROBLEMS:,} problems."] if len(problems) > MOST_PROBLEMS else []
+    return (*problems[:MOST_PROBLEMS], *more)
 
 
 class PacketError(DispatcherError):

@@ -5,14 +5,22 @@ import re
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _BYTES = {"B": 1, "KB": 1000, "MB": 1000**2, "GB": 1000**3, "TB": 1000**4}
+_LONGEST = 36_500 * 86400
+_LARGEST = 1000**6
 
 
 def parse_duration(value: object) -> float:
-    return _parse(value, _SECONDS, 'a duration such as "250ms", "5s", "3m", "24h" or "4d"')
+    seconds = _parse(value, _SECONDS, 'a duration such as "250ms", "5s", "3m", "24h" or "4d"')
+    if seconds > _LONGEST:  # clocks and time-outs overflow
+        raise ValueError(f'this may be at most a hundred years, which is "{format_duration(_LONGEST)}"')
+    return seconds
 
 
 def parse_size(value: object) -> int:
-    return round(_parse(value, _BYTES, 'a size such as "500KB", "25MB" or "2GB"'))
+    size = _parse(value, _BYTES, 'a size such as "500KB", "25MB" or "2GB"')
+    if size > _LARGEST:
+        raise ValueError(f'this may be at most "{format_size(_LARGEST)}"')
+    return round(size)
 
 
 def format_duration(seconds: float) -> str:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from dispatcher_gui.model.decoding import recognise
 from dispatcher_gui.model.errors import SetupError, explain
 from dispatcher_gui.model.plugins import nearest
+from dispatcher_gui.model.toml_texts import texts
 
 M = TypeVar("M", bound=BaseModel)
 Where = tuple[str | int, ...]
@@ -46,6 +47,9 @@ def read_toml(path: Path) -> dict[str, Any]:
         if any(mark in text for mark in "\xa0“”‘’"):
             advice += " Retype any no-break spaces or curly quotes that were pasted into that line."
         raise InvalidError(path.name, [Problem((), f"{error}.{advice}")]) from None
+    except (RecursionError, ValueError):
+        why = "it has brackets nested too deeply, or a number that is too long."
+        raise InvalidError(path.name, [Problem((), why)]) from None
 
 
 def _is_escape(error: tomllib.TOMLDecodeError) -> bool:
@@ -56,6 +60,9 @@ def validate(
     model: type[M], data: Any, problems: list[Problem], where: Where = (), other_keys: Sequence[str] = ()
 ) -> M | None:
     """The model, or None with its faults added to `problems`."""
+    if unusable := [steps for steps, text in texts(data) if "\0" in text]:  # no path or argument can hold it
+        problems += [Problem((*where, *steps), "remove the character U+0000.") for steps in unusable]
+        return None
     try:
         return model.model_validate(data)
     except ValidationError as invalid:

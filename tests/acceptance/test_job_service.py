@@ -81,7 +81,7 @@ class TestRefusals:
         ]
         headers = {"Authorization": given} if given else {}
         with httpx.Client(base_url=settled.url, headers=headers, trust_env=False) as stranger:
-            for method, path in [*calls, ("post", "/soap")]:
+            for method, path in [*calls, ("get", "/openapi.json"), ("get", "/nothing"), ("post", "/soap")]:
                 reply = stranger.request(method, path, json=FILE)
                 assert (reply.status_code, reply.headers["www-authenticate"]) == (401, "Bearer"), path
         assert b"soap:Client.Unauthorized" in reply.content
@@ -189,8 +189,8 @@ class TestRefusals:
         wait_for(lambda: not [*(settled.home / "spool/work").glob("office-*")])
         assert len(settled.web.get("/jobs").json()) == 1
 
-    def test_it_describes_itself_to_anyone(self, settled):
-        description = httpx.get(f"{settled.url}/openapi.json", trust_env=False).json()
+    def test_it_describes_itself_and_gives_its_wsdl_to_anyone(self, settled):
+        description = settled.web.get("/openapi.json").json()
         validate(description)
         assert description["paths"]["/jobs"]["post"]["operationId"] == "startJob"
         assert f'"{settled.url}/soap"' in httpx.get(f"{settled.url}/soap?wsdl", trust_env=False).text
