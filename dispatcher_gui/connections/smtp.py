@@ -1,5 +1,6 @@
 """One kept SMTP connection. smtplib connects and reads replies; the pipelined transaction is ours."""
 
+import re
 import smtplib
 import socket
 import time
@@ -9,7 +10,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from dispatcher_gui.connections import oauth, secrets
-from dispatcher_gui.connections.tls import verified_context, why_unreachable
+from dispatcher_gui.connections.pacing import pace
+from dispatcher_gui.connections.tls import HUNG_UP, verified_context, why_unreachable
 from dispatcher_gui.model.errors import SetupError, UnreachableError
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.mail_settings import NO_HOST, MailSettings, OAuthSettings
@@ -20,6 +22,8 @@ _PIPELINED = 100
 _WRITE_SIZE = 256 * 1024
 _FRESH = 5
 """Seconds for which a message that was begun early can be carried on with."""
+_LAST_ANSWER = 5
+"""Time-outs. A server may scan a mail before it answers, and giving up would send it twice (RFC 5321 4.5.3.2.6)."""
 _CLOSING = 421
 _LOGIN_NEEDED = 530
 
@@ -59,6 +63,11 @@ class _Stale(Exception):
     """A kept connection ended before its message did, so a new one can take over at no risk."""
 
 
+class _PacedSmtp(smtplib.SMTP):
+    def _get_socket(self, host: str, port: int, timeout: float) -> socket.socket:
+        return pace(socket.create_connection((host, port), timeout))
+
+
 class SmtpConnection:
     def __init__(self, settings: MailSettings, home: Home) -> None:
         self._settings, self._home = settings, home
@@ -84,7 +93,8 @@ class SmtpConnection:
                     reply = Reply(error.smtp_code, _as_bytes(error.smtp_error))
                     raise UnreachableError(f"{self.server} turned the connection away: {reply}") from None
                 if isinstance(error, OSError | UnicodeError):
-                    raise UnreachableError(f"{self.server} {why_unreachable(error)}") from None
+                    ended = HUNG_UP if isinstance(error, smtplib.SMTPServerDisconnected) else ""
+                    raise UnreachableError(f"{self.server} {why_unreachable(error, ended)}") from None
                 raise
         assert self._smtp
         return self._smtp
@@ -97,7 +107,7 @@ class SmtpConnection:
             context = verified_context(mail.ca_file, self._home)
             self._smtp = smtplib.SMTP_SSL(*where, timeout=mail.timeout, context=context)
         else:
-            self._smtp = smtplib.SMTP(*where, timeout=mail.timeout)
+            self._smtp = _PacedSmtp(*where, timeout=mail.timeout)
         assert self._smtp.sock
         self._smtp.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._smtp.local_hostname = _own_name(self._smtp.sock)
@@ -255,8 +265,12 @@ class SmtpConnection:
             if kept:
                 raise _Stale from None
             return _lost(error)
+        line = smtp.sock
+        assert line
         try:
+            line.settimeout(self._settings.timeout * _LAST_ANSWER)
             reply = Reply(*smtp.getreply())
+            line.settimeout(self._settings.timeout)
         except smtplib.SMTPException as error:
             reply = _lost(error)
         if reply.code in (0, _CLOSING):
@@ -361,7 +375,7 @@ def _as_bytes(text: str | bytes) -> bytes:
 
 def _own_name(connection: socket.socket) -> str:
     """Strict servers want a full name, or else an address in brackets."""
-    name, address = socket.gethostname(), connection.getsockname()[0]
-    if "." in name and name.isascii():
+    name, address = socket.gethostname(), connection.getsockname()[0].partition("%")[0]
+    if re.fullmatch(r"[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+", name):
         return name
     return f"[IPv6:{address}]" if ":" in address else f"[{address}]"

@@ -12,6 +12,7 @@ from dispatcher_gui.targets.email import EmailSettings, EmailTarget, send_test
 from dispatcher_gui.targets.letters import Letter, compose
 from tests.support.delivering import context_in, deliver, ship, shipment_of
 from tests.support.mail import HANG_UP, SILENCE, MailServer
+from tests.support.saboteur import dripping
 
 REPORT = File.of("report.csv", b"sku,count\r\nA,1\r\n")
 A, B, C = THREE = ["a@example.org", "b@example.org", "c@example.org"]
@@ -256,3 +257,9 @@ def test_send_a_test_delivers_or_says_why_not(connect):
     server.answer(A, "550 No such desk")
     with pytest.raises(DispatcherError, match="No such desk"):
         send_test(target.context, A)
+
+
+def test_a_server_that_trickles_is_given_up_on(connect):
+    with dripping(b"220-") as port:
+        [outcome] = send(connect(mail={"port": port, "timeout": 0.2})[1])
+    assert isinstance(outcome, Unreachable) and "didn't answer in time" in outcome.why
