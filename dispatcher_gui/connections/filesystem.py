@@ -88,6 +88,9 @@ class FileSystem(ABC):
     def sync(self, files: Collection[str], folders: Collection[str]) -> None:  # noqa: B027
         """Puts these files' bytes and these folders' names on the disk, where that can be asked for."""
 
+    def mend(self, path: str, offset: int, data: bytes) -> None:  # noqa: B027
+        """Writes in place what a power cut here left out. A server's files are not hurt by one."""
+
     def is_being_written(self, path: str) -> bool:
         return False
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import stat
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import BinaryIO
 
 from dispatcher_gui.connections import syscalls
@@ -12,11 +13,15 @@ from dispatcher_gui.connections.mounts import Root
 from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.files import CHUNK, File
 
+_MOST_REMEMBERED = 10_000
+
 
 class LocalFiles(FileSystem):
     def __init__(self, root: Root) -> None:
         self.root = root
         self.local = True
+        self._safe: set[str] = set()
+        """Folders whose names are known to be on the disk."""
         self.prefix = os.path.join(root.path, "")
 
     def locate(self, path: str) -> str:
@@ -81,6 +86,11 @@ class LocalFiles(FileSystem):
             os.open(self.locate(path), os.O_WRONLY | os.O_APPEND | os.O_CREAT | syscalls.PLAIN, 0o666), "ab"
         )
 
+    def mend(self, path: str, offset: int, data: bytes) -> None:
+        with open(os.open(self.locate(path), os.O_WRONLY | syscalls.PLAIN), "wb") as stream:
+            stream.seek(offset)
+            stream.write(data)
+
     def rename(self, old: str, new: str) -> None:
         syscalls.rename_new(self.locate(old), self.locate(new))
 
@@ -95,17 +105,22 @@ class LocalFiles(FileSystem):
 
     def make_folders(self, path: str) -> None:
         """One level at a time, so that a root that has just vanished is never made again."""
-        if not path or os.path.isdir(self.locate(path)):
+        is_claim = path.startswith(".")  # which is synced with the files that are moved into it
+        if not path or ((is_claim or path in self._safe) and os.path.isdir(self.locate(path))):
             return
         parent = split(path)[0]
         self.make_folders(parent)
         try:
             os.mkdir(self.locate(path))
-        except FileExistsError:
+        except OSError:
             if not os.path.isdir(self.locate(path)):
                 raise
-        if not path.startswith("."):  # a claim is synced with the files that are moved into it
-            self.sync((), (parent,))
+        if not is_claim:  # also one that was there: a run that was killed may only just have made it
+            with suppress(PermissionError):
+                self.sync((), (parent,))
+            if len(self._safe) > _MOST_REMEMBERED:
+                self._safe.clear()
+            self._safe.add(path)
 
     def remove_folder(self, path: str) -> None:
         os.rmdir(self.locate(path))

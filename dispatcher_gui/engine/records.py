@@ -86,7 +86,8 @@ class CompletedLog:
         for path in sorted(self._folder.glob("*.jsonl"))[-1:]:
             with open(path, "rb+") as log:
                 start = log.seek(max(0, path.stat().st_size - _TAIL))
-                whole, newline, _ = log.read().rpartition(b"\n")
+                # A power cut can leave zeros for some of the last lines, none of which was recorded.
+                whole, newline, _ = log.read().partition(b"\0")[0].rpartition(b"\n")
                 log.truncate(start + len(whole + newline))
             for line in whole.splitlines():
                 with suppress(msgspec.DecodeError):

@@ -17,7 +17,9 @@ def append_once(files: FileSystem, part: str, path: str, offset: int, tried: boo
         size = entry.size if entry else 0
         if size < offset:
             return False
-        source.seek(_written(files, part, path, offset) if tried and size > offset else 0)
+        if tried and size > offset:
+            _fill_holes(files, part, path, offset)
+            source.seek(_written(files, part, path, offset))
         try:
             files.append(path, source)
         except OSError:
@@ -25,6 +27,21 @@ def append_once(files: FileSystem, part: str, path: str, offset: int, tried: boo
                 _take_back(files, part, path, size, existed=entry is not None)
             raise
     return True
+
+
+def _fill_holes(files: FileSystem, part: str, path: str, offset: int) -> None:
+    """A power cut can leave a file its new length, with zeros for the blocks that were never written."""
+    holes = []
+    with files.reader(path) as whole, files.reader(part) as source:
+        whole.seek(offset)
+        while (ours := source.read(CHUNK)) and (theirs := whole.read(len(ours))):
+            if not ours.startswith(theirs):
+                if any(found not in (0, wanted) for found, wanted in zip(theirs, ours, strict=False)):
+                    return
+                holes.append((source.tell() - len(ours), len(theirs)))
+        for start, size in holes:
+            source.seek(start)
+            files.mend(path, offset + start, source.read(size))
 
 
 def _written(files: FileSystem, part: str, path: str, offset: int) -> int:

@@ -1,6 +1,7 @@
 """Originals are put away when their packet ends."""
 
 import errno
+import hashlib
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +20,7 @@ from dispatcher_gui.model.files import Spool
 from dispatcher_gui.model.names import fit, numbered
 from dispatcher_gui.model.packets import State
 from dispatcher_gui.sources.contract import Ending
-from dispatcher_gui.sources.scanning.claims import PREFIX, RUN, prune
+from dispatcher_gui.sources.scanning.claims import PREFIX, prune
 
 _NUMBER = re.compile(r" \(\d+\)(?=(\.[^.]*)?$)")
 Touched = dict[FileSystem, set[str]]
@@ -143,18 +144,23 @@ class Originals:
         if receipt.marker and receipt.claim:
             with suppress(FileNotFoundError):
                 self._put(files, join(receipt.claim, receipt.marker), receipt.marker, shelf, touched)
-        if entry is None:  # put away before a crash
+        if entry is None:  # put away before a crash, or left as a copy that still lacks its name
+            if shelf and shelf.files is not files:
+                with suppress(FileNotFoundError):
+                    place = self._put(files, path, receipt.path, shelf, touched)
+                    return self._receipt_at(place) if failed else None
             return self._find_failed(receipt) if failed else None
         if not receipt.describes(entry):
             if receipt.claim:  # it changed after it was read, so it goes back to be taken again
                 self._put(files, path, receipt.path, Shelf(files, ""), touched)
             return None
         place = self._put(files, path, receipt.path, shelf, touched)
-        if not failed:
-            return None
-        # A copy to another disk has a new time.
-        moved = self.failed.files.entry(join(self.failed.folder, place)) or entry
-        return Receipt("", place, "", *moved.stamp)
+        return self._receipt_at(place) if failed else None
+
+    def _receipt_at(self, place: str) -> Receipt | None:
+        """In the failed folder. A copy to another disk has a new time."""
+        moved = self.failed.files.entry(join(self.failed.folder, place))
+        return Receipt("", place, "", *moved.stamp) if moved else None
 
     def _put(
         self,
@@ -183,13 +189,16 @@ class Originals:
                 if error.errno != errno.EXDEV:
                     raise
         folder = split(wanted)[0]
-        temporary = join(folder, f"{PREFIX}{RUN}.tmp")
-        other.write(temporary, files.fetch(path, split(path)[1], Spool(self.spool.folder, 2**62)))
-        other.sync((temporary,), ())
-        place, _ = other.rename_aside(temporary, wanted)
-        other.sync((), (folder,))
-        files.remove(path)
-        return place
+        # The copy gets its name only once the original has gone, so a repeat knows how far it got.
+        tag = hashlib.sha256(files.show(path).encode()).hexdigest()[:24]
+        temporary = join(folder, f"{PREFIX}{tag}.tmp")
+        if files.entry(path):
+            other.write(temporary, files.fetch(path, split(path)[1], Spool(self.spool.folder, 2**62)))
+            other.sync((temporary,), (folder,))
+            files.remove(path)
+        with suppress(FileNotFoundError):
+            files.sync((), (split(path)[0],))
+        return other.rename_aside(temporary, wanted)[0]
 
     def _find_failed(self, receipt: Receipt) -> Receipt | None:
         folder, name = split(receipt.path)
