@@ -5,7 +5,7 @@ from typing import BinaryIO, ClassVar
 
 from dispatcher_gui.formats.contract import Conversion, Format
 from dispatcher_gui.formats.delimited_reading import sheet_of
-from dispatcher_gui.formats.delimited_writing import as_lines, careful_line, header_line
+from dispatcher_gui.formats.delimited_writing import as_lines, careful_cell, header_line
 from dispatcher_gui.formats.documents import Document, Kind, Sheet, Table, merged
 from dispatcher_gui.formats.text import blocks_of, encoder
 from dispatcher_gui.model.errors import DispatcherError
@@ -37,12 +37,12 @@ class Delimited(Format):
                 write(as_lines(batch, delimiter, options.escape_formulas))
 
     def escape(self, value: str, options: Options) -> str:
-        return careful_line([value], self._delimiter(options), options.escape_formulas) if value else ""
+        return careful_cell(value, self._delimiter(options), options.escape_formulas)
 
     def _delimiter(self, options: Options) -> str:
-        chosen = {"tab": "\t", "\\t": "\t"}.get(
-            options.delimiter.lower(), options.delimiter
-        ) or self.delimiter
+        if not options.delimiter:
+            return self.delimiter
+        chosen = {"tab": "\t", "\\t": "\t"}.get(options.delimiter.lower(), options.delimiter)
         if len(chosen) != 1 or chosen in '"\r\n':
             raise DispatcherError(f'`delimiter` must be one character, such as ";", and not {chosen!r}.')
         return chosen

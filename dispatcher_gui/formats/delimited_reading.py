@@ -4,7 +4,8 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice, repeat
+from functools import partial
+from itertools import chain, islice
 
 from dispatcher_gui.formats.delimited_dialects import Dialect, dialect_of, is_marked_header
 from dispatcher_gui.formats.delimited_writing import needs_guard
@@ -25,13 +26,6 @@ def sheet_of(blocks: Blocks, usual: str, guarded: bool, name: str) -> Sheet:
     def rows() -> Iterator[Row]:
         return chain.from_iterable(_batches(blocks, dialect, guarded, name))
 
-    def none_wider(width: int) -> bool:
-        """Counting is several times faster than parsing, and as good where nothing is quoted."""
-        return all(
-            '"' not in "".join(block) and max(map(str.count, block, repeat(dialect.delimiter))) < width
-            for block in blocks()
-        )
-
     headed, line = False, next(chain.from_iterable(blocks()), "")
     if '"' in line and not dialect.skip:
         line = _whole_row(chain.from_iterable(blocks()))
@@ -39,7 +33,21 @@ def sheet_of(blocks: Blocks, usual: str, guarded: bool, name: str) -> Sheet:
             header, *below = islice(rows(), HEAD)
             headed = all(len(row) == len(header) for row in below)
     stem, comma = split_name(name)[0], dialect.delimiter == ";"
-    return sheet_from(stem, rows, decimal_comma=comma, none_wider=none_wider, headed=headed)
+    return sheet_from(
+        stem,
+        rows,
+        decimal_comma=comma,
+        none_wider=partial(_none_wider, blocks, dialect.delimiter),
+        headed=headed,
+    )
+
+
+def _none_wider(blocks: Blocks, delimiter: str, width: int) -> bool:
+    """Looking at delimiters and line ends alone is many times faster than parsing, and as good without quotes."""
+    mark = delimiter.encode()[-1:]
+    others = bytes(range(256)).translate(None, mark + b'"\r\n')
+    skeletons = ("".join(block).encode().translate(None, others) for block in blocks())
+    return not any(b'"' in skeleton or mark * width in skeleton for skeleton in skeletons)
 
 
 def _whole_row(lines: Iterator[str]) -> str:

@@ -27,7 +27,7 @@ def as_lines(batch: Sequence[Row], delimiter: str, guard: bool, end: str = "\r\n
             as_lines(rows, delimiter, guard, end) if filled else blank * len(rows) for filled, rows in runs
         )
     cells = "\0".join(map("\0".join, batch))
-    if guard and _any_needs_guard("\0" + cells):
+    if guard and any(sign in cells for sign in "=(|!") and _any_needs_guard("\0" + cells):
         batch = [[f"'{cell}" if needs_guard(cell) else cell for cell in row] for row in batch]
     if not any(special in cells for special in (delimiter, '"', "\r", "\n")):
         return end.join(map(delimiter.join, batch)) + end
@@ -39,13 +39,16 @@ def as_lines(batch: Sequence[Row], delimiter: str, guard: bool, end: str = "\r\n
     return "".join(as_lines([row], delimiter, False)[:-2] + end for row in batch)
 
 
-def careful_line(row: Row, delimiter: str, guard: bool) -> str:
-    """Also quotes delimiters that aren't in use, lest a reader take one of them for the real one.
+def careful_cell(cell: str, delimiter: str, guard: bool) -> str:
+    """Also quotes delimiters that aren't in use, lest a reader take one of them for the real one."""
+    if guard and needs_guard(cell):
+        cell = f"'{cell}"
+    return '"' + cell.replace('"', '""') + '"' if delimiter in cell or _needs_quotes(cell) else cell
 
-    The first empty cell is quoted, which tells a row of them from spacing, and a header from a padded title.
-    """
-    cells = (f"'{cell}" if guard and needs_guard(cell) else cell for cell in row)
-    quoted = ['"' + c.replace('"', '""') + '"' if delimiter in c or _needs_quotes(c) else c for c in cells]
+
+def careful_line(row: Row, delimiter: str, guard: bool) -> str:
+    """The first empty cell is quoted. That tells a row of them from spacing, and a header from a padded title."""
+    quoted = [careful_cell(cell, delimiter, guard) for cell in row]
     if "" in quoted:
         quoted[quoted.index("")] = '""'
     return delimiter.join(quoted)

@@ -9,7 +9,8 @@ from msgspec import Struct
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 
-BATCH = 2000
+BATCH = 400
+"""Rows. More would no longer fit the processor's cache, and be slower."""
 Row = Sequence[str]
 Batches = Callable[[], Iterable[Sequence[Row]]]
 

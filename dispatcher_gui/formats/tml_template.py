@@ -21,6 +21,7 @@ from dispatcher_gui.model.recipes import Options, Rules, Template
 from dispatcher_gui.model.sandbox import Sandbox, in_any_case
 
 _DECLARED = re.compile(r"""(<(?:meta|\?xml)[^>]+(?:charset|encoding)=["']?)(?!utf-8)[\w-]+""", re.I)
+_HAS_MARKUP = re.compile("[&<>'\"]").search
 _TABLE_NAMES = {"rows", "columns", "sheets"}
 
 
@@ -73,7 +74,10 @@ class Rows:
 
 class _Environment(Sandbox):
     def getattr(self, obj: Any, attribute: str) -> Any:
-        return self.getitem(obj, attribute) if type(obj) is Cells else super().getattr(obj, attribute)
+        if type(obj) is not Cells:
+            return super().getattr(obj, attribute)
+        position = obj._positions.get(attribute)
+        return self.getitem(obj, attribute) if position is None else obj._cells[position]
 
     def getitem(self, obj: Any, argument: Any) -> Any:
         if type(obj) is not Cells:
@@ -154,7 +158,8 @@ def _compiled(
     def finalize(value: object) -> str:
         if isinstance(value, Markup):
             return value
-        return Markup("" if value is None else output.escape(str(value), options))
+        text = "" if value is None else output.escape(str(value), options)
+        return Markup(text) if _HAS_MARKUP(text) else text  # marking is slow, and other text comes to no harm
 
     is_markup = output.escape("<", options) == "&lt;"
     if is_markup:

@@ -4,10 +4,10 @@ import io
 import struct
 from typing import Any
 
-import xlrd
 from xlrd.compdoc import CompDoc
 
 from dispatcher_gui.formats.workbooks import AUTHOR
+from dispatcher_gui.formats.xls_reading import opened
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 
@@ -41,7 +41,7 @@ def _extra(data: bytes) -> str:
         if code in _RECORDS and any(stream[position + 4 : position + 6] if code == 0xE5 else b"\1"):
             return _RECORDS[code]
         position += 4 + size
-    book = xlrd.open_workbook(file_contents=data, formatting_info=True, logfile=io.StringIO())
+    book = opened(data)
     if book.user_name.strip() == AUTHOR:  # a spreadsheet that saves it puts in its user's name
         return ""
     if book.name_obj_list:

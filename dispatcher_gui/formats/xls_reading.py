@@ -16,11 +16,19 @@ from dispatcher_gui.formats.workbooks import AUTHOR
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 
+# A workbook's strings run on from record to record, and an emoji may be cut in two there. xlrd decodes each
+# piece by itself, and would call the file damaged. `_rows` joins the halves.
+xlrd.book.unicode = lambda data, encoding: data.decode(encoding, "surrogatepass")
+
+
+def opened(data: bytes) -> Any:
+    return xlrd.open_workbook(file_contents=data, formatting_info=True, logfile=io.StringIO())
+
 
 def sheets_of(file: File, conversion: Conversion) -> dict[str, Callable[[], Sheet]]:
     data = file.read()
     try:
-        book = xlrd.open_workbook(file_contents=data, formatting_info=True, logfile=io.StringIO())
+        book = opened(data)
     except xlrd.XLRDError as error:
         if "encrypted" in str(error) or "EncryptedPackage".encode("utf-16-le") in data:
             raise DispatcherError(
@@ -57,6 +65,8 @@ def _rows(page: Any, formats: list[str], datemode: int) -> Iterator[Row]:
                 shown = formats[page.cell_xf_index(number, n)]
                 value = _moment(row[n], shown, datemode) if kind == xlrd.XL_CELL_DATE else row[n]
                 row[n] = cell_of(value, shown)
+            elif kind == xlrd.XL_CELL_TEXT and not row[n].isascii():
+                row[n] = row[n].encode("utf-16", "surrogatepass").decode("utf-16", "replace")
             elif kind == xlrd.XL_CELL_BOOLEAN:
                 row[n] = cell_of(bool(row[n]))
             elif kind == xlrd.XL_CELL_ERROR:

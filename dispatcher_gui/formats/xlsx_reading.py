@@ -82,10 +82,10 @@ def _number_formats(package: zipfile.ZipFile) -> dict[bytes, str]:
 
 def _filters(package: zipfile.ZipFile) -> dict[str, tuple[int, int, int]]:
     """For each sheet that has one, its first row, and if it is ours its last row and its width."""
-    found = {}
+    found, is_resaved = {}, "docProps/app.xml" in package.NameToInfo  # we write no such part
     for name in parse_bytes(package.read(BOOK)).iterfind("{*}definedNames/*[@name='_xlnm._FilterDatabase']"):
         if area := re.match(r"'?(.*?)'?!\$([A-Z]+)\$(\d+)(?::\$([A-Z]{1,3})\$(\d{1,7}))?", name.text or ""):
-            is_ours = name.get("comment") == AUTHOR and area[2] == "A" and area[4]
+            is_ours = name.get("comment") == AUTHOR and not is_resaved and area[2] == "A" and area[4]
             size = (int(area[5]) - 1, _position(area[4].encode()) + 1) if is_ours else (-2, 0)
             found[area[1].replace("''", "'")] = int(area[3]) - 1, *size
     return found

@@ -1,12 +1,16 @@
-"""Times every reader and writer at three sizes, and prints how the time grows.
+"""Times every reader and writer at two sizes, and prints how the time grows.
 
-python tests/benchmarks/formats.py [TYPE...] [--rows 1000,10000,100000]
+python tests/benchmarks/formats.py [TYPE...] [--shape tall] [--sizes 1000,10000]
+python tests/benchmarks/formats.py --small      # files of 50 rows by 8 columns, to htm, xlsx and pdf
+python tests/benchmarks/formats.py --million    # time and peak memory for a million rows
 
 Seconds are CPU time, that of outside programs included. A writer's time includes reading the CSV that it is
 given. A type that is read as pages is read for its text, or else converted to PDF.
 """
 
 import argparse
+import gc
+import multiprocessing
 import os
 import time
 from itertools import pairwise
@@ -19,14 +23,32 @@ from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File, Spool
 from dispatcher_gui.model.recipes import Options, Piece, Recipe, Rules
 
+GC_THRESHOLD = 50_000  # as in a conversion process
+SLOW = "tif", "ps"  # timed when they are named, and in pages.py
 
-def sample(rows):
-    lines = (
-        f"{n},A-{n * 7919 % 100_000:05},Customer {n % 977},Oslo,{n % 40},{n % 9000 / 7:.2f},"
-        f"2025-{n % 12 + 1:02}-{n % 28 + 1:02},Left at the door\n"
-        for n in range(rows)
-    )
-    return File.of("orders.csv", f"id,sku,customer,city,qty,price,due,note\n{''.join(lines)}".encode())
+
+def orders(rows):
+    yield "id,sku,customer,city,qty,price,due,note\n"
+    for n in range(rows):
+        yield (
+            f"{n},A-{n * 7919 % 100_000:05},Customer {n % 977},Zürich,{n % 40},{n % 9000 / 7:.2f},"
+            f"2025-{n % 12 + 1:02}-{n % 28 + 1:02},Left at the door\n"
+        )
+
+
+SHAPES = {
+    "tall": orders,
+    "wide": lambda size: (
+        ",".join(f"c{n * row}" for n in range(size // 40 + 2)) + "\n" for row in range(1, 200)
+    ),
+    "long-cells": lambda size: ["n,note\n", *(f"{n},{'words & more ' * (size // 5)}\n" for n in range(30))],
+    "cyrillic": lambda size: ["№,имя\n", *(f"{n},Иван Петров {n}\n" for n in range(size))],
+    "japanese": lambda size: ["№,名前\n", *(f"{n},山田太郎{n}\n" for n in range(size))],
+}
+
+
+def sample(size, shape="tall"):
+    return File.of("orders.csv", "".join(SHAPES[shape](size)).encode())
 
 
 def write(source, data_type, spool):
@@ -60,29 +82,63 @@ def report(label, seconds):
     print(f"{label:11}{''.join(f'{each:10.3f}' for each in seconds)}   {growth}", flush=True)
 
 
+def growth(data_types, shape, sizes, spool):
+    samples = [sample(size, shape) for size in sizes]
+    print(f"{'size':11}{''.join(f'{size:10,}' for size in sizes)}   growth")
+    for data_type in data_types:
+        try:
+            read(write(sample(5, shape), data_type, spool), spool)  # loads the libraries
+            written = [timed(write, source, data_type, spool) for source in samples]
+            report(f"{data_type} write", [seconds for seconds, _ in written])
+            report(f"{data_type} read", [timed(read, file, spool)[0] for _, file in written])
+        except DispatcherError as error:
+            print(f"{data_type}: {error}")
+
+
+def small(spool):
+    source = sample(50)
+    for data_type in "htm", "xlsx", "pdf":
+        write(source, data_type, spool)
+        start = time.process_time()
+        for _ in range(1000):
+            write(source, data_type, spool)
+        print(f"50 rows to {data_type}: {time.process_time() - start:.2f} ms each")
+
+
+def million(spool):
+    with open(path := os.path.join(spool.folder, "orders.csv"), "w", encoding="utf-8") as out:
+        out.writelines(orders(1_000_000))
+    for data_type in "csv", "htm", "xlsx":
+        process = multiprocessing.get_context("spawn").Process(target=alone, args=(path, data_type, spool))
+        process.start()
+        process.join()
+
+
+def alone(path, data_type, spool):
+    import resource
+
+    gc.set_threshold(GC_THRESHOLD)
+    seconds = timed(write, File.at(path), data_type, spool)[0]
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # as Linux counts it
+    print(f"a million rows to {data_type}: {seconds:.1f} s, {peak:.0f} MB")
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("types", nargs="*", default=registry.names())
-    parser.add_argument("--rows", default="1000,10000,100000")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("types", nargs="*", default=[each for each in registry.names() if each not in SLOW])
+    parser.add_argument("--shape", choices=SHAPES, default="tall")
+    parser.add_argument("--sizes", default="1000,10000")
+    parser.add_argument("--small", action="store_true")
+    parser.add_argument("--million", action="store_true")
     arguments = parser.parse_args()
-    sizes = [int(size) for size in arguments.rows.split(",")]
-    samples = [sample(size) for size in sizes]
-    print(f"{'rows':11}{''.join(f'{size:10,}' for size in sizes)}   growth")
-    for data_type in arguments.types:
-        with TemporaryDirectory() as folder:
-            spool = Spool(folder)
-            try:
-                read(write(sample(5), data_type, spool), spool)  # loads the libraries
-                written = [timed(write, source, data_type, spool) for source in samples]
-                report(f"{data_type} write", [seconds for seconds, _ in written])
-                report(f"{data_type} read", [timed(read, file, spool)[0] for _, file in written])
-            except DispatcherError as error:
-                print(f"{data_type}: {error}")
-    source, count = sample(50), 1500
-    for data_type in (each for each in ("xlsx", "pdf") if each in arguments.types):
-        with TemporaryDirectory() as folder:
-            seconds = sum(timed(write, source, data_type, Spool(folder))[0] for _ in range(count))
-        print(f"{count:,} files of 50 rows to {data_type}: {seconds / count * 1000:.2f} ms each")
+    gc.set_threshold(GC_THRESHOLD)
+    with TemporaryDirectory() as folder:
+        if arguments.small or arguments.million:
+            (small if arguments.small else million)(Spool(folder))
+        else:
+            growth(
+                arguments.types, arguments.shape, list(map(int, arguments.sizes.split(","))), Spool(folder)
+            )
 
 
 if __name__ == "__main__":

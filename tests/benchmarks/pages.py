@@ -3,6 +3,7 @@
 Each word picks the cases whose names hold it. Ghostscript's time is counted, except on Windows.
 """
 
+import gc
 import os
 import random
 import sys
@@ -11,7 +12,7 @@ from functools import cache
 
 from tests.support.converting import convert, file, join
 
-ROWS, PAGES = (1_000, 10_000, 100_000), (10, 100, 1_000)
+ROWS, PAGES = (1_000, 10_000), (10, 100)
 
 
 @cache
@@ -46,11 +47,11 @@ CASES = {
     **{f"rows: csv to {to}": (table, to, ROWS) for to in ("pdf", "ps", "rtf")},
     "rows: csv with Hebrew to pdf": (lambda rows: table(rows, "חיפה"), "pdf", ROWS),
     "rows: rtf to asc": (made(table, "rtf"), "asc", ROWS),
-    "rows: htm to pdf": (made(table, "htm"), "pdf", (100, 1_000, 3_000)),
+    "rows: htm to pdf": (made(table, "htm"), "pdf", (100, 1_000)),
     "rows: htm to rtf": (made(table, "htm"), "rtf", ROWS),
     **{f"pages: asc to {to}": (report, to, PAGES) for to in ("pdf", "ps", "rtf", "tif")},
     "pages: pdf to asc": (made(report, "pdf"), "asc", PAGES),
-    "pages: pdf to ps": (made(report, "pdf"), "ps", PAGES[:2]),
+    "pages: pdf to ps": (made(report, "pdf"), "ps", (2, 20)),
     "pages: ps to pdf": (made(report, "ps"), "pdf", PAGES),
     "pages: tif to pdf": (scans, "pdf", PAGES),
     "pages: joining pdf": (lambda pages: [made(report, "pdf")(1)] * pages, "", PAGES),
@@ -64,6 +65,7 @@ def seconds(source, to):
 
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)  # as in a conversion process
     for name, (source, to, sizes) in CASES.items():
         if any(word in name for word in sys.argv[1:] or [""]):
             seconds(source(2), to)  # loads the libraries and the fonts

@@ -51,12 +51,6 @@ def packed(image: Image.Image, dpi: tuple[float, float]) -> Picture:
 
 
 @contextmanager
-def opened(file: File) -> Iterator[TiffImageFile]:
-    with file.open() as stream, _parsed(stream, file) as tiff:
-        yield tiff
-
-
-@contextmanager
 def _parsed(stream: IO[bytes], file: File) -> Iterator[TiffImageFile]:
     require(file, "tif")
     with warnings.catch_warnings():
@@ -111,7 +105,31 @@ def scanned(file: File) -> Iterator[Picture]:
                 tiff.seek(index)
                 copy.seek(size)
                 copy.write(tiff.tag_v2.offset.to_bytes(size, "little" if start[:2] == b"II" else "big"))
-                yield packed(*frame(tiff, index, file))
+                strip = _fax_strip(tiff)  # loading turns a page, and forgets that it lay on its side
+                image, dpi = frame(tiff, index, file)
+                if strip:
+                    copy.seek(strip[0])
+                    yield Picture("1", *image.size, dpi, copy.read(strip[1]))
+                else:
+                    yield packed(image, dpi)
+
+
+def _fax_strip(tiff: TiffImageFile) -> tuple[int, int] | None:
+    """Where the page's data starts, and its length, if it is packed just as we would pack it."""
+    tags = tiff.tag_v2
+    # Group 4, white as 0, the usual bit order, upright, no bare pixels, and one strip.
+    is_fax = (tags.get(259), tags.get(262), tags.get(266, 1), tags.get(274, 1), tags.get(293, 0)) == (
+        4,
+        0,
+        1,
+        1,
+        0,
+    )
+    return (
+        (tags[273][0], tags[279][0])
+        if is_fax and len(tags.get(273, ())) == len(tags.get(279, ())) == 1
+        else None
+    )
 
 
 def scanned_pages(file: File) -> Iterator[Page]:

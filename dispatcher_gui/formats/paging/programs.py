@@ -44,8 +44,8 @@ def _find(names: Sequence[str], places: Sequence[str]) -> str | None:
     return next(filter(None, map(shutil.which, names)), None) or next(elsewhere, None)
 
 
-def distilled(file: File, patience: float | None = None) -> File:
-    """PostScript as a PDF. A conversion has its own time limit, so `patience` is for other callers."""
+def distilled(file: File) -> File:
+    """PostScript as a PDF."""
     require(file, "ps")
     if not (program := ghostscript()):
         raise DispatcherError(
@@ -63,7 +63,7 @@ def distilled(file: File, patience: float | None = None) -> File:
             shutil.copyfileobj(source, copy)
         counting = ["-c", "(Pages printed: ) print currentpagedevice /PageCount get ="]
         command = [program, *options, *lossless, "-sOutputFile=out.pdf", "in.ps", *counting]
-        said = _run(command, folder, file, patience)
+        said = _run(command, folder)
         if said.stdout.endswith("Pages printed: 0\n"):  # Ghostscript would make up a blank one
             raise DispatcherError(f"{file.name} has no pages. Have it made or sent again.")
         if said.returncode:
@@ -82,7 +82,7 @@ def office_pdf(file: File) -> File:
         (settings / "registrymodifications.xcu").write_text(_OFFICE_SETTINGS)
         Path(folder, "in.rtf").write_bytes(unlinked(markup_of(file)).encode("ascii"))
         command = [program, f"-env:UserInstallation={settings.parent.as_uri()}", "--headless", "--norestore"]
-        said = _run([*command, "--infilter=Rich Text Format", "--convert-to", "pdf", "in.rtf"], folder, file)
+        said = _run([*command, "--infilter=Rich Text Format", "--convert-to", "pdf", "in.rtf"], folder)
         if not (made := Path(folder, "in.pdf")).exists():
             raise DispatcherError(
                 f'LibreOffice couldn\'t lay out {file.name}, and says "{said.stdout.strip()[-200:]}". '
@@ -91,23 +91,17 @@ def office_pdf(file: File) -> File:
         return File.of(file.name, made.read_bytes(), "pdf")
 
 
-def _run(
-    command: list[str], folder: str, file: File, patience: float | None = None
-) -> subprocess.CompletedProcess[str]:
+def _run(command: list[str], folder: str) -> subprocess.CompletedProcess[str]:
     # -dSAFER leaves the temporary folder open to the document, so that folder holds nothing else.
     environment = {**os.environ, "TMPDIR": folder, "TEMP": folder, "TMP": folder, "GS_OPTIONS": ""}
-    try:
-        return subprocess.run(
-            command,
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-            timeout=patience,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-    except subprocess.TimeoutExpired:
-        raise DispatcherError(f"{file.name} was still being drawn after {patience:g} seconds.") from None
+    return subprocess.run(
+        command,
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from lxml import html
@@ -130,3 +131,21 @@ def test_a_form_feed_starts_a_page_and_a_final_one_adds_none():
 
 def test_blank_lines_are_rows_only_between_others():
     assert grid(file("a.txt", "a\n\nb\n \n\n")) == [["line"], ["a"], [""], ["b"]]
+
+
+@pytest.mark.parametrize("to", ["htm", "xlsx", "pdf"])
+def test_converting_a_table_loads_no_library_that_it_does_not_use(to):
+    script = (
+        "import sys; from tests.support.converting import convert, file; "
+        f"convert(file('a.csv', 'a,b\\n1,2'), '{to}'); print(*sys.modules)"
+    )
+    loaded = subprocess.run(
+        [sys.executable, "-c", script],
+        capture_output=True,
+        text=True,
+        check=True,
+        cwd=Path(__file__).parents[3],
+    ).stdout.split()
+    assert not {"pydantic", "sqlalchemy", "jinja2", "openpyxl", "weasyprint", "pypdfium2", "fontTools"} & set(
+        loaded
+    )

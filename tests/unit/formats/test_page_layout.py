@@ -162,3 +162,15 @@ def test_a_character_that_no_font_has_is_an_error(name, to):
     with pytest.raises(DispatcherError, match=r"odd.*U\+10FFF0.*no font") as refusal:
         convert(file(name, "some ordinary words\nand more of them \U0010fff0 here\n"), to)
     assert str(pickle.loads(pickle.dumps(refusal.value))) == str(refusal.value)
+
+
+def test_a_table_too_long_to_hold_still_numbers_its_pages():
+    source = file("a.csv", "n,note\n" + "".join(f"{n},x\n" for n in range(205)))
+    pages = (
+        convert(file("a.pdf", convert(source, "pdf", lines_per_page=1).read()), "asc")
+        .read()
+        .decode()
+        .split("\f")
+    )
+    assert all(f"Page {n} of 205" in page and f"{n - 1} " in page for n, page in enumerate(pages, 1))
+    assert len(pages) == 205

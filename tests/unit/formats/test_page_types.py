@@ -13,7 +13,6 @@ from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
 from dispatcher_gui.formats.paging import programs
-from dispatcher_gui.formats.paging.preview import page_png
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.recipes import Piece, Template
 from tests.support.converting import convert, file, join, text_of
@@ -277,12 +276,3 @@ convert(file("a.htm", "<p>a"), "pdf")
     root = __file__.rpartition("tests")[0]
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=root)
     assert done.stdout == "b'%PDF'\n" and "a.htm needs Pango" in done.stderr
-
-
-@pytest.mark.parametrize("data_type", ["pdf", "tif", "ps"])
-def test_the_window_gets_a_page_as_a_png(data_type):
-    pages = convert(file("r.txt", "\f\fsecond"), data_type)
-    first, last = page_png(pages, 0, 400), page_png(pages, 9, 400)
-    blank, written = (Image.open(io.BytesIO(shown.png)) for shown in (first, last))
-    assert (last.index, last.count, written.format, written.width) == (1, 2, "PNG", 400)
-    assert len(colours(blank)) == 1 < len(colours(written))

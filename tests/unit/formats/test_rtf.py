@@ -88,3 +88,9 @@ def test_a_font_without_a_character_set_does_not_take_that_of_the_next():
 
 def test_words_that_were_struck_out_in_tracked_changes_are_not_read():
     assert words_of(file("a.rtf", r"{\rtf1 pay {\deleted\revauthdel1 90}{\revised 70}}")) == "pay 70\n"
+
+
+def test_no_table_has_more_columns_than_word_opens():
+    source = file("a.csv", ",".join("i" * 70) + "\n" + ",".join("1" * 70))
+    rows = convert(source, "rtf", paper="a3").read().split(b"\\row")
+    assert max(row.count(b"\\cellx") for row in rows) <= 63

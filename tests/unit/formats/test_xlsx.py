@@ -168,3 +168,27 @@ def test_a_template_s_error_gives_the_cell():
 def test_a_workbook_template_makes_only_a_workbook():
     with pytest.raises(DispatcherError, match="makes xlsx"):
         convert(CSV, "csv", template(b"", "t.xlsx"))
+
+
+def test_rows_that_were_cleared_in_a_workbook_of_ours_are_only_spacing():
+    book = openpyxl.load_workbook(table("xlsx", [["a", "b"], ["x", "y"], ["z", "w"]]).open())
+    book.active["A2"] = book.active["B2"] = None
+    book.save(out := io.BytesIO())
+    assert grid(file("a.xlsx", out.getvalue())) == [["a", "b"], ["z", "w"]]
+
+
+@pytest.mark.parametrize("data_type", ["xls", "xlsx"])
+def test_an_emoji_counts_twice_toward_the_longest_cell(data_type):
+    assert grid(table(data_type, [["a"], ["😀" * 16_383]]))[1] == ["😀" * 16_383]
+    with pytest.raises(DispatcherError, match="32,768 characters"):
+        table(data_type, [["a"], ["😀" * 16_384]])
+
+
+def test_numbers_in_one_column_each_keep_their_own_decimals():
+    rows = [
+        ["same", "mixed", "due"],
+        ["1.50", "1.5", "2025-03-04"],
+        ["", "2", ""],
+        ["-0.25", "3.125", "1999-12-31"],
+    ]
+    assert grid(table("xlsx", rows)) == rows
