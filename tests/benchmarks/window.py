@@ -13,8 +13,9 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import pairwise
 from pathlib import Path
 
@@ -34,6 +35,7 @@ def paint(self, event):
 MainWindow.paintEvent = paint
 main()
 """
+_LOGGED = "2026-03-01 09:30:00 INFO    [inbox]"
 _FILL = """
 WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < :packets)
 INSERT INTO packets (id, uid, root, profile, kind, name, state, error, accepted, finished, date, files)
@@ -47,7 +49,7 @@ FROM n
 
 def report(what, seconds, most=None):
     verdict = "" if most is None else f"  (at most {most * 1000:.0f}{'' if seconds <= most else ': MISSED'})"
-    print(f"{what:46}{seconds * 1000:7.0f} ms{verdict}", flush=True)
+    print(f"{what:52}{seconds * 1000:7.0f} ms{verdict}", flush=True)
     return most is None or seconds <= most
 
 
@@ -62,9 +64,46 @@ def starting(home):
     return [report("first paint", painted, FIRST_PAINT), report("ready for use", ready)]
 
 
-def under_load(home, files):
+@contextmanager
+def longest_pause(what, results):
     from PySide6.QtCore import Qt, QTimer
 
+    from tests.ui.driving import pause
+
+    gc.freeze()
+    pause(300)
+    beats, heart = [], QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+    heart.timeout.connect(lambda: beats.append(time.perf_counter()))
+    heart.start()
+    yield
+    heart.stop()
+    longest = max(later - earlier for earlier, later in pairwise(beats))
+    results.append(report(f"longest pause {what}", longest, PAUSE))
+
+
+def flooded(home):
+    from tests.ui.driving import Driver, pause
+
+    def write():
+        with open(home.model.log, "a") as file:
+            for first in range(0, 500_000, 5000):
+                file.writelines(f"{_LOGGED} Took {n}.csv (packet {n})\n" for n in range(first, first + 5000))
+                if first == 250_000:
+                    file.write(f"{_LOGGED} {'x' * 5_000_000}\n")
+                file.flush()
+                time.sleep(0.04)
+
+    user, results = Driver(home.model).opened(), []
+    shown = user.find("Log").document()
+    with longest_pause("in 500,000 log lines, one of 5 MB", results):
+        threading.Thread(target=write).start()
+        while "499999" not in shown.lastBlock().text():
+            pause(50)
+    user.quit()
+    return results
+
+
+def under_load(home, files):
     from tests.ui.driving import Driver, pause
 
     home.profile("inbox")
@@ -72,23 +111,17 @@ def under_load(home, files):
     for number in range(files):
         (path := home / f"inbox/{number:06}.txt").write_bytes(b"x" * 2048)
         os.utime(path, (time.time() - 3600,) * 2)
-    user = Driver(home.model).opened()
-    gc.freeze()
-    pause(300)
-    beats, heart = [], QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
-    heart.timeout.connect(lambda: beats.append(time.perf_counter()))
-    heart.start()
-    user.click("Start")
-    user.sees("will be taken")
-    user.finish("Start")
-    station, turn = user.window.workspace.station, 0
-    while station.snapshot.counts["done"] < files:
-        user.tab(("Packets", "Packets", "Overview", "Source Setup")[(turn := turn + 1) % 4])
-        pause(400)
-    heart.stop()
+    user, results = Driver(home.model).opened(), []
+    with longest_pause(f"while {files:,} files go through", results):
+        user.click("Start")
+        user.sees("will be taken")
+        user.finish("Start")
+        station, turn = user.window.workspace.station, 0
+        while station.snapshot.counts["done"] < files:
+            user.tab(("Packets", "Packets", "Overview", "Source Setup")[(turn := turn + 1) % 4])
+            pause(400)
     user.quit()
-    longest = max(later - earlier for earlier, later in pairwise(beats))
-    return [report(f"longest pause while {files:,} files go through", longest, PAUSE)]
+    return results
 
 
 def filtering(home, packets):
@@ -168,6 +201,7 @@ def main():
         app = QApplication([])
         with collecting_here(), sharing_the_interpreter():
             results += under_load(TrialHome(folder / "load"), sizes.files)
+            results += flooded(TrialHome(folder / "log"))
             results += filtering(TrialHome(folder / "large"), sizes.packets)
         app.quit()
     return 0 if all(results) else 1

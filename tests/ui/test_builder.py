@@ -1,5 +1,4 @@
 from dispatcher_gui.model import task_xml
-from tests.ui.driving import pause
 
 
 def packet(*names):
@@ -47,7 +46,6 @@ def test_a_large_packet_is_shown_in_parts_and_saved_whole(home, open_window):
     opened(user, home / "large.xml")
     user.find("Parts").currentItem().setExpanded(True)
     user.select_part("Show later (2,300)")
-    pause(1)
     user.type("Description", "changed")
     assert user.find("XML").toPlainText().count("<Segment") == 1
     names[200] = "changed"

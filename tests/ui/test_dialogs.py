@@ -1,4 +1,5 @@
 import sys
+import threading
 import tomllib
 
 import keyring
@@ -9,6 +10,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QTextBrowser
 
+from dispatcher_gui.connections import secrets
 from dispatcher_gui.model import task_xml
 from tests.support.mail import MailServer
 from tests.ui.driving import LEFT
@@ -34,6 +36,20 @@ def use_keyring(monkeypatch):
 
 def settings_of(home):
     return tomllib.loads((home / "settings.toml").read_text())
+
+
+def test_what_is_typed_as_a_secret_outlasts_the_news_that_there_is_no_keyring(home, open_window, monkeypatch):
+    answered = threading.Event()
+    monkeypatch.setattr(secrets, "keyring_available", lambda: not answered.wait(60))
+    user = open_window()
+    user.click("Settings")
+    user.select("Pages", "Mail")
+    user.click("Set Password")
+    user.choose("Keep it", "In an environment variable")
+    user.type("Password", "SMTP_PASSWORD")
+    answered.set()
+    user.sees("no keyring")
+    assert user.find("Password").text() == "SMTP_PASSWORD"
 
 
 def test_mail_is_set_up_and_tested_with_its_password_in_the_keyring(home, open_window, use_keyring, tmp_path):

@@ -13,7 +13,7 @@ from dispatcher_gui.ui.frame.actions import TABS
 from dispatcher_gui.ui.frame.instance import Instance
 from dispatcher_gui.ui.frame.safeguards import reporting_faults
 from tests.support.homes import wait_for
-from tests.ui.driving import pause
+from tests.ui.driving import settle
 
 log = logging.getLogger("dispatcher_gui.trial")
 
@@ -78,6 +78,16 @@ def test_closing_while_monitoring_goes_to_the_tray_which_tells_of_errors(home, o
     user.until(lambda: "a.txt" in told[-1])
     user.window.tray.messageClicked.emit()
     assert "gone.tml" in user.find("Cause").text()
+
+
+def test_quitting_behind_a_dialog_asks_about_its_edits(home, open_window):
+    user = open_window()
+    user.click("Settings")
+    user.type("Workers", "3")
+    user.menu("Quit")
+    user.sees("In Settings.")
+    user.finish("Show me")
+    assert (user.has_ended, user.find("Workers").text()) == (False, "3")
 
 
 def test_a_second_start_raises_the_first_window(home, open_window):
@@ -149,7 +159,7 @@ def test_every_control_has_a_name_and_is_reached_by_the_keyboard_on_a_small_scre
     user = open_window()
     for number in range(len(TABS)):
         user.keys(f"Ctrl+{number + 1}")
-        pause(250)
+        settle()
         assert user.window.workspace.tabs.currentIndex() == number
         controls = {
             each

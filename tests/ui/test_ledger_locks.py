@@ -22,6 +22,8 @@ def test_a_file_picker_that_lists_the_home_leaves_the_ledger_locked(home, open_w
     user = open_window()
     user.click("Build packet")
     user.click("Open")
+    user.type("Name", str(home.root))
+    user.click("Choose")
     user.select("Files", "ledger.db-shm")
     user.pick(home / "ledger.db")
     user.sees("Choose another file")

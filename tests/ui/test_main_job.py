@@ -1,7 +1,5 @@
 from PySide6.QtCore import Qt
 
-from tests.ui.driving import pause
-
 
 def test_a_profile_is_made_and_started_and_its_failure_is_corrected_and_resubmitted(home, open_window):
     (home / "inbox").mkdir()
@@ -118,5 +116,4 @@ def test_many_packets_are_resubmitted_or_discarded_at_once(home, open_window):
     user.click("All errors")
     user.finish("Resubmit all")
     user.until(lambda: home.names("out") == ["c.txt", "d.txt"])
-    pause(50)
     assert home.states()[:2] == ["discarded", "discarded"]

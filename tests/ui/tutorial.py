@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 PAGE = Path(__file__).parents[2] / "docs/tutorial.md"
-_IN_USE = re.compile("Its setup is now in use|The profile was read")
+_IN_USE = "Its setup is now in use."
 
 
 def follow(user, documents, mail_server, look):
@@ -68,7 +68,7 @@ def follow(user, documents, mail_server, look):
     user.until(lambda: mail_server.mails)
     look()
     user.finish("Save")
-    user.until(lambda: _IN_USE.search(user.log()))
+    user.until(lambda: _IN_USE in user.log())
     user.tab("Target Setup")
     user.click("Add target")
     user.choose("Select a target type", "E-mail", nth=1)
@@ -76,7 +76,7 @@ def follow(user, documents, mail_server, look):
     user.choose("Convert to", "Excel workbook (xlsx)", nth=1)
     look()
     user.click("Save")
-    user.until(lambda: len(_IN_USE.findall(user.log())) == 2)
+    user.until(lambda: user.log().count(_IN_USE) == 2)
     (inbox / "wednesday.csv").write_text(monday)
     user.until((inbox / "processed/wednesday.csv").exists)
 

@@ -14,15 +14,6 @@ from dispatcher_gui.model.packets import Item
 from dispatcher_gui.sources.contract import Look, Source
 from dispatcher_gui.sources.folder import LocalSource
 
-_HARMLESS: dict[str, dict[str, Any]] = {
-    "remote": {"after": "keep"},
-    "mailbox": {},
-    "sql-queue": {"error_column": ""},  # which is where it marks the rows that it has in hand
-    "sql-query": {"only_changed": False},
-    "http": {"only_changed": False},
-    "schedule": {},
-}
-"""The settings under which `take` only reads. Any other source is never asked: a queue gives each message once."""
 _MOST = 50
 """Of the things that are looked at, and so of a batch's files."""
 
@@ -32,9 +23,9 @@ def sample(profile: Profile, context: Context) -> Item | None:
     if isinstance(profile.source, LocalSource):
         if not profile.source.root.exists():  # it is made when the profile starts
             return None
-    elif profile.source_type not in _HARMLESS:
+    elif profile.source.only_reading is None:  # a queue gives each message only once
         return None
-    settings = profile.source.settings.model_copy(update=_HARMLESS.get(profile.source_type))
+    settings = profile.source.settings.model_copy(update=profile.source.only_reading)
     quiet = replace(profile, source=type(profile.source)(settings, context))
     with closing(quiet.open_source(context)) as source:
         found = [*islice(_items(source, profile, context), _MOST if profile.settings.batch else 1)]

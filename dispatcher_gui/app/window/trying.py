@@ -23,7 +23,7 @@ from dispatcher_gui.engine import items
 from dispatcher_gui.engine.profiles import Profile, parse_profile, parse_settings
 from dispatcher_gui.ledger import history
 from dispatcher_gui.model import plugins
-from dispatcher_gui.model.errors import SetupError
+from dispatcher_gui.model.errors import DispatcherError, NewHostError, SetupError
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.packets import Item, Kind
 from dispatcher_gui.model.profiles import compile_pattern
@@ -60,9 +60,17 @@ def _opened(office: Office, group: plugins.Group, table: Mapping[str, Any]) -> I
         connector.close()
 
 
-def test(office: Office, group: plugins.Group, table: Mapping[str, Any], trust_host: bool = False) -> str:
+def test(
+    office: Office, group: plugins.Group, table: Mapping[str, Any], trust_host: bool = False
+) -> str | NewHostError:
+    """A server that is new is given back, since it calls for a question."""
     with _opened(office, group, table) as connector:
-        return blank("\n".join([try_connection(connector, trust_host), *connector.advice()]))
+        try:
+            return blank("\n".join([try_connection(connector, trust_host), *connector.advice()]))
+        except DispatcherError as error:
+            if isinstance(error.__cause__, NewHostError):
+                return error.__cause__
+            raise
 
 
 def survey(office: Office, profile: Mapping[str, Any]) -> Survey:
@@ -157,11 +165,8 @@ def backlog(office: Office, profiles: Iterable[Profile]) -> dict[str, int]:
             found[profile.name] = survey(office, profile.data).wanted
 
     with office.read() as connection:
-        new = [
-            p
-            for p in profiles
-            if isinstance(p.source, ScanningSource) and not history.has_any(connection, p.key)
-        ]
+        folders = [each for each in profiles if isinstance(each.source, ScanningSource)]
+        new = [each for each in folders if not history.has_any(connection, each.key)]
     threads = [threading.Thread(target=look, args=(profile,), daemon=True) for profile in new]
     deadline = time.monotonic() + _PATIENCE
     for thread in threads:

@@ -38,6 +38,8 @@ class NotificationsTab(QWidget):
         self._table.chosen.connect(self._chosen)
         self._table.activated.connect(lambda: self._follow())
         station.changed.connect(self._refresh)
+        self._show(())
+        self._table.empty.clear()  # until it is known that there are none
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()

@@ -81,16 +81,15 @@ class OverviewTab(QWidget):
 
     def _show_places(self, destinations: Sequence[Destination]) -> None:
         """Those that are down come first, with the sources that can't be read."""
-        snapshot, root = self._station.snapshot, str(self._station.home.root)
+        snapshot, home = self._station.snapshot, self._station.home
         backlog = dict.fromkeys(snapshot.outages, 0) | {each.place: each.backlog for each in destinations}
         rows: list[list[Cell | str]] = []
         for place, number in backlog.items():
             outage, source = snapshot.outages.get(place), place.removeprefix("source of ")
-            name = place if source == place else f"The source of {snapshot.name_of(source)}"
             name = (
-                name[len(root) + 1 :]
-                if name.startswith(root) and name[len(root) :][:1] in ("/", "\\")
-                else name
+                words.from_home(place, home)
+                if source == place
+                else f"The source of {snapshot.name_of(source)}"
             )
             health = (
                 f"Down for {words.span(time.time() - outage.since)}. {outage.error}"

@@ -173,7 +173,7 @@ class PacketBuilderDialog(Dialog):
             )
 
         def choose() -> None:
-            pick(self, "Open a task packet", chosen, self._station.home.root)
+            pick(self, "Open a task packet", chosen)
 
         if self.is_edited():
             dialogs.ask(

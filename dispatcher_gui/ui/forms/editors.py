@@ -30,6 +30,7 @@ _IF_EXISTS = {
     "error": "Report an error",
 }
 _COMMON_TYPES = ("pdf", "xlsx", "csv", "htm", "asc")
+_PATHS = ("folder", "file", "template")
 _SHORT = 200
 
 
@@ -92,7 +93,7 @@ class LineEditor(Editor):
         super().__init__(field, station)
         self.line, widget = QLineEdit(placeholderText=self._usual()), field.shape.widget
         self.line.textEdited.connect(lambda: self.edited.emit())
-        if widget in ("folder", "file", "template"):
+        if widget in _PATHS:
             browse = named(button("Browse…", self._browse), f"Browse for {field.title}")
             edit = [named(button("Edit…", self._edit), f"Edit {field.title}")] if widget == "template" else []
             self.hold(self.line, row(self.line, browse, *edit, gap=6))
@@ -117,11 +118,12 @@ class LineEditor(Editor):
 
     def set(self, value: Any) -> None:
         self.line.setText(self._preset if value is None else str(value))
-        self.line.setCursorPosition(0)
+        if self.field.shape.widget not in _PATHS:  # of a long path, the end says most
+            self.line.setCursorPosition(0)
 
     def get(self) -> Any:
         text, shape = self.line.text(), self.field.shape
-        if shape.widget in ("folder", "file", "template"):
+        if shape.widget in _PATHS:
             text = text.strip().strip('"')  # as Explorer's "Copy as path" gives it
         text = text if text.strip() else ""
         return None if text == self._preset else typed(text, shape.numeric)
@@ -141,9 +143,8 @@ class LineEditor(Editor):
         def chosen(path: Path) -> None:
             self.enter(path.relative_to(base).as_posix() if base in path.parents else str(path))
 
-        # Never the field's own path: the system's picker may hang on a dead share.
         mode: Mode = "folder" if widget == "folder" else "name" if self.field.key == "path" else "file"
-        pick(self, f"Choose: {self.field.title}", chosen, base, mode)
+        pick(self, f"Choose: {self.field.title}", chosen, base if widget == "template" else None, mode)
 
 
 class LinesEditor(Editor):

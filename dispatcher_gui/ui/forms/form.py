@@ -23,7 +23,7 @@ from dispatcher_gui.ui.forms.rows import RowsEditor
 from dispatcher_gui.ui.forms.schedule import ScheduleEditor
 from dispatcher_gui.ui.forms.secret import ReferencesEditor, SecretEditor
 from dispatcher_gui.ui.forms.shapes import Field, fields_of
-from dispatcher_gui.ui.forms.suggestions import BY_LABEL
+from dispatcher_gui.ui.forms.suggestions import DatabaseEditor, PatternEditor, PrinterEditor, WordingEditor
 from dispatcher_gui.ui.kit import words
 from dispatcher_gui.ui.kit.layouts import boxed, column, retab, row
 from dispatcher_gui.ui.kit.theme import icon
@@ -33,19 +33,11 @@ from dispatcher_gui.ui.station import Station
 
 def editor_for(field: Field, station: Station) -> Editor:
     shape = field.shape
-    kind: type[Editor] = LineEditor
     if shape.kind == "either":
         return EitherEditor(field, station, editor_for)
     if shape.kind == "map" or (shape.kind == "list" and not shape.parts[0].fits_a_line):
         return RowsEditor(field, station, editor_for)
-    if shape.kind == "list" and "keyring:" in field.help:
-        kind = ReferencesEditor
-    elif shape.kind in _BY_KIND:
-        kind = _BY_KIND[shape.kind]
-    elif shape.widget in _BY_WIDGET:
-        kind = _BY_WIDGET[shape.widget]
-    elif (field.key, field.title) in BY_LABEL:
-        kind = BY_LABEL[field.key, field.title]
+    kind = _BY_OFFER.get(shape.offers) or _BY_KIND.get(shape.kind) or _BY_WIDGET.get(shape.widget, LineEditor)
     return kind(field, station)
 
 
@@ -187,6 +179,13 @@ class SectionEditor(Editor):
         self.form.show_problems(())
 
 
+_BY_OFFER: dict[str | None, type[Editor]] = {
+    "patterns": PatternEditor,
+    "printers": PrinterEditor,
+    "databases": DatabaseEditor,
+    "fields": WordingEditor,
+    "secrets": ReferencesEditor,
+}
 _BY_KIND: dict[str, type[Editor]] = {
     "flag": FlagEditor,
     "choice": ChoiceEditor,

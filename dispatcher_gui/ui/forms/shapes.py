@@ -1,6 +1,6 @@
 """Reads a settings model's annotations as the few shapes that forms know."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from enum import Enum
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -18,6 +18,7 @@ class Shape:
     kind: Kind
     widget: str | None = None
     rare: bool = False
+    offers: str | None = None
     optional: bool = False
     choices: tuple[Any, ...] = ()
     names: tuple[str, ...] = ()
@@ -67,7 +68,7 @@ def _field(name: str, info: FieldInfo) -> Field:
 def _hinted(shape: Shape, metadata: Any) -> Shape:
     for hint in metadata:
         if isinstance(hint, Hint):
-            shape = replace(shape, widget=hint.widget or shape.widget, rare=hint.rare or shape.rare)
+            shape = replace(shape, **{name: value for name, value in asdict(hint).items() if value})
     return shape
 
 

@@ -99,14 +99,3 @@ class WordingEditor(SuggestingEditor):
             self.line.end(False)
         self.line.insert(text)
         self.line.setFocus()
-
-
-BY_LABEL: dict[tuple[str, str], type[SuggestingEditor]] = {
-    ("pattern", "File pattern"): PatternEditor,
-    ("printer", "Printer"): PrinterEditor,
-    ("url", "Database"): DatabaseEditor,
-    ("filename", "File name"): WordingEditor,
-    ("subject", "Subject"): WordingEditor,
-    ("title", "Title"): WordingEditor,
-}
-"""By a field's key and title, since one key means different things in different forms."""

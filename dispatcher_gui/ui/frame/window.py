@@ -172,14 +172,21 @@ class MainWindow(QMainWindow):
             )
 
     def leave(self) -> None:
-        unsaved = self.workspace.drafts.unsaved if self.workspace and not self._ending else []
-        if not self.workspace or not unsaved:
+        """The tray's Quit works behind a dialog too, so that may hold unsaved edits as well."""
+        drafts = self.workspace.drafts.unsaved if self.workspace else []
+        edited = [each for each in self.findChildren(dialogs.Dialog) if each.isVisible() and each.is_edited()]
+        names = [*(each.name for each in drafts), *(each.windowTitle() for each in edited)]
+        if self._ending or not names:
             return self.end()
-        drafts = self.workspace.drafts
+
+        def show() -> None:
+            if self.workspace and not edited:
+                self.workspace.drafts.select(drafts[0].key)
+
         self.come_forward()
-        answers = {"Show me": lambda: drafts.select(unsaved[0].key), "Quit without saving": self.end}
+        answers = {"Show me": show, "Quit without saving": self.end}
         dialogs.ask(
-            self, "There are unsaved changes", f"In {', '.join(each.name for each in unsaved)}.", answers
+            edited[-1] if edited else self, "There are unsaved changes", f"In {', '.join(names)}.", answers
         )
         return None
 

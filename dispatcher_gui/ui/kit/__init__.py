@@ -1,1 +1,1 @@
-"""What every page is made of. It knows nothing of profiles or packets."""
+"""What every page is made of."""

@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QKeyEvent
@@ -29,7 +29,7 @@ _HINTS: dict[Mode, str] = {"file": "Type to narrow the list", "folder": "Blank: 
 
 
 def pick(parent: QWidget, title: str, chosen: Chosen, start: Path | None = None, mode: Mode = "file") -> None:
-    """`start` is a folder, or for saving the file to suggest."""
+    """`start` is a folder, or for saving the file to suggest. With none, it is where the last one ended."""
 
     def picked(path: Path) -> None:
         if path.name.startswith("ledger.db"):
@@ -38,11 +38,11 @@ def pick(parent: QWidget, title: str, chosen: Chosen, start: Path | None = None,
         else:
             chosen(path)
 
-    (Picker if sys.platform == "linux" else _native)(parent, title, picked, start or Path.home(), mode).open()
+    (Picker if sys.platform == "linux" else _native)(parent, title, picked, start, mode).open()
 
 
-def _native(parent: QWidget, title: str, chosen: Chosen, start: Path, mode: Mode) -> QFileDialog:
-    dialog = QFileDialog(parent.window(), title, str(start))
+def _native(parent: QWidget, title: str, chosen: Chosen, start: Path | None, mode: Mode) -> QFileDialog:
+    dialog = QFileDialog(parent.window(), title, str(start or ""))
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     if mode in ("save", "name"):
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
@@ -56,10 +56,13 @@ def _native(parent: QWidget, title: str, chosen: Chosen, start: Path, mode: Mode
 
 
 class Picker(dialogs.Dialog):
-    def __init__(self, parent: QWidget, title: str, chosen: Chosen, start: Path, mode: Mode) -> None:
+    _latest: ClassVar[Path | None] = None
+
+    def __init__(self, parent: QWidget, title: str, chosen: Chosen, start: Path | None, mode: Mode) -> None:
         super().__init__(parent, title, 800, 500)
+        start = start or Picker._latest or Path.home()
         self._chosen, self._mode = chosen, mode
-        self._folder = self._start = start.parent if mode == "save" else start
+        self._folder = start.parent if mode == "save" else start
         self._places = Table("Places", [("", 0)])
         self._places.horizontalHeader().hide()
         self._places.setFixedWidth(170)
@@ -84,7 +87,6 @@ class Picker(dialogs.Dialog):
         self._enter(self._folder)
 
     def _offer(self, places: dict[Path, str]) -> None:
-        places = {self._start: printable(self._start.name), **places}
         self._places.fill([[Cell(title, "folder")] for title in places.values()], [*places])
 
     def _enter(self, folder: Path) -> None:
@@ -113,7 +115,7 @@ class Picker(dialogs.Dialog):
         )
 
     def _show(self, found: folders.Contents) -> None:
-        rows = [
+        rows: list[list[Cell | str]] = [
             [
                 Cell(printable(each.name), "folder" if each.is_folder else "file", self._colour_of(each)),
                 words.size(each.size),
@@ -130,18 +132,20 @@ class Picker(dialogs.Dialog):
 
     def _follow_selection(self) -> None:
         for entry in self._table.selected:
-            if not entry.is_folder or self._mode in ("folder", "file"):
+            if self._mode == "file" or entry.is_folder == (self._mode == "folder"):
                 self._name.setText(printable(entry.name))
+            elif self._mode == "folder":
+                self._name.clear()
 
     def _open(self, entry: folders.Entry) -> None:
         if entry.is_folder:
             self._enter(self._folder / entry.name)
-        else:
+        elif self._mode != "folder":
             self._examine(self._folder / entry.name)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Enter in the table opens its row, and must not press the default button as well."""
-        if not (self._table.hasFocus() and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)):
+        if not (self.focusWidget() is self._table and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)):
             super().keyPressEvent(event)
 
     def _choose(self) -> None:
@@ -176,6 +180,7 @@ class Picker(dialogs.Dialog):
 
     def _finish(self, path: Path) -> None:
         if self.isVisible():  # it may have been cancelled while a slow share thought it over
+            Picker._latest = path.parent
             self.accept()
             self._chosen(path)
 

@@ -44,7 +44,9 @@ DARK = Colours("#1b1e24", "#23272e", "#1b1e24", "#31363f", "#343a44", "#4a525f",
 
 @cache
 def icon(name: str) -> QIcon:
-    return QIcon(str(ICONS / f"{name}.svg"))
+    made = QIcon(path := str(ICONS / f"{name}.svg"))
+    made.addFile(path, mode=QIcon.Mode.Selected)  # or Qt would wash it out in a selected row
+    return made
 
 
 def fixed_font() -> QFont:

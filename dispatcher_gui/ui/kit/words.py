@@ -1,7 +1,9 @@
 """Times, sizes and states as the window words them."""
 
+import os
 from datetime import date, datetime
 
+from dispatcher_gui.model.home import Home
 from dispatcher_gui.ui.kit.table import Cell
 
 _STATE_ICONS = {"done": "done", "error": "error", "waiting": "waiting", "queued": "busy", "running": "busy"}
@@ -26,6 +28,11 @@ def size(number: int | None) -> str:
         if number and number >= factor:
             return f"{number / factor:.1f} {unit}"
     return "" if number is None else counted(number, "byte")
+
+
+def from_home(text: str, home: Home) -> str:
+    """A path inside the home is shown as a profile would have it."""
+    return text.removeprefix(f"{home.root}{os.sep}")
 
 
 def counted(number: int, noun: str) -> str:

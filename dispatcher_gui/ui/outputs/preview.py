@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from dispatcher_gui.app.preview import Preview, Sending
@@ -40,6 +41,7 @@ class PreviewDialog(Dialog):
             Remark("note"),
         )
         self._table, self.viewer = Table("Outputs", [("Output", 0), ("Goes to", 0)]), Viewer(station)
+        self._table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self._table.chosen.connect(self._show_selected)
         choose = [button("Choose a file…", self._choose)] if choosing else []
         right = boxed(column(self._lines, self.viewer, grow=self.viewer))
@@ -61,7 +63,7 @@ class PreviewDialog(Dialog):
         return self._file
 
     def _choose(self) -> None:
-        pick(self, "Choose a file to preview", self._run, self._station.home.root)
+        pick(self, "Choose a file to preview", self._run)
 
     def _run(self, path: Path | None) -> None:
         rehearsals, rehearse, station = self._rehearsals, self._rehearse, self._station
@@ -119,7 +121,14 @@ class PreviewDialog(Dialog):
         chosen = [self._entries[number] for number in self._table.selected if number < len(self._entries)]
         message, file = chosen[0] if chosen else (None, None)
         self._file = file
-        lines = [f"{name}: {text[:300]}" for name, text in message.lines.items()] if message else []
+        lines = (
+            [
+                f"{name}: {words.from_home(text, self._station.home)[:300]}"
+                for name, text in message.lines.items()
+            ]
+            if message
+            else []
+        )
         self._lines.say("\n".join(lines))
         self.viewer.show_file((lambda: file) if file else None)
         for each in self._uses:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QByteArray, Qt, QUrl
+from PySide6.QtCore import QByteArray, QRectF, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QTabWidget, QTextBrowser, QWidget
 
@@ -98,7 +98,7 @@ class _Page(QWidget):
                 self.rect(), self.image.scaled(size, Qt.AspectRatioMode.IgnoreAspectRatio, smooth)
             )
             painter.setPen(GREY)
-            painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
+            painter.drawRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5))
 
 
 class _Browser(QTextBrowser):

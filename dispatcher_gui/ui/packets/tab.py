@@ -33,7 +33,7 @@ class PacketsTab(QWidget):
     def __init__(self, station: Station) -> None:
         super().__init__()
         self._station, self._office = station, station.office
-        self._offset, self._total = 0, 0
+        self._offset = 0
         self._pulse: object = None
         self._packets: dict[int, Summary] = {}
         self.filters, self.detail = Filters(station), DetailPane(station)
@@ -56,6 +56,9 @@ class PacketsTab(QWidget):
         self.filters.changed.connect(lambda: self._turn_to(0))
         self.table.chosen.connect(self._follow_selection)
         station.changed.connect(self._refresh)
+        self._enable()
+        self._counted(0)
+        self._place.clear()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()

@@ -10,6 +10,7 @@ from dispatcher_gui.app.window import trying
 from dispatcher_gui.app.window.connectors import kinds, title_of
 from dispatcher_gui.app.window.rewording import reworded
 from dispatcher_gui.model import plugins
+from dispatcher_gui.model.errors import NewHostError
 from dispatcher_gui.model.validation import Problem
 from dispatcher_gui.ui.forms.editors import LABELS
 from dispatcher_gui.ui.forms.form import Form, form_of
@@ -105,9 +106,10 @@ class ConnectorPanel(QWidget):
         dialogs.ask(self, "Trust this server?", more, {"Trust it": lambda: self._test(trust_host=True)})
 
     def _test(self, trust_host: bool = False) -> None:
-        def failed(why: str) -> None:
-            self._result.complain(self._in_words(why))
-            self._trust.setVisible(not trust_host and str(data.get("url")).lower().startswith("sftp:"))
+        def tried(found: str | NewHostError) -> None:
+            is_new = isinstance(found, NewHostError)
+            self._result.say(self._in_words(str(found)), "bad" if is_new else "good")
+            self._trust.setVisible(is_new)
 
         office, data = self._station.office, self.data
         self._trust.hide()
@@ -115,7 +117,7 @@ class ConnectorPanel(QWidget):
         background.run(
             self,
             lambda: trying.test(office, self._group, data, trust_host),
-            lambda found: self._result.say(self._in_words(found), "good"),
-            failed,
+            tried,
+            lambda why: self._result.complain(self._in_words(why)),
             topic="test",
         )

@@ -17,6 +17,7 @@ from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.model.units import format_duration
 from dispatcher_gui.ui.forms.editors import LABELS, choice_in_words
 from dispatcher_gui.ui.forms.shapes import Field, fields_of
+from dispatcher_gui.ui.forms.suggestions import PatternEditor
 from dispatcher_gui.ui.forms.text_files import edit_as_text
 from dispatcher_gui.ui.kit import background, words
 from dispatcher_gui.ui.kit.layouts import boxed, column, discard, row, scrolling
@@ -161,6 +162,8 @@ def _facts(data: Data, describe: Callable[[str], str]) -> Iterator[tuple[str, st
 def _in_words(field: Field, value: Any) -> str:
     if isinstance(value, bool):
         return "Yes" if value else "No"
+    if field.shape.offers == "patterns":
+        return next((title for title, usual in PatternEditor.usual.items() if usual == value), str(value))
     if isinstance(value, dict):
         return ", ".join(f"{key}: {each}" for key, each in value.items()) or "As in Settings"
     return choice_in_words(value) if field.shape.kind == "choice" else str(value)
