@@ -13,14 +13,12 @@ from msgspec import Struct
 from dispatcher_gui.connections.confined_files import ConfinedFiles
 from dispatcher_gui.connections.context import Context
 from dispatcher_gui.connections.mounts import Root
-from dispatcher_gui.connections.spelling import fold
 from dispatcher_gui.model.errors import DispatcherError, printable
-from dispatcher_gui.model.names import for_windows
+from dispatcher_gui.model.names import comparable, fold, for_windows, is_private
 
 Use = Literal["reference", "template", "location"]
 _START = re.compile(r"//|/|[A-Za-z]:/?|")
 _MOST_NAMES = 100
-_CLAIMS = ".dispatcher-"
 
 
 class Place(Struct, frozen=True):
@@ -109,7 +107,7 @@ class Shares:
         return self._open[share, root, writing]
 
     def _admit(self, below: str, real: str) -> None:
-        if _comparable(real).startswith(self.private) or f"/{_CLAIMS}" in fold(f"/{below}"):
+        if is_private(real, real[: len(real) - len(below)], self.private):
             raise DispatcherError(
                 f"{printable(real)} is one of Dispatcher's own files, which no packet may use. "
                 "Keep the packet's files in another folder."
@@ -117,7 +115,7 @@ class Shares:
 
     def _admit_writing(self, below: str, real: str) -> None:
         self._admit(below, real)
-        path = _comparable(real)
+        path = comparable(real)
         if path.startswith(self._templates):
             raise DispatcherError(
                 f"{printable(real)} is among Dispatcher's templates, which no packet may change. "
@@ -150,13 +148,8 @@ class Shares:
         return _real(self.root_of(key) for key, s in self.context.settings.shares.items() if not s.read_only)
 
 
-def _comparable(real: str) -> str:
-    """In one letter case, because the disk may ignore it, and ending so that a prefix is a whole name."""
-    return os.path.join(fold(real), "")
-
-
 def _real(paths: Iterable[str | os.PathLike[str]]) -> tuple[str, ...]:
-    return tuple([_comparable(os.path.realpath(path)) for path in paths])
+    return tuple([comparable(os.path.realpath(path)) for path in paths])
 
 
 def _checked(place: Place) -> Place:

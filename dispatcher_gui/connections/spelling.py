@@ -2,20 +2,15 @@
 
 import os
 import time
-import unicodedata
 
 from dispatcher_gui.model.errors import DispatcherError, printable
+from dispatcher_gui.model.names import fold as fold
 
 Listing = dict[str, list[str]]
 _LARGE = 500
 _REUSE = 50
 """A large folder's listing is reused for this many times as long as it took to make."""
 _recent: dict[str, tuple[float, Listing]] = {}
-
-
-def fold(name: str) -> str:
-    # Not `casefold`: to Windows, Maße and Masse are two names.
-    return unicodedata.normalize("NFC", name).lower()
 
 
 class Speller:

@@ -10,13 +10,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dispatcher_gui.connections.shares import Place, Shares, tidy
-from dispatcher_gui.connections.spelling import fold
 from dispatcher_gui.engine.parts import Draft, Order, Part, Problems, recipe
 from dispatcher_gui.model import plugins
 from dispatcher_gui.model.deliveries import Message, Route
 from dispatcher_gui.model.errors import DispatcherError, printable
 from dispatcher_gui.model.forms import IfExists
-from dispatcher_gui.model.names import fit, numbered
+from dispatcher_gui.model.names import fit, fold, numbered
 from dispatcher_gui.model.recipes import Recipe
 from dispatcher_gui.targets.landing import placing
 from dispatcher_gui.targets.share import route_to

@@ -1,10 +1,13 @@
 """File names that fit wherever they land."""
 
+import os
 import re
+import unicodedata
 
 from dispatcher_gui.model.errors import DispatcherError
 
 MAX_BYTES = 255
+_CLAIMS = ".dispatcher-"
 _SEPARATORS = re.compile(r"[/\\\x00-\x1f]")
 _NOT_ON_WINDOWS = re.compile(r'[<>:"|?*\\\x00-\x1f]|[. ]$')
 _DEVICE = re.compile(r"(con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³])(?= *(\.|$))", re.IGNORECASE)
@@ -13,6 +16,22 @@ _DEVICE = re.compile(r"(con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³])(?= *(\.|$
 def one_name(value: str) -> str:
     """A field's value, made unable to name another folder."""
     return _SEPARATORS.sub("_", value)
+
+
+def fold(name: str) -> str:
+    # Not `casefold`: to Windows, Maße and Masse are two names.
+    return unicodedata.normalize("NFC", name).lower()
+
+
+def comparable(real: str) -> str:
+    """In one letter case, because the disk may ignore it, and ending so that a prefix is a whole name."""
+    return os.path.join(fold(real), "")
+
+
+def is_private(real: str, root: str, private: tuple[str, ...]) -> bool:
+    """Whether a path below `root` is in one of these comparable paths, or among a source's claimed files."""
+    names = fold(real[len(root) :]).split(os.sep)
+    return comparable(real).startswith(private) or any(name.startswith(_CLAIMS) for name in names)
 
 
 def numbered(number: int) -> str:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from dispatcher_gui.model.decoding import ENCODINGS
 from dispatcher_gui.model.files import File
+from dispatcher_gui.model.names import is_private
 
 
 class Options(Struct, frozen=True):
@@ -29,7 +30,10 @@ class Template(Struct, frozen=True):
     folder: str
     """Where its pictures and style sheets may be loaded from."""
     closed: tuple[str, ...] = ()
-    """For a task packet's template: the real paths of Dispatcher's own files and folders, in lower case."""
+    """For a task packet's template: Dispatcher's own files and folders, each as `comparable` gives it."""
+
+    def may_not_load(self, real: str) -> bool:
+        return bool(self.closed) and is_private(real, self.folder, self.closed)
 
 
 class Piece(Struct, frozen=True, gc=False):

@@ -12,10 +12,9 @@ from pydantic import Field
 from dispatcher_gui.connections.confined_files import ConfinedFiles
 from dispatcher_gui.connections.filesystem import join
 from dispatcher_gui.connections.shares import Place, Shares
-from dispatcher_gui.connections.spelling import fold
 from dispatcher_gui.model.deliveries import Message, Route, Shipment
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError
-from dispatcher_gui.model.names import legal_path
+from dispatcher_gui.model.names import fold, legal_path
 from dispatcher_gui.model.outcomes import Outcome
 from dispatcher_gui.model.profiles import TargetSettings
 from dispatcher_gui.model.recipes import Recipe
