@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -36,8 +37,11 @@ def run_program(arguments: Sequence[str], folder: Path, feed: BinaryIO | None, t
         )
         status = None
         try:
-            with suppress(subprocess.TimeoutExpired):
-                status = process.wait(timeout)
+            # With a time-out, `wait` would poll, and see the end up to 50 ms late.
+            waiter = threading.Thread(target=process.wait, daemon=True)
+            waiter.start()
+            waiter.join(timeout)
+            status = process.returncode
         finally:
             if status is None:
                 _kill_family(process)
