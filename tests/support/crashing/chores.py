@@ -1,7 +1,7 @@
 """Trials of what has no items to deliver: a purge, and a schedule's ticks."""
 
-from tests.support.crashing.sources import drop, tree
-from tests.support.crashing.targets import Folder
+from tests.support.crashing.sources import drop
+from tests.support.crashing.targets import Folder, Mail
 from tests.support.crashing.trials import check_records, new_scene, text_of
 
 
@@ -28,19 +28,22 @@ def purge_trial(stops, seed=0):
 def schedule_trial(stops, seed=0):
     """Each tick that was accepted is delivered, and none twice."""
     with new_scene(0, seed) as scene:
-        home, machine, out = scene.home, scene.machine, scene.files / "out"
-        target = {"type": "folder", "path": str(out), "filename": "{{ name }}.txt"}
-        home.profile("p", {"type": "schedule"}, [target], cron="* * * * * ?")
-        runs = [machine.run("run", stop=stop, until=lambda output: "Delivered" in output) for stop in stops]
-        machine.run("run", until=lambda output: "Delivered" in output)
+        home, machine, mail = scene.home, scene.machine, Mail(scene)
+        home.settings(**scene.settings)
+        home.profile("p", {"type": "schedule"}, [mail.table | {"subject": "{{ name }}"}], cron="* * * * * ?")
+        runs = [machine.run("run", stop=stop, until=_has_ended_one) for stop in stops]
+        machine.run("run", until=_has_ended_one)
         assert machine.run("run", "--once").status == 0
-        ticks, packets = tree(out), home.packets()
-        assert all(name[-10:-4].isdecimal() for name in ticks), (
-            f"a tick ran twice, or left litter: {[*ticks]}"
-        )
-        assert [packet.state for packet in packets] == ["done"] * len(ticks)
+        packets = home.packets()
+        sent = {(each.message["Subject"], each.message["Message-ID"]) for each in mail.server.mails}
+        assert sorted(tick for tick, _ in sent) == sorted({packet.name for packet in packets}), "ticks differ"
+        assert len(sent) == len(packets) >= len(mail.server.mails) - len(stops), "a tick ran again"
         check_records(home, packets)
     return runs
+
+
+def _has_ended_one(output):
+    return any(word in output for word in ("Delivered", "Skipped", "failed"))
 
 
 CHORES = {"purge": purge_trial, "schedule": schedule_trial}

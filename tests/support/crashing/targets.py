@@ -88,12 +88,12 @@ class Mail(Target):
     def __init__(self, scene):
         from tests.support.mail import MailServer
 
-        self._server = scene.stack.enter_context(MailServer())
-        scene.settings["mail"] = self._server.settings(connections=1)
+        self.server = scene.stack.enter_context(MailServer())
+        scene.settings["mail"] = self.server.settings(connections=1)
         self.table = {"type": "email", "to": "stores@example.org"}
 
     def arrivals(self):
-        mails = self._server.mails
+        mails = self.server.mails
         return [
             (data.decode(), mail.message["Message-ID"])
             for mail in mails

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tests.support.crashing.runs import Machine
+from tests.support.crashing.runs import Machine, Victim
 from tests.support.crashing.sources import SOURCES
 from tests.support.crashing.targets import TARGETS, Promise
 from tests.support.homes import TrialHome
@@ -66,6 +66,10 @@ def delivery_trial(case, stops, seed=0):
 
 def _stop(scene, targets, stop, is_last):
     run = scene.machine.run("run", "--once", stop=stop)
+    if stop.victim is Victim.HELPER:
+        assert run.status == 0 and "WARNING" not in run.output, (
+            f"a helper's death showed: {run.output[-500:]}"
+        )
     if stop.loss or is_last:  # otherwise what isn't synced stays so, for the next stop to lose
         for target in targets:
             target.consume()
