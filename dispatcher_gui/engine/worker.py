@@ -4,15 +4,19 @@ import gc
 import os
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from multiprocessing import connection, parent_process
 from typing import Any
 
 from dispatcher_gui.model.errors import DispatcherError, disk_fault, explain
 
 OUT_OF_MEMORY = 77
+_busy = threading.Event()
+"""Looking for its programs means listing every process, which is too dear for an idle worker."""
 
 
 def start(memory: int, folder: str) -> None:
@@ -20,7 +24,18 @@ def start(memory: int, folder: str) -> None:
     tempfile.tempdir = folder
     gc.set_threshold(50_000)  # at the usual one, a large table's rows are swept again and again
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C lets what is in flight finish
+    signal.signal(signal.SIGTERM, lambda number, _: _exit(number))  # the time limit ends its programs too
+    _cap(memory)
     threading.Thread(target=_watch, args=(memory, folder), daemon=True).start()
+
+
+def _cap(memory: int) -> None:
+    """For one huge allocation, during which the watch can't run. Reserved memory counts here, hence the margin."""
+    if sys.platform == "linux":
+        import resource
+
+        with suppress(ValueError):  # the account's own limit is lower
+            resource.setrlimit(resource.RLIMIT_DATA, (2 * memory + 1000**3,) * 2)
 
 
 def _watch(memory: int, folder: str) -> None:
@@ -37,14 +52,19 @@ def _watch(memory: int, folder: str) -> None:
 def _resident() -> int:
     import psutil
 
-    return int(psutil.Process().memory_info().rss)
+    own, total = psutil.Process(), 0
+    for process in [own, *(own.children(recursive=True) if _busy.is_set() else ())]:
+        with suppress(psutil.Error):
+            total += process.memory_info().rss
+    return total
 
 
 def _exit(code: int) -> None:
     import psutil
 
     for child in psutil.Process().children(recursive=True):
-        child.kill()
+        with suppress(psutil.Error):
+            child.kill()
     os._exit(code)
 
 
@@ -58,6 +78,7 @@ def prepare(types: Iterable[str]) -> None:
 def run(function: Callable[..., Any], subjects: Sequence[Any], *shared: Any) -> list[Any]:
     """For each subject its result, or else why there is none."""
     results: list[Any] = []
+    _busy.set()
     for subject in subjects:
         try:
             results.append(function(subject, *shared))
@@ -65,4 +86,5 @@ def run(function: Callable[..., Any], subjects: Sequence[Any], *shared: Any) -> 
             _exit(OUT_OF_MEMORY)
         except Exception as error:
             results.append(disk_fault(error) or DispatcherError(explain(error)))
+    _busy.clear()
     return results
