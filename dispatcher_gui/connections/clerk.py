@@ -26,21 +26,22 @@ _free: list[Any] = []
 _hired = 0
 
 
-class ClerkGoneError(OSError):
-    """How far it got isn't known."""
+def run(
+    errand: Callable[..., T], items: Sequence[Any], *rest: Any, instead: Callable[..., T] | None = None
+) -> T:
+    """`errand(items, *rest)`, in a clerk if there are many and one is free, and otherwise here.
 
-
-def run(errand: Callable[..., T], items: Sequence[Any], *rest: Any) -> T:
-    """`errand(items, *rest)`, in a clerk if there are many and one is free, and otherwise here."""
+    If the clerk dies, the errand is repeated here. One that can't be has `instead` find out how far it got.
+    """
     clerk = _engage() if len(items) >= _WORTH_A_TRIP else None
     if clerk is None:
         return errand(items, *rest)
     try:
         errands.send(clerk.stdin, (errand.__name__, items, *rest))
         result = cast(T, errands.receive(clerk.stdout))
-    except (OSError, EOFError) as error:
+    except (OSError, EOFError):
         _dismiss(clerk)
-        raise ClerkGoneError("A process that was moving files ended unexpectedly") from error
+        return (instead or errand)(items, *rest)
     with _lock:
         _free.append(clerk)
     return result

@@ -6,15 +6,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from dispatcher_gui.connections import clerk, errands, syscalls
-from dispatcher_gui.connections.filesystem import Entry, Leaving
+from dispatcher_gui.connections.filesystem import CLAIMS, Entry, Leaving
 from dispatcher_gui.connections.local_files import LocalFiles
 from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.files import INLINE_LIMIT, File
 
 
+def _count_renamed(pairs: Sequence[tuple[str, str]], root: str) -> int:
+    """Only the hidden side of a pair can tell: a producer may use a name again, and a consumer take a result."""
+    for position, (old, new) in enumerate(pairs):
+        if not os.path.lexists(root + new) if new.startswith(CLAIMS) else os.path.lexists(root + old):
+            return position
+    return len(pairs)
+
+
 class ClerkedFiles(LocalFiles):
     def rename_many(self, pairs: Sequence[tuple[str, str]]) -> int:
-        return clerk.run(errands.rename, pairs, self.prefix)
+        return clerk.run(errands.rename, pairs, self.prefix, instead=_count_renamed)
 
     def glance(self, paths: Sequence[str]) -> list[errands.Glance | None]:
         return clerk.run(errands.glance, paths, self.prefix, INLINE_LIMIT, self.local)

@@ -9,13 +9,13 @@ from contextlib import suppress
 from itertools import count
 from typing import TYPE_CHECKING
 
-from dispatcher_gui.connections.filesystem import FileSystem, join, split
+from dispatcher_gui.connections.filesystem import CLAIMS, FileSystem, join, split
 from dispatcher_gui.model.errors import UnreachableError, explain
 
 if TYPE_CHECKING:
     from dispatcher_gui.sources.scanning.listing import Candidate
 
-PREFIX = ".dispatcher-"
+PREFIX = CLAIMS
 RUN = secrets.token_hex(4)
 _REFUSED = "can't be taken, because Dispatcher's account may not move it. Give that account the right to."
 _numbers = count()
