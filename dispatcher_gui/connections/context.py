@@ -65,6 +65,7 @@ class Context:
             home.archive,
             home.logs,
             home.lock,
+            home.ledger_id,
             home.root / "known_hosts",
             home.root / "secrets",
             *self.watched,

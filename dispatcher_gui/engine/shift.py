@@ -15,6 +15,7 @@ from dispatcher_gui.engine.workers import Workers
 from dispatcher_gui.ledger import memos
 from dispatcher_gui.ledger.database import EvictedError
 from dispatcher_gui.ledger.store import Ledger, counter
+from dispatcher_gui.ledger.tether import Tether
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.settings import Settings
 
@@ -37,6 +38,8 @@ class Shift:
             presence = Presence(ledger, settings.lease)
             closing.callback(presence.leave)
             closing.callback(ledger.spool.remove_scratch, f"engine{presence.id}")
+            self._tether = Tether(home, ledger, f"engine{presence.id}")
+            closing.callback(self._tether.close)
             closing.callback(workers.close)
             places = memos.Memory(ledger.db, ledger.places)
             scratch = ledger.spool.scratch(f"engine{presence.id}", settings.limits.file)
@@ -60,6 +63,8 @@ class Shift:
     def tend(self, stirred: bool) -> None:
         """Called several times a second. Raises `EvictedError` if the others have given this instance up."""
         site, roster = self.site, self.roster
+        if news := self._tether.mend():
+            site.notify(None, news)
         site.ledger.db.check_fence()
         with site.ledger.db.read() as connection:
             signal = counter(connection, "signal")

@@ -37,6 +37,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
+from dispatcher_gui.ledger.damage import explain_failure
 from dispatcher_gui.model.errors import DispatcherError, SetupError
 from dispatcher_gui.model.plugins import missing_extra
 
@@ -88,7 +89,8 @@ class Database:
     def sqlite(cls, path: Path) -> "Database":
         if not path.exists():
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-        url = URL.create("sqlite", database=str(path))
+        # Left to itself, SQLite would make an empty file in the place of one that has just been deleted.
+        url = URL.create("sqlite", database=path.absolute().as_uri(), query={"uri": "true", "mode": "rw"})
         engine = create_engine(url, connect_args={"timeout": 30, "isolation_level": None}, max_overflow=-1)
         event.listen(engine, "connect", _configure_sqlite)
         return cls(engine, str(path))
@@ -248,7 +250,7 @@ class Database:
             writer.close()
 
     def _failure(self, error: DBAPIError) -> LedgerError:
-        return LedgerError(f"The ledger {self.name} can't be used: {str(error.orig).strip()}")
+        return LedgerError(explain_failure(self.name, error.orig))
 
     def catch_up(self) -> None:
         """Copies SQLite's log into its main file, beside the writers. One of them would otherwise stop to do it."""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import Column, Connection, MetaData, String, Table, bindparam, insert, inspect, select, update
 
+from dispatcher_gui.ledger import damage
 from dispatcher_gui.ledger.database import Database, LedgerError
 from dispatcher_gui.ledger.schema import REVISION, counters, events, metadata
 from dispatcher_gui.ledger.spool import SpoolFolder
@@ -46,7 +47,10 @@ class Ledger:
             if not current:
                 db.write(_install)
             with db.read() as connection:
-                return cls(db, spool, f"{counter(connection, 'identity'):x}")
+                id = counter(connection, "identity")
+            if db.is_sqlite:
+                damage.note_id(home, id)
+            return cls(db, spool, f"{id:x}")
         except BaseException:
             db.close()
             raise
@@ -62,6 +66,7 @@ class Ledger:
 
 def _database(home: Home, settings: Settings) -> Database:
     if not settings.ledger:
+        damage.refuse_if_lost(home)
         return Database.sqlite(home.ledger)
     from dispatcher_gui.connections.secrets import resolve
 
