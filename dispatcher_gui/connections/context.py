@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from dispatcher_gui.model.clock import Clock
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.files import File, Spool
 from dispatcher_gui.model.home import Home
@@ -38,6 +39,7 @@ class Context:
     """Gives the named profile's full name, and the file as a sub-job for it. Raises `SetupError`."""
     isolated: Callable[[Work[Any, Any], Any, "Context"], Any] = _here
     """Calls a function on a file or recipe. Under an engine, that is in a worker process within the limits."""
+    clock: Clock = field(default_factory=Clock)
 
     def build(self, recipe: Recipe) -> File:
         """Converts or joins while sending."""

@@ -44,7 +44,11 @@ class Chores:
     def end_silences(self) -> bool:
         """Fails the deliveries whose module has not been heard from in time. Says whether there were any."""
         db, now = self._site.ledger.db, time.time()
-        if now < self._started + _CATCHING_UP and self._site.monitoring and self._overdue_at_start:
+        if (
+            self._started <= now < self._started + _CATCHING_UP
+            and self._site.monitoring
+            and self._overdue_at_start
+        ):
             return False
         with db.read() as connection:
             overdue = sending.any_overdue(connection, now)
@@ -54,10 +58,10 @@ class Chores:
 
     def _purge(self) -> None:
         site, now = self._site, time.time()
-        before = now - site.settings.keep_days * 86400
+        before = site.context.clock.ago(site.settings.keep_days * 86400)
         # A command that is waiting for its packets must still find them.
         while retention.purge_some(site.ledger, min(before, now - 5 if site.monitoring else self._started)):
             if site.stopping.is_set():
                 return
-        retention.sweep(site.ledger, before, now)
+        retention.sweep(site.ledger, before, site.context.clock.ago(86400) + 86400)
         site.pool.run(self._purge, min(3600, max(5, site.settings.keep_days * 86400 / 2)))

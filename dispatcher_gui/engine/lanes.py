@@ -262,7 +262,7 @@ class Lane:
 
     def _park(self) -> None:
         now, why = time.time(), self.destination.error
-        limit = now - self.desk.policy.outage
+        limit = self.site.context.clock.ago(self.desk.policy.outage)
         self.is_parked = self.site.commit(
             lambda connection: sending.park(connection, self.id, why, now, limit)
         )

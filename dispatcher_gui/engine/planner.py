@@ -117,7 +117,8 @@ class Planner:
         profile = self.desk.profile
         if profile is None or source.reread is not None:
             return 0
-        return source.packet.accepted + profile.source.grace - time.time()
+        # One that came in the future did so before the clock was put back, and must not wait for it to catch up.
+        return profile.source.grace - abs(time.time() - source.packet.accepted)
 
     def _result(self, draft: Planned, plan: Plan, outcome: Building) -> Planned:
         (built, problems, outage), source, revised = outcome, draft.source, draft.revised
@@ -126,7 +127,7 @@ class Planner:
         if problems:
             left = self._grace_left(source) if plan.patient else 0
             due = time.time() + min(left, _GRACE_STEP) if left > 0 else None
-            if outage and time.time() < source.packet.accepted + self.desk.policy.outage:
+            if outage and source.packet.accepted > self.site.context.clock.ago(self.desk.policy.outage):
                 due = time.time() + _OUTAGE_STEP
                 if self._shares not in self.site.down:
                     self.site.went_down(self._shares, self.desk.key, outage)

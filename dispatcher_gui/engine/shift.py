@@ -11,11 +11,13 @@ from dispatcher_gui.engine.pool import Pool
 from dispatcher_gui.engine.presence import Presence
 from dispatcher_gui.engine.roster import Roster
 from dispatcher_gui.engine.site import Site
+from dispatcher_gui.engine.timekeeping import Timekeeper
 from dispatcher_gui.engine.workers import Workers
-from dispatcher_gui.ledger import memos
+from dispatcher_gui.ledger import deadlines, memos
 from dispatcher_gui.ledger.database import EvictedError
 from dispatcher_gui.ledger.store import Ledger, counter
 from dispatcher_gui.ledger.tether import Tether
+from dispatcher_gui.model.clock import Clock
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.settings import Settings
 
@@ -43,12 +45,14 @@ class Shift:
             closing.callback(workers.close)
             places = memos.Memory(ledger.db, ledger.places)
             scratch = ledger.spool.scratch(f"engine{presence.id}", settings.limits.file)
-            context = Context(home, settings, scratch, places, isolated=workers.call)
+            with ledger.db.read() as connection:
+                clock = Clock(deadlines.recall_jumps(connection, ledger.places))
+            context = Context(home, settings, scratch, places, isolated=workers.call, clock=clock)
             pool = Pool(settings.workers)
             self.site = Site(
                 ledger, presence, context, pool, workers, monitoring, stirred.set, self._notified
             )
-            self._chores = Chores(self.site)
+            self._chores, self._timekeeper = Chores(self.site), Timekeeper(self.site)
             self.roster = Roster(self.site, self._chores, only)
             closing.callback(self._wind_down)
             self._signal, self._next_round = -1, 0.0
@@ -69,6 +73,7 @@ class Shift:
         with site.ledger.db.read() as connection:
             signal = counter(connection, "signal")
         signalled = signal != self._signal
+        stirred |= self._timekeeper.follow()
         if time.monotonic() > self._next_round:
             stirred |= roster.reload()
             if dead := site.presence.find_the_dead():

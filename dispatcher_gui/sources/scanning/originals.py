@@ -3,7 +3,6 @@
 import errno
 import hashlib
 import re
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -209,10 +208,9 @@ class Originals:
                 break
         return Receipt("", place, "", *entry.stamp) if entry else None
 
-    def clear_archive(self, days: float, is_ours: Callable[[str], object]) -> None:
+    def clear_archive(self, before: float, is_ours: Callable[[str], object]) -> None:
         if shelf := self.processed:
             shelf.files.ready()
-            before = time.time() - days * 86400
             for path, entry in walk(shelf.files, shelf.folder):
                 # Moving a file keeps its modification time, but not its change time.
                 if max(entry.modified / 1e9, entry.changed or 0) < before and is_ours(

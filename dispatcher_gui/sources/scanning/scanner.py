@@ -199,7 +199,8 @@ class ScanningSource(Source[S]):
 
     def tidy(self) -> None:
         if self.settings.archive_days and self._pattern:
-            self.originals.clear_archive(self.settings.archive_days, self._pattern.fullmatch)
+            before = self.context.clock.ago(self.settings.archive_days * 86400)
+            self.originals.clear_archive(before, self._pattern.fullmatch)
 
     def test(self) -> str:
         self.files.ready()
