@@ -5,8 +5,6 @@ if TYPE_CHECKING:
     from dispatcher_gui.app.builder import PacketBuilder
 
 __all__ = ["PacketBuilder"]
-AS_CLERK = "--as-clerk"
-"""Makes the packaged app, which has no Python to offer, into one of its own clerks."""
 
 
 def __getattr__(name: str) -> object:

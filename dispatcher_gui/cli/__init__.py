@@ -5,7 +5,7 @@ def main() -> int:
     import gc
     import sys
 
-    from dispatcher_gui import AS_CLERK
+    from dispatcher_gui.connections import AS_CLERK
 
     if sys.argv[1:] == [AS_CLERK]:
         from dispatcher_gui.connections.errands import serve

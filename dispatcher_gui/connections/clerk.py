@@ -3,15 +3,14 @@
 A thread can't do that beside others that are busy: after each system call it must wait for Python's lock again.
 """
 
-import os
 import subprocess
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import dispatcher_gui
-from dispatcher_gui.connections import errands
+from dispatcher_gui.connections import AS_CLERK, errands
 
 T = TypeVar("T")
 _WORTH_A_TRIP = 32
@@ -77,11 +76,11 @@ def _advertise(most: int) -> bool:
 
 def _hire() -> None:
     # Not through multiprocessing, whose processes take twice the memory and bring another one with them.
-    home = os.path.dirname(os.path.dirname(dispatcher_gui.__file__))
+    home = str(Path(errands.__file__).parents[2])
     plain = ["-S", "-P", "-X", f"utf8={sys.flags.utf8_mode}", "-c", _START, home]
     try:
         clerk: Any = subprocess.Popen(
-            [sys.executable, *([dispatcher_gui.AS_CLERK] if getattr(sys, "frozen", False) else plain)],
+            [sys.executable, *([AS_CLERK] if getattr(sys, "frozen", False) else plain)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             pipesize=_PIPE_SIZE,
