@@ -9,18 +9,35 @@ import signal
 import psutil
 import pytest
 
-from tests.support.crashing.cases import LOCAL, each_stop, trial
+from tests.support.crashing.cases import each_stop, telling_stops, trial
+from tests.support.crashing.disks import Disks
+from tests.support.crashing.runs import Stop
 from tests.support.crashing.trials import check_records
 from tests.support.homes import wait_for
 
 FOLDER = {"type": "folder", "path": "out"}
+IN_CI = "keep>email*5", "packets>folder", "archive>profile", "archive>command", "http>folder", "purge"
 
 
-@pytest.mark.parametrize("case", LOCAL[:4])
+@pytest.mark.parametrize("case", ["delete>folder*12", "archive>folder+log+email"])
+def test_the_promises_hold_if_the_power_goes_as_a_commit_is_synced(case):
+    plans = telling_stops(case)
+    for stops in random.Random(case).sample(plans, min(len(plans), 10)):
+        trial(case, stops)
+
+
+@pytest.mark.parametrize("case", IN_CI)
 def test_the_promises_hold_wherever_it_is_stopped(case):
     chance = random.Random(case)
-    for seed, stops in enumerate(chance.sample(each_stop(case, [""], chance), 4)):
+    for seed, stops in enumerate(chance.sample(each_stop(case, ["", "everything", "some"], chance), 2)):
         trial(case, stops, seed)
+
+
+@pytest.mark.parametrize(("case", "loss"), [("keep>email", "commits"), ("archive>profile", "data")])
+def test_the_trials_would_notice_a_disk_that_ignores_syncs(monkeypatch, case, loss):
+    monkeypatch.setattr(Disks, "_sync", lambda *_: None)
+    with pytest.raises(AssertionError, match=r"again|isn't whole"):
+        trial(case, [Stop(10**6, loss)])
 
 
 def consume(home):
