@@ -6,6 +6,8 @@ import os
 import re
 import tempfile
 import threading
+from base64 import b64encode
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote, quote_plus
 
@@ -97,7 +99,14 @@ def _forms(value: str) -> set[str]:
     raw = value.encode(errors="surrogateescape")
     in_code = json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1], repr(value)[1:-1]
     in_markup = html.escape(value), html.escape(value, quote=False)
-    return {value, quote(raw), quote(raw, safe=""), quote_plus(raw), repr(raw)[2:-1], *in_code, *in_markup}
+    in_urls = quote(raw), quote(raw, safe=""), quote_plus(raw)
+    return {value, repr(raw)[2:-1], *in_code, *in_markup, *in_urls, *_in_base64(raw)}
+
+
+def _in_base64(raw: bytes) -> Iterator[str]:
+    """As part of a login, at each of the three places where it may start. A short one would match by chance."""
+    for before in range(3) if len(raw) >= 6 else ():
+        yield b64encode(bytes(before) + raw).decode()[-(-before * 4 // 3) : (before + len(raw)) * 4 // 3]
 
 
 def blank(text: str) -> str:

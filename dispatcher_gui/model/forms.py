@@ -6,7 +6,6 @@ A field's `title` is its label and its `description` its help. A `Hint` among it
 import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -40,6 +39,8 @@ class Hint:
 
 
 RARE = Hint(rare=True)
+# Not by parsing the address: a password may hold / ? or #, and the parser's complaint would quote it.
+_PASSWORD = re.compile(r"\A[^:/]*://[^:/?#\[]*:(?!\d*(?:[/?#]|\Z)|@).+@|[?&;](?i:password|passwd|pwd)=[^&;]")
 
 
 class Section(BaseModel):
@@ -58,7 +59,8 @@ def _reference(value: str) -> str:
 
 
 def _without_password(url: str) -> str:
-    if urlsplit(re.sub(r"\{\{.*?\}\}", "", url)).password:
+    bare = re.sub(r"\{\{.*?\}\}", "", url)
+    if _PASSWORD.search(bare):
         raise ValueError('leave the password out of the address, and set `password = "keyring:NAME"` instead')
     return url
 
@@ -102,7 +104,8 @@ Wording = Annotated[Text, Hint(offers="fields")]
 LongText = Annotated[str, AfterValidator(_compiles), Hint("multiline")]
 TextList = Annotated[list[Text], BeforeValidator(listed)]
 Condition = Annotated[str, AfterValidator(_condition)]
-Url = Annotated[str, Field(min_length=1), AfterValidator(_without_password)]
+NO_PASSWORD = AfterValidator(_without_password)
+Url = Annotated[str, Field(min_length=1), NO_PASSWORD]
 FolderPath = Annotated[str, Hint("folder")]
 FilePath = Annotated[str, Hint("file")]
 Encoding = Annotated[str, AfterValidator(_encoding)]

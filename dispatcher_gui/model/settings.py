@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from dispatcher_gui.model.forms import (
     RARE,
@@ -56,8 +56,16 @@ class RetrySettings(Section):
         return Policy(**self.model_dump() | (own.model_dump(exclude_unset=True) if own else {}))
 
 
+def _listener(text: str) -> str:
+    if "://" in text:  # it isn't quoted, since such an address holds a token
+        raise ValueError('store this address with `dispatcher secret set NAME`, and write "keyring:NAME"')
+    return text
+
+
 class NotificationSettings(Section):
-    to: Annotated[list[str], BeforeValidator(listed), Hint(offers="secrets")] = Field(
+    to: Annotated[
+        list[Annotated[str, AfterValidator(_listener)]], BeforeValidator(listed), Hint(offers="secrets")
+    ] = Field(
         [],
         title="Tell",
         description="Mail addresses. For SMS, Teams or Slack, a secret (keyring:NAME) with its Apprise address.",
