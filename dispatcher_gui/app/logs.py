@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 
 from dispatcher_gui.app.plain import visible
@@ -51,4 +51,5 @@ def logging_to(home: Home, terminal: bool = True) -> Iterator[None]:
     finally:
         for handler in handlers:
             logger.removeHandler(handler)
-            handler.close()
+            with suppress(OSError):  # lines that a full disk had no room for
+                handler.close()

@@ -81,6 +81,12 @@ def test_with_a_full_home_a_command_says_so_and_accepts_nothing(home, faults, tm
     assert home.states() == []
 
 
+def test_a_log_that_cannot_be_written_fails_no_command(home, faults):
+    faults.fill(home / "logs")
+    running = home.monitor(env=faults.env)
+    assert running.stop() == 0 and not home.model.log.stat().st_size
+
+
 def test_a_read_only_source_is_one_notification_and_keeps_its_files(home, faults):
     running = warmed_up(home, faults)
     faults.seal(home / "in")
