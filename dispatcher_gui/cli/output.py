@@ -1,5 +1,6 @@
 """What the commands print. Names and messages come from outside, so all of it is plain text."""
 
+import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -75,14 +76,21 @@ def say_json(value: object) -> None:
 
 def say_json_array(values: Iterable[object]) -> None:
     """One element a line."""
-    import json
+    import msgspec
 
-    separator, encode = "\n", json.JSONEncoder(check_circular=False).encode
+    separator = "\n"
     sys.stdout.write("[")
     for page in _pages(values):
-        sys.stdout.write(separator + ",\n".join(map(encode, page)))
+        sys.stdout.write(separator + _in_ascii(b",\n".join(map(msgspec.json.encode, page)).decode()))
         separator = ",\n"
     print("]" if separator == "\n" else "\n]")
+
+
+def _in_ascii(text: str) -> str:
+    """JSON that fits any encoding, and can't steer a terminal."""
+    import json
+
+    return text if text.isascii() else re.sub(r"[^\0-\x7f]+", lambda run: json.dumps(run[0])[1:-1], text)
 
 
 def _pages(values: Iterable[T]) -> Iterator[list[T]]:

@@ -1,14 +1,16 @@
 """Whether waiting a little longer will get packets any further."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, and_, or_, select
+from sqlalchemy import Connection, Select, and_, bindparam, or_, select
 
 from dispatcher_gui.ledger.schema import Stage, deliveries, lanes, memos, outages, packets
 from dispatcher_gui.model.packets import State
 
 _p, _d = packets.c, deliveries.c
+_HORIZON = bindparam("horizon", type_=_d.due.type)
 
 
 def will_move(
@@ -18,39 +20,53 @@ def will_move(
 
     A destination that is down counts until it has been tried since `asked`.
     """
-    in_hand = select(_p.id).where(_p.profile.in_(profiles), *_among(_p.root, roots))
+    first, last = (0, 2**62) if roots is None else (min(roots, default=0), max(roots, default=0))
+    values = {"profiles": profiles, "first": first, "last": last, "horizon": horizon, "asked": asked}
+    return bool(connection.scalar(_question(), values))
+
+
+@cache
+def _question() -> Select[Any]:
+    # One statement, so that a packet can't slip from one half to the other unseen.
+    return select(or_(_packets_in_hand().exists(), _deliveries_under_way().exists()))
+
+
+def _packets_in_hand() -> Select[Any]:
     prompt = and_(_p.stage == Stage.SETTLING.value, _p.due.is_(None))
     # A profile that stops on errors plans nothing until what came before has ended, which its deliveries decide.
     before = packets.alias().c
-    strict = select(memos.c.scope).where(memos.c.key == "on_error", memos.c.value == "stop")
+    strict = select(memos.c.scope).where(
+        memos.c.scope == "profile " + _p.profile, memos.c.key == "on_error", memos.c.value == "stop"
+    )
     earlier = select(before.id).where(
         before.profile == _p.profile, before.stage == Stage.SENDING.value, before.root < _p.root
     )
-    held = and_(("profile " + _p.profile).in_(strict), earlier.exists())
-    new = and_(_p.stage == Stage.NEW.value, or_(_p.due.is_(None), _p.due <= horizon), ~held)
+    held = and_(strict.exists(), earlier.exists())
+    new = and_(_p.stage == Stage.NEW.value, or_(_p.due.is_(None), _p.due <= _HORIZON), ~held)
     active = or_(_p.stage.in_([Stage.PLANNING.value, Stage.CLOSING.value]), new, prompt)
+    return select(_p.id).where(*_chosen(_p.profile, _p.root), _p.stage.is_not(None), active)
 
+
+def _deliveries_under_way() -> Select[Any]:
     other = deliveries.alias().c
     blockers = select(other.id).where(
         other.lane == _d.lane,
         other.finished.is_(None),
         other.state == State.WAITING.value,
         other.line == _d.line,
-        other.due > horizon,
+        other.due > _HORIZON,
     )
-    down = select(outages.c.place).where(outages.c.place == lanes.c.destination, outages.c.tried >= asked)
+    down = select(outages.c.place).where(
+        outages.c.place == lanes.c.destination, outages.c.tried >= bindparam("asked")
+    )
     moving = or_(
         and_(_d.state == State.RUNNING.value, _d.holder.is_not(None)),
         and_(_d.state == State.QUEUED.value, ~blockers.exists()),
-        and_(_d.state == State.WAITING.value, _d.due <= horizon),
+        and_(_d.state == State.WAITING.value, _d.due <= _HORIZON),
         and_(_d.state == State.WAITING.value, _d.due.is_(None), ~down.exists(), ~blockers.exists()),
     )
-    mine = lanes.c.profile.in_(profiles), _d.finished.is_(None), *_among(_d.root, roots)
-    sending = select(_d.id).join(lanes).where(*mine, moving)
-    # One statement, so that a packet can't slip from one half to the other unseen.
-    either = or_(in_hand.where(_p.stage.is_not(None), active).exists(), sending.exists())
-    return bool(connection.scalar(select(either)))
+    return select(_d.id).join(lanes).where(*_chosen(lanes.c.profile, _d.root), _d.finished.is_(None), moving)
 
 
-def _among(column: Any, roots: Sequence[int] | None) -> list[Any]:
-    return [] if roots is None else [column.between(min(roots, default=0), max(roots, default=0))]
+def _chosen(profile: Any, root: Any) -> tuple[Any, Any]:
+    return profile.in_(bindparam("profiles")), root.between(bindparam("first"), bindparam("last"))

@@ -60,3 +60,9 @@ def test_an_iso_time_has_its_offset_and_reads_back(seconds):
     read = datetime.fromisoformat(iso(seconds))
     assert read.timestamp() == pytest.approx(seconds, abs=0.001)
     assert read.utcoffset().total_seconds() == time.localtime(seconds).tm_gmtoff
+
+
+def test_a_json_array_is_ascii_and_keeps_every_character(capsys):
+    say_json_array(values := [{"name": "Größe_表 😀 \u202e\x9b\x1b\\é"}])
+    assert (said := capsys.readouterr().out).isascii()
+    assert json.loads(said) == values
