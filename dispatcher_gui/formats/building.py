@@ -13,7 +13,7 @@ from dispatcher_gui.formats.documents import Bundle, Document, Kind, Table, Text
 from dispatcher_gui.formats.registry import format_of, is_archive, type_of
 from dispatcher_gui.model.errors import DispatcherError, explain
 from dispatcher_gui.model.files import File, Spool, split_name
-from dispatcher_gui.model.recipes import Options, Piece, Recipe, Rules
+from dispatcher_gui.model.recipes import Options, Piece, Recipe, Rules, Template
 
 _DEFAULTS = Options()
 _AS_TEXT = "text"
@@ -57,16 +57,15 @@ def build(recipe: Recipe, rules: Rules, spool: Spool) -> File:
         if (output := _output(piece, recipe)) and output != joined:
             piece = Piece(_alone(piece, recipe, conversion), joined)
         for each in _unpacked(piece, joined, conversion):
-            file, folder = each.file, ""
+            file = each.file
             if each.template:
                 from dispatcher_gui.formats.templates import apply_template
 
                 with _Blaming(f"{file.name} can't be put through {each.template.name}"):
                     file = apply_template(file, each.template, joined, recipe.fields or {}, conversion)
-                folder = each.template.folder
                 if file.data_type == joined and each is pieces[0] and len(pieces) == 1:
                     return replace(file, name=recipe.name)
-            documents.append(_document(file, joined, folder, conversion))
+            documents.append(_document(file, joined, each.template, conversion))
             if each is pieces[0] and _is_added_to(each, recipe) and not isinstance(documents[0], Whole):
                 with _Blaming(f"{file.name} can't be added to"):
                     format_of(joined).require_rewritable(file)
@@ -208,7 +207,7 @@ def _unpacked(piece: Piece, output: str, conversion: Conversion) -> Sequence[Pie
     return pieces
 
 
-def _document(file: File, output: str, folder: str, conversion: Conversion) -> Document:
+def _document(file: File, output: str, template: Template | None, conversion: Conversion) -> Document:
     source = type_of(file)
     if is_archive(output) and source != output:
         return Bundle(file.name, (file,))
@@ -219,4 +218,4 @@ def _document(file: File, output: str, folder: str, conversion: Conversion) -> D
             if format_of(output).keeps_whole(file, conversion):
                 return Whole(file.name, file)
     document = read(file, registry.shared_kinds(source, output), conversion)
-    return replace(document, folder=folder) if folder and isinstance(document, Text) else document
+    return replace(document, template=template) if template and isinstance(document, Text) else document

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
+from dispatcher_gui.model.recipes import Template
 
 BATCH = 400
 """Rows. More would no longer fit the processor's cache, and be slower."""
@@ -70,8 +71,8 @@ class Text(Struct, frozen=True):
     """Lines end in a line feed, and a form feed starts a page."""
     html: str | None = None
     """The same with its layout, where it has one."""
-    folder: str = ""
-    """The only place that `html` may load pictures and style sheets from. Blank means nowhere."""
+    template: Template | None = None
+    """That which made it. Only beside that may `html` load pictures and style sheets."""
     file: File | None = None
     """The original with its `data_type`, for a writer that can keep more of it than the words."""
 

@@ -17,7 +17,7 @@ from dispatcher_gui.formats.paging.fonts import BUNDLED, MissingCharacterError
 from dispatcher_gui.formats.paging.linked import base_of, load
 from dispatcher_gui.formats.paging.page import Page, paper
 from dispatcher_gui.model.errors import DispatcherError
-from dispatcher_gui.model.recipes import Options
+from dispatcher_gui.model.recipes import Options, Template
 
 _PANGO = {
     "win32": "Install MSYS2, run `pacman -S mingw-w64-x86_64-pango` in it",
@@ -36,12 +36,12 @@ tr { break-inside: avoid }
 _one_caller = threading.Lock()
 
 
-def print_html(html: str, name: str, folder: str, options: Options, out: BinaryIO) -> None:
-    """Pictures and style sheets come from `folder` and nowhere else."""
+def print_html(html: str, name: str, template: Template | None, options: Options, out: BinaryIO) -> None:
+    """Pictures and style sheets come from beside `template` and nowhere else."""
     size = paper(options, wide=False)
     chosen = bool(options.paper or options.orientation)
     with _session(name) as (weasyprint, _):
-        document = _render(weasyprint, html, folder, size, chosen)
+        document = _render(weasyprint, html, template, size, chosen)
         # What sticks out would be cut off, so the page is turned, and then its contents are shrunk.
         zoom, first = 1.0, document.pages[0]
         size = first.width * 0.75, first.height * 0.75
@@ -52,7 +52,7 @@ def print_html(html: str, name: str, folder: str, options: Options, out: BinaryI
                 size = size[1], size[0]
             else:
                 zoom /= excess * 1.05
-            document = _render(weasyprint, html, folder, (size[0] / zoom, size[1] / zoom), True)
+            document = _render(weasyprint, html, template, (size[0] / zoom, size[1] / zoom), True)
         if zoom < 0.25 or _excess(document) > 1:
             raise DispatcherError(
                 f"{name} is too wide for the page, even in small print, and some of it would be cut off. "
@@ -91,7 +91,9 @@ def _direction(text: str) -> str:
     return "ltr" if first == "L" else "rtl"
 
 
-def _render(weasyprint: Any, html: str, folder: str, size: tuple[float, float], insist: bool) -> Any:
+def _render(
+    weasyprint: Any, html: str, template: Template | None, size: tuple[float, float], insist: bool
+) -> Any:
     missing: list[DispatcherError] = []
 
     class Beside(weasyprint.URLFetcher):  # type: ignore[misc]
@@ -99,7 +101,7 @@ def _render(weasyprint: Any, html: str, folder: str, size: tuple[float, float], 
             if url.startswith("data:"):
                 return super().fetch(url)
             try:
-                data = load(url, folder)
+                data = load(url, template)
             except DispatcherError as error:
                 missing.append(error)
                 raise
@@ -112,7 +114,7 @@ def _render(weasyprint: Any, html: str, folder: str, size: tuple[float, float], 
     # A document's own fonts mustn't outlast it, and setting up the bundled ones again is slow.
     fonts = _fonts.__wrapped__() if re.search("(?i)font-face|@import|<link", html) else _fonts()
     source = weasyprint.HTML(
-        string=html, base_url=base_of(folder), url_fetcher=Beside(allowed_protocols=["data"])
+        string=html, base_url=base_of(template), url_fetcher=Beside(allowed_protocols=["data"])
     )
     document = source.render(fonts, stylesheets=[weasyprint.CSS(string=style)], presentational_hints=True)
     if missing:

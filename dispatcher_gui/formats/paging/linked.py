@@ -1,29 +1,38 @@
 """The pictures, fonts and style sheets that a template may load: those in its own folder."""
 
+import os
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.recipes import Template
 
 
-def base_of(folder: str) -> str | None:
-    return Path(folder).resolve().as_uri() + "/" if folder else None
+def base_of(template: Template | None) -> str | None:
+    return _root(template).as_uri() + "/" if template and template.folder else None
 
 
-def load(url: str, folder: str) -> bytes | None:
+def _root(template: Template) -> Path:
+    # A task packet's is a real path already. If it has become a link since, all that it holds lies elsewhere.
+    return Path(template.folder) if template.closed else Path(template.folder).resolve()
+
+
+def load(url: str, template: Template | None) -> bytes | None:
     """None for whatever lies elsewhere, which the page must do without."""
-    base, parts = urlsplit(base_of(folder) or ""), urlsplit(url)
+    base, parts = urlsplit(base_of(template) or ""), urlsplit(url)
     # Judged by its spelling first, since on Windows even resolving a path may contact another computer.
-    if not folder or parts[:2] != base[:2] or not parts.path.startswith(base.path):
+    if not template or not base.path or parts[:2] != base[:2] or not parts.path.startswith(base.path):
         return None
-    root = Path(folder).resolve()
+    root = _root(template)
     path = (root / url2pathname(parts.path.removeprefix(base.path).lstrip("/"))).resolve()
-    if not path.is_relative_to(root):
+    if not path.is_relative_to(root) or template.may_not_load(str(path)):
         return None
     if not path.is_file():
         raise DispatcherError(
             f"The template uses {path.relative_to(root)}, which is not in {root}. Put it there, or correct "
             "the name."
         )
-    return path.read_bytes()
+    with path.open("rb") as stream:
+        is_the_same = path.resolve() == path and os.path.samestat(os.fstat(stream.fileno()), path.lstat())
+        return stream.read() if is_the_same else None

@@ -43,8 +43,8 @@ def pdf_of(part: Part, conversion: Conversion) -> File:
     if isinstance(part, Text) and (html := part.html) is not None:
         from dispatcher_gui.formats.paging.browser import print_html
 
-        name, folder, options = part.name, part.folder, conversion.options
-        return _made(name, lambda out: print_html(html, name, folder, options, out), conversion)
+        name, template, options = part.name, part.template, conversion.options
+        return _made(name, lambda out: print_html(html, name, template, options, out), conversion)
     from dispatcher_gui.formats.paging import programs
 
     assert part.file

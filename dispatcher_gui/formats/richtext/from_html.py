@@ -12,6 +12,7 @@ from lxml import etree
 from dispatcher_gui.formats.html_reading import parse
 from dispatcher_gui.formats.paging.linked import base_of, load
 from dispatcher_gui.formats.richtext.markup import MONO, REGULAR, escaped, row_start, twips
+from dispatcher_gui.model.recipes import Template
 
 Element = etree._Element
 _UNSEEN = {"head", "script", "style", "template", "title"}
@@ -50,8 +51,8 @@ _MOST_CELLS = 63
 """In a row, for Word."""
 
 
-def rtf_of_html(html: str, folder: str, room: float) -> str:
-    flow = _Flow(folder, room, in_cell=False)
+def rtf_of_html(html: str, template: Template | None, room: float) -> str:
+    flow = _Flow(template, room, in_cell=False)
     flow.add(parse(html), "", "")
     return "".join(paragraph + "\\par\n" * (not paragraph.endswith("\\row\n")) for paragraph in flow.done())
 
@@ -59,8 +60,8 @@ def rtf_of_html(html: str, folder: str, room: float) -> str:
 class _Flow:
     """Gathers paragraphs, and whole rows of tables."""
 
-    def __init__(self, folder: str, room: float, in_cell: bool) -> None:
-        self._folder, self._room, self._in_cell = folder, room, in_cell
+    def __init__(self, template: Template | None, room: float, in_cell: bool) -> None:
+        self._template, self._room, self._in_cell = template, room, in_cell
         self._paragraphs: list[str] = []
         self._runs: list[str] = []
         self._shape, self._after_space = "", True
@@ -144,7 +145,7 @@ class _Flow:
         return True
 
     def _cell(self, cell: Element | None, room: float) -> str:
-        flow = _Flow(self._folder, room, in_cell=True)
+        flow = _Flow(self._template, room, in_cell=True)
         if cell is not None:
             flow.add(cell, "", "\\sb30\\sa30" + "\\qr" * bool(_FIGURE.fullmatch(_words(cell))))
         return ("\\par ".join(flow.done()) or "\\pard\\plain\\intbl") + "\\cell "
@@ -156,7 +157,7 @@ class _Flow:
         if address.startswith("data:"):
             data: bytes | None = base64.b64decode(address.partition(";base64,")[2] + "==")
         else:
-            data = load(urljoin(base_of(self._folder) or "", address), self._folder) if address else None
+            data = load(urljoin(base_of(self._template) or "", address), self._template) if address else None
         try:
             image = Image.open(io.BytesIO(data or b""), formats=("PNG", "JPEG", "GIF", "BMP"))
         except UnidentifiedImageError:

@@ -111,7 +111,7 @@ def _html(text: Text, options: Options) -> Iterator[str]:
 
     page = paper(options, wide=False)
     yield section(page, (54, 54, 54), "")
-    yield rtf_of_html(text.html or "", text.folder, page[0] - 108)
+    yield rtf_of_html(text.html or "", text.template, page[0] - 108)
 
 
 def _adopted(markup: str, fonts: list[str], colours: list[str]) -> str:
