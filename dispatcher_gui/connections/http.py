@@ -20,7 +20,7 @@ from dispatcher_gui.connections.http_templates import Sealed
 from dispatcher_gui.connections.secrets import blank, conceal
 from dispatcher_gui.connections.tls import KeyFile, why_unreachable
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError
-from dispatcher_gui.model.forms import RARE, Duration, Secret, Section, Text, Url
+from dispatcher_gui.model.forms import NO_PASSWORD, RARE, Duration, Secret, Section, Text
 from dispatcher_gui.model.mail_settings import CaFile
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def _header_name(name: str) -> str:
 
 
 class WebSettings(Section):
-    url: Annotated[Text, Url, AfterValidator(templates.check_url)] = Field(
+    url: Annotated[Text, NO_PASSWORD, AfterValidator(templates.check_url)] = Field(
         title="Address",
         description="Such as https://example.com/orders. Fields may follow the server's name.",
     )

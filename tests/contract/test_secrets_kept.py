@@ -113,6 +113,7 @@ def test_a_mail_server_that_repeats_a_password_gives_nothing_away(home, tmp_path
         ({}, {"type": "sql", "table": "a", "url": "postgresql://me@127.0.0.1:1/a?password=hunter2"}),
         ({}, {"type": "sql", "table": "a", "url": "postgresql://me:hun/hunter2@127.0.0.1:1/a"}),
         ({}, {"type": "http", "url": "http://127.0.0.1:1/", "headers": {"Authorization": "Bearer hunter2"}}),
+        ({}, {"type": "http", "url": "http://me:hunter2@127.0.0.1:1/"}),
         ({}, {"type": "remote", "url": "sftp://me:hunter2@127.0.0.1:1/a"}),
         ({}, {"type": "remote", "url": "sftp://me:hunter2#1@127.0.0.1:1/a"}),
         ({}, {"type": "amqp", "queue": "a", "url": "amqp://me:hunter2@127.0.0.1:1/"}),
