@@ -98,3 +98,16 @@ def test_an_engine_whose_ledger_cannot_be_put_back_takes_nothing_more(home):
     home.drop("in/a.txt")
     running.stop()
     assert (home.names("in"), home.model.ledger.exists()) == (["a.txt"], False)
+
+
+def test_a_ledger_that_is_overwritten_while_in_use_loses_no_file(home):
+    with_work_in_hand(home)
+    running = home.monitor()
+    DAMAGE["garbage"](home.model.ledger)
+    home.drop("in/c.txt")
+    running.wait_to_say("dispatcher ledger restore")
+    running.stop()
+    home.run("ledger", "reset")
+    (home / "away").rename(home / "out")
+    home.run("run", "--once")
+    assert home.names("out") == home.names("in/processed") == ["a.txt", "b.txt", "c.txt"]
