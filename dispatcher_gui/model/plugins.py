@@ -1,5 +1,6 @@
 """Sources, targets and data types are found by entry point, built-in or not, and imported when first used."""
 
+import sys
 from difflib import get_close_matches
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -47,5 +48,5 @@ def nearest(word: str, choices: list[str], cutoff: float = 0.5) -> str:
 def missing_extra(extra: str, purpose: str) -> SetupError:
     return SetupError(
         f'{purpose} needs the "{extra}" extra. '
-        f'In Dispatcher\'s folder, run: python -m pip install ".[{extra}]" (the dispatcher-gui[{extra}] extra).'
+        f'In Dispatcher\'s folder, run: "{sys.executable}" -m pip install ".[{extra}]"'
     )

@@ -1,7 +1,6 @@
 """What a home with no profile offers: the recipes, a blank profile and the demo."""
 
 import subprocess
-import sys
 from collections.abc import Callable, Sequence
 
 from PySide6.QtGui import QShowEvent
@@ -9,6 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from dispatcher_gui.app import recipes
 from dispatcher_gui.app.recipes import Recipe
+from dispatcher_gui.model.bundled import own_command
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.ui.kit import background
 from dispatcher_gui.ui.kit.dialogs import Dialog
@@ -97,11 +97,7 @@ class Welcome(QWidget):
         self.setLayout(column(head, offered, margin=18, gap=12, grow=offered))
 
     def _demo(self) -> None:
-        command = [
-            sys.executable,
-            *([] if getattr(sys, "frozen", False) else ["-m", "dispatcher_gui"]),
-            "demo",
-        ]
+        command = own_command("demo")
 
         def run() -> None:
             quiet = subprocess.DEVNULL

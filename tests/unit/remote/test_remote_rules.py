@@ -114,3 +114,4 @@ def test_the_forms_load_without_the_extras_and_the_message_names_the_one_to_inst
     command = [sys.executable, "-c", f"{hide}; from dispatcher_gui.cli import main; main()"]
     done = subprocess.run([*command, "--home", home.root, "check"], capture_output=True, text=True)
     assert '"sftp" extra' in done.stdout + done.stderr
+    assert f'"{sys.executable}" -m pip install ".[sftp]"' in done.stdout + done.stderr
