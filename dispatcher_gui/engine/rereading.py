@@ -66,6 +66,8 @@ class Rereading:
 
 
 def _revised(unplanned: Unplanned, receipts: list[str], items: Sequence[Item | None]) -> Planned:
+    if not any(items) and receipts == [*receipts_of(unplanned.receipts)]:
+        return Planned(unplanned)
     packet = unplanned.packet
     files, fields, flaw = [*packet.files], packet.fields, unplanned.flaw
     for position, item in enumerate(items):

@@ -150,10 +150,13 @@ def store(connection: Connection, plans: Sequence[Planned], now: float, duplicat
     repeats = duplicates.find(connection, plans[0].source.packet.profile, digests, now, duplicates_span)
     moves: dict[tuple[Any, ...], list[int]] = defaultdict(list)
     outgoing: list[tuple[Unplanned, Outgoing, Sequence[str]]] = []
-    to_roll_up = []
+    again = [plan.source.packet.id for plan in plans if plan.source.reread is not None and not plan.problem]
+    delivered = replanning.clear_deliveries(connection, again) if again else {}
+    parents = replanning.parents_among(connection, again) if again else set()
+    to_roll_up = [*again]
     for plan in plans:
         source = plan.source
-        id, again = source.packet.id, source.reread is not None
+        id = source.packet.id
         if plan.revised:
             _revise(connection, plan, plan.revised)
         if plan.problem:
@@ -161,7 +164,7 @@ def store(connection: Connection, plans: Sequence[Planned], now: float, duplicat
             ending = (State.RUNNING, Stage.CLOSING, State.ERROR) if plan.due is None else patient
             moves[*ending, plan.problem, plan.due].append(id)
             continue
-        kept = replanning.clear_deliveries(connection, id) if again else ()
+        kept = delivered.get(id, ())
         if id in repeats and not kept:
             moves[*_SKIPPED, f"Its content is the same as packet {repeats[id]}'s."].append(id)
             continue
@@ -171,7 +174,7 @@ def store(connection: Connection, plans: Sequence[Planned], now: float, duplicat
             else [out.message.recipients for out in plan.outgoing]
         )
         outgoing += [(source, out, recipients) for out, recipients in zip(plan.outgoing, owed, strict=True)]
-        if plan.children or again:
+        if plan.children or id in parents:
             replanning.store_children(connection, source.packet, source.root, plan.children, now)
             to_roll_up.append(id)
         if plan.outgoing or plan.children or kept:

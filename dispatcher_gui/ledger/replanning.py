@@ -8,6 +8,7 @@ from sqlalchemy import Connection, delete, select, update
 
 from dispatcher_gui.ledger import contents, intake
 from dispatcher_gui.ledger.contents import to_json
+from dispatcher_gui.ledger.database import among
 from dispatcher_gui.ledger.resubmitting import requeue
 from dispatcher_gui.ledger.schema import Stage, deliveries, packets
 from dispatcher_gui.ledger.store import note
@@ -17,21 +18,28 @@ from dispatcher_gui.model.packets import Item, Packet, State
 _p = packets.c
 
 
-def clear_deliveries(connection: Connection, packet: int) -> set[tuple[str, str]]:
-    """Forgets an earlier plan, but for what is done. Gives the keys and recipients of those."""
+def clear_deliveries(connection: Connection, ids: Sequence[int]) -> dict[int, set[tuple[str, str]]]:
+    """Forgets these packets' earlier plans, but for what is done. Gives the keys and recipients of that."""
     d = deliveries.c
-    mine, done = d.packet == packet, d.state == State.DONE.value
-    kept = connection.execute(select(d.id, d.message, d.key, d.recipient).where(mine, done)).all()
-    heirs: dict[int, int] = {}
-    for row in sorted(kept):
-        heirs.setdefault(row.message, row.id)
-    for first, heir in heirs.items():
+    theirs, done = among(d.packet, ids), d.state == State.DONE.value
+    rows = connection.execute(select(d.id, d.packet, d.message, d.key, d.recipient).where(theirs, done)).all()
+    kept: dict[int, set[tuple[str, str]]] = defaultdict(set)
+    heirs: dict[tuple[int, int], int] = {}
+    for row in sorted(rows):
+        kept[row.packet].add((row.key, row.recipient))
+        heirs.setdefault((row.packet, row.message), row.id)
+    for (packet, first), heir in heirs.items():
         if first != heir:  # the row that holds the message is about to go
             held = connection.execute(select(d.request, d.files).where(d.id == first)).one()
             connection.execute(update(deliveries).where(d.id == heir).values(held._asdict()))
-            connection.execute(update(deliveries).where(mine, d.message == first).values(message=heir))
-    connection.execute(delete(deliveries).where(mine, ~done))
-    return {(row.key, row.recipient) for row in kept}
+            fellows = update(deliveries).where(d.packet == packet, d.message == first)
+            connection.execute(fellows.values(message=heir))
+    connection.execute(delete(deliveries).where(theirs, ~done))
+    return kept
+
+
+def parents_among(connection: Connection, ids: Sequence[int]) -> set[int]:
+    return {*connection.scalars(select(_p.parent).where(among(_p.parent, ids)).distinct())}
 
 
 def still_owed(
