@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from difflib import get_close_matches
 from itertools import islice, takewhile
 from typing import Any
@@ -13,6 +14,7 @@ from dispatcher_gui.model.tasks import MOST_PROBLEMS, PacketError, TaskPacket, l
 
 Node = etree._Element
 _FOR_VALIDATORS = ("{http://www.w3.org/2001/XMLSchema-instance}", "{http://www.w3.org/XML/1998/namespace}")
+_DECLARED = re.compile(r"""<\?xml\s[^>]*encoding\s*=\s*["']([\w.-]+)["'][^>]*>""")
 _NO_ENTITIES = "Entities are never expanded: write the text itself, and remove the DOCTYPE."
 # The engine itself reads packets, so these keep its work in proportion to a packet's size.
 MOST_PACKETS = 100_000
@@ -99,10 +101,14 @@ def _node(value: Any, rule: Rule) -> Node:
 
 
 def _document(data: bytes) -> Node:
+    # DOS ends a file with Ctrl-Z. Blank lines before the declaration go after it, so that lines keep their numbers.
+    data = re.sub(rb"\A(\s+)(<\?xml\s[^>]*>)", rb"\2\1", data.removesuffix(b"\x1a"))
     parser = etree.XMLParser(resolve_entities=False, load_dtd=False, no_network=True, huge_tree=True)
     try:
-        root = etree.fromstring(data.removesuffix(b"\x1a"), parser)  # DOS ends a file with Ctrl-Z
+        root = etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:
+        if error.code == etree.ErrorTypes.ERR_UNSUPPORTED_ENCODING and (recoded := _in_utf_8(data)):
+            return _document(recoded)
         why = re.sub(r"\s*, line \d+, column \d+$", "", error.msg).strip().rstrip(".")
         advice = "Correct the XML, and check that its first line declares the encoding it is saved in."
         raise PacketError(
@@ -116,6 +122,16 @@ def _document(data: bytes) -> Node:
             raise PacketError([f"line {entry.line}: {entry.message}. {_NO_ENTITIES}"])
     _check_namespaces(root)
     return root
+
+
+def _in_utf_8(data: bytes) -> bytes | None:
+    """Python knows encodings that libxml2 doesn't, such as the code pages of DOS and of IBM's machines."""
+    start = data[:200].decode("cp037" if data.startswith("<?xml".encode("cp037")) else "latin-1")
+    with suppress(LookupError, ValueError):
+        if declared := _DECLARED.match(start):
+            text = data.decode(declared[1]).replace("\x85", "\n")  # EBCDIC's line end
+            return b'<?xml version="1.0"?>' + text[declared.end() :].encode()
+    return None
 
 
 def _check_namespaces(root: Node) -> None:

@@ -2,6 +2,7 @@
 
 import html
 import json
+import signal
 from base64 import b64encode
 from contextlib import ExitStack, closing
 from urllib.parse import quote
@@ -20,6 +21,16 @@ from tests.support.web import Reply, WebServer
 TARGETS = [rig for rig in discover() if rig.secrets and not rig.__module__.endswith("jobs")]
 SOURCES = [rig for rig in RIGS if rig.password and hasattr(rig, "wrong_login")]
 AWKWARD = 'p&ss "wö/rd"+<1>\'\\'
+
+
+@pytest.fixture(autouse=True)
+def _signals_as_before():
+    """The commands run in this process, to be quick, and `run` listens for a stop."""
+    handlers = {number: signal.getsignal(number) for number in signal.valid_signals()}
+    yield
+    for number, handler in handlers.items():
+        if signal.getsignal(number) != handler:
+            signal.signal(number, handler)
 
 
 def command(home, *arguments):

@@ -125,6 +125,22 @@ def test_a_packets_problems_are_listed_up_to_a_thousand(site, xml):
     assert len(plan.problems) == 1001 and "more than" in plan.problems[-1]
 
 
+@pytest.mark.parametrize("encoding", ["IBM437", "IBM037", "IBM500", "latin-1", "shift_jis", "utf-32"])
+def test_a_packet_may_be_in_any_encoding_that_it_declares(encoding):
+    text = f'<?xml version="1.0" encoding="{encoding}"?>\n{COPY.decode().replace("S1", "±")}'
+    [segment] = task_xml.parse(text.encode(encoding))[0].segments
+    assert (segment.description, segment.line) == ("±", 3)
+
+
+def test_an_encoding_that_nobody_knows_is_named():
+    with pytest.raises(DispatcherError, match="no-such"):
+        task_xml.parse(b'<?xml version="1.0" encoding="no-such"?>' + COPY)
+
+
+def test_blank_lines_may_come_before_the_declaration():
+    assert task_xml.parse(b'\r\n\n<?xml version="1.0"?>' + COPY)[0].line == 3
+
+
 def test_a_heap_of_attributes_is_refused_without_reading_them_all(site):
     plan = site.plan(COPY.replace(b"<Output", b"<Output" + b"".join(b' a%d=""' % n for n in range(200_000))))
     assert 0 < len(plan.problems) <= 50
