@@ -204,7 +204,11 @@ class Broker:
         error = _innermost(error)
         if isinstance(error, known.ChannelClosedByBroker) and error.reply_code == _NOT_FOUND:
             return NoQueueError(self._no_queue(queue))
-        if isinstance(error, known.ProbableAuthenticationError | known.AuthenticationError):
+        probable = known.ProbableAuthenticationError, known.ProbableAccessDeniedError
+        # pika guesses these from any end during the login, and keeps the real one only as text.
+        if isinstance(error, probable) and known.ConnectionClosedByBroker.__name__ not in repr(error):
+            why = "hung up during the login. If that lasts, check the login and the virtual host."
+        elif isinstance(error, known.ProbableAuthenticationError | known.AuthenticationError):
             settings = self._settings
             what = "the token" if settings.token else "the user name and the password"
             why = f"refused the login. Check {what}{', and key_file' * bool(settings.key_file)}."
