@@ -48,8 +48,7 @@ class Draft:
             for step in where:
                 value = value[step]
         except LookupError:
-            # Below the keys of a connector, a step may be the name of one way of writing a value.
-            return len(where) > (3 if where[0] == "targets" else 2)
+            return step != where[-1]  # an earlier step may only name one way of writing the value
         except TypeError:
             return True
         return value not in ("", [])
