@@ -40,6 +40,10 @@ def _purge(connection: Connection, before: float) -> tuple[int, list[str]]:
     roots = connection.scalars(select(_p.id).where(*old, ~open_below).limit(_BATCH)).all()
     children = connection.scalars(select(_p.id).where(_p.parent.is_not(None), _p.root.in_(roots))).all()
     for ids in chunks([*children, *roots]):
+        # What was given up never counts as seen, and its own row will no longer be there to say so.
+        given_up = select(_p.id).where(_p.id.in_(ids), _p.state == State.DISCARDED.value)
+        if forgotten := connection.scalars(given_up).all():
+            connection.execute(delete(digests).where(digests.c.packet.in_(forgotten)))
         connection.execute(delete(events).where(events.c.packet.in_(ids)))
         connection.execute(delete(job_keys).where(job_keys.c.packet.in_(ids)))
         connection.execute(delete(deliveries).where(deliveries.c.packet.in_(ids)))

@@ -1,4 +1,4 @@
-"""A resubmit reads what lies in failed/ only if that is the packet's own original."""
+"""Trying a failed file again: by correcting its original in failed/, or by dropping it once more."""
 
 from tests.support.homes import wait_for
 
@@ -22,3 +22,17 @@ def test_a_place_that_changed_hands_since_the_last_resubmit_is_the_later_packets
         )  # until the edit is in force
     assert (home / "out/1.txt").read_text() == "north"
     assert (home / "in/failed/export.txt").read_text() == "south-west"
+
+
+def test_a_file_that_was_given_up_and_purged_is_no_duplicate_when_it_comes_again(home, mail_server):
+    home.settings(keep_days=0, mail=mail_server.settings())
+    home.profile("in", targets=[{"type": "email", "to": "stores@example.org"}], skip_duplicates="90d")
+    mail_server.answer(".", "554 5.6.0 Not wanted")
+    home.drop("in/export.txt")
+    home.once()
+    with home.office() as office:
+        assert office.discard([1]) == [1]
+    wait_for(lambda: home.once() and not home.states())
+    home.drop("in/export.txt")
+    home.once()
+    assert len(mail_server.mails) == 1
