@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self, TypeVar
 from pydantic import Field, model_validator
 
 from dispatcher_gui.connections import oauth, secrets
+from dispatcher_gui.connections.portions import portions
 from dispatcher_gui.connections.tls import HUNG_UP, verified_context, why_unreachable
 from dispatcher_gui.model.errors import SetupError, UnreachableError
 from dispatcher_gui.model.forms import RARE, Duration, Secret, Section
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 SEEN, FLAGGED, _DELETED = rb"\Seen", rb"\Flagged", rb"\Deleted"
-_PER_COMMAND = 500
-"""Keeps a list of UIDs within the 8,192 bytes that servers allow a line."""
 _PER_FETCH = 16 * 1000**2
 
 
@@ -189,7 +188,7 @@ class ImapConnection:
         return list(self._do("list the mails", lambda client: client.search(["UID", uids, "UNDELETED"])))
 
     def _fetch(self, uids: Sequence[int], *parts: str) -> Iterator[tuple[int, dict[bytes, Any]]]:
-        for some in _slices(uids):
+        for some in portions(uids):
             yield from self._do("give out mails", lambda client: client.fetch(some, parts)).items()  # noqa: B023
 
     def headers(self, mails: Sequence[Listed]) -> dict[int, bytes]:
@@ -226,10 +225,10 @@ class ImapConnection:
             )
 
     def present(self, uids: Sequence[int]) -> list[int]:
-        return [uid for some in _slices(uids) for uid in self._search(",".join(map(str, some)))]
+        return [uid for some in portions(uids) for uid in self._search(",".join(map(str, some)))]
 
     def mark(self, uids: Sequence[int], flag: bytes, on: bool = True) -> None:
-        for some in _slices(uids):
+        for some in portions(uids):
             self._do(
                 "mark mails",
                 lambda client: (client.add_flags if on else client.remove_flags)(some, [flag], silent=True),  # noqa: B023
@@ -243,7 +242,7 @@ class ImapConnection:
             if not client.folder_exists(path):
                 client.create_folder(path)
                 client.subscribe_folder(path)
-            for some in _slices(self.present(uids)):
+            for some in portions(self.present(uids)):
                 if client.has_capability("MOVE"):
                     client.move(some, path)
                 else:
@@ -256,7 +255,7 @@ class ImapConnection:
     def delete(self, uids: Sequence[int]) -> None:
         def expunge(client: "IMAPClient") -> None:
             # A plain EXPUNGE would also remove mails that someone else has only marked.
-            for some in _slices(uids) if client.has_capability("UIDPLUS") else ():
+            for some in portions(uids) if client.has_capability("UIDPLUS") else ():
                 client.uid_expunge(some)
 
         self.mark(uids, _DELETED)
@@ -274,10 +273,6 @@ class ImapConnection:
                 self._client.socket().settimeout(0.2)
                 self._client.logout()
         self._drop()
-
-
-def _slices(uids: Sequence[int]) -> list[Sequence[int]]:
-    return [uids[start : start + _PER_COMMAND] for start in range(0, len(uids), _PER_COMMAND)]
 
 
 def _words(error: Exception) -> str:

@@ -31,7 +31,7 @@ class _Pacing(_Mixin):
         self._note(started, len(data))
         return data
 
-    def recv_into(self, *arguments: Any) -> int:  # type: ignore[override]
+    def recv_into(self, *arguments: Any) -> int:
         started = self._keeps_up()
         return self._note(started, super().recv_into(*arguments))
 
@@ -57,7 +57,7 @@ class _Paced(_Pacing, socket.socket):
     __slots__ = ()
 
 
-class PacedTlsSocket(_Pacing, ssl.SSLSocket):  # type: ignore[misc]
+class PacedTlsSocket(_Pacing, ssl.SSLSocket):
     """For a context's `sslsocket_class`."""
 
 

@@ -1,9 +1,9 @@
 """A user's table as the database describes it, found by names in any letter case."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import BindParameter, ColumnClause, Connection, TableClause, bindparam, column, inspect, table
 from sqlalchemy.engine.interfaces import ReflectedColumn
@@ -12,7 +12,6 @@ from sqlalchemy.types import NullType
 from dispatcher_gui.model.errors import DispatcherError, printable
 from dispatcher_gui.model.plugins import nearest
 
-T = TypeVar("T")
 AT_ONCE = 500
 """Values in one statement. Oracle allows 1,000 in a list, and SQL Server 2,100 in all."""
 
@@ -79,10 +78,6 @@ def untyped(value: Any, name: str | None = None) -> BindParameter[Any]:
 def slot(name: str) -> BindParameter[Any]:
     """As `untyped`, for a value that comes with each row."""
     return bindparam(name, type_=NullType())
-
-
-def portions(values: Sequence[T], size: int = AT_ONCE) -> Iterator[list[T]]:
-    return (list(values[start : start + size]) for start in range(0, len(values), size))
 
 
 def fields_of_row(row: Iterable[tuple[str, Any]]) -> dict[str, Any]:

@@ -6,19 +6,19 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from paramiko import SFTPError, SSHException, Transport
 from paramiko import sftp as codes
 
 from dispatcher_gui.connections.filesystem import Entry, split
+from dispatcher_gui.connections.portions import portions
 from dispatcher_gui.connections.remote import ssh
 from dispatcher_gui.connections.remote.host_keys import Pins
 from dispatcher_gui.connections.remote.link import Link, Sink, is_broken, refusal
 from dispatcher_gui.connections.remote.sftp_channel import Reply, Request, SftpChannel, counted, request
 from dispatcher_gui.model.files import File
 
-T = TypeVar("T")
 _BLOCK = 32768
 """The most that every server must take in one request."""
 _AT_ONCE = 128
@@ -182,7 +182,7 @@ class SftpLink(Link):
 
     def look(self, paths: Sequence[str]) -> dict[str, Entry | None]:
         found = {}
-        for group in _groups(paths, _AT_ONCE * 4):
+        for group in portions(paths, _AT_ONCE * 4):
             replies = self._channel.ask_all([request(codes.CMD_LSTAT, path) for path in group])
             for path, reply in zip(group, replies, strict=True):
                 if reply.status in (codes.SFTP_OK, codes.SFTP_NO_SUCH_FILE):
@@ -190,7 +190,7 @@ class SftpLink(Link):
         return found
 
     def _open_all(self, paths: Sequence[str], flags: int) -> Iterator[dict[str, bytes]]:
-        for group in _groups(paths, _OPEN_AT_ONCE):
+        for group in portions(paths, _OPEN_AT_ONCE):
             replies = self._channel.ask_all([_opening(path, flags) for path in group])
             yield {path: reply.data() for path, reply in zip(group, replies, strict=True) if reply.ok}
 
@@ -226,7 +226,7 @@ class SftpLink(Link):
 
     def rename_many(self, pairs: Sequence[tuple[str, str]]) -> set[str]:
         done: set[str] = set()
-        for group in _groups(pairs, _AT_ONCE):
+        for group in portions(pairs, _AT_ONCE):
             there = self.look([new for _, new in group])
             free = next((n for n, (_, new) in enumerate(group) if there.get(new, True)), len(group))
             replies = self._channel.ask_all([request(codes.CMD_RENAME, *pair) for pair in group[:free]])
@@ -237,7 +237,7 @@ class SftpLink(Link):
 
     def put_away(self, moves: dict[str, str | None]) -> set[str]:
         done: set[str] = set()
-        for group in _groups([*moves.items()], _AT_ONCE):
+        for group in portions([*moves.items()], _AT_ONCE):
             there = {} if self.never_replaces else self.look([new for _, new in group if new])
             asked = {
                 old: request(codes.CMD_RENAME, old, new) if new else request(codes.CMD_REMOVE, old)
@@ -259,7 +259,3 @@ def _opening(path: str, flags: int) -> Request:
 
 def _reading(handle: bytes, offset: int, length: int) -> Request:
     return request(codes.CMD_READ, handle, tail=struct.pack(">QI", offset, length))
-
-
-def _groups(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (items[at : at + size] for at in range(0, len(items), size))
