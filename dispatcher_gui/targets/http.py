@@ -10,8 +10,17 @@ from pydantic import Field
 
 from dispatcher_gui.connections import http_templates as templates
 from dispatcher_gui.connections.context import Context
-from dispatcher_gui.connections.http import Body, Call, Method, NoAnswerError, Web, WebSettings
-from dispatcher_gui.connections.http_replies import complaint, retry_after, start_of
+from dispatcher_gui.connections.http import (
+    Body,
+    Call,
+    Method,
+    NoAnswerError,
+    Web,
+    WebSettings,
+    complaint,
+    retry_after,
+    start_of,
+)
 from dispatcher_gui.formats import registry
 from dispatcher_gui.model.deliveries import Message, Shipment
 from dispatcher_gui.model.errors import UnreachableError

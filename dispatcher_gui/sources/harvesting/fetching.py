@@ -17,8 +17,7 @@ import msgspec
 
 from dispatcher_gui.connections import http_templates as templates
 from dispatcher_gui.connections.context import Context
-from dispatcher_gui.connections.http import Call, NoAnswerError, Web, is_same_server
-from dispatcher_gui.connections.http_replies import complaint, retry_after
+from dispatcher_gui.connections.http import Call, NoAnswerError, Web, complaint, is_same_server, retry_after
 from dispatcher_gui.connections.http_templates import Sealed
 from dispatcher_gui.formats import registry
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError
