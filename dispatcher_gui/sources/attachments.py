@@ -59,8 +59,9 @@ def parse(raw: bytes) -> Message:
 
 
 def heading(mail: Message) -> Heading:
-    name, address = next(iter(getaddresses([mail.get("From", "")])), ("", ""))
-    date = None
+    name, address, date = "", "", None
+    with suppress(RecursionError):  # a sender of a thousand brackets is nobody
+        name, address = next(iter(getaddresses([mail.get("From", "")])), ("", ""))
     with suppress(ValueError, OverflowError, OSError):
         written = parsedate_to_datetime(mail.get("Date", ""))
         date = written.timestamp() if 1970 < written.year < 3000 else None
