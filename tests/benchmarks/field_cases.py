@@ -8,6 +8,8 @@ The outage lasts an hour, or OUTAGE seconds. `-k "not outage"` takes two minutes
 import os
 import time
 
+import pytest
+
 from tests.support.faults import ends_well, told
 from tests.support.homes import wait_for
 
@@ -61,6 +63,7 @@ def test_a_server_that_hangs_up_after_an_idle_minute_costs_no_attempt(home, mail
     assert len(mail_server.mails) == 2
 
 
+@pytest.mark.timeout(0)
 def test_an_outage_with_five_thousand_waiting_is_one_notification(home, mail_server):
     home.settings(mail=mail_server.settings(), retry={"attempts": 1})
     mail_server.stop()
