@@ -117,7 +117,7 @@ def test_an_unmounted_folder_is_an_outage_and_not_an_empty_folder(home, faults, 
     running = warmed_up(home, faults)
     faults.unmount(home / folder)
     home.drop(tmp_path / "unmounted/a.csv" if folder == "in" else "in/a.csv")
-    running.wait_to_say("not mounted")
+    wait_for(lambda: "not mounted" in home.run("status").stdout)
     assert running.stop() == 0
     running = home.monitor(env=faults.env)
     faults.mount(home / folder)
