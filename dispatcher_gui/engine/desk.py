@@ -135,7 +135,7 @@ class Desk:
             lane.wake()
         if any(plan.source.reread is not None for plan in plans):
             self.site.look_again()  # sub-jobs in other profiles may have been resubmitted with them
-        if not all(plan.outgoing for plan in plans):
+        if any(plan.may_end_unsent for plan in plans):
             self.sent()
 
     def sent(self, served: Sequence[int] = (), more_follows: bool = False) -> None:

@@ -99,7 +99,7 @@ class Planner:
                 planned = [Planned(each, problem=explain(error), due=time.time() + 5) for each in batch]
             span = self._duplicates_span
             # Nothing is sent without a commit that syncs this one too, and a plan that is lost is made again.
-            is_final = not all(each.outgoing for each in planned)
+            is_final = any(each.may_end_unsent for each in planned)
             self.site.commit(lambda c: planning.store(c, planned, time.time(), span), synced=is_final)
             self.desk.planned(planned)
             self.site.stored(files)

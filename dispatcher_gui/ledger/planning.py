@@ -82,6 +82,11 @@ class Planned(Struct, frozen=True, gc=False):
     digest: str | None = None
     """Of its content, if duplicates are to be skipped."""
 
+    @property
+    def may_end_unsent(self) -> bool:
+        """Whether one with a digest is a duplicate is found only as it is stored."""
+        return not self.outgoing or self.digest is not None
+
     def all_files(self) -> list[File]:
         parts: list[Any] = [*self.outgoing, *self.children, *([self.revised] if self.revised else [])]
         return [file for part in parts for file in part.files]

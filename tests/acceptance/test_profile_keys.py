@@ -213,3 +213,12 @@ def test_profiles_that_hand_a_packet_round_in_a_ring_are_stopped(home):
     home.profile("b", {"type": "manual"}, [{"type": "profile", "profile": "in"}])
     home.drop("in/a.txt")
     assert "in → b → in" in home.once().failed[0].error
+
+
+def test_a_duplicate_that_comes_alone_is_put_away(home):
+    home.profile("in", skip_duplicates="30d")
+    home.drop("in/a.txt")
+    home.once()
+    with home.engine():
+        home.drop("in/b.txt")
+        home.wait_for_states("done", "skipped")
