@@ -8,7 +8,7 @@ from pathlib import Path
 from dispatcher_gui.app import recipes
 from dispatcher_gui.app.catcher import Catcher
 from dispatcher_gui.app.recipes import Recipe
-from dispatcher_gui.model.errors import SetupError
+from dispatcher_gui.model.errors import SetupError, explain
 from dispatcher_gui.model.home import Home
 
 MAIL_FOLDER = "caught-mail"
@@ -23,8 +23,11 @@ def demo_home(folder: Path | None = None, chosen: Sequence[Recipe] | None = None
     """While it is entered, the home's mail goes to its `MAIL_FOLDER`. The home stays afterwards."""
     if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise SetupError(f"{folder} is not an empty folder. The demo needs a new or empty one.")
-    home = Home.locate(folder or tempfile.mkdtemp(prefix="dispatcher-demo-"))
-    home.create()
+    try:
+        home = Home.locate(folder or tempfile.mkdtemp(prefix="dispatcher-demo-"))
+        home.create()
+    except OSError as error:
+        raise SetupError(f"The demo's folder can't be made ({explain(error)}). Choose another.") from error
     with Catcher(home.root / MAIL_FOLDER) as catcher:
         mail = {
             "host": "127.0.0.1",
