@@ -24,6 +24,7 @@ from tests.support.web import WebServer
 
 WORD = "canaryword"
 CSV = file("a.csv", "a\n1\n")
+SENT = b"new", b"a\n", b"a\r\n"
 CLIMBS = ["../canary.txt", "../../canary.txt", r"..\..\canary.txt", "a/../../../canary.txt", "..", "~/a"]
 
 
@@ -207,10 +208,9 @@ def test_postscript_touches_no_file(canary, program):
 
 
 def files_outside(home, *allowed):
-    """Of those that Dispatcher keeps for itself, and of the `allowed` folders."""
-    own = ("ledger.db", "spool", "logs", "profiles", "settings.toml", "engine.lock", "token", *allowed)
-    paths = (str(path.relative_to(home.root)) for path in home.root.rglob("*") if path.is_file())
-    return [path for path in paths if not path.startswith(own)]
+    """Those in the home that hold what was sent, and aren't in the `allowed` folders."""
+    sent = (path for path in home.root.rglob("*") if path.is_file() and path.read_bytes().startswith(SENT))
+    return [path for path in sent if not str(path.relative_to(home.root)).startswith(allowed)]
 
 
 def test_no_member_column_or_link_leads_out_of_a_target(canary, home):

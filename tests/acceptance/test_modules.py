@@ -236,6 +236,17 @@ def test_a_word_about_a_sub_job_keeps_the_whole_job_alive(home, service, queue):
 
 
 @on_both_ledgers
+def test_sub_jobs_nest_fifty_deep(home, service, queue):
+    with home.engine():
+        id = top = service.start("packages")
+        handed_over(queue)
+        for _ in range(50):
+            id = service.web.post(f"/jobs/{id}/sub-jobs").json()["jobId"]
+        assert service.web.post(f"/jobs/{id}/sub-jobs").json()["fault"] == "TooLarge"
+        assert id in service.web.get(f"/jobs/{top}/tree").text
+
+
+@on_both_ledgers
 def test_a_failed_sub_job_fails_its_parent_and_is_repeated_with_it(home, service, queue):
     with home.engine():
         id = service.start("packages")
