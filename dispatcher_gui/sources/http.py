@@ -248,6 +248,11 @@ def _count_failures(failed: Sequence[_Errand], look: Look) -> Taken:
             memos[f"failures {errand.memo}"] = str(count)
         if count == _NOTIFIED:
             causes[errand.problem].append(errand.label)
+    # An outage that began in the middle of a look reached some items a look later, and is still one outage.
+    for errand in failed:
+        key = f"failures {errand.memo}"
+        if errand.silenced and errand.problem in causes and memos.get(key) == str(_NOTIFIED - 1):
+            memos[key] = str(_NOTIFIED)
     if first := [errand for errand in failed if memos.get(f"failures {errand.memo}") == "1"]:
         log.warning("%s can't be fetched: %s", _some([errand.label for errand in first]), first[0].problem)
     notices = [

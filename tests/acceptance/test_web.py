@@ -321,3 +321,11 @@ def test_a_proxy_that_cannot_be_used_is_an_outage(post, monkeypatch):
     outcome = post()
     assert isinstance(outcome, Unreachable)
     assert "ALL_PROXY" in outcome.why and "sesame" not in outcome.why
+
+
+def test_an_outage_that_begins_in_the_middle_of_a_look_is_notified_once(web, look):
+    web.pages = {"/1": Reply("fine"), "/2": HANG_UP}
+    for _ in range(5):
+        look("/{{ item }}", items=[1, 2])
+        web.always = HANG_UP
+    assert len(look.notices) == 1
