@@ -2,7 +2,8 @@
 
 import errno
 from collections.abc import Callable, Sequence
-from typing import BinaryIO
+from functools import partial
+from typing import BinaryIO, cast
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,6 +17,8 @@ from dispatcher_gui.model.files import File, Spool, split_name
 from dispatcher_gui.model.recipes import Options, Piece, Recipe, Rules, Template
 
 _DEFAULTS = Options()
+_MOST_HELD = 2_000_000
+"""Bytes of a join's parts that stay in memory as rows, where they take twenty times the room."""
 _AS_TEXT = "text"
 """Stands for the type of a mix, whose parts are joined as the text that they are."""
 
@@ -53,6 +56,7 @@ def build(recipe: Recipe, rules: Rules, spool: Spool) -> File:
         parts = [_as_text(_alone(piece, recipe, conversion), rules) for piece in pieces]
         return write(parts, "asc", conversion)
     documents: list[Document] = []
+    held = 0
     for piece in pieces:
         if (output := _output(piece, recipe)) and output != joined:
             piece = Piece(_alone(piece, recipe, conversion), joined)
@@ -65,7 +69,9 @@ def build(recipe: Recipe, rules: Rules, spool: Spool) -> File:
                     file = apply_template(file, each.template, joined, recipe.fields or {}, conversion)
                 if file.data_type == joined and each is pieces[0] and len(pieces) == 1:
                     return replace(file, name=recipe.name)
-            documents.append(_document(file, joined, each.template, conversion))
+            reading = partial(_document, file, joined, each.template, conversion)
+            documents.append(reading() if held < _MOST_HELD else _let_go(reading))
+            held += file.size
             if each is pieces[0] and _is_added_to(each, recipe) and not isinstance(documents[0], Whole):
                 with _Blaming(f"{file.name} can't be added to"):
                     format_of(joined).require_rewritable(file)
@@ -205,6 +211,15 @@ def _unpacked(piece: Piece, output: str, conversion: Conversion) -> Sequence[Pie
         except DispatcherError as error:
             raise DispatcherError(f"In {piece.file.name}: {error}") from None
     return pieces
+
+
+def _let_go(reading: Callable[[], Document]) -> Document:
+    """A table of one sheet keeps only its header, and is read again when its rows are wanted."""
+    document = reading()
+    if not isinstance(document, Table) or len(document.sheets) != 1:
+        return document
+    sheet = replace(document.sheets[0], batches=lambda: cast(Table, reading()).sheets[0].batches())
+    return replace(document, sheets=(sheet,))
 
 
 def _document(file: File, output: str, template: Template | None, conversion: Conversion) -> Document:
