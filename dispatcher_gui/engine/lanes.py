@@ -224,7 +224,8 @@ class Lane:
             site.insist(lambda: site.ledger.db.write_together(sending.record, results))
         if report.untried or holds_line:
             self._give_back(report.untried)
-        self.desk.sent(served, more_follows=bool(self._in_hand) and not self._in_batches)
+        streams = bool(self._in_hand) or not (self.sample.repeatable or self.desk.stops_on_error)
+        self.desk.sent(served, more_follows=streams and not self._in_batches)
         if any(result.children for result in results):
             site.look_again()
 

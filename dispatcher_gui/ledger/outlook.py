@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Select, and_, bindparam, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, and_, bindparam, or_, select
 
 from dispatcher_gui.ledger.schema import Stage, deliveries, lanes, memos, outages, packets
-from dispatcher_gui.model.packets import State
+from dispatcher_gui.model.packets import UNFINISHED, State
 
 _p, _d = packets.c, deliveries.c
 _HORIZON = bindparam("horizon", type_=_d.due.type)
@@ -43,8 +43,17 @@ def _packets_in_hand() -> Select[Any]:
     )
     held = and_(strict.exists(), earlier.exists())
     new = and_(_p.stage == Stage.NEW.value, or_(_p.due.is_(None), _p.due <= _HORIZON), ~held)
-    active = or_(_p.stage.in_([Stage.PLANNING.value, Stage.CLOSING.value]), new, prompt)
+    active = or_(_p.stage.in_([Stage.PLANNING.value, Stage.CLOSING.value]), new, prompt, _just_delivered())
     return select(_p.id).where(*_chosen(_p.profile, _p.root), _p.stage.is_not(None), active)
+
+
+def _just_delivered() -> ColumnElement[bool]:
+    """Nothing of it is open any longer, and it is about to be brought up to date."""
+    child = packets.alias().c
+    open_delivery = select(_d.id).where(_d.packet == _p.id, _d.finished.is_(None))
+    open_child = select(child.id).where(child.parent == _p.id, child.state.in_([*map(str, UNFINISHED)]))
+    is_running = and_(_p.stage == Stage.SENDING.value, _p.state == State.RUNNING.value)
+    return and_(is_running, ~open_delivery.exists(), ~open_child.exists())
 
 
 def _deliveries_under_way() -> Select[Any]:

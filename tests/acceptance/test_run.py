@@ -4,6 +4,7 @@ import os
 import pty
 import signal
 import subprocess
+import sys
 import time
 from contextlib import suppress
 
@@ -252,3 +253,10 @@ def test_once_tells_of_a_failure_by_mail_before_it_exits(home, mail_server):
     home.drop("inbox/a.txt")
     home.run("run", "--once", status=1)
     assert [mail.recipients for mail in mail_server.mails] == [["ops@example.com"]]
+
+
+def test_once_waits_for_the_holder_to_end_what_it_has_delivered(home):
+    home.profile("in", {"type": "manual"}, [{"type": "command", "args": [sys.executable, "-c", ""]}])
+    home.monitor()
+    home.run("submit", home.write("a.txt", "words"), "--profile", "in", "--wait")
+    assert home.states() == ["done"]
