@@ -91,10 +91,6 @@ class ConfinedFiles(LocalFiles):
         self._pins[folder] = descriptor
         return descriptor
 
-    def rename_many(self, pairs: Sequence[tuple[str, str]]) -> int:
-        """A pinned folder means nothing to another process."""
-        return 0
-
     def make_folders(self, path: str) -> None:
         """From the top, because a path can't be located until its folder exists."""
         for folder in accumulate(path.split("/"), join):

@@ -3,7 +3,7 @@
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import BinaryIO
 
 from msgspec import Struct
@@ -90,6 +90,19 @@ class FileSystem(ABC):
 
     def sync(self, files: Collection[str], folders: Collection[str]) -> None:  # noqa: B027
         """Puts these files' bytes and these folders' names on the disk, where that can be asked for."""
+
+    def sync_remaining(self, folders: Collection[str]) -> None:
+        """Those of these folders that are still there."""
+        try:
+            self.sync((), folders)
+        except FileNotFoundError:
+            for folder in folders:
+                with suppress(FileNotFoundError):
+                    self.sync((), (folder,))
+
+    def making_folders(self) -> AbstractContextManager[object]:
+        """Folders that are made meanwhile are synced together at its end. Until then, put nothing precious in."""
+        return nullcontext()
 
     def mend(self, path: str, offset: int, data: bytes) -> None:  # noqa: B027
         """Writes in place what a power cut here left out. A server's files are not hurt by one."""

@@ -4,7 +4,7 @@ import os
 import shutil
 import stat
 from collections.abc import Collection, Iterator
-from contextlib import suppress
+from contextlib import contextmanager
 from typing import BinaryIO
 
 from dispatcher_gui.connections import syscalls
@@ -22,6 +22,7 @@ class LocalFiles(FileSystem):
         self.local = True
         self._safe: set[str] = set()
         """Folders whose names are known to be on the disk."""
+        self._parents: set[str] | None = None
         self.prefix = os.path.join(root.path, "")
 
     def locate(self, path: str) -> str:
@@ -116,11 +117,29 @@ class LocalFiles(FileSystem):
             if not os.path.isdir(self.locate(path)):
                 raise
         if not is_claim:  # also one that was there: a run that was killed may only just have made it
-            with suppress(PermissionError):
-                self.sync((), (parent,))
+            if self._parents is None:
+                self._sync_parents({parent})
+            else:
+                self._parents.add(parent)
             if len(self._safe) > _MOST_REMEMBERED:
                 self._safe.clear()
             self._safe.add(path)
+
+    @contextmanager
+    def making_folders(self) -> Iterator[None]:
+        self._parents = set()
+        try:
+            yield
+            self._sync_parents(self._parents)
+        except BaseException:
+            self._safe.clear()
+            raise
+        finally:
+            self._parents = None
+
+    def _sync_parents(self, parents: set[str]) -> None:
+        # We made nothing in one that we can't read.
+        self.sync((), [parent for parent in parents if os.access(self.locate(parent), os.R_OK)])
 
     def remove_folder(self, path: str) -> None:
         os.rmdir(self.locate(path))

@@ -14,7 +14,7 @@ PLAIN = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os
 """No link is followed, and a pipe that took a file's place can't block the open."""
 NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL | PLAIN
 _SYNC_TOGETHER = 8
-"""From this many files, one sync of the whole disk is cheaper than one for each."""
+"""Above this many files and folders, one sync of the whole disk is cheaper than one for each."""
 
 if sys.platform == "win32":
 
@@ -137,7 +137,7 @@ else:
         return 0o777
 
     def sync_paths(files: Collection[str], folders: Collection[str], local: bool) -> None:
-        if sys.platform == "linux" and local and folders and len(files) >= _SYNC_TOGETHER:
+        if sys.platform == "linux" and local and folders and len(files) + len(folders) > _SYNC_TOGETHER:
             disks = {os.stat(folder).st_dev: folder for folder in folders}
             for folder in disks.values():
                 _sync(folder, whole_disk=True)

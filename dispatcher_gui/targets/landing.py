@@ -166,9 +166,7 @@ class LandingTarget(FileTarget[S]):
         for staged in appended:
             with suppress(FileNotFoundError):
                 files.remove(staged.temporary)
-        for folder in {split(staged.path)[0] for staged in landed}:
-            with suppress(FileNotFoundError):
-                files.sync((), (folder,))
+        files.sync_remaining({split(staged.path)[0] for staged in landed})
 
     def _land(self, staged: Staged, tried: bool) -> Outcome:
         files, temporary, path = self.files, staged.temporary, staged.path

@@ -54,7 +54,8 @@ class Staging:
         files = self.files
         results: list[Intent | Outcome] = []
         tails: dict[str, tuple[Tail, int] | None] = {}
-        ways = [*self._plain_ways(batch)]
+        with files.making_folders():
+            ways = [*self._plain_ways(batch)]
         wanted = [(way[2], shipment.files[0]) for way, shipment in zip(ways, batch, strict=False)]
         originals = files.stand_ins(wanted)
         ahead = files.write_many([each for each in wanted if each[0] not in originals])

@@ -95,9 +95,7 @@ class Originals:
         }:
             touched.setdefault(self.files, set()).add(prune(self.files, claim, folder))
         for files, folders in touched.items():
-            for folder in folders:
-                with suppress(FileNotFoundError):
-                    files.sync((), (folder,))
+            files.sync_remaining(folders)
         return [receipt.write() if receipt else None for receipt in kept]
 
     def _put_away_together(
@@ -111,14 +109,10 @@ class Originals:
         plain = [receipt for receipt in done if receipt.claim not in empty and not receipt.marker]
         if not plain or (shelf and shelf.files is not self.files):
             return gone
+        with self.files.making_folders():
+            places = [self._make_room(shelf, r.path, touched) if shelf else None for r in plain]
         leaving = [
-            (
-                f"{r.claim}/{r.path}",
-                r.size,
-                r.modified,
-                self._make_room(shelf, r.path, touched) if shelf else None,
-            )
-            for r in plain
+            (f"{r.claim}/{r.path}", r.size, r.modified, new) for r, new in zip(plain, places, strict=True)
         ]
         return gone.union(compress(plain, self.files.put_away(leaving)))
 
@@ -126,7 +120,8 @@ class Originals:
         wanted = join(shelf.folder, name)
         folder = split(wanted)[0]
         if folder not in touched.setdefault(shelf.files, set()):
-            shelf.files.ready()
+            if shelf.files is not self.files:
+                shelf.files.ready()
             shelf.files.make_folders(folder)
             touched[shelf.files].add(folder)
         return wanted
