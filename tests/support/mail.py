@@ -165,7 +165,8 @@ class MailServer:
 
         async def end_all():
             for session in list(self._sessions):
-                if session.transport:
+                # Python 3.11.2 fails to abort a TLS connection that has been closed twice.
+                if session.transport and not session.transport.is_closing():
                     session.transport.write(f"{goodbye}\r\n".encode() if goodbye else b"")
                     session.transport.abort()
             for _ in range(3):
