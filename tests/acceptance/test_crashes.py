@@ -33,7 +33,7 @@ def test_the_promises_hold_wherever_it_is_stopped(case):
         trial(case, stops, seed)
 
 
-@pytest.mark.parametrize(("case", "loss"), [("keep>email", "commits"), ("archive>profile", "data")])
+@pytest.mark.parametrize(("case", "loss"), [("http>folder", "commits"), ("archive>profile", "data")])
 def test_the_trials_would_notice_a_disk_that_ignores_syncs(monkeypatch, case, loss):
     monkeypatch.setattr(Disks, "_sync", lambda *_: None)
     with pytest.raises(AssertionError, match=r"again|isn't whole"):
