@@ -10,8 +10,8 @@ from pathlib import Path
 from sqlalchemy import select
 
 from dispatcher_gui.connections.filesystem import find_room
-from dispatcher_gui.connections.mounts import is_within
-from dispatcher_gui.connections.syscalls import rename_new, sync_paths
+from dispatcher_gui.connections.local.mounts import is_within
+from dispatcher_gui.connections.local.syscalls import rename_new, sync_paths
 from dispatcher_gui.engine.profiles import load_settings
 from dispatcher_gui.ledger import copying, damage
 from dispatcher_gui.ledger.database import Database

@@ -115,7 +115,7 @@ class PacketBuilder:
 
     def write(self, path: PathLike) -> None:
         """The file appears whole, so it can be written straight into a watched folder. None is replaced."""
-        from dispatcher_gui.connections.syscalls import rename_new
+        from dispatcher_gui.connections.local.syscalls import rename_new
 
         data, final = self.to_xml(), Path(path)
         temporary = final.with_name(f".{os.urandom(8).hex()}.tmp")

@@ -12,10 +12,10 @@ from typing import Any, Protocol, runtime_checkable
 from dispatcher_gui.app.preview import preview
 from dispatcher_gui.app.rehearsal import Rehearsal
 from dispatcher_gui.connections.context import Context
-from dispatcher_gui.connections.mounts import Root
+from dispatcher_gui.connections.local.mounts import Root
 from dispatcher_gui.connections.secrets import blank
-from dispatcher_gui.engine.mail_consolidation import ROUTE as MAIL
 from dispatcher_gui.engine.profiles import Profile, open_target
+from dispatcher_gui.engine.task_packets.mail_consolidation import ROUTE as MAIL
 from dispatcher_gui.formats import registry
 from dispatcher_gui.model.deliveries import Route
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError, explain

@@ -13,9 +13,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from dispatcher_gui.connections.context import Context
-from dispatcher_gui.connections.syscalls import rename_new, sync_paths
+from dispatcher_gui.connections.local.syscalls import rename_new, sync_paths
+from dispatcher_gui.engine.plan.workers import Workers
 from dispatcher_gui.engine.profiles import load_settings
-from dispatcher_gui.engine.workers import Workers
 from dispatcher_gui.formats import building, registry
 from dispatcher_gui.model.errors import SetupError, printable
 from dispatcher_gui.model.files import CHUNK, File, Spool

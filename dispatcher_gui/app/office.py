@@ -11,7 +11,8 @@ from msgspec.structs import replace as changed
 from sqlalchemy import Connection
 
 from dispatcher_gui.connections.context import Context
-from dispatcher_gui.engine import items, lock
+from dispatcher_gui.engine import lock
+from dispatcher_gui.engine.accept import items
 from dispatcher_gui.engine.profiles import Profile, Profiles, load_profiles, load_settings
 from dispatcher_gui.ledger import (
     contents,

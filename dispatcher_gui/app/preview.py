@@ -11,12 +11,12 @@ from pathlib import Path
 import msgspec
 
 from dispatcher_gui.app.rehearsal import Rehearsal
-from dispatcher_gui.connections.mounts import mount_of
+from dispatcher_gui.connections.local.mounts import mount_of
 from dispatcher_gui.connections.secrets import blank
-from dispatcher_gui.engine import items
-from dispatcher_gui.engine.planning import Built, Planning
+from dispatcher_gui.engine.accept import items
+from dispatcher_gui.engine.plan.planning import Built, Planning
 from dispatcher_gui.engine.profiles import Profile, open_target
-from dispatcher_gui.engine.references import discardable
+from dispatcher_gui.engine.task_packets.references import discardable
 from dispatcher_gui.model.deliveries import Shipment
 from dispatcher_gui.model.errors import DispatcherError, explain
 from dispatcher_gui.model.files import CHUNK, File

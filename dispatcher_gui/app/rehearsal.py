@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 
 from dispatcher_gui.connections.context import Context
-from dispatcher_gui.engine.items import among
+from dispatcher_gui.engine.accept.items import among
+from dispatcher_gui.engine.plan.workers import Workers
 from dispatcher_gui.engine.profiles import Profiles, load_profiles, load_settings
-from dispatcher_gui.engine.workers import Workers
 from dispatcher_gui.model.files import Spool
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.settings import Settings

@@ -14,7 +14,7 @@ import msgspec
 from sqlalchemy import Connection
 
 from dispatcher_gui.app.backing_up import backups_in, copy_set_up, spooled
-from dispatcher_gui.connections.syscalls import sync_paths
+from dispatcher_gui.connections.local.syscalls import sync_paths
 from dispatcher_gui.engine.lock import at_rest
 from dispatcher_gui.engine.profiles import load_settings, profile_files
 from dispatcher_gui.ledger import copying, damage, restoring

@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from dispatcher_gui.connections.syscalls import sync_paths
+from dispatcher_gui.connections.local.syscalls import sync_paths
 from dispatcher_gui.model.files import File
 
 

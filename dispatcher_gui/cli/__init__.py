@@ -8,7 +8,7 @@ def main() -> int:
     from dispatcher_gui.connections import AS_CLERK
 
     if sys.argv[1:] == [AS_CLERK]:
-        from dispatcher_gui.connections.errands import serve
+        from dispatcher_gui.connections.local.errands import serve
 
         serve()
 

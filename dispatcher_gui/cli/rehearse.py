@@ -56,7 +56,7 @@ def preview(
     """Show what would be sent where. Nothing is sent, moved or recorded."""
     from dispatcher_gui.app import preview as previewing
     from dispatcher_gui.app.rehearsal import rehearsing
-    from dispatcher_gui.engine import items
+    from dispatcher_gui.engine.accept import items
 
     if out and out.is_file():
         raise SetupError(f"--out names a folder, and {out} is a file.")

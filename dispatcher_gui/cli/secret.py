@@ -46,7 +46,7 @@ def sign_in(
     import webbrowser
 
     from dispatcher_gui.app.office import Office
-    from dispatcher_gui.connections import oauth_consent as consent
+    from dispatcher_gui.connections.mail import oauth_consent as consent
 
     with Office(ctx.obj) as office:
         mail = office.context.settings.mail

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from msgspec import Struct
 
-from dispatcher_gui.connections.errands import Glance as Glance
+from dispatcher_gui.connections.local.errands import Glance as Glance
 from dispatcher_gui.model.files import CHUNK, File, Spool
 from dispatcher_gui.model.names import fit, numbered
 

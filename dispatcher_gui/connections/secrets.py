@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote, quote_plus
 
-from dispatcher_gui.connections.syscalls import sync_paths
+from dispatcher_gui.connections.local.syscalls import sync_paths
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.home import Home
 

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from dispatcher_gui.engine.closer import Closer
-from dispatcher_gui.engine.destinations import Destination
-from dispatcher_gui.engine.intake import Intake
-from dispatcher_gui.engine.lanes import Lane
-from dispatcher_gui.engine.planner import Planner
-from dispatcher_gui.engine.poller import Poller
+from dispatcher_gui.engine.accept.intake import Intake
+from dispatcher_gui.engine.accept.poller import Poller
+from dispatcher_gui.engine.close.closer import Closer
+from dispatcher_gui.engine.close.records import CompletedLog
+from dispatcher_gui.engine.plan.planner import Planner
 from dispatcher_gui.engine.profiles import Profile, open_target
-from dispatcher_gui.engine.records import CompletedLog
+from dispatcher_gui.engine.send.destinations import Destination
+from dispatcher_gui.engine.send.lanes import Lane
 from dispatcher_gui.engine.site import SOURCE_OF, Site
 from dispatcher_gui.ledger import intake, planning, sending, spool
 from dispatcher_gui.ledger.control import Request

@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from dispatcher_gui.engine import items
+from dispatcher_gui.engine.accept import items
 from dispatcher_gui.engine.profiles import Profile, Profiles
 from dispatcher_gui.ledger import (
     attempts,

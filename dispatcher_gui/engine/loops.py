@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from dispatcher_gui.connections.mounts import is_within
+from dispatcher_gui.connections.local.mounts import is_within
 from dispatcher_gui.model.files import split_name
 from dispatcher_gui.sources.contract import Source
 from dispatcher_gui.sources.scanning.scanner import ScanningSource

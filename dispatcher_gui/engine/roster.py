@@ -5,13 +5,13 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection
 
-from dispatcher_gui.engine import items
+from dispatcher_gui.engine.accept import items
 from dispatcher_gui.engine.chores import Chores
+from dispatcher_gui.engine.close.records import CompletedLog
 from dispatcher_gui.engine.desk import Desk
-from dispatcher_gui.engine.destinations import Destination
 from dispatcher_gui.engine.profiles import Profile
-from dispatcher_gui.engine.records import CompletedLog
 from dispatcher_gui.engine.reloading import Reloader
+from dispatcher_gui.engine.send.destinations import Destination
 from dispatcher_gui.engine.site import SHARES_OF, SOURCE_OF, Site
 from dispatcher_gui.ledger import (
     control,

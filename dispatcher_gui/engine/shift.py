@@ -7,12 +7,12 @@ from contextlib import ExitStack, suppress
 
 from dispatcher_gui.connections.context import Context
 from dispatcher_gui.engine.chores import Chores
+from dispatcher_gui.engine.plan.workers import Workers
 from dispatcher_gui.engine.pool import Pool
 from dispatcher_gui.engine.presence import Presence
 from dispatcher_gui.engine.roster import Roster
 from dispatcher_gui.engine.site import Site
 from dispatcher_gui.engine.timekeeping import Timekeeper
-from dispatcher_gui.engine.workers import Workers
 from dispatcher_gui.ledger import deadlines, memos
 from dispatcher_gui.ledger.database import EvictedError
 from dispatcher_gui.ledger.store import Ledger, counter

@@ -11,9 +11,9 @@ from sqlalchemy import Connection
 
 from dispatcher_gui.connections.context import Context
 from dispatcher_gui.connections.secrets import blank
+from dispatcher_gui.engine.plan.workers import Workers
 from dispatcher_gui.engine.pool import Pool
 from dispatcher_gui.engine.presence import Presence
-from dispatcher_gui.engine.workers import Workers
 from dispatcher_gui.ledger import notifications
 from dispatcher_gui.ledger.database import LedgerError
 from dispatcher_gui.ledger.store import Ledger

@@ -17,8 +17,8 @@ class Ador(Xml):
     one_sheet = True
 
     def read(self, file: File, wanted: Sequence[Kind], conversion: Conversion) -> Table:
-        from dispatcher_gui.formats.ador_reading import sheet_of
-        from dispatcher_gui.formats.xml_parsing import parse
+        from dispatcher_gui.formats.markup.ador_reading import sheet_of
+        from dispatcher_gui.formats.markup.xml_parsing import parse
 
         with file.open() as stream:
             if stream.read(5)[2:] == b"TG!":
@@ -29,7 +29,7 @@ class Ador(Xml):
         return Table(file.name, (sheet_of(parse(file), file.name),))
 
     def write(self, documents: Sequence[Document], out: BinaryIO, conversion: Conversion) -> None:
-        from dispatcher_gui.formats.ador_writing import recordset_of
+        from dispatcher_gui.formats.markup.ador_writing import recordset_of
 
         for piece in recordset_of(documents):
             out.write(piece.encode())

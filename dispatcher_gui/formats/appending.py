@@ -15,9 +15,9 @@ from typing import BinaryIO
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dispatcher_gui.formats.delimited import Delimited
-from dispatcher_gui.formats.delimited_dialects import DELIMITERS, dialect_of
-from dispatcher_gui.formats.delimited_writing import as_lines
+from dispatcher_gui.formats.plain.delimited import Delimited
+from dispatcher_gui.formats.plain.delimited_dialects import DELIMITERS, dialect_of
+from dispatcher_gui.formats.plain.delimited_writing import as_lines
 from dispatcher_gui.formats.registry import format_of, type_of
 from dispatcher_gui.formats.tables import read_table
 from dispatcher_gui.formats.text import decode, encoder, encoding_of, lines_of, read_whole_characters

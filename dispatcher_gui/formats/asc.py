@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import BinaryIO
 
-from dispatcher_gui.formats.aligned import aligned
 from dispatcher_gui.formats.contract import Conversion, Format
 from dispatcher_gui.formats.documents import Document, Kind, Row, Sheet, Table, Text, batched, merged
 from dispatcher_gui.formats.grids import sheet_from
+from dispatcher_gui.formats.plain.aligned import aligned
 from dispatcher_gui.formats.text import decode, encoder, lines_of, with_line_feeds
 from dispatcher_gui.model.files import File, split_name
 

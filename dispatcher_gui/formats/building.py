@@ -63,7 +63,7 @@ def build(recipe: Recipe, rules: Rules, spool: Spool) -> File:
         for each in _unpacked(piece, joined, conversion):
             file = each.file
             if each.template:
-                from dispatcher_gui.formats.templates import apply_template
+                from dispatcher_gui.formats.templating.templates import apply_template
 
                 with _Blaming(f"{file.name} can't be put through {each.template.name}"):
                     file = apply_template(file, each.template, joined, recipe.fields or {}, conversion)
@@ -147,7 +147,7 @@ def _output(piece: Piece, recipe: Recipe) -> str:
 def _check_piece(piece: Piece, name: str, rules: Rules) -> None:
     source, output = type_of(piece.file), registry.output_type(piece)
     if piece.template:
-        from dispatcher_gui.formats.templates import check_template
+        from dispatcher_gui.formats.templating.templates import check_template
 
         check_template(piece.file, piece.template, _fitted(output, name))
     elif not registry.is_possible(source, output):

@@ -1,6 +1,6 @@
 """Comma-separated values."""
 
-from dispatcher_gui.formats.delimited import Delimited
+from dispatcher_gui.formats.plain.delimited import Delimited
 
 
 class Csv(Delimited):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dispatcher_gui.formats.contract import Conversion, Format
 from dispatcher_gui.formats.documents import Document, Kind, Table, Text
-from dispatcher_gui.formats.html_writing import html_of
+from dispatcher_gui.formats.markup.html_writing import html_of
 from dispatcher_gui.formats.text import decode
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.recipes import Options, Rules
@@ -27,7 +27,7 @@ class Htm(Format):
     changed_by = ("table",)
 
     def read(self, file: File, wanted: Sequence[Kind], conversion: Conversion) -> Document:
-        from dispatcher_gui.formats import html_reading
+        from dispatcher_gui.formats.markup import html_reading
 
         html = self.source_text(file, conversion.rules)
         if wanted[0] is Text:

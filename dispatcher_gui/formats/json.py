@@ -25,7 +25,7 @@ class Json(Format):
     textual = one_sheet = True
 
     def read(self, file: File, wanted: Sequence[Kind], conversion: Conversion) -> Table:
-        from dispatcher_gui.formats.json_reading import table_of
+        from dispatcher_gui.formats.markup.json_reading import table_of
 
         return table_of(self.source_text(file, conversion.rules), file.name, conversion.options)
 

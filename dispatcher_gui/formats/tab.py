@@ -1,6 +1,6 @@
 """Tab-separated values."""
 
-from dispatcher_gui.formats.delimited import Delimited
+from dispatcher_gui.formats.plain.delimited import Delimited
 
 
 class Tab(Delimited):

@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 from dispatcher_gui.formats.contract import Conversion
 from dispatcher_gui.formats.documents import Document
-from dispatcher_gui.formats.workbooks import Workbook
+from dispatcher_gui.formats.excel.workbooks import Workbook
 
 
 class Xls(Workbook):
@@ -14,6 +14,6 @@ class Xls(Workbook):
     media_type = "application/vnd.ms-excel"
 
     def write(self, documents: Sequence[Document], out: BinaryIO, conversion: Conversion) -> None:
-        from dispatcher_gui.formats.xls_writing import write_workbook
+        from dispatcher_gui.formats.excel.xls_writing import write_workbook
 
         write_workbook(documents, out, conversion.options)

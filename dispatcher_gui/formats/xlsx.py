@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 from dispatcher_gui.formats.contract import Conversion
 from dispatcher_gui.formats.documents import Document
-from dispatcher_gui.formats.workbooks import Workbook
+from dispatcher_gui.formats.excel.workbooks import Workbook
 from dispatcher_gui.model.files import File
 
 
@@ -15,11 +15,11 @@ class Xlsx(Workbook):
     media_type = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
     def write(self, documents: Sequence[Document], out: BinaryIO, conversion: Conversion) -> None:
-        from dispatcher_gui.formats.xlsx_writing import write_workbook
+        from dispatcher_gui.formats.excel.xlsx_writing import write_workbook
 
         write_workbook(documents, out, conversion)
 
     def keeps_whole(self, file: File, conversion: Conversion) -> bool:
-        from dispatcher_gui.formats.xlsx_package import is_package
+        from dispatcher_gui.formats.excel.xlsx_package import is_package
 
         return conversion.options.sheet in (None, "") and is_package(file)

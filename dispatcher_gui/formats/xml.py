@@ -25,13 +25,13 @@ class Xml(Format):
     textual = True
 
     def read(self, file: File, wanted: Sequence[Kind], conversion: Conversion) -> Document:
-        from dispatcher_gui.formats.xml_reading import table_of
+        from dispatcher_gui.formats.markup.xml_reading import table_of
 
         table = table_of(file, conversion, or_text=Text in wanted) if Table in wanted else None
         return table or Text(file.name, lambda: with_line_feeds(self.source_text(file, conversion.rules)))
 
     def write(self, documents: Sequence[Document], out: BinaryIO, conversion: Conversion) -> None:
-        from dispatcher_gui.formats.xml_writing import xml_of
+        from dispatcher_gui.formats.markup.xml_writing import xml_of
 
         for piece in xml_of(documents):
             out.write(piece.encode())

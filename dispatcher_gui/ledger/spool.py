@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from dispatcher_gui.connections.syscalls import sync_paths
+from dispatcher_gui.connections.local.syscalls import sync_paths
 from dispatcher_gui.model.files import File, Spool
 
 

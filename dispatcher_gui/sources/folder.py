@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import Field
 
-from dispatcher_gui.connections.clerked_files import ClerkedFiles
 from dispatcher_gui.connections.filesystem import FileSystem, split
-from dispatcher_gui.connections.mounts import Root, is_within, mount_of
-from dispatcher_gui.connections.syscalls import can_see_writers
+from dispatcher_gui.connections.local.clerked_files import ClerkedFiles
+from dispatcher_gui.connections.local.mounts import Root, is_within, mount_of
+from dispatcher_gui.connections.local.syscalls import can_see_writers
 from dispatcher_gui.model.forms import FolderPath
 from dispatcher_gui.model.profiles import SourceSettings
 from dispatcher_gui.sources.scanning.originals import Shelf

@@ -16,12 +16,12 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from dispatcher_gui.connections import http_templates as templates
-from dispatcher_gui.connections.http import Call, NoAnswerError
+from dispatcher_gui.connections.databases.sql import Database
+from dispatcher_gui.connections.databases.sql_tables import fields_of_row, match
 from dispatcher_gui.connections.portions import portions
 from dispatcher_gui.connections.secrets import blank
-from dispatcher_gui.connections.sql import Database
-from dispatcher_gui.connections.sql_tables import fields_of_row, match
+from dispatcher_gui.connections.web import http_templates as templates
+from dispatcher_gui.connections.web.http import Call, NoAnswerError
 from dispatcher_gui.formats import registry
 from dispatcher_gui.model.errors import DispatcherError, SetupError, UnreachableError
 from dispatcher_gui.model.expressions import render

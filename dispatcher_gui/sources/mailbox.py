@@ -12,8 +12,8 @@ import msgspec
 from msgspec.structs import replace
 from pydantic import BeforeValidator, Field
 
-from dispatcher_gui.connections.imap import FLAGGED, SEEN, ImapConnection, ImapSettings, Listed
-from dispatcher_gui.connections.oauth import login_advice
+from dispatcher_gui.connections.mail.imap import FLAGGED, SEEN, ImapConnection, ImapSettings, Listed
+from dispatcher_gui.connections.mail.oauth import login_advice
 from dispatcher_gui.model.forms import RARE, DataTypeName, Encoding, Size, listed
 from dispatcher_gui.model.packets import Item, State
 from dispatcher_gui.model.profiles import SourceSettings

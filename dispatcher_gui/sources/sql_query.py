@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from dispatcher_gui.connections.sql import Database, Login
+from dispatcher_gui.connections.databases.sql import Database, Login
 from dispatcher_gui.formats import registry
 from dispatcher_gui.model.forms import RARE, DataTypeName, Hint
 from dispatcher_gui.model.names import one_name

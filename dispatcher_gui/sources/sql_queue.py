@@ -11,9 +11,9 @@ from typing import Any, ClassVar
 from msgspec.structs import replace
 from sqlalchemy import Connection, String
 
+from dispatcher_gui.connections.databases.sql import Database, RefusedError
+from dispatcher_gui.connections.databases.sql_tables import fields_of_row, untyped
 from dispatcher_gui.connections.portions import portions
-from dispatcher_gui.connections.sql import Database, RefusedError
-from dispatcher_gui.connections.sql_tables import fields_of_row, untyped
 from dispatcher_gui.formats import registry
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File

@@ -28,7 +28,7 @@ from dispatcher_gui.targets.contract import MessageTarget
 from dispatcher_gui.targets.letters import Letter, Post, compose
 
 if TYPE_CHECKING:
-    from dispatcher_gui.connections.smtp import Envelope, SmtpConnection
+    from dispatcher_gui.connections.mail.smtp import Envelope, SmtpConnection
 
 _IMPORTANCE = ("low", "normal", "high")
 _FIELDS = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
@@ -119,7 +119,7 @@ class EmailTarget(MessageTarget[EmailSettings]):
         if not mail.host:
             return [NO_HOST]
         found = [] if mail.usual_sender or re.search("[@{]", self.settings.sender) else [NO_SENDER]
-        from dispatcher_gui.connections.oauth import login_advice
+        from dispatcher_gui.connections.mail.oauth import login_advice
 
         return found + login_advice(mail.password, mail.oauth, self.context.home)
 
@@ -160,7 +160,7 @@ class EmailTarget(MessageTarget[EmailSettings]):
     @cached_property
     def _connection(self) -> "SmtpConnection":
         # Imported late, since planning and checking need no TLS.
-        from dispatcher_gui.connections.smtp import SmtpConnection
+        from dispatcher_gui.connections.mail.smtp import SmtpConnection
 
         return SmtpConnection(self.context.settings.mail, self.context.home)
 
@@ -178,7 +178,7 @@ class EmailTarget(MessageTarget[EmailSettings]):
         return [outcomes[address] for address in mail.recipients]
 
     def _prepare(self, shipment: Shipment) -> _Mail:
-        from dispatcher_gui.connections.smtp import Envelope
+        from dispatcher_gui.connections.mail.smtp import Envelope
 
         post, connection = _post(shipment), self._connection
         connection.open()

@@ -9,9 +9,9 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
-from dispatcher_gui.connections.clerked_files import ClerkedFiles
 from dispatcher_gui.connections.filesystem import FileSystem, join
-from dispatcher_gui.connections.mounts import Root, is_within
+from dispatcher_gui.connections.local.clerked_files import ClerkedFiles
+from dispatcher_gui.connections.local.mounts import Root, is_within
 from dispatcher_gui.model.deliveries import Message
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.expressions import render

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import msgspec
 from pydantic import Field
 
-from dispatcher_gui.connections import http_templates as templates
 from dispatcher_gui.connections.context import Context
-from dispatcher_gui.connections.http import (
+from dispatcher_gui.connections.web import http_templates as templates
+from dispatcher_gui.connections.web.http import (
     Body,
     Call,
     Method,

@@ -9,7 +9,7 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from dispatcher_gui.connections.context import Context
-from dispatcher_gui.connections.printing import ANY_BYTES, PDF, POSTSCRIPT, TEXT, TIFF, Abilities
+from dispatcher_gui.connections.printer.printing import ANY_BYTES, PDF, POSTSCRIPT, TEXT, TIFF, Abilities
 from dispatcher_gui.formats import registry
 from dispatcher_gui.formats.paging import signatures
 from dispatcher_gui.formats.text import lines_of

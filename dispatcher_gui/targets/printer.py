@@ -8,10 +8,15 @@ from msgspec.structs import replace
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from dispatcher_gui.connections.context import Context
-from dispatcher_gui.connections.ipp_printer import Access
-from dispatcher_gui.connections.printers import check_address, is_system_queue, listed_address, open_printer
-from dispatcher_gui.connections.printing import ANY_BYTES, Duplex, Job, Printer
-from dispatcher_gui.connections.raw_printer import RawPrinter
+from dispatcher_gui.connections.printer.ipp_printer import Access
+from dispatcher_gui.connections.printer.printers import (
+    check_address,
+    is_system_queue,
+    listed_address,
+    open_printer,
+)
+from dispatcher_gui.connections.printer.printing import ANY_BYTES, Duplex, Job, Printer
+from dispatcher_gui.connections.printer.raw_printer import RawPrinter
 from dispatcher_gui.connections.tls import verified_context
 from dispatcher_gui.model.deliveries import Message, Shipment
 from dispatcher_gui.model.errors import DispatcherError, SetupError

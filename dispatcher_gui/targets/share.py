@@ -9,9 +9,9 @@ from typing import Any
 from msgspec.structs import replace
 from pydantic import Field
 
-from dispatcher_gui.connections.confined_files import ConfinedFiles
 from dispatcher_gui.connections.filesystem import join
-from dispatcher_gui.connections.shares import Place, Shares
+from dispatcher_gui.connections.local.confined_files import ConfinedFiles
+from dispatcher_gui.connections.local.shares import Place, Shares
 from dispatcher_gui.model.deliveries import Message, Route, Shipment
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError
 from dispatcher_gui.model.names import fold, legal_path

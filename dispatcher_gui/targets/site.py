@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 from pydantic import Field
 
-from dispatcher_gui.connections.http import Call, Web, complaint
+from dispatcher_gui.connections.web.http import Call, Web, complaint
 from dispatcher_gui.model.deliveries import Message, Shipment
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError
 from dispatcher_gui.model.outcomes import Failed, Outcome, Retry, Unreachable

@@ -10,8 +10,8 @@ from pydantic import BeforeValidator, Field
 from sqlalchemy import Connection, Table, inspect
 
 from dispatcher_gui.connections.context import Context
-from dispatcher_gui.connections.sql import BusyError, Database, Login, RefusedError
-from dispatcher_gui.connections.sql_tables import Layout, find_layout, match, split_table_name
+from dispatcher_gui.connections.databases.sql import BusyError, Database, Login, RefusedError
+from dispatcher_gui.connections.databases.sql_tables import Layout, find_layout, match, split_table_name
 from dispatcher_gui.formats import documents, registry
 from dispatcher_gui.formats.documents import Sheet
 from dispatcher_gui.formats.tables import read_table

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dispatcher_gui.engine import tasks
+from dispatcher_gui.engine.task_packets import tasks
 from tests.support.homes import wait_for
 from tests.support.tasks import packet, source, to
 

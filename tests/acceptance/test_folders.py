@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from dispatcher_gui.connections.clerked_files import ClerkedFiles
-from dispatcher_gui.connections.local_files import LocalFiles
+from dispatcher_gui.connections.local.clerked_files import ClerkedFiles
+from dispatcher_gui.connections.local.local_files import LocalFiles
 from dispatcher_gui.targets.landing import LandingTarget
 from tests.support.homes import wait_for
 

@@ -12,7 +12,7 @@ from unittest.mock import MagicMock
 
 import pytest
 
-from dispatcher_gui.app import service, service_windows
+from dispatcher_gui.app.unattended import service, service_windows
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.home import Home
 from tests.support.homes import wait_for

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from dispatcher_gui.connections import http_templates as templates
+from dispatcher_gui.connections.web import http_templates as templates
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.outcomes import Done, Failed, Retry, Unreachable

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from dispatcher_gui.engine import intake
+from dispatcher_gui.engine.accept import intake
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.sources.contract import Look
 from tests.contract.source_rig import SourceRig

@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, suppress
 
 from dispatcher_gui.api import soap
 from dispatcher_gui.app.jobs import jobs_of
-from dispatcher_gui.connections import ipp
+from dispatcher_gui.connections.printer import ipp
 from dispatcher_gui.engine.profiles import parse_profile, parse_settings
 from dispatcher_gui.model import addresses, dates, expressions, units
 from dispatcher_gui.model.bundled import RESOURCES

@@ -2,7 +2,7 @@
 
 import json
 
-from dispatcher_gui.engine.tasks import plan_task
+from dispatcher_gui.engine.task_packets.tasks import plan_task
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.packets import Kind, Packet
 from dispatcher_gui.targets.share import ShareSettings, ShareTarget

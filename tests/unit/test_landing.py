@@ -13,9 +13,9 @@ import pytest
 import xlrd
 from msgspec.structs import replace
 
-from dispatcher_gui.connections import syscalls
-from dispatcher_gui.connections.clerked_files import ClerkedFiles
-from dispatcher_gui.connections.local_files import LocalFiles
+from dispatcher_gui.connections.local import syscalls
+from dispatcher_gui.connections.local.clerked_files import ClerkedFiles
+from dispatcher_gui.connections.local.local_files import LocalFiles
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.outcomes import Done, Failed, Retry, Unreachable

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dispatcher_gui.connections import syscalls
-from dispatcher_gui.connections.local_files import LocalFiles
-from dispatcher_gui.connections.mounts import Root, is_within, mount_of
+from dispatcher_gui.connections.local import syscalls
+from dispatcher_gui.connections.local.local_files import LocalFiles
+from dispatcher_gui.connections.local.mounts import Root, is_within, mount_of
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError
 from dispatcher_gui.model.files import File, Spool
 from dispatcher_gui.model.names import fit, for_windows, legal_path, numbered, one_name

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dispatcher_gui.connections import ipp
+from dispatcher_gui.connections.printer import ipp
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.outcomes import Done, Failed, Retry, Unreachable

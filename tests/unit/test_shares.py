@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from dispatcher_gui.engine.tasks import discard, discardable, named_paths, origin_path
+from dispatcher_gui.engine.task_packets.tasks import discard, discardable, named_paths, origin_path
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.outcomes import Done, Failed, Unreachable

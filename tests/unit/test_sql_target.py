@@ -12,8 +12,8 @@ from sqlalchemy import Integer, Numeric, String, make_url
 from sqlalchemy.dialects import mssql, mysql, oracle
 from sqlalchemy.schema import CreateTable
 
-from dispatcher_gui.connections.sql import Database, Login
-from dispatcher_gui.connections.sql_tables import Layout
+from dispatcher_gui.connections.databases.sql import Database, Login
+from dispatcher_gui.connections.databases.sql_tables import Layout
 from dispatcher_gui.formats.tables import write_table
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File

@@ -6,7 +6,7 @@ from unittest.mock import MagicMock
 
 import pytest
 
-from dispatcher_gui.connections import printers
+from dispatcher_gui.connections.printer import printers
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.outcomes import Done

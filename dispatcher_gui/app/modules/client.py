@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import httpx
 
 from dispatcher_gui.connections.context import Context
-from dispatcher_gui.connections.http import Call, NoAnswerError, Web, WebSettings, complaint
+from dispatcher_gui.connections.web.http import Call, NoAnswerError, Web, WebSettings, complaint
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.jobs import Fault, JobError, Process

@@ -14,8 +14,8 @@ from dispatcher_gui.app.modules.client import Client
 from dispatcher_gui.app.modules.job import Job
 from dispatcher_gui.connections.amqp import Broker, BrokerSettings
 from dispatcher_gui.connections.context import Context
-from dispatcher_gui.connections.http import WebSettings
 from dispatcher_gui.connections.secrets import blank
+from dispatcher_gui.connections.web.http import WebSettings
 from dispatcher_gui.formats import job_messages
 from dispatcher_gui.model.errors import DispatcherError, SetupError, UnreachableError, explain
 from dispatcher_gui.model.files import Spool

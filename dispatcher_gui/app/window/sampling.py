@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from dispatcher_gui.connections.context import Context
-from dispatcher_gui.engine import items
+from dispatcher_gui.engine.accept import items
 from dispatcher_gui.engine.profiles import Profile
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.packets import Item

@@ -19,7 +19,7 @@ from dispatcher_gui.app.rehearsal import Rehearsal
 from dispatcher_gui.app.window import browsing
 from dispatcher_gui.app.window.sampling import sample
 from dispatcher_gui.connections.secrets import blank
-from dispatcher_gui.engine import items
+from dispatcher_gui.engine.accept import items
 from dispatcher_gui.engine.profiles import Profile, parse_profile, parse_settings
 from dispatcher_gui.ledger import history
 from dispatcher_gui.model import plugins
@@ -133,7 +133,7 @@ def printers(office: Office) -> list[str]:
     """Those of the settings, and then this computer's own."""
     own: list[str] = []
     if sys.platform == "win32":
-        from dispatcher_gui.connections.windows_printer import queue_names
+        from dispatcher_gui.connections.printer.windows_printer import queue_names
 
         own = queue_names()
     else:

@@ -11,8 +11,8 @@ from tempfile import SpooledTemporaryFile
 from typing import Any, BinaryIO, cast
 
 from dispatcher_gui.connections.context import Context
-from dispatcher_gui.connections.errands import Glance
 from dispatcher_gui.connections.filesystem import Entry, FileSystem, Leaving
+from dispatcher_gui.connections.local.errands import Glance
 from dispatcher_gui.connections.remote.link import Link, is_broken, is_claimed, refusal
 from dispatcher_gui.connections.remote.places import Place, ServerSettings
 from dispatcher_gui.connections.remote.streams import Appender, Reader

@@ -11,10 +11,10 @@ from reportlab import rl_config
 from reportlab.pdfbase.pdfdoc import PDFDictionary, PDFObject, PDFStream
 from reportlab.pdfgen.canvas import Canvas
 
+from dispatcher_gui.formats.markup.weaving import woven
 from dispatcher_gui.formats.paging.fonts import Font, is_shaped
 from dispatcher_gui.formats.paging.page import Boxes, Page, Picture, Words
 from dispatcher_gui.formats.paging.subsets import Codes, Subsets, escaped, is_latin, program, truetype
-from dispatcher_gui.formats.weaving import woven
 
 rl_config.useA85 = 0  # it would make each page a quarter larger, and slowly
 

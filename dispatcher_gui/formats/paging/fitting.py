@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from dispatcher_gui.formats.aligned import is_narrow
 from dispatcher_gui.formats.documents import Sheet
 from dispatcher_gui.formats.grids import holds_figures
 from dispatcher_gui.formats.paging.fonts import Widths
 from dispatcher_gui.formats.paging.lines import clean_lines
 from dispatcher_gui.formats.paging.page import MARGIN, paper
+from dispatcher_gui.formats.plain.aligned import is_narrow
 from dispatcher_gui.model.recipes import Options
 
 # In ems, as are all widths until a size is chosen.

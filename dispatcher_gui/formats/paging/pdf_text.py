@@ -11,8 +11,8 @@ from typing import Any
 from msgspec import Struct
 from pypdfium2 import raw
 
-from dispatcher_gui.formats.aligned import width_of
 from dispatcher_gui.formats.paging.pdfium import opened, pages
+from dispatcher_gui.formats.plain.aligned import width_of
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 

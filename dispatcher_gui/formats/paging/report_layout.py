@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from dispatcher_gui.formats.aligned import width_of
 from dispatcher_gui.formats.paging.fonts import is_shaped, widths
 from dispatcher_gui.formats.paging.lines import clean_lines, with_footers, wrapped
 from dispatcher_gui.formats.paging.page import FOOT, MARGIN, Page, Placed, Words, paper
+from dispatcher_gui.formats.plain.aligned import width_of
 from dispatcher_gui.formats.text import pages_of
 from dispatcher_gui.model.recipes import Options
 

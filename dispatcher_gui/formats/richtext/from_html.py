@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 
 from lxml import etree
 
-from dispatcher_gui.formats.html_reading import parse
+from dispatcher_gui.formats.markup.html_reading import parse
 from dispatcher_gui.formats.paging.linked import base_of, load
 from dispatcher_gui.formats.richtext.markup import MONO, REGULAR, escaped, row_start, twips
 from dispatcher_gui.model.recipes import Template

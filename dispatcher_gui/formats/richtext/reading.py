@@ -5,8 +5,8 @@ from itertools import islice
 
 from striprtf.striprtf import rtf_to_text
 
-from dispatcher_gui.formats.aligned import aligned
 from dispatcher_gui.formats.documents import Sheet, held
+from dispatcher_gui.formats.plain.aligned import aligned
 from dispatcher_gui.formats.richtext.source import groups, markup_of
 from dispatcher_gui.model.files import File
 

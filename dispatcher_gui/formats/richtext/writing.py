@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import BinaryIO
 
-from dispatcher_gui.formats.aligned import width_of
 from dispatcher_gui.formats.documents import Document, Sheet, Text
 from dispatcher_gui.formats.paging.fitting import Column, fit
 from dispatcher_gui.formats.paging.fonts import Widths, bundled
 from dispatcher_gui.formats.paging.layout import heading, parts_of
 from dispatcher_gui.formats.paging.page import FOOT, MARGIN, paper
 from dispatcher_gui.formats.paging.report_layout import fit_report
+from dispatcher_gui.formats.plain.aligned import width_of
 from dispatcher_gui.formats.registry import type_of
 from dispatcher_gui.formats.richtext.markup import (
     COLOURS,

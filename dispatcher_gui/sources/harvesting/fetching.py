@@ -15,10 +15,17 @@ from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 import msgspec
 
-from dispatcher_gui.connections import http_templates as templates
 from dispatcher_gui.connections.context import Context
-from dispatcher_gui.connections.http import Call, NoAnswerError, Web, complaint, is_same_server, retry_after
-from dispatcher_gui.connections.http_templates import Sealed
+from dispatcher_gui.connections.web import http_templates as templates
+from dispatcher_gui.connections.web.http import (
+    Call,
+    NoAnswerError,
+    Web,
+    complaint,
+    is_same_server,
+    retry_after,
+)
+from dispatcher_gui.connections.web.http_templates import Sealed
 from dispatcher_gui.formats import registry
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError
 from dispatcher_gui.model.expressions import Escape

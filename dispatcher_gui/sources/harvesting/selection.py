@@ -100,7 +100,7 @@ class MarkupPage:
     def __init__(self, file: File, rules: Rules) -> None:
         from lxml import etree
 
-        from dispatcher_gui.formats import xml_parsing
+        from dispatcher_gui.formats.markup import xml_parsing
 
         self._is_html = file.data_type == "htm"
         if self._is_html:

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from dispatcher_gui.connections.http import Method, WebSettings
-from dispatcher_gui.connections.http_templates import check_secrets
-from dispatcher_gui.connections.sql import Login
+from dispatcher_gui.connections.databases.sql import Login
+from dispatcher_gui.connections.web.http import Method, WebSettings
+from dispatcher_gui.connections.web.http_templates import check_secrets
 from dispatcher_gui.model.forms import RARE, DataTypeName, Hint, LongText, Size, Text
 from dispatcher_gui.model.profiles import SourceSettings
 

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from dispatcher_gui.connections.sql import Login
+from dispatcher_gui.connections.databases.sql import Login
 from dispatcher_gui.model.forms import RARE, DataTypeName
 from dispatcher_gui.model.profiles import SourceSettings
 

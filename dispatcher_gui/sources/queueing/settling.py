@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
+from dispatcher_gui.connections.databases.sql import RefusedError
+from dispatcher_gui.connections.databases.sql_tables import untyped
 from dispatcher_gui.connections.portions import portions
-from dispatcher_gui.connections.sql import RefusedError
-from dispatcher_gui.connections.sql_tables import untyped
 from dispatcher_gui.model.packets import State
 from dispatcher_gui.sources.contract import Ending
 from dispatcher_gui.sources.queueing.receipts import Key, Receipt, key_of

@@ -24,7 +24,7 @@ from sqlalchemy import (
     update,
 )
 
-from dispatcher_gui.connections.sql_tables import Layout, require_layout, untyped
+from dispatcher_gui.connections.databases.sql_tables import Layout, require_layout, untyped
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.sources.queueing.receipts import MARKS, Key, digest, id_of
 from dispatcher_gui.sources.queueing.settings import SqlQueueSettings

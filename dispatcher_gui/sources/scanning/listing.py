@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from dispatcher_gui.connections import clerk
-from dispatcher_gui.connections.clerked_files import ClerkedFiles
 from dispatcher_gui.connections.filesystem import Entry, FileSystem, join
+from dispatcher_gui.connections.local import clerk
+from dispatcher_gui.connections.local.clerked_files import ClerkedFiles
 from dispatcher_gui.model import dates
 from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.expressions import render

@@ -13,8 +13,8 @@ from urllib.parse import quote, unquote
 import msgspec
 
 from dispatcher_gui.connections.filesystem import Entry, FileSystem, find_room, join, split
-from dispatcher_gui.connections.local_files import LocalFiles
-from dispatcher_gui.connections.syscalls import rename_new
+from dispatcher_gui.connections.local.local_files import LocalFiles
+from dispatcher_gui.connections.local.syscalls import rename_new
 from dispatcher_gui.model.files import Spool
 from dispatcher_gui.model.names import fit, numbered
 from dispatcher_gui.model.packets import State

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 from sqlalchemy import Column, Connection, MetaData, String, Table, delete, insert, select
 
-from dispatcher_gui.connections.sql_tables import find_layout, split_table_name
+from dispatcher_gui.connections.databases.sql_tables import find_layout, split_table_name
 
 _KEPT = timedelta(days=90)
 

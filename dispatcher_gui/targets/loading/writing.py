@@ -18,8 +18,8 @@ from sqlalchemy import (
     update,
 )
 
+from dispatcher_gui.connections.databases.sql_tables import AT_ONCE, Layout, slot, untyped
 from dispatcher_gui.connections.portions import portions
-from dispatcher_gui.connections.sql_tables import AT_ONCE, Layout, slot, untyped
 
 Values = tuple[Any, ...]
 _TEXT = Text().with_variant(Unicode(), "mssql").with_variant(Unicode(4000), "oracle")

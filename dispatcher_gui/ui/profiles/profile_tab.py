@@ -11,7 +11,7 @@ from dispatcher_gui.app.window import editing, trying
 from dispatcher_gui.app.window.connectors import kind_of, source_kind, title_of
 from dispatcher_gui.app.window.editing import Data
 from dispatcher_gui.app.window.rewording import reworded
-from dispatcher_gui.engine import items
+from dispatcher_gui.engine.accept import items
 from dispatcher_gui.model import plugins
 from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.model.units import format_duration

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from dispatcher_gui.app import service
-from dispatcher_gui.app.service import Status
+from dispatcher_gui.app.unattended import service
+from dispatcher_gui.app.unattended.service import Status
 from dispatcher_gui.ui.kit import background, dialogs
 from dispatcher_gui.ui.kit.dialogs import Dialog
 from dispatcher_gui.ui.kit.layouts import column, row

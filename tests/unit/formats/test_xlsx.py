@@ -9,7 +9,7 @@ import xlwt
 from openpyxl.chart import BarChart, Reference
 from openpyxl.styles import Font, PatternFill
 
-from dispatcher_gui.formats import xlsx_writing
+from dispatcher_gui.formats.excel import xlsx_writing
 from dispatcher_gui.model.errors import DispatcherError
 from tests.support.converting import convert, file, grid, join, table, template
 

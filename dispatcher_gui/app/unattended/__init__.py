@@ -1,0 +1,1 @@
+"""Dispatcher as a service of the operating system."""

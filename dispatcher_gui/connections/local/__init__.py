@@ -1,0 +1,1 @@
+"""Files on this computer, and on the shares that it has mounted."""

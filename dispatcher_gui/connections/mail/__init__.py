@@ -1,0 +1,1 @@
+"""Mail servers, and their logins by OAuth2."""

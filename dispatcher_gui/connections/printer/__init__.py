@@ -1,0 +1,1 @@
+"""Printers: IPP, a raw port, and the system's queues."""

@@ -1,0 +1,1 @@
+"""The first stage: from a source into the ledger."""

@@ -1,0 +1,213 @@
+"""One look at a profile's source, and the acceptance of what it finds."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache, partial
+from math import inf
+from typing import Any
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from dispatcher_gui.connections.secrets import blank
+from dispatcher_gui.engine.accept.items import as_one_packet
+from dispatcher_gui.engine.profiles import Profile
+from dispatcher_gui.engine.site import BATCH, BATCH_BYTES, BATCH_MEMORY, SOURCE_OF, Site, tell
+from dispatcher_gui.ledger import intake, memos, spool
+from dispatcher_gui.ledger.database import EvictedError, LedgerError
+from dispatcher_gui.model.errors import explain
+from dispatcher_gui.model.files import INLINE_LIMIT
+from dispatcher_gui.model.units import format_size
+from dispatcher_gui.sources.contract import Found, Look, Source, Taken
+
+_DISK = "the home's disk"
+Record = Callable[[Connection], None]
+
+
+@dataclass
+class Sweep:
+    """What is asked of one look, and then what it came to."""
+
+    only: str | None = None
+    tick: float | None = None
+    wake: Callable[[], None] | None = None
+    """To be called when something arrives."""
+    patience: float = 0
+    """It is repeated for whatever will be complete within this many seconds."""
+    on_completion: Record | None = None
+    """Committed with the last of what the look finds, so that a tick is never served twice."""
+    accepted: int = 0
+    left: list[Found] = field(default_factory=list)
+    error: str | None = None
+    looking: float = 0
+    """The seconds that it took to find the first batch."""
+    complete: bool = False
+
+    @property
+    def soonest(self) -> float:
+        """When the first of what was left may be complete."""
+        return min((found.wait for found in self.left), default=inf) + 0.005
+
+
+class Intake:
+    """Lives as long as its profile and the settings stay as they are."""
+
+    def __init__(
+        self, site: Site, profile: Profile, accepted: Callable[[], None], lock: threading.Lock
+    ) -> None:
+        self.site, self.profile, self._on_accepted = site, profile, accepted
+        self._scratch = site.scratch()
+        self.source: Source[Any] = profile.open_source(site.context_with(self._scratch))
+        self.lock = lock
+        """Held around each use of the source. An earlier version may still be finishing its batch."""
+        settings = self.source.settings.model_dump_json(exclude_unset=True, by_alias=True)
+        described = profile.key, profile.source_type, self.source.address, settings
+        self.origin = site.commit(lambda connection: intake.register_origin(connection, *described))
+        self._place = SOURCE_OF + profile.key
+        self._memos: memos.Memory | None = None
+        self._tidied = -inf
+
+    def look(self, sweep: Sweep, is_wanted: Callable[[], bool]) -> None:
+        site, key = self.site, self.profile.key
+        try:
+            self._look(sweep, is_wanted)
+            self._tidy()
+            site.came_back(self._place, key, f"{self.source.address} can be read again.")
+        except (LedgerError, EvictedError):
+            self.close()
+            raise
+        except Exception as error:
+            self.close()
+            sweep.error = blank(f"{self.profile.name}: {explain(error)}")
+            site.went_down(self._place, key, sweep.error)
+
+    def _look(self, sweep: Sweep, is_wanted: Callable[[], bool]) -> None:
+        site, started, together = self.site, time.monotonic(), self.profile.settings.batch
+        with self.lock:
+            if self._memos is None:
+                self._memos = memos.Memory(site.ledger.db, f"source {self.origin}")
+            look = Look(
+                self.profile.pattern,
+                self._memos.view(),
+                cache(self._held),
+                site.ledger.id,
+                sweep.only,
+                sweep.tick,
+            )
+            if sweep.wake:
+                self.source.watch(sweep.wake)
+            findings = iter(self.source.scan(look))
+        with _Behind() as behind:
+            more = True
+            while more:
+                with self.lock:
+                    if not is_wanted():
+                        return
+                    batch, more = _draw(findings, sweep.left, inf if together else BATCH)
+                    sweep.looking = sweep.looking or time.monotonic() - started
+                    last = not more and sweep.soonest > sweep.patience
+                    if (together and not last) or (batch and not self._has_room(batch, sweep)):
+                        return
+                    if batch:
+                        site.ledger.db.confirm_fence()
+                    taken = self.source.take(batch, look) if batch else Taken()
+                    site.ledger.spool.adopt([file for item in taken.items for file in item.files])
+                    spool.clear(self._scratch)
+                    behind.finish()
+                    accept = partial(self._accept, taken, self._memos, sweep, last)
+                    if more and self.source.takes_ahead:
+                        behind.start(accept)
+                    else:
+                        accept()
+
+    def _held(self) -> frozenset[str]:
+        with self.site.ledger.db.read() as connection:
+            return intake.held_receipts(connection, self.profile.source_type)
+
+    def _has_room(self, batch: Sequence[Found], sweep: Sweep) -> bool:
+        site, limits = self.site, self.site.settings.limits
+        needed = sum([found.size for found in batch if found.size and found.size <= limits.file])
+        if site.ledger.spool.free_space() - needed >= limits.free_space:
+            site.came_back(_DISK, None, "There is room on the disk again.")
+            return True
+        sweep.error = (
+            f"The disk that holds {site.ledger.spool.path} is too full to take {batch[0].name} and keep "
+            f"{format_size(limits.free_space)} free. Nothing new is taken until there is room."
+        )
+        site.went_down(_DISK, None, sweep.error)
+        return False
+
+    def _accept(self, taken: Taken, memory: memos.Memory, sweep: Sweep, last: bool) -> None:
+        site, key, also = self.site, self.profile.key, sweep.on_completion if last else None
+        items = [replace(item, problem=blank(item.problem)) if item.problem else item for item in taken.items]
+        if self.profile.settings.batch:
+            items = as_one_packet(items, self.profile)
+
+        def work(connection: Connection) -> range:
+            memos.remember(connection, memory.scope, taken.memos)
+            if also:
+                also(connection)
+            return intake.accept(connection, key, items, time.time(), origin=self.origin)
+
+        if items or taken.memos or also:
+            ids = site.commit(work)
+            memory.committed(taken.memos)
+            self._on_accepted()
+            site.stored([file for item in items for file in item.files])
+            tell(key, "Took", [(id, item.name) for id, item in zip(ids, items, strict=True)])
+        self.source.accepted(taken.items)
+        if taken.notices:
+            site.notify(key, taken.notices)
+        sweep.accepted += len(taken.items)
+        sweep.left += taken.left
+        sweep.complete = last
+
+    def _tidy(self) -> None:
+        if time.monotonic() > self._tidied + 3600:
+            self._tidied = time.monotonic()
+            with self.lock:
+                self.source.tidy()
+
+    def close(self) -> None:
+        with self.lock:
+            self.source.close()
+
+
+class _Behind:
+    """Records one batch while the next is being taken."""
+
+    def __enter__(self) -> "_Behind":
+        self._thread = ThreadPoolExecutor(1, "intake")
+        self._recording: Future[None] | None = None
+        return self
+
+    def start(self, record: Callable[[], None]) -> None:
+        self._recording = self._thread.submit(record)
+
+    def finish(self) -> None:
+        recording, self._recording = self._recording, None
+        if recording:
+            recording.result()
+
+    def __exit__(self, *_: object) -> None:
+        with self._thread:
+            self.finish()
+
+
+def _draw(findings: Iterator[Found], left: list[Found], most: float) -> tuple[list[Found], bool]:
+    """The next batch, and whether more may follow. It never waits to be filled, so a lone file goes at once."""
+    batch: list[Found] = []
+    disk, memory = BATCH_BYTES * most / BATCH, BATCH_MEMORY * most / BATCH
+    for found in findings:
+        if found.wait > 0:
+            left.append(found)
+        elif found.wanted:
+            batch.append(found)
+            size = found.size or 0
+            disk, memory = disk - size, memory - (size if size <= INLINE_LIMIT else 0)
+            if len(batch) >= most or disk <= 0 or memory <= 0:
+                return batch, True
+    return batch, False

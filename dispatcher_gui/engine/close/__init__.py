@@ -1,0 +1,1 @@
+"""The last stage: originals are put away, and packets end."""

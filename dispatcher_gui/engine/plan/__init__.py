@@ -1,0 +1,1 @@
+"""The second stage: from a packet to its deliveries and their outputs."""

@@ -1,0 +1,165 @@
+"""Plans one profile's queued packets, builds their outputs, and stores both."""
+
+import hashlib
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from dispatcher_gui.connections.secrets import blank
+from dispatcher_gui.engine.plan.planning import Building, Planning
+from dispatcher_gui.engine.plan.rereading import Rereading
+from dispatcher_gui.engine.site import BATCH, BATCH_MEMORY, SHARES_OF, Site
+from dispatcher_gui.ledger import planning, spool
+from dispatcher_gui.ledger.planning import Outgoing, Planned, Unplanned
+from dispatcher_gui.ledger.schema import Stage
+from dispatcher_gui.model.deliveries import Plan
+from dispatcher_gui.model.errors import explain, printable
+from dispatcher_gui.model.files import File
+from dispatcher_gui.model.packets import Kind
+
+if TYPE_CHECKING:
+    from dispatcher_gui.engine.desk import Desk
+
+_GRACE_STEP = 0.25
+_OUTAGE_STEP = 15
+_suspects = threading.Lock()
+Finish = Callable[[], None]
+
+
+class Planner:
+    def __init__(self, site: Site, desk: "Desk") -> None:
+        self.site, self.desk = site, desk
+        self._scratch = site.scratch()
+        self._most = BATCH // 8
+        self._shares = SHARES_OF + desk.key
+
+    def run(self) -> None:
+        """While the workers build one batch, the next is planned and handed to them."""
+        site, earlier = self.site, None
+        while batch := self._take():
+            if batch[0].suspect:
+                earlier = earlier and earlier()
+            with _suspects if batch[0].suspect else nullcontext():
+                started = time.monotonic()
+                finish = self._start(batch)
+                earlier = earlier and earlier()
+                if batch[0].suspect or len(batch) < self._most or batch[0].reread is not None:
+                    finish()
+                else:
+                    earlier = finish
+            # Slow conversions go in small batches, so that their results flow and a stop is quick.
+            took = time.monotonic() - started
+            held = sum([len(file.data or b"") for each in batch for file in each.packet.files])
+            fit = len(batch) * min(0.5 / (took + 1e-6), BATCH_MEMORY / (held + 1))
+            self._most = max(site.workers.count, min(BATCH, self._most * 2, int(fit)))
+        earlier = earlier and earlier()
+        spool.clear(self._scratch)
+        if self._shares in site.down:
+            with site.ledger.db.read() as connection:
+                waiting = planning.next_due(connection, self.desk.key, Stage.NEW)
+            if waiting is None:
+                site.came_back(
+                    self._shares, self.desk.key, "No packet is waiting for a share or a disk any longer."
+                )
+
+    def _take(self) -> list[Unplanned]:
+        site, desk = self.site, self.desk
+        if not desk.is_working or desk.is_broken:
+            return []
+        with site.ledger.db.read() as connection:
+            due = planning.next_due(connection, desk.key, Stage.NEW)
+        if due is None or due > time.time():
+            if due:
+                site.pool.run(self.run, due - time.time())
+            return []
+        now, most, in_turn = time.time(), self._most, desk.stops_on_error
+        return site.ledger.db.write(
+            lambda c: planning.take(c, site.ledger.spool, desk.key, site.presence.id, now, most, in_turn),
+            synced=False,
+        )
+
+    def _start(self, batch: Sequence[Unplanned]) -> Finish:
+        work = Planning(self.desk.profile, self.site.context_with(self._scratch), self.site.workers)
+        rereading = Rereading(self.site, self.desk)
+        drafts = [Planned(each) if each.reread is None else rereading.draft(each) for each in batch]
+        plans = [self._plan(work, draft) for draft in drafts]
+        collect = work.start_building([each.packet for each in batch], plans)
+
+        def finish() -> None:
+            files: list[File] = []
+            try:
+                planned = [self._result(*each) for each in zip(drafts, plans, collect(), strict=True)]
+                files = [file for each in planned for file in each.all_files()]
+                self.site.ledger.spool.adopt(files)
+            except Exception as error:  # they are marked as in hand, so they must be given some end
+                planned = [Planned(each, problem=explain(error), due=time.time() + 5) for each in batch]
+            span = self._duplicates_span
+            # Nothing is sent without a commit that syncs this one too, and a plan that is lost is made again.
+            is_final = any(each.may_end_unsent for each in planned)
+            self.site.commit(lambda c: planning.store(c, planned, time.time(), span), synced=is_final)
+            self.desk.planned(planned)
+            self.site.stored(files)
+
+        return finish
+
+    def _plan(self, work: Planning, draft: Planned) -> Plan:
+        source = draft.source
+        if problem := draft.problem or source.flaw:
+            return Plan(problems=(problem,))
+        quiet = self.desk.quiet if source.packet.kind is Kind.TASK and self._grace_left(source) > 0 else None
+        return work.plan(source.packet, quiet=quiet, reread=bool(source.reread))
+
+    def _grace_left(self, source: Unplanned) -> float:
+        profile = self.desk.profile
+        if profile is None or source.reread is not None:
+            return 0
+        # One that came in the future did so before the clock was put back, and must not wait for it to catch up.
+        return profile.source.grace - abs(time.time() - source.packet.accepted)
+
+    def _result(self, draft: Planned, plan: Plan, outcome: Building) -> Planned:
+        (built, problems, outage), source, revised = outcome, draft.source, draft.revised
+        if plan.files is not None and plan.files != source.packet.files:
+            revised = replace(source.packet, files=plan.files)
+        if problems:
+            left = self._grace_left(source) if plan.patient else 0
+            due = time.time() + min(left, _GRACE_STEP) if left > 0 else None
+            if outage and source.packet.accepted > self.site.context.clock.ago(self.desk.policy.outage):
+                due = time.time() + _OUTAGE_STEP
+                if self._shares not in self.site.down:
+                    self.site.went_down(self._shares, self.desk.key, outage)
+            problem = printable(blank("\n".join(problems)))
+            # Like a file, it holds back later ones for one quiet time, which is all that a fresh source needs.
+            is_young = (
+                not (outage or plan.outage)
+                and time.time() < source.packet.accepted + self.desk.quiet + _GRACE_STEP
+            )
+            waiting = Planned(
+                source, problem=problem, due=due, keeps_its_place=is_young and self.desk.is_ordered
+            )
+            return replace(waiting, revised=revised, receipts=draft.receipts)
+        desk, ordered = self.desk, self.desk.is_ordered
+        outgoing = [
+            Outgoing(desk.lane_for(route).id, key, message, files, ordered)
+            for route, key, message, files in built
+        ]
+        whole = (revised or source.packet).files
+        digest = (
+            _digest(whole)
+            if self._duplicates_span and whole and source.packet.kind is not Kind.PART
+            else None
+        )
+        return Planned(
+            source, outgoing, plan.children, revised=revised, receipts=draft.receipts, digest=digest
+        )
+
+    @property
+    def _duplicates_span(self) -> float:
+        return (self.desk.profile.settings.skip_duplicates or 0) if self.desk.profile else 0
+
+
+def _digest(files: Sequence[File]) -> str:
+    return hashlib.sha256("".join(file.digest() for file in files).encode()).hexdigest()

@@ -1,0 +1,187 @@
+"""The plan for one packet. It touches no target, so `check` and the preview use it as the engine does."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from msgspec.structs import replace
+
+from dispatcher_gui.connections.context import Context
+from dispatcher_gui.engine.plan import parting
+from dispatcher_gui.engine.plan.workers import Workers
+from dispatcher_gui.engine.profiles import Profile, ProfileTarget
+from dispatcher_gui.formats import building, registry
+from dispatcher_gui.model.deliveries import Message, Plan, Route
+from dispatcher_gui.model.errors import DiskError, DispatcherError, disk_fault, explain
+from dispatcher_gui.model.expressions import holds, render
+from dispatcher_gui.model.files import File
+from dispatcher_gui.model.forms import listed
+from dispatcher_gui.model.names import one_name
+from dispatcher_gui.model.packets import Kind, Packet, fields_of
+from dispatcher_gui.model.profiles import TargetSettings
+from dispatcher_gui.model.recipes import Options, Piece, Recipe, Template
+
+_ADDRESSES = "to", "cc", "bcc", "path", "url", "printer", "queue"
+_PLANNED_APART = Kind.IMPORT, Kind.FEED, Kind.OPENED
+Built = tuple[Route, str, Message, tuple[File, ...]]
+"""A message with its route, its key and its outputs."""
+Building = tuple[list[Built], list[str], str | None]
+"""A plan's messages, or else all its problems, and any outage that is the cause of them."""
+
+
+@dataclass(frozen=True)
+class Planning:
+    """For one batch: a template is read once for it, and afresh for the next."""
+
+    profile: Profile | None
+    context: Context
+    workers: Workers
+    _templates: dict[str, Template] = field(default_factory=dict)
+
+    def plan(self, packet: Packet, *, quiet: float | None = None, reread: bool = False) -> Plan:
+        try:
+            if packet.kind is Kind.TASK:
+                from dispatcher_gui.engine.task_packets.tasks import plan_task
+
+                return plan_task(packet, self.context, quiet=quiet, reread=reread)
+            if packet.kind is Kind.NOTICE:
+                from dispatcher_gui.engine.notices import plan_notice
+
+                return plan_notice(packet, self.context)
+            if packet.kind in _PLANNED_APART:
+                from dispatcher_gui.engine.plan.own_plans import plan_own
+
+                return plan_own(packet, self.context)
+            if self.profile is None:
+                return Plan(problems=(f'Its profile, "{packet.profile}", is no longer there.',))
+            return self._plan_data(packet, self.profile)
+        except Exception as error:
+            if fault := disk_fault(error):
+                return Plan(problems=(str(fault),), patient=True, outage=str(fault))
+            return Plan(problems=(explain(error),))
+
+    def _plan_data(self, packet: Packet, profile: Profile) -> Plan:
+        if job := _parting(packet, profile):
+            return Plan(children=tuple(self.workers.call(parting.part, job, self.context)))
+        fields = fields_of(packet, profile.name)
+        messages: list[tuple[Route, Message]] = []
+        problems = []
+        for entry in profile.targets:
+            try:
+                messages += [(entry.route, message) for message in self._messages(entry, packet, fields)]
+            except DispatcherError as error:
+                problems.append(f"{entry.route.name}: {error}")
+        return Plan(tuple(messages), problems=tuple(problems))
+
+    def _messages(self, entry: ProfileTarget, packet: Packet, fields: dict[str, Any]) -> list[Message]:
+        settings: TargetSettings = entry.target.settings
+        if not holds(settings.when, fields):
+            return []
+        if packet.kind is Kind.PART:
+            _require_one_address(settings, fields)
+        template = self._template(settings.template) if settings.template else None
+        to = settings.convert and registry.canonical(settings.convert)
+        files = packet.files or ((File.of(packet.name, b"", "asc"),) if template else ())
+        pieces = [Piece(file, to, template) for file in files]
+        # A batch stays separate files, unless it is converted or all its files would get one name.
+        groups = (
+            [pieces] if pieces and (to or template or settings.filename) else [[piece] for piece in pieces]
+        )
+        outputs = []
+        for group in groups:
+            name = _name(
+                settings, group[0], group[0].file.name if packet.kind is Kind.BATCH else packet.name, fields
+            )
+            outputs.append(Recipe(name, tuple(group), "", settings.options, fields if template else None))
+            if not building.passes_through(outputs[-1]):
+                building.check(outputs[-1], self.context.settings.rules)
+        return entry.target.plan(outputs, fields)
+
+    def _template(self, written: str) -> Template:
+        if written not in self._templates:
+            path = self.context.home.templates / written
+            try:
+                self._templates[written] = Template(path.name, path.read_bytes(), str(path.parent))
+            except OSError as error:
+                raise DispatcherError(f"The template {path} can't be read: {error.strerror}.") from None
+        return self._templates[written]
+
+    def start_building(
+        self, packets: Sequence[Packet], plans: Sequence[Plan]
+    ) -> Callable[[], list[Building]]:
+        """Gives the function that waits for each plan's built messages, and all its problems."""
+        wanted = [() if plan.patient else plan.messages for plan in plans]
+        recipes = [recipe for messages in wanted for _, message in messages for recipe in message.outputs]
+        wait = self.workers.start_building(recipes, self.context)
+
+        def collect() -> list[Building]:
+            outputs, results = iter(wait()), []
+            for packet, plan, messages in zip(packets, plans, wanted, strict=True):
+                built: list[Built] = []
+                problems, outage = [*plan.problems], plan.outage if plan.patient else None
+                for (route, message), key in zip(messages, _keys(packet, messages), strict=True):
+                    files = [next(outputs) for _ in message.outputs]
+                    for fault in [file for file in files if not isinstance(file, File)]:
+                        problems.append(str(fault))
+                        outage = str(fault) if isinstance(fault, DiskError) else outage
+                    if len(messages) > 1:  # the original is still needed if another delivery fails
+                        files = [replace(file, twin="") if isinstance(file, File) else file for file in files]
+                    built.append((route, key, message, tuple(files)))  # type: ignore[arg-type]
+                results.append(([], [*dict.fromkeys(problems)], outage) if problems else (built, [], None))
+            return results
+
+        return collect
+
+
+def _parting(packet: Packet, profile: Profile) -> parting.Parting | None:
+    settings = profile.settings
+    if packet.kind is Kind.PART:
+        return None
+    if settings.unpack and any(map(parting.is_archive, packet.files)):
+        return parting.Parting(packet)
+    if settings.split_by:
+        readings = (entry.target.settings.options for entry in profile.targets)
+        return parting.Parting(packet, settings.split_by, next(readings, Options()))
+    return None
+
+
+def _require_one_address(settings: TargetSettings, fields: Mapping[str, Any]) -> None:
+    """A part goes where its first row says, so its other rows must say the same."""
+    others = fields.get(parting.OTHER_ROWS)
+    for key in _ADDRESSES if others else ():
+        for text in listed(getattr(settings, key, ())):
+            if "row" in text:
+                rows = fields["row"], fields["row"] | others
+                first, other = (render(text, {**fields, "secret": str, "row": row}) for row in rows)
+                if first != other:
+                    raise DispatcherError(
+                        f'the rows of {fields["name"]} disagree on `{key}`: "{first}" and "{other}". '
+                        "Correct the original, and resubmit it."
+                    )
+
+
+def _name(settings: TargetSettings, piece: Piece, name: str, fields: Mapping[str, Any]) -> str:
+    if settings.filename:
+        name = render(settings.filename, fields, one_name).strip()
+        if not name:
+            raise DispatcherError(f'The file name "{settings.filename}" came out blank.')
+        return name
+    if not piece.to and not piece.template:
+        return one_name(name)
+    return f"{one_name(fields['stem'])}.{registry.extension(registry.output_type(piece))}"
+
+
+def _keys(packet: Packet, messages: Sequence[tuple[Route, Message]]) -> Iterator[str]:
+    """A profile's messages are known by their position, so a corrected file name doesn't send one again."""
+    positions: dict[str, int] = {}
+    for route, message in messages:
+        position = positions[route.name] = positions.get(route.name, -1) + 1
+        within = message.key if packet.kind is Kind.TASK else position
+        yield f"{packet.uid}-{_digest(route.name, within)}"
+
+
+@lru_cache(maxsize=1024)
+def _digest(route: str, within: str | int) -> str:
+    return hashlib.blake2s(f"{route}\0{within}".encode(errors="replace"), digest_size=6).hexdigest()

@@ -1,0 +1,1 @@
+"""The third stage: from deliveries to their targets."""

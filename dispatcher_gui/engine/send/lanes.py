@@ -1,0 +1,274 @@
+"""A lane: one profile's deliveries to one target, in order.
+
+Lanes run on threads of their own, one for each connection, so that a server that hangs holds up nothing else.
+"""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from dispatcher_gui.connections.secrets import blank
+from dispatcher_gui.engine import pool
+from dispatcher_gui.engine.send.destinations import Destination, Link
+from dispatcher_gui.engine.send.sending import Report, deliver
+from dispatcher_gui.engine.site import BATCH, Site
+from dispatcher_gui.ledger import sending
+from dispatcher_gui.ledger.sending import Helping, LaneRecord, Result, Taken, Ticket
+from dispatcher_gui.model.errors import printable
+from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, decide
+from dispatcher_gui.model.packets import NOTICES, State
+from dispatcher_gui.targets.contract import FileTarget, Target
+
+if TYPE_CHECKING:
+    from dispatcher_gui.engine.desk import Desk
+
+log = logging.getLogger(__name__)
+_LINGER = 2
+_MESSAGES = 128
+
+
+class Lane:
+    def __init__(
+        self, site: Site, desk: "Desk", record: LaneRecord, destination: Destination, sample: Target[Any]
+    ) -> None:
+        self.site, self.desk, self.record, self.destination = site, desk, record, destination
+        self.id = record.id
+        self.sample = sample
+        """Says what kind of target it is, and never sends."""
+        self.is_parked = False
+        self._in_batches = isinstance(sample, FileTarget)
+        self._changed = threading.Condition(threading.Lock())
+        self._threads: list[threading.Thread] = []
+        self._resting = 0
+        self._woken = False
+        self._feeding = threading.Lock()
+        self._in_hand: deque[Taken] = deque()
+        destination.lanes.append(self)
+
+    @property
+    def width(self) -> int:
+        """How many threads work it. Of a file lane's two, one has the connection and the other the ledger."""
+        return 2 if self._in_batches else 1 if self._in_step else self.sample.connections
+
+    @property
+    def _in_step(self) -> bool:
+        return self.desk.is_ordered and not self.sample.overtakes
+
+    @property
+    def in_doubt(self) -> int:
+        """How many of its messages a crash can leave half sent. Files never are: their intents say."""
+        return 0 if self._in_batches else self.width * (2 if self.sample.overtakes else 1)
+
+    def wake(self) -> None:
+        with self._changed:
+            self._woken = True
+            if self._resting:
+                self._changed.notify()
+            elif len(self._threads) < self.width and not self.site.stopping.is_set():
+                self._threads.append(threading.Thread(target=self._work, name="lane", daemon=True))
+                self._threads[-1].start()
+
+    def join(self) -> None:
+        with self._changed:
+            self._changed.notify_all()
+            threads = [*self._threads]
+        for thread in threads:
+            thread.join()
+
+    def _work(self) -> None:
+        while self._was_woken():
+            try:
+                while self._step():
+                    pass
+            except Exception as error:
+                pool.report(error, self.desk.key)
+                self.site.pool.run(self.wake, 5)
+
+    def _was_woken(self) -> bool:
+        with self._changed:
+            self._resting += 1
+            self._changed.wait_for(lambda: self._woken or self.site.stopping.is_set(), _LINGER)
+            self._resting -= 1
+            woken, self._woken = self._woken and len(self._threads) <= self.width, False
+            if not woken:
+                self._threads.remove(threading.current_thread())
+                if self._threads and not self.site.stopping.is_set() and len(self._threads) >= self.width:
+                    self._woken = True  # a thread too many was woken, and passes it on
+                    self._changed.notify()
+            return woken
+
+    def _step(self) -> bool:
+        """Sends one message, or one batch of files. False when there is nothing more to do for now."""
+        destination = self.destination
+        if not self.desk.is_working:
+            self._give_back(())
+            return False
+        if not destination.is_down:
+            return self._send(probing=False)
+        self._give_back(())
+        tried = False
+        if destination.begin_probe():
+            try:
+                tried = self._send(probing=True)
+            finally:
+                self.is_parked &= tried
+                destination.end_probe(tried)
+            if tried:
+                return True
+        self._park()
+        return not destination.is_down
+
+    def _send(self, probing: bool) -> bool:
+        if not self._in_hand and not self._refill(probing):
+            return False
+        try:
+            # A message is handed out only once there is a connection for it, so that they start in order.
+            link = self.destination.borrow(self.record.route, self.sample.connections)
+        except BaseException:
+            self._give_back(())
+            raise
+        report, later = Report(), False
+        try:
+            batch = self._next()
+            while batch:
+                following = [] if probing else self._following(link)
+                report = deliver(link.target, batch, self.site, following)
+                if report.unreachable or not self.desk.is_working:
+                    report.untried, following = report.untried + following, []
+                # Files that have landed can't be repeated, so the next batch need not wait for their record.
+                if not (later := self._in_batches and report.is_all_done and not probing):
+                    self._record(report)
+                batch = following
+        except BaseException:
+            self.destination.give_back(link)
+            raise
+        if down := report.unreachable:
+            if not self.destination.drop(link) or probing:
+                self.destination.went_down(self._words(down.why), self.desk.key, self.desk.key != NOTICES)
+            return True
+        self.destination.give_back(link)
+        if later:
+            self._record(report)
+        if report.ended and self.destination.is_down:
+            self.destination.came_back(self.desk.key)
+        return True
+
+    def _following(self, link: Link) -> list[Taken]:
+        """In a backlog, the message that this connection is to send after the one that it has."""
+        if not self.sample.overtakes or not self.destination.may_keep(link):
+            return []
+        if len(self._in_hand) == self.width:
+            self._refill(False, below=self.width + 1)
+        return self._next() if len(self._in_hand) >= self.width else []
+
+    def _refill(self, probing: bool, below: int = 1) -> bool:
+        site, record = self.site, self.record
+        # After a crash, each message in hand that can't be repeated would be in doubt.
+        most = BATCH if self._in_batches else _MESSAGES if self.sample.repeatable else 1
+        if site.presence.peers and not self._in_batches and not self._in_step:  # leave some for them
+            most = min(most, 2 * self.width)
+        with self._feeding:
+            if len(self._in_hand) < below:
+                with site.ledger.db.read() as connection:
+                    due = sending.next_due(connection, self.id)
+                if due is not None and due <= time.time():
+                    alone = bool(site.presence.shared and (self._in_batches or self._in_step))
+                    args = (
+                        site.ledger.spool,
+                        record,
+                        time.time(),
+                        Helping(site.presence.id, 1 if probing else most, probing, alone),
+                    )
+                    # Nothing of a file shows before its intent is committed, which syncs this too.
+                    synced = not self._in_batches
+                    taken, due = site.ledger.db.write(lambda c: sending.take(c, *args), synced)
+                    self._in_hand.extend(taken)
+                if due is not None and not self._in_hand:
+                    site.pool.run(self.wake, max(due - time.time(), 0.001))
+            return bool(self._in_hand)
+
+    def _next(self) -> list[Taken]:
+        with self._feeding:
+            count = len(self._in_hand) if self._in_batches else min(1, len(self._in_hand))
+            batch = [self._in_hand.popleft() for _ in range(count)]
+        there_is_more = self._in_hand or len(batch) == BATCH or not self.sample.repeatable
+        if there_is_more and len(self._threads) - self._resting < self.width:
+            self.wake()
+        return batch
+
+    def _record(self, report: Report) -> None:
+        site, now = self.site, time.time()
+        notes: list[tuple[Ticket, str | None]] = []
+        served: list[int] = []
+        results: list[Result] = []
+        holds_line = report.unreachable is not None
+        for taken, outcomes, intent in report.ended:
+            for position, outcome in enumerate(outcomes):
+                if isinstance(outcome, Done) and not (outcome.children or outcome.results):
+                    notes.append((taken.tickets[position], outcome.note and self._words(outcome.note)))
+                    served.append(taken.shipment.packet)
+                else:
+                    results.append(self._result(taken, position, outcome, intent, now))
+                    holds_line |= isinstance(outcome, Retry) and taken.line is not None
+        if notes:
+            site.insist(lambda: site.ledger.db.write_together(sending.delivered, notes))
+        if results:
+            site.ledger.spool.adopt(
+                [f for result in results for child in result.children for f in child.files]
+            )
+            site.insist(lambda: site.ledger.db.write_together(sending.record, results))
+        if report.untried or holds_line:
+            self._give_back(report.untried)
+        streams = bool(self._in_hand) or not (self.sample.repeatable or self.desk.stops_on_error)
+        self.desk.sent(served, more_follows=streams and not self._in_batches)
+        if any(result.children for result in results):
+            site.look_again()
+
+    def _result(
+        self, taken: Taken, position: int, outcome: Outcome, intent: str | None, now: float
+    ) -> Result:
+        ticket, recipient, packet = (
+            taken.tickets[position],
+            taken.shipment.recipients[position],
+            taken.shipment.packet,
+        )
+        change = decide(ticket.attempts, outcome, self.desk.policy, now)
+        if isinstance(outcome, Done):
+            note = self._words(outcome.note)
+            return Result(
+                packet, ticket, change, now, note, children=outcome.children, results=outcome.results
+            )
+        change = replace(change, error=change.error and self._words(change.error))
+        event = None
+        if change.state is State.WAITING and change.due is not None:
+            who = " ".join(filter(None, (self.record.route.name, recipient)))
+            event = f"Try {change.attempts} of {who} was turned away, and is repeated later: {change.error}"
+            log.warning("Packet %d: %s", packet, event, extra={"profile": self.desk.key})
+        uncertain = isinstance(outcome, Failed) and outcome.uncertain
+        return Result(packet, ticket, change, now, None, intent, uncertain, event)
+
+    def _words(self, text: str) -> str:
+        return printable(blank(text)).replace("\0", "")
+
+    def _give_back(self, untried: Sequence[Taken]) -> None:
+        with self._feeding:
+            if taken := [*untried, *self._in_hand]:
+                self.site.commit(lambda connection: sending.give_back(connection, taken))
+                self._in_hand.clear()
+
+    def _park(self) -> None:
+        now, why = time.time(), self.destination.error
+        limit = self.site.context.clock.ago(self.desk.policy.outage)
+        self.is_parked = self.site.commit(
+            lambda connection: sending.park(connection, self.id, why, now, limit)
+        )
+        self.desk.sent()
+        with self.site.ledger.db.read() as connection:
+            due = sending.next_retry(connection, self.id)
+        if due is not None:
+            self.site.pool.run(self.wake, max(due - now, 0.001))

@@ -1,0 +1,1 @@
+"""What is particular to XML task packets: their references, consolidation and discarding."""

@@ -1,0 +1,1 @@
+"""What lies behind the htm, xml, ador and json data types."""

@@ -1,0 +1,226 @@
+"""What a web page says: its tables, its words, and its parts for joining."""
+
+import re
+from collections.abc import Iterator
+from html import escape
+
+from lxml import etree
+
+from dispatcher_gui.formats.documents import Row, Sheet, Table, held
+from dispatcher_gui.formats.grids import sheet_from
+from dispatcher_gui.formats.plain.aligned import aligned
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.files import split_name
+
+Element = etree._Element
+_UNSEEN = {"head", "script", "style", "template", "title"}
+_PARAGRAPHS = {"p", "h1", "h2", "h3", "h4", "h5", "h6", "blockquote", "pre", "table", "ul", "ol", "dl", "hr"}
+_LINES = {"div", "li", "tr", "td", "th", "dt", "dd", "caption", "section", "article", "header", "footer"}
+_LINES |= {"address", "center", "form", "main", "nav", "aside", "figure", "figcaption"}
+_SPACE = re.compile(r"[ \t\r\n\f]+")
+_CLOSING = re.compile(r"</(?:body|html)\s*>", re.I)
+"""A browser shows what follows these, such as a second page in the same file. The parser would drop it."""
+_MOST_SPANNED = 5_000_000
+
+
+def parse(html: str) -> Element:
+    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, no_network=True)
+    root: Element | None = etree.fromstring(_CLOSING.sub("", html).encode(), parser)
+    if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
+        raise ValueError("its elements are nested too deeply")
+    return etree.Element("html") if root is None else root
+
+
+def taken_apart(html: str) -> tuple[str, list[str], str]:
+    """The title, the styles and scripts of the head, and the body."""
+    root = parse(html)
+    head = [_markup(e, False) for e in root.iterfind("head/*") if e.tag in ("style", "link", "script")]
+    body = ""
+    for element in root.iterchildren(etree.Element):
+        if element.tag == "body":
+            element.tag = "div"
+        if element.tag != "head":
+            body += _markup(element, False) + escape(element.tail or "")
+    return root.findtext("head/title") or "", head, body + "\n"
+
+
+def _markup(element: Element, tail: bool) -> str:
+    return etree.tostring(element, method="html", encoding="unicode", with_tail=tail)
+
+
+def tables(html: str, name: str, number: int | None) -> Table:
+    every = list(parse(html).iter("table"))
+    if number is not None and not 1 <= number <= len(every):
+        raise DispatcherError(f"{name} has {len(every)} tables, so `table = {number}` picks none.")
+    stem = split_name(name)[0]
+    found = [
+        (n, table) for n, table in enumerate(every, 1) if n == number or not (number or _is_frame(table))
+    ]
+    sheets = [_sheet(table, stem if len(found) == 1 else f"Table {n}", name) for n, table in found]
+    if not (sheets := [sheet for sheet in sheets if sheet.columns]):
+        raise DispatcherError(f"{name} holds no table. Convert it to a type for text, such as asc or pdf.")
+    return Table(name, sheets)
+
+
+def _is_frame(table: Element) -> bool:
+    """Whether it only lays out other tables."""
+    inner = table.find(".//table")
+    return inner is not None and not table.xpath("tr/th | */tr/th")
+
+
+def _sheet(table: Element, sheet_name: str, file_name: str) -> Sheet:
+    grid, header_rows = _grid(table, file_name)
+    titles = [_words(caption, _is_ours(table)) for caption in table.iterchildren("caption")]
+    while len(grid) > 1 and len(grid[0]) > 1 and _is_banner(grid[0]) and not _is_banner(grid[1]):
+        titles.append(grid.pop(0)[0])
+        header_rows -= 1
+    if 1 < header_rows < len(grid):
+        width = max(map(len, grid[:header_rows]))
+        stacked = zip(*([*row, *[""] * (width - len(row))] for row in grid[:header_rows]), strict=True)
+        grid[:header_rows] = [[" ".join(dict.fromkeys(filter(None, names))) for names in stacked]]
+    title = "\n".join(title for title in titles if title != sheet_name)
+    if header_rows > 0 and len(set(map(len, grid))) == 1:
+        rows = grid[1:] if _is_ours(table) else list(filter(any, grid[1:]))
+        return Sheet(sheet_name, grid[0], held(rows), title)
+    sheet = sheet_from(sheet_name, lambda: grid)
+    return Sheet(sheet_name, sheet.columns, sheet.batches, "\n".join(filter(None, (title, sheet.title))))
+
+
+def _is_banner(row: Row) -> bool:
+    return isinstance(row[0], _Spanning) and all(cell is row[0] for cell in row)
+
+
+class _Spanning(str):
+    """The text of a cell that covers several columns."""
+
+
+def _grid(table: Element, name: str) -> tuple[list[Row], int]:
+    """The rows, with a spanning cell repeated wherever it reaches, and how many of them are headers."""
+    rows = sorted(_rows(table), key=lambda row: {"thead": 0, "tfoot": 2}.get(_section(row), 1))
+    grid: list[Row] = []
+    hanging: dict[int, tuple[str, int]] = {}
+    header_rows = spanned = 0
+    exact, has_spans = _is_ours(table), table.xpath("boolean(.//@colspan) or boolean(.//@rowspan)")
+    for number, element in enumerate(rows):
+        row: list[str] = []
+        cells = list(element.iterchildren("td", "th"))
+        for cell in cells:
+            while len(row) in hanging:
+                row.append(hanging[len(row)][0])
+            text = _words(cell, exact)
+            if not (has_spans and (cell.get("colspan") or cell.get("rowspan"))):
+                row.append(text)
+                continue
+            across, down = min(_span(cell, "colspan") or 1, 1000), _span(cell, "rowspan") or len(rows)
+            if (spanned := spanned + across * min(down, len(rows) - number)) > _MOST_SPANNED:
+                raise DispatcherError(f"{name} has spans that cover more than {_MOST_SPANNED:,} cells.")
+            hanging.update({len(row) + n: (text, number + down) for n in range(across)})
+            row += [_Spanning(text) if across > 1 else text] * across
+        if hanging:
+            row += [hanging[n][0] if n in hanging else "" for n in range(len(row), max(hanging) + 1)]
+            hanging = {n: spanning for n, spanning in hanging.items() if spanning[1] > number + 1}
+        if header_rows == number and cells:
+            header_rows += _section(element) == "thead" or all(cell.tag == "th" for cell in cells)
+        grid.append(row)
+    return grid, header_rows
+
+
+def _rows(parent: Element) -> Iterator[Element]:
+    for child in parent.iterchildren(etree.Element):
+        if child.tag == "tr":
+            yield child
+        elif child.tag != "table":
+            yield from _rows(child)
+
+
+def _section(row: Element) -> str:
+    parent = row.getparent()
+    return "" if parent is None else str(parent.tag)
+
+
+def _span(cell: Element, attribute: str) -> int:
+    value = cell.get(attribute, "").strip()
+    return int(value[:7]) if value.isdecimal() else 1
+
+
+def _is_ours(table: Element) -> bool:
+    """Then spaces show as they are, and an empty row is data."""
+    return table.get("class") == "d"
+
+
+def _words(cell: Element, exact: bool) -> str:
+    text = cell.text or ""
+    if not len(cell):
+        return (
+            text
+            if exact
+            else (text if text.isprintable() and "  " not in text else _SPACE.sub(" ", text)).strip()
+        )
+    if exact:
+        return text + "".join(
+            ("\n" if child.tag == "br" else "".join(child.itertext())) + (child.tail or "") for child in cell
+        )
+    return re.sub(r"\n\n+", "\n", _flow(cell, False)).strip()
+
+
+def plain_text(html: str) -> str:
+    text = _flow(parse(html), True).strip("\n")
+    return text + "\n" if text else ""
+
+
+def _flow(root: Element, with_layout: bool) -> str:
+    out: list[str] = []
+    owed = preformatted = 0
+    numbers: dict[Element, int] = {}
+
+    def add(text: str | None, exact: bool = False) -> None:
+        nonlocal owed
+        if text and not (exact or preformatted):
+            text = _SPACE.sub(" ", text)
+            if owed or not out or out[-1].endswith((" ", "\n")):
+                text = text.lstrip(" ")
+        if not text:
+            return
+        if owed and out:
+            out[-1] = out[-1].rstrip(" ")
+            out.append("\n" * (owed - out[-1].endswith("\n")))
+        owed = 0
+        out.append(text)
+
+    def marker(item: Element) -> str:
+        parent = item.getparent()
+        if parent is None or parent.tag != "ol":
+            return "- "
+        stated = item.get("value") or ("" if parent in numbers else parent.get("start", ""))
+        numbers[parent] = int(stated[:9]) if stated.isdecimal() else numbers.get(parent, 0) + 1
+        return f"{numbers[parent]}. "
+
+    walk = etree.iterwalk(root, events=("start", "end", "comment", "pi"))
+    for event, element in walk:
+        tag = element.tag
+        if event in ("start", "end") and element is not root:
+            owed = max(owed, 2 if tag in _PARAGRAPHS else int(tag in _LINES))
+        if event != "start":
+            preformatted -= tag == "pre"
+            link = element.get("href", "") if tag == "a" and with_layout else ""
+            if link.startswith(("http:", "https:")) and link not in "".join(element.itertext()):
+                add(f" ({link})")
+            if element is not root:
+                add(element.tail)
+        elif tag in _UNSEEN:
+            walk.skip_subtree()
+        elif tag == "table" and with_layout and _holds_data(element):
+            add("".join(aligned(_sheet(element, "", "The page"))), exact=True)
+            walk.skip_subtree()
+        elif tag == "pre":
+            preformatted += 1
+            add((element.text or "").removeprefix("\n"))
+        else:
+            add(marker(element) if tag == "li" else "\n" * (tag == "br"), exact=True)
+            add(element.get("alt") if tag == "img" else element.text)
+    return "".join(out).replace(" \n", "\n")
+
+
+def _holds_data(table: Element) -> bool:
+    """As opposed to laying out a page."""
+    return bool(table.xpath("count(.//tr) > 1 and (.//th or .//td[2]) and not(.//table or .//pre)"))

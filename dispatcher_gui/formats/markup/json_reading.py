@@ -1,0 +1,99 @@
+"""The table in a JSON file."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from dispatcher_gui.formats.documents import NULL, Table, Typed
+from dispatcher_gui.formats.grids import sheet_from
+from dispatcher_gui.formats.markup.records import Key, sheet_of, table_from
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.files import split_name
+from dispatcher_gui.model.recipes import Options
+
+_TRUTHS = {True: Typed.of("true", True), False: Typed.of("false", False)}
+_SPACE = re.compile(r"\s*")
+# Numbers keep their own digits, and an object is a tuple of pairs, so that a repeated name loses nothing.
+_decoder = json.JSONDecoder(
+    object_pairs_hook=tuple,
+    parse_int=lambda text: Typed.of(text, int(text)),
+    parse_float=lambda text: Typed.of(text, Decimal(text)),
+    parse_constant=str,
+    strict=False,
+)
+
+
+def table_of(text: str, name: str, options: Options) -> Table:
+    values, stem = list(_values(text, name)), split_name(name)[0]
+    top = values[0] if len(values) == 1 else values
+    if isinstance(top, list) and top and all(isinstance(row, list) for row in top):
+        rows = [[_cell(value) for value in row] for row in top]
+        return table_from(name, [sheet_from(stem, lambda: rows)], options)
+    lists: list[tuple[str, list[Any]]] = [(stem, top)] if isinstance(top, list) else []
+    shared = {} if isinstance(top, list) else _record(top, lists)
+    if not lists:
+        return table_from(name, [sheet_of(stem, [shared], {})], options)
+    sheets = [
+        sheet_of(path if len(lists) > 1 else stem, [_record(item, None) for item in items], shared)
+        for path, items in lists
+    ]
+    return table_from(name, sheets, options)
+
+
+def _values(text: str, name: str) -> Iterator[Any]:
+    """Logs and exports often hold a value on each line."""
+    position = 0
+    try:
+        while (position := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+            value, position = _decoder.raw_decode(text, position)
+            yield value
+    except json.JSONDecodeError as error:
+        raise DispatcherError(
+            f"{name}, line {error.lineno}, column {error.colno}: this is not valid JSON. "
+            f"{error.msg.removesuffix(' at')}."
+        ) from None
+    except RecursionError:
+        raise DispatcherError(f"{name} is nested too deeply to be a table.") from None
+
+
+def _record(item: Any, lists: list[tuple[str, list[Any]]] | None) -> dict[Key, str]:
+    """With `lists`, arrays of objects go there."""
+    pairs = list(_flattened(item, "", lists)) if type(item) is tuple else [("value", _cell(item))]
+    record: dict[Key, str] = {(name, 1): cell for name, cell in pairs}
+    if len(record) < len(pairs):
+        record, seen = {}, Counter[str]()
+        for name, cell in pairs:
+            seen[name] += 1
+            record[name, seen[name]] = cell
+    return record
+
+
+def _flattened(
+    pairs: tuple[tuple[str, Any], ...], path: str, lists: list[tuple[str, list[Any]]] | None
+) -> Iterator[tuple[str, str]]:
+    for name, value in pairs:
+        if isinstance(value, str):
+            yield path + name, value
+        elif type(value) is tuple and value:
+            yield from _flattened(value, f"{path}{name}.", lists)
+        elif lists is not None and isinstance(value, list) and set(map(type, value)) == {tuple}:
+            lists.append((path + name, value))
+        else:
+            yield path + name, _cell(value)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return NULL if value is None else _TRUTHS[value] if isinstance(value, bool) else _written(value)
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_written, value))}]"
+    if isinstance(value, tuple):
+        return "{" + ", ".join(f"{_written(name)}: {_written(each)}" for name, each in value) + "}"
+    return value if isinstance(value, Typed) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""What lies behind the asc, csv and tab data types."""

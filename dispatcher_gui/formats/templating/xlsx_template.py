@@ -1,0 +1,179 @@
+"""A workbook as a template: it keeps its looks and formulas, and takes the rows."""
+
+import io
+import re
+from collections.abc import Mapping
+from copy import copy
+from typing import Any, BinaryIO
+
+import jinja2
+import openpyxl
+from msgspec import Struct
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+from openpyxl.formula.translate import Translator
+
+from dispatcher_gui.formats import building
+from dispatcher_gui.formats.contract import Conversion
+from dispatcher_gui.formats.documents import Sheet, Table
+from dispatcher_gui.formats.excel.workbooks import stored, survey
+from dispatcher_gui.formats.excel.xlsx_writing import ROWS
+from dispatcher_gui.formats.templating.xlsx_stretching import Room, stretch
+from dispatcher_gui.model.errors import DispatcherError, explain
+from dispatcher_gui.model.files import File
+from dispatcher_gui.model.recipes import Template
+from dispatcher_gui.model.sandbox import Sandbox
+
+_MARK = re.compile(r"\s*\{\{\s*rows\s*\}\}\s*").fullmatch
+
+
+class _Place(Struct, frozen=True):
+    page: Any
+    first: int
+    """The row that takes the first of the data, and lends the others its looks and formulas."""
+    columns: dict[int, int]
+    """For each column of the page that is filled, the position of the table's column."""
+
+
+def fill(
+    file: File,
+    template: Template,
+    made: str,
+    fields: Mapping[str, Any],
+    out: BinaryIO,
+    conversion: Conversion,
+) -> None:
+    table = building.read(file, (Table,), conversion)
+    building.require_one_sheet(table, "an .xlsx template")
+    assert isinstance(table, Table)
+    sheet = table.sheets[0]
+    try:
+        book = openpyxl.load_workbook(io.BytesIO(template.data), rich_text=True)
+    except Exception as error:
+        raise DispatcherError(
+            f"The template {template.name} is damaged, encrypted or not an xlsx workbook ({explain(error)})."
+        ) from None
+    place = _marked(book, sheet) or _under_headings(book, sheet) or _at_the_end(book.active, sheet)
+    _fill_fields(book, {**fields, "title": sheet.heading}, template.name)
+    _fill_rows(place, sheet, file.name)
+    book.calculation.fullCalcOnLoad = True
+    book.save(out)
+
+
+def _texts(page: Any) -> list[Any]:
+    return [cell for _, cell in sorted(page._cells.items()) if cell.data_type == "s" and cell.value]
+
+
+def _marked(book: Any, sheet: Sheet) -> _Place | None:
+    for cell in (cell for page in book.worksheets for cell in _texts(page) if _MARK(str(cell.value))):
+        cell.value = None
+        return _Place(cell.parent, cell.row, {cell.column + n: n for n in range(len(sheet.columns))})
+    return None
+
+
+def _under_headings(book: Any, sheet: Sheet) -> _Place | None:
+    """Under the row that names the most columns. A column that it leaves out is not wanted."""
+    positions = {_plain(key): n for n, key in enumerate(sheet.keys)}
+    rows: dict[tuple[Any, int], dict[int, str]] = {}
+    for page in book.worksheets:
+        for cell in _texts(page):
+            rows.setdefault((page, cell.row), {})[cell.column] = _plain(str(cell.value))
+    best, most = None, 0
+    for (page, row), headings in rows.items():
+        below = {n: page._cells.get((row + 1, n)) for n in headings}
+        free = [n for n, cell in below.items() if cell is None or cell.value is None]
+        named = {n: positions[heading] for n, heading in headings.items() if heading in positions}
+        in_order = {n: position for position, n in enumerate(free)}
+        # Headings in the user's own words stand for the columns in order, if there are as many.
+        fits = len(free) == len(sheet.columns) and named.items() <= in_order.items()
+        is_header = len(named) * 2 >= min(len(headings), len(positions))
+        score = 2 * len(named) * is_header + fits
+        if score > most or (score == most == 1):
+            best, most = _Place(page, row + 1, in_order if fits else named), score
+    return best
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_]+", "", name).casefold()
+
+
+def _at_the_end(page: Any, sheet: Sheet) -> _Place:
+    row = max((cell.row + 2 for cell in page._cells.values() if cell.value is not None), default=1)
+    for n, name in enumerate(sheet.columns, 1):
+        _put_text(page.cell(row, n), name)
+    return _Place(page, row + 1, {n + 1: n for n in range(len(sheet.columns))})
+
+
+def _fill_fields(book: Any, fields: Mapping[str, Any], name: str) -> None:
+    sandbox = Sandbox()
+    for cell in (cell for page in book.worksheets for cell in _texts(page) if "{{" in str(cell.value)):
+        try:
+            _put_text(cell, sandbox.from_string(str(cell.value)).render(fields))
+        except (jinja2.TemplateError, ValueError, TypeError) as error:
+            raise DispatcherError(
+                f'{name}, sheet "{cell.parent.title}", cell {cell.coordinate}: {error}.'
+            ) from None
+
+
+def _put_text(cell: Any, text: str) -> None:
+    cell.value = ILLEGAL_CHARACTERS_RE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+    cell.data_type = "s"  # or what starts with = would be a formula
+
+
+def _fill_rows(place: _Place, sheet: Sheet, source: str) -> None:
+    page, first = place.page, place.first
+    columns, count = survey(sheet, source)
+    span = _span(place)
+    taken = (
+        cell.row for (row, n), cell in page._cells.items() if row >= first and _is_taken(cell, place, span)
+    )
+    room = Room(page.title, first, min(taken, default=max(page.max_row, first) + 1) - 1, first + count - 1)
+    if page.max_row + room.added > ROWS:
+        raise DispatcherError(f"{source} has {count:,} rows, which is more than one sheet holds.")
+    stretch(page, room)
+    models = [(cell, copy(cell._style), _copier(cell)) for cell in (page.cell(first, n) for n in span)]
+    for number, row in enumerate(sheet.rows(), first):
+        for model, style, copier in models:
+            cell = page.cell(number, model.column)
+            if number > room.last or not cell.has_style:
+                cell._style = copy(style)
+            if (position := place.columns.get(model.column)) is None:
+                if copier and cell.value is None:
+                    cell.value = copier.translate_formula(cell.coordinate)
+            elif row[position]:
+                value, number_format = stored(row[position], columns[position].kind)
+                if isinstance(value, str):
+                    _put_text(cell, value)
+                else:
+                    is_early = number_format.startswith("yyyy") and page.parent.epoch.year == 1904
+                    cell.value = value - 1462 if is_early else value
+                if cell.number_format == "General":
+                    cell.number_format = number_format
+
+
+def _span(place: _Place) -> range:
+    """The filled columns, and the headed columns of formulas beside them."""
+
+    def is_headed(column: int) -> bool:
+        cell = place.page._cells.get((place.first - 1, column))
+        return cell is not None and cell.data_type == "s" and bool(cell.value)
+
+    left, right = min(place.columns), max(place.columns)
+    while is_headed(left - 1):
+        left -= 1
+    while is_headed(right + 1):
+        right += 1
+    return range(left, right + 1)
+
+
+def _is_taken(cell: Any, place: _Place, span: range) -> bool:
+    if cell.column not in span or (cell.value is None and type(cell).__name__ != "MergedCell"):
+        return False
+    if cell.column in place.columns or cell.data_type != "f":
+        return True
+    copier = _copier(place.page._cells.get((place.first, cell.column)))
+    return not copier or copier.translate_formula(cell.coordinate) != cell.value
+
+
+def _copier(cell: Any) -> Any:
+    is_formula = cell is not None and cell.data_type == "f" and isinstance(cell.value, str)
+    return Translator(cell.value, cell.coordinate) if is_formula else None
