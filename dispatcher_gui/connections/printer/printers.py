@@ -8,12 +8,12 @@ from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
-from dispatcher_gui.connections.local.spelling import fold
 from dispatcher_gui.connections.printer.ipp_printer import Access, IppPrinter, NoSuchPrinterError
 from dispatcher_gui.connections.printer.printing import Printer
 from dispatcher_gui.connections.printer.raw_printer import RawPrinter
 from dispatcher_gui.connections.printer.windows_printer import WindowsPrinter, queue_names
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError
+from dispatcher_gui.model.names import fold
 
 WINDOWS = sys.platform == "win32"
 _CUPS_SOCKETS = "/run/cups/cups.sock", "/var/run/cups/cups.sock", "/private/var/run/cupsd"
