@@ -34,7 +34,7 @@ class Context:
     memory: MutableMapping[str, str] = field(default_factory=dict)
     """A few durable facts about places, such as the disk that a folder was on. Each change is a commit."""
     watched: tuple[Path, ...] = ()
-    """The folders where sources keep their originals."""
+    """The folders where sources keep their originals, and the files that hold profiles' secrets."""
     hand_over: Callable[[str, File], tuple[str, Item]] = _no_profiles
     """Gives the named profile's full name, and the file as a sub-job for it. Raises `SetupError`."""
     isolated: Callable[[Work[Any, Any], Any, "Context"], Any] = _here

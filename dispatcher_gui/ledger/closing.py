@@ -10,13 +10,11 @@ from sqlalchemy import Boolean, Connection, bindparam, case, or_, select, update
 
 from dispatcher_gui.ledger import contents, notifications
 from dispatcher_gui.ledger.database import Bulk, among
-from dispatcher_gui.ledger.planning import fields_of
 from dispatcher_gui.ledger.progress import roll_up
 from dispatcher_gui.ledger.schema import Stage, deliveries, packets
 from dispatcher_gui.ledger.spool import SpoolFolder
 from dispatcher_gui.ledger.store import note
 from dispatcher_gui.model.deliveries import Shipment
-from dispatcher_gui.model.files import File
 from dispatcher_gui.model.packets import Kind, State
 
 _p, _d = packets.c, deliveries.c
@@ -127,21 +125,4 @@ def shipments(connection: Connection, spool: SpoolFolder, which: Any) -> list[tu
     return [
         (row.lane, Shipment(row.key, row.packet, msgspec.json.decode(row.request), files, (row.recipient,)))
         for row, files in zip(rows, loaded, strict=True)
-    ]
-
-
-def unfinished_tasks(
-    connection: Connection, spool: SpoolFolder
-) -> list[tuple[int, dict[str, Any], tuple[File, ...], bool]]:
-    """The id, fields and files of each task packet that isn't done, and whether it has read all its sources."""
-    open_states = [state.value for state in (State.QUEUED, State.RUNNING, State.WAITING, State.ERROR)]
-    query = select(_p.id, _p.fields, _p.files, _p.stage).where(
-        _p.state.in_(open_states), _p.kind == Kind.TASK.value
-    )
-    rows = connection.execute(query.where(~_p.has_children)).all()
-    listed = [contents.describe(row.files) for row in rows]
-    xml = contents.load(connection, spool, [contents.listing(files[:1]) for files in listed])
-    return [
-        (row.id, fields_of(row.fields), (*first, *files[1:]), row.stage == Stage.SENDING)
-        for row, first, files in zip(rows, xml, listed, strict=True)
     ]

@@ -97,16 +97,6 @@ def held_receipts(connection: Connection, type: str) -> frozenset[str]:
     return frozenset(receipt for listing in connection.scalars(query) for receipt in receipts_of(listing))
 
 
-def kept_receipts(connection: Connection, origin: int) -> list[tuple[int, str]]:
-    """Of this source's packets that aren't done, oldest first."""
-    states = [state.value for state in State if state not in (State.DONE, State.SKIPPED)]
-    query = select(packets.c.id, packets.c.receipts).where(
-        packets.c.state.in_(states), packets.c.origin == origin
-    )
-    rows = connection.execute(query.where(packets.c.receipts.is_not(None)).order_by(packets.c.id))
-    return [(id, receipt) for id, listing in rows for receipt in receipts_of(listing)]
-
-
 def register_origin(connection: Connection, profile: str, type: str, address: str, settings: str) -> int:
     same = origins.c.profile == profile, origins.c.type == type, origins.c.address == address
     known = update(origins).where(*same).values(settings=settings).returning(origins.c.id)
