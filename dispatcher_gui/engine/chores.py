@@ -2,12 +2,13 @@
 
 import time
 
-from dispatcher_gui.engine import notices
+from dispatcher_gui.engine import memory, notices
 from dispatcher_gui.engine.site import Site
 from dispatcher_gui.ledger import retention, sending
 
 _CATCHING_UP = 10
 """After a start, modules that could not reach us have this long to be heard."""
+_SWEEP = 30
 _GATHER = 3
 """Notifications wait until none has come for this long, or for a minute, so that they go out together."""
 
@@ -21,7 +22,12 @@ class Chores:
 
     def begin(self) -> None:
         self.notified()
+        self._site.pool.run(self._sweep, _SWEEP)
         self._site.pool.run(self._purge, 1 if self._site.monitoring else 0)
+
+    def _sweep(self) -> None:
+        memory.sweep()
+        self._site.pool.run(self._sweep, _SWEEP)
 
     def notified(self) -> None:
         self._last_alert = time.monotonic()

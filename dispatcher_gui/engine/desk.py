@@ -25,7 +25,7 @@ from dispatcher_gui.model.outcomes import Policy
 from dispatcher_gui.sources.contract import Source
 from dispatcher_gui.targets.contract import Target
 
-_GATHER = 0.1
+_GATHER = 1
 
 
 class Desk:
@@ -139,7 +139,7 @@ class Desk:
             self.sent()
 
     def sent(self, served: Sequence[int] = (), more_follows: bool = False) -> None:
-        """While messages stream out one by one, their packets are closed in groups."""
+        """While a backlog streams out, its packets are closed in groups, which leaves more time for sending."""
         self._closer.served += served
         self.site.pool.run(self._closer.close, _GATHER if more_follows else 0)
 

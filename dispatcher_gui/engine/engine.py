@@ -5,6 +5,7 @@ import threading
 from collections.abc import Collection
 from concurrent.futures import Future
 
+from dispatcher_gui.engine import memory
 from dispatcher_gui.engine.lock import HomeLock
 from dispatcher_gui.engine.pool import report
 from dispatcher_gui.engine.shift import Shift
@@ -38,6 +39,7 @@ class Engine:
         """Raises `BusyError` if another engine holds the home, and its ledger is SQLite."""
         if self._lock:
             self._lock.acquire()
+        memory.share_one_heap()
         self._steward.start()
         try:
             self._begun.result()

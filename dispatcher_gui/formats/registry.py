@@ -69,9 +69,14 @@ def title(data_type: str) -> str:
 def media_type(file: File) -> str:
     if data_type := type_of(file):
         return format_of(data_type).media_type
+    return _guessed_media_type(split_name(file.name)[1])
+
+
+@lru_cache(maxsize=256)
+def _guessed_media_type(ending: str) -> str:
     import mimetypes
 
-    guessed, packing = mimetypes.guess_type(f"file.{split_name(file.name)[1]}")
+    guessed, packing = mimetypes.guess_type(f"file.{ending}")
     return guessed if guessed and not packing else Format.media_type
 
 

@@ -70,9 +70,8 @@ _TO_ARCHIVE = select(_d.message).where(among(_d.packet), _d.archive, _d.state ==
 
 
 def take(connection: Connection, profile: str, stage: Stage, now: float, most: int) -> list[Closing]:
-    return [
-        Closing(*row) for row in connection.execute(_NEXT[stage], {"of": profile, "now": now, "most": most})
-    ]
+    rows = connection.execute(_NEXT[stage], {"of": profile, "now": now, "most": most}).all()
+    return [Closing(*row) for row in rows]
 
 
 def finish(

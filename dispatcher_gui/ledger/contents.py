@@ -1,7 +1,6 @@
 """The bytes of files: small ones in the ledger itself, large ones by their name in the spool."""
 
 import os
-from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,7 +14,6 @@ from dispatcher_gui.ledger.store import reserve
 from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.files import File
 
-_RECENT_BYTES = 12_000_000
 _INSERT = Bulk(insert(contents), "id root file data")
 _LOAD = select(contents.c.id, contents.c.file, contents.c.data).where(among(contents.c.id))
 _encode = msgspec.json.Encoder(enc_hook=str).encode
@@ -41,30 +39,7 @@ def store(connection: Connection, owners: Sequence[tuple[int, Sequence[File]]]) 
             entries.append(_entry(stored, file))
         listings.append(_encode(entries).decode())
     _INSERT(connection, rows)
-    connection.info.setdefault(_Recent, _Recent()).add(rows)
     return listings
-
-
-class _Recent:
-    """The small files that a connection stored last, which are about to be asked for by the next stage."""
-
-    def __init__(self) -> None:
-        self.places: dict[int, tuple[bytes | None, str | None]] = {}
-        self._batches: deque[tuple[list[int], int]] = deque()
-        self._size = 0
-
-    def add(self, rows: Sequence[tuple[Any, ...]]) -> None:
-        small = {stored: (data, None) for stored, _, _, data in rows if data is not None}
-        size = sum([len(data) + 200 for data, _ in small.values()])
-        if 0 < size <= _RECENT_BYTES:
-            self.places |= small
-            self._batches.append(([*small], size))
-            self._size += size
-        while self._size > _RECENT_BYTES:
-            ids, size = self._batches.popleft()
-            self._size -= size
-            for stored in ids:
-                del self.places[stored]
 
 
 def _entry(stored: int, file: File) -> tuple[Any, ...]:
@@ -83,11 +58,9 @@ def describe(listed: str | None) -> tuple[File, ...]:
 
 def load(connection: Connection, spool: SpoolFolder, listings: Sequence[str]) -> list[tuple[File, ...]]:
     listed = [*map(_listed, listings)]
-    recent = connection.info.setdefault(_Recent, _Recent()).places
-    places = {entry[0]: recent.get(entry[0]) for entries in listed for entry in entries}
-    missing = [stored for stored, place in places.items() if place is None]
-    for stored, name, data in connection.execute(_LOAD, {"ids": missing}).all() if missing else ():
-        places[stored] = data, name and spool.locate(name)
+    ids = [entry[0] for entries in listed for entry in entries]
+    rows = connection.execute(_LOAD, {"ids": ids}).all() if ids else ()
+    places = {stored: (data, name and spool.locate(name)) for stored, name, data in rows}
     return [_files(entries, places) for entries in listed]
 
 

@@ -64,6 +64,7 @@ class _Write:
     work: Callable[[Connection, list[Any]], Any]
     items: Sequence[Any]
     synced: bool
+    atomic: bool
     call: Any = field(default_factory=threading.Lock)
     """Released when it is done, or when it is its thread's turn to commit for all who wait."""
     done: bool = False
@@ -156,10 +157,17 @@ class Database:
         return result
 
     def write_together(
-        self, work: Callable[[Connection, list[Any]], T], items: Sequence[Any], synced: bool = True
+        self,
+        work: Callable[[Connection, list[Any]], T],
+        items: Sequence[Any],
+        synced: bool = True,
+        atomic: bool = True,
     ) -> T:
-        """As `write`, but threads that wait with the same `work` have it run once, over all their items."""
-        mine = _Write(work, items, synced)
+        """As `write`, but threads that wait with the same `work` have it run once, over all their items.
+
+        Unless `atomic`, each of its statements may be committed by itself, which is quicker where there is one.
+        """
+        mine = _Write(work, items, synced, atomic)
         mine.call.acquire()
         with self._turn:
             self._waiting.append(mine)
@@ -200,7 +208,7 @@ class Database:
             alike.setdefault(write.work, []).append(write)
         try:
             self.check_fence()
-            connection = self._take_turn(any(write.synced for write in group))
+            connection = self._take_turn(group)
             with connection.get_transaction() or connection.begin():
                 self._pass_fence(connection)
                 for work, writes in alike.items():
@@ -220,27 +228,29 @@ class Database:
                 for write in group:
                     self._commit([write])
 
-    def _take_turn(self, synced: bool) -> Connection:
+    def _take_turn(self, group: list[_Write]) -> Connection:
         """Begins a transaction. A kept connection that has gone stale is replaced, since nothing is at stake yet."""
         if self._writer:
             try:
-                return self._begin(self._writer, synced)
+                return self._begin(self._writer, group)
             except DBAPIError as error:
                 if not error.connection_invalidated:
                     raise
                 self._drop_writer()
         self._writer = self.engine.connect()
         if self.is_sqlite:
-            self._writer.exec_driver_sql("PRAGMA cache_size = -6000")
-        return self._begin(self._writer, synced)
+            self._writer.exec_driver_sql("PRAGMA cache_size = -3000")
+        return self._begin(self._writer, group)
 
-    def _begin(self, writer: Connection, synced: bool) -> Connection:
-        if self.is_sqlite and writer.info.get("synced", True) != synced:
+    def _begin(self, writer: Connection, group: list[_Write]) -> Connection:
+        if not self.is_sqlite:
+            writer.exec_driver_sql(f"SELECT pg_advisory_xact_lock({TURN})")
+            return writer
+        if writer.info.get("synced", True) != (synced := any(write.synced for write in group)):
             writer.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
             writer.info["synced"] = synced
-        writer.exec_driver_sql(
-            "BEGIN IMMEDIATE" if self.is_sqlite else f"SELECT pg_advisory_xact_lock({TURN})"
-        )
+        if any(write.atomic for write in group):
+            writer.exec_driver_sql("BEGIN IMMEDIATE")
         return writer
 
     def _drop_writer(self) -> None:
@@ -281,7 +291,7 @@ def _configure_sqlite(connection: Any, _: object) -> None:
     connection.executescript(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;"
         "PRAGMA journal_size_limit = 67108864; PRAGMA secure_delete = OFF;"
-        "PRAGMA cache_size = -1000; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 2000"
+        "PRAGMA cache_size = -500; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 2000"
     )
 
 

@@ -14,9 +14,8 @@ from dispatcher_gui.connections import AS_CLERK
 from dispatcher_gui.connections.local import errands
 
 T = TypeVar("T")
-_WORTH_A_TRIP = 32
-_MOST = 3
-"""One each for taking, landing and putting away."""
+WORTH_A_TRIP = 32
+_MOST = 2
 _PIPE_SIZE = 1024 * 1024
 _START = "import sys; sys.path.append(sys.argv[1]); from dispatcher_gui.connections.local.errands import serve; serve()"
 _lock = threading.Lock()
@@ -31,7 +30,7 @@ def run(
 
     If the clerk dies, the errand is repeated here. One that can't be has `instead` find out how far it got.
     """
-    clerk = _engage() if len(items) >= _WORTH_A_TRIP else None
+    clerk = _engage() if len(items) >= WORTH_A_TRIP else None
     if clerk is None:
         return errand(items, *rest)
     try:
@@ -47,7 +46,7 @@ def run(
 
 def expect(count: int) -> None:
     """Has clerks start up, if so many files will need them. Nobody waits for that."""
-    while count >= 10 * _WORTH_A_TRIP and _advertise(_MOST - 1):
+    while count >= 10 * WORTH_A_TRIP and _advertise():
         pass
 
 
@@ -56,17 +55,17 @@ def _engage() -> Any:
         with _lock:
             clerk = _free.pop() if _free else None
         if clerk is None:
-            _advertise(_MOST)
+            _advertise()
         elif clerk.poll() is not None:
             _dismiss(clerk)
             continue
         return clerk
 
 
-def _advertise(most: int) -> bool:
+def _advertise() -> bool:
     global _hired
     with _lock:
-        if _hired >= most:
+        if _hired >= _MOST:
             return False
         _hired += 1
     threading.Thread(target=_hire, daemon=True).start()

@@ -4,12 +4,16 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from typing import TypeVar
 
 from dispatcher_gui.connections.filesystem import CLAIMS, Entry, Leaving
 from dispatcher_gui.connections.local import clerk, errands, syscalls
 from dispatcher_gui.connections.local.local_files import LocalFiles
 from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.files import INLINE_LIMIT, File
+
+T = TypeVar("T")
+_LOAD = 1_000_000
 
 
 def _count_renamed(pairs: Sequence[tuple[str, str]], root: str) -> int:
@@ -18,6 +22,12 @@ def _count_renamed(pairs: Sequence[tuple[str, str]], root: str) -> int:
         if not os.path.lexists(root + new) if new.startswith(CLAIMS) else os.path.lexists(root + old):
             return position
     return len(pairs)
+
+
+def _loads(items: Sequence[T], sizes: Sequence[int]) -> Iterator[Sequence[T]]:
+    """Both processes hold a whole load, twice over."""
+    step = max(clerk.WORTH_A_TRIP, len(items) * _LOAD // (sum(sizes) + 1))
+    return (items[start : start + step] for start in range(0, len(items), step))
 
 
 class ClerkedFiles(LocalFiles):
@@ -29,7 +39,12 @@ class ClerkedFiles(LocalFiles):
 
     def write_many(self, files: Iterable[tuple[str, File]]) -> set[str]:
         small = [(path, file.data) for path, file in files if file.data is not None]
-        return {path for path, _ in small[: clerk.run(errands.write, small, self.prefix)]}
+        written = 0
+        for some in _loads(small, [len(data) for _, data in small]):
+            written += (count := clerk.run(errands.write, some, self.prefix))
+            if count < len(some):
+                break
+        return {path for path, _ in small[:written]}
 
     def put_away(self, files: Sequence[Leaving]) -> list[bool]:
         return clerk.run(errands.put_away, files, self.prefix)

@@ -78,11 +78,15 @@ def compare(files: Sequence[tuple[str, int, int]], root: str, access: tuple[int,
 
 
 def put_away(files: Sequence[tuple[str, int, int, str | None]], root: str) -> list[bool]:
-    """Renames or, with no new path, deletes each that still has the given size and time. Says which."""
+    """Renames or, with no new path, deletes each that still has the given size and time. Says which are gone."""
     done = [False] * len(files)
     for position, (path, size, modified, new) in enumerate(files):
         with suppress(OSError):
-            found = os.lstat(root + path)
+            try:
+                found = os.lstat(root + path)
+            except FileNotFoundError:  # its target has moved it on
+                done[position] = True
+                continue
             if (found.st_size, found.st_mtime_ns) == (size, modified):
                 if new is None:
                     os.unlink(root + path)

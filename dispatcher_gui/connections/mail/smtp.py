@@ -266,12 +266,11 @@ class SmtpConnection:
             if kept:
                 raise _Stale from None
             return _lost(error)
-        line = smtp.sock
-        assert line
         try:
-            line.settimeout(self._settings.timeout * _LAST_ANSWER)
+            _wait_at_most(smtp, self._settings.timeout * _LAST_ANSWER)
             reply = Reply(*smtp.getreply())
-            line.settimeout(self._settings.timeout)
+            if not self._begun:
+                _wait_at_most(smtp, self._settings.timeout)
         except smtplib.SMTPException as error:
             reply = _lost(error)
         if reply.code in (0, _CLOSING):
@@ -333,6 +332,11 @@ def _authenticate(smtp: smtplib.SMTP, method: str, answers: list[str]) -> Reply:
         if reply.code == 334:
             reply = Reply(*smtp.docmd(b64encode(answer.encode()).decode()))
     return reply
+
+
+def _wait_at_most(smtp: smtplib.SMTP, seconds: float) -> None:
+    if smtp.sock and smtp.sock.gettimeout() != seconds:
+        smtp.sock.settimeout(seconds)
 
 
 def _exceeded(smtp: smtplib.SMTP, envelope: Envelope) -> int:

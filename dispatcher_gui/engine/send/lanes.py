@@ -216,7 +216,7 @@ class Lane:
                     results.append(self._result(taken, position, outcome, intent, now))
                     holds_line |= isinstance(outcome, Retry) and taken.line is not None
         if notes:
-            site.insist(lambda: site.ledger.db.write_together(sending.delivered, notes))
+            site.insist(lambda: site.ledger.db.write_together(sending.delivered, notes, atomic=False))
         if results:
             site.ledger.spool.adopt(
                 [f for result in results for child in result.children for f in child.files]

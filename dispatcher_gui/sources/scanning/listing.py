@@ -22,6 +22,7 @@ from dispatcher_gui.sources.scanning.originals import Receipt, walk
 from dispatcher_gui.sources.scanning.settings import ScanSettings
 
 IGNORED = (".*", "~$*", "*.part", "*.tmp", "*.crdownload")
+_NO_GROUPS: dict[str, Any] = {}
 _WRITER_WAIT = 1.0
 _MARKER_WAIT = 86400
 
@@ -76,11 +77,13 @@ class Listing:
                 candidates, thorough=unwanted is not None or self.settings.after == "keep"
             )
 
-    def _complete(self, candidates: Sequence[Candidate], thorough: bool) -> Iterator[Found]:
+    def _complete(self, candidates: list[Candidate], thorough: bool) -> Iterator[Found]:
         completeness = self.completeness
         completeness.begin_scan()
         now = held_until = completeness.now
-        for candidate in candidates:
+        candidates.reverse()
+        while candidates:  # each is let go of as it is taken
+            candidate = candidates.pop()
             entry = candidate.entry
             ready, holds_until, patience = completeness.judge(candidate.path, entry)
             if ready > now:
@@ -164,9 +167,8 @@ class Listing:
             return None
         date = dates.decode(name, self.settings.date_format)
         decoded = date is not None
-        return Candidate(
-            entry.modified / 1e9 if date is None else date, name, path, entry, decoded, match.groupdict()
-        )
+        groups = match.groupdict() or _NO_GROUPS
+        return Candidate(entry.modified / 1e9 if date is None else date, name, path, entry, decoded, groups)
 
     def _orphans(self, claims: Sequence[str], look: Look) -> Iterator[Candidate]:
         """What an engine claimed just before it died."""
