@@ -91,10 +91,10 @@ class Site:
         file.write_text(text)
         return file
 
-    def plan(self, xml, *stored, quiet=None, reread=False, **fields):
+    def plan(self, xml, *stored, quiet=None, reread=False, shares=None, **fields):
         fields = {"packet_folder": str(self.root / "inbox")} | fields
         task = Packet(1, "uid", "Fetch", Kind.TASK, "p.xml", 0, 0, fields, (File.of("p.xml", xml), *stored))
-        return plan_task(task, self.context, quiet=quiet, reread=reread)
+        return plan_task(task, self.context, quiet=quiet, reread=reread, shares=shares)
 
     def target(self, route):
         return ShareTarget(ShareSettings(**json.loads(route.settings)), self.context)

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from dispatcher_gui.connections.local.shares import Shares
 from dispatcher_gui.engine.task_packets.tasks import discard, discardable, named_paths, origin_path
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
@@ -196,20 +197,20 @@ def test_replacing_keeps_the_files_permissions(site):
 def test_an_unchanged_source_is_discarded_and_twice_does_no_harm(site):
     files = site.plan(discarding("//pc/in/A.TXT")).files
     assert discardable(files) == [str(site.root / "in/a.txt")]
-    assert [discard(files[1], site.context), discard(files[1], site.context)] == [None, None]
+    assert [discard(files[1], Shares(site.context)), discard(files[1], Shares(site.context))] == [None, None]
     assert site.tree("in") == {}
 
 
 def test_a_source_that_is_not_discardable_stays(site):
     files = site.plan(copy()).files
-    assert discardable(files) == [] and discard(files[1], site.context) is None
+    assert discardable(files) == [] and discard(files[1], Shares(site.context)) is None
     assert site.tree("in") == {"a.txt": "A\n"}
 
 
 def test_a_changed_source_stays_even_with_its_old_size_and_time(site):
     file, before = site.plan(discarding()).files[1], (site.root / "in/a.txt").stat()
     os.utime(site.put("in/a.txt", "B\n"), ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert "changed" in discard(file, site.context) and site.tree("in") == {"a.txt": "B\n"}
+    assert "changed" in discard(file, Shares(site.context)) and site.tree("in") == {"a.txt": "B\n"}
 
 
 def test_a_discard_follows_no_link_and_obeys_todays_shares(site):
@@ -217,16 +218,18 @@ def test_a_discard_follows_no_link_and_obeys_todays_shares(site):
     file = site.plan(discarding("//pc/in/sub/a.txt")).files[1]
     (site.root / "in/sub").rename(site.root / "moved")
     (site.root / "in/sub").symlink_to(site.root / "moved")
-    assert "link" in discard(file, site.context)
+    assert "link" in discard(file, Shares(site.context))
     site.configure({"//pc/in": "../out"})
-    assert "not discarded" in discard(file, site.context) and site.tree("moved")
+    assert "not discarded" in discard(file, Shares(site.context)) and site.tree("moved")
 
 
 def test_an_unplanned_packet_tells_which_files_it_names(site):
     xml = b"<xml>" + copy("//pc/in/A.TXT") + copy("//no/share/x") + copy("later.txt") + b"</xml>"
-    found = named_paths(File.of("p.xml", xml), {"packet_folder": str(site.root / "inbox")}, site.context)
+    found = named_paths(
+        File.of("p.xml", xml), {"packet_folder": str(site.root / "inbox")}, Shares(site.context)
+    )
     assert found == {str(site.root / "in/a.txt"), str(site.root / "inbox/later.txt")}
-    assert named_paths(File.of("p.xml", b"<"), {}, site.context) == set()
+    assert named_paths(File.of("p.xml", b"<"), {}, Shares(site.context)) == set()
 
 
 def test_a_file_in_the_place_of_a_folder_is_found_before_sending(site):
@@ -237,6 +240,39 @@ def test_a_discard_cut_short_is_finished_without_harm_to_the_next_file(site, mon
     file = site.plan(discarding()).files[1]
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(os, "unlink", sys.exit)
-        discard(file, site.context)
+        discard(file, Shares(site.context))
     site.put("in/a.txt", "the next one\n")
-    assert discard(file, site.context) is None and site.tree("in") == {"a.txt": "the next one\n"}
+    assert discard(file, Shares(site.context)) is None and site.tree("in") == {"a.txt": "the next one\n"}
+
+
+def test_each_packet_of_a_batch_starts_at_its_own_folder(site):
+    shares = Shares(site.context)
+    for folder in "inbox", "elsewhere":
+        site.put(f"{folder}/own.txt", folder)
+        plan = site.plan(copy("own.txt"), shares=shares, packet_folder=str(site.root / folder))
+        assert plan.files[1].data == folder.encode()
+    assert "no folder" in refusal(site.plan(copy("own.txt"), shares=shares, packet_folder=None))
+
+
+def test_a_link_put_in_between_two_packets_of_a_batch_is_refused(site):
+    shares = Shares(site.context)
+    site.put("in/sub/a.txt")
+    assert site.plan(copy("//pc/in/sub/a.txt"), shares=shares).problems == ()
+    (site.root / "in/sub").rename(site.root / "moved")
+    (site.root / "in/sub").symlink_to(site.root / "elsewhere")
+    assert "leads out" in refusal(site.plan(copy("//pc/in/sub/a.txt"), shares=shares))
+
+
+def test_a_share_that_goes_between_two_packets_of_a_batch_is_an_outage(site):
+    shares = Shares(site.context)
+    assert site.plan(copy(), shares=shares).problems == ()
+    (site.root / "in").rename(site.root / "moved")
+    assert "is gone" in site.plan(copy(), shares=shares).outage
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="folders are held open only on Linux")
+def test_a_batch_holds_no_folder_open_between_its_packets(site):
+    shares = Shares(site.context)
+    site.plan(discarding(), shares=shares)
+    held = {os.path.realpath(entry) for entry in os.scandir("/proc/self/fd")}
+    assert str(site.root / "in") not in held

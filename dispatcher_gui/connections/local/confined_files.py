@@ -10,6 +10,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import accumulate
 
 from dispatcher_gui.connections.filesystem import join, split
@@ -36,10 +37,11 @@ class ConfinedFiles(LocalFiles):
     def __init__(self, root: Root, admit: Callable[[str, str], None], real: str | None = None) -> None:
         """`admit` is shown each path and its real one before use, and raises `DispatcherError` to refuse it.
 
+        It goes by their text, so a path that it has just admitted isn't shown again.
         The root may be a link, unless `real` says where it has to be.
         """
         super().__init__(root)
-        self._admit, self._fixed = admit, real
+        self._admit, self._fixed = lru_cache(_MOST_PINS)(admit), real
         self._real = real or os.path.realpath(root.path)
         self._speller = Speller()
         self._pins: dict[str, int] = {}
@@ -54,7 +56,7 @@ class ConfinedFiles(LocalFiles):
             os.close(self._pins.popitem()[1])
 
     def real(self, path: str) -> str:
-        return os.path.join(self._real, *path.split("/")) if path else self._real
+        return _below(self._real, path.replace("/", os.sep)) if path else self._real
 
     def resolve(self, names: Sequence[str], fresh: bool = True) -> str:
         """The path as the disk spells it, with links that stay inside followed. It need not exist."""
@@ -112,6 +114,10 @@ class ConfinedFiles(LocalFiles):
             by_folder[split(path)[0]].append(path)
         for folder, paths in by_folder.items():
             super().sync(paths, [folder] if folder in folders else [])
+
+
+def _below(folder: str, path: str) -> str:
+    return folder + path if folder.endswith(os.sep) else folder + os.sep + path
 
 
 def _open_folder(real: str) -> int:

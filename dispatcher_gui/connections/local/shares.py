@@ -4,7 +4,8 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Literal
 
@@ -45,20 +46,29 @@ def tidy(written: str) -> str:
 
 
 class Shares:
-    """The rules as the settings and the disk stand now: make one for each packet or batch, and close it."""
+    """The rules as the settings and the disk stand now: make one for each batch of packets, and close it."""
 
     def __init__(self, context: Context, packet_folder: str | None = None) -> None:
         """`packet_folder` is a real path, taken when the packet came, so a later link is refused."""
         self.context, self.packet_folder = context, packet_folder
         self._prefixes = {tuple(map(fold, split_path(key))): key for key in context.settings.shares}
-        self._open: dict[tuple[str, str, bool], ConfinedFiles] = {}
+        self._open: dict[tuple[str, str, bool, bool], ConfinedFiles] = {}
+        self._reached: set[ConfinedFiles] = set()
+        self._used: set[ConfinedFiles] = set()
 
     def __enter__(self) -> "Shares":
         return self
 
     def __exit__(self, *_: object) -> None:
-        for files in self._open.values():
-            files.close()
+        while self._used:
+            self._used.pop().close()
+
+    @contextmanager
+    def of_packet(self, folder: str | None) -> Iterator["Shares"]:
+        """For one packet of the batch. No folder is held open from one packet to the next."""
+        self.packet_folder = folder
+        with self:
+            yield self
 
     def place(self, written: str, use: Use) -> Place:
         """Goes by the text alone."""
@@ -98,13 +108,25 @@ class Shares:
         share, root = place.share, place.root
         if writing and share and self.context.settings.shares[share].read_only:
             raise _read_only(share)
-        if (share, root, writing) not in self._open:
-            self._open[share, root, writing] = ConfinedFiles(
+        is_fixed = not share and root == self.packet_folder
+        if (key := (share, root, writing, is_fixed)) not in self._open:
+            self._open[key] = ConfinedFiles(
                 Root(root, self.context.memory if share else {}, create=False),
                 self._admit_writing if writing else self._admit,
-                root if not share and root == self.packet_folder else None,
+                root if is_fixed else None,
             )
-        return self._open[share, root, writing]
+        self._used.add(self._open[key])
+        return self._open[key]
+
+    def reach(self, place: Place, writing: bool = False) -> ConfinedFiles:
+        """As `files`, but raises `UnreachableError` unless the root is there, and mounted."""
+        files = self.files(place, writing)
+        if files in self._reached:
+            files.root.check()
+        else:
+            files.ready()
+            self._reached.add(files)
+        return files
 
     def _admit(self, below: str, real: str) -> None:
         if is_private(real, real[: len(real) - len(below)], self.private):

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
+from dispatcher_gui.connections.local.shares import Shares
 from dispatcher_gui.connections.local.syscalls import sync_paths
 from dispatcher_gui.engine.site import Site
 from dispatcher_gui.engine.task_packets import tasks
@@ -36,7 +37,8 @@ def discard_sources(site: Site, finished: Mapping[int, Sequence[File]]) -> list[
         due |= {path: (id, file) for id, path, file in read if discardable([file])}
         if not due:
             return []
-        needed, notes = _needed(site, due, finished), []
+        shares = Shares(site.context)
+        needed, notes = _needed(site, shares, due, finished), []
         changes: dict[str, str | None] = {}
         for path, (id, file) in due.items():
             if path in needed:
@@ -44,7 +46,7 @@ def discard_sources(site: Site, finished: Mapping[int, Sequence[File]]) -> list[
                 notes.append((id, f"{path} is kept until the other packets that name it are done."))
             else:
                 changes |= {path: None} if path in owed else {}
-                notes += [(id, left)] if (left := discard(file, site.context)) else []
+                notes += [(id, left)] if (left := discard(file, shares)) else []
         for folder in {os.path.dirname(path) for path in due.keys() - needed}:
             with suppress(OSError):  # then nothing was deleted there, and a note says so
                 sync_paths((), [folder], local=False)
@@ -53,7 +55,7 @@ def discard_sources(site: Site, finished: Mapping[int, Sequence[File]]) -> list[
         return notes
 
 
-def _needed(site: Site, paths: Collection[str], finished: Collection[int]) -> set[str]:
+def _needed(site: Site, shares: Shares, paths: Collection[str], finished: Collection[int]) -> set[str]:
     ledger = site.ledger
     if ledger not in _registers or _registers[ledger][0] is not site.settings:
         _registers[ledger] = site.settings, Register.of_open_tasks()
@@ -66,7 +68,7 @@ def _needed(site: Site, paths: Collection[str], finished: Collection[int]) -> se
                 found = {origin_path(file) for file in files if file.origin}
                 if files and row.stage != Stage.SENDING:  # it may have sources yet to read
                     [[xml]] = contents.load(connection, ledger.spool, [listing(files[:1])])
-                    found |= tasks.named_paths(xml, fields_of(row.fields), site.context)
+                    found |= tasks.named_paths(xml, fields_of(row.fields), shares)
                 yield found
 
         register.update(connection, named)

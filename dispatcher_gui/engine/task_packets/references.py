@@ -12,7 +12,6 @@ from typing import BinaryIO, cast
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from dispatcher_gui.connections.context import Context
 from dispatcher_gui.connections.filesystem import Entry, join, split
 from dispatcher_gui.connections.local.confined_files import ConfinedFiles
 from dispatcher_gui.connections.local.shares import Shares, split_path, tidy
@@ -78,9 +77,8 @@ def read_template(shares: Shares, written: str) -> Template:
 
 def _find(shares: Shares, written: str, is_template: bool) -> tuple[ConfinedFiles, str, Entry]:
     place = shares.place(written, "template" if is_template else "reference")
-    files = shares.files(place)
-    if place.share or not is_template:  # a home without templates is no outage
-        files.ready()
+    # A home without templates is no outage.
+    files = shares.reach(place) if place.share or not is_template else shares.files(place)
     for fresh in False, True:
         path = files.resolve(place.names, fresh)
         if entry := files.entry(path):
@@ -112,16 +110,13 @@ def discardable(files: Sequence[File]) -> list[str]:
     return list(dict.fromkeys([origin.path for origin in origins if origin.digest]))
 
 
-def discard(file: File, context: Context) -> str | None:
+def discard(file: File, shares: Shares) -> str | None:
     """Deletes a discardable source if it is unchanged, or says why it was left. Safe to repeat."""
-    if not discardable([file]):
+    if not file.origin or not (origin := Origin.of(file)).digest:
         return None
-    origin = Origin.of(file)
     try:
-        with Shares(context, origin.packet_folder) as shares:
-            place = shares.place(origin.reference, "reference")
-            files = shares.files(place, writing=True)
-            files.ready()
+        with shares.of_packet(origin.packet_folder):
+            files = shares.reach(shares.place(origin.reference, "reference"), writing=True)
             path = os.path.relpath(origin.path, files.real("")).replace(os.sep, "/")
             if _delete(files, path, origin):
                 return None
@@ -136,10 +131,8 @@ def _delete(files: ConfinedFiles, path: str, origin: Origin) -> bool:
     tag = hashlib.sha256(repr((origin.path, origin.modified, origin.digest)).encode()).hexdigest()
     hidden = join(split(path)[0], f".{tag[:24]}.tmp")
     if files.entry(hidden) is None:
-        if files.entry(path) is None:
-            return True
         if not _looks_the_same(files, path, origin):
-            return False
+            return files.entry(path) is None
         with files.reader(path) as stream:
             if _digest(stream) != origin.digest:
                 return False

@@ -32,9 +32,14 @@ from dispatcher_gui.model.tasks import Output, Source, TaskPacket, listed
 __all__ = ["discard", "discardable", "named_paths", "origin_path", "plan_task"]
 
 
-def plan_task(packet: Packet, context: Context, *, quiet: float | None, reread: bool) -> Plan:
-    """`quiet` is given while the packet is in its grace: a reference must have been still for so long."""
-    problems = Problems()
+def plan_task(
+    packet: Packet, context: Context, *, quiet: float | None, reread: bool, shares: Shares | None = None
+) -> Plan:
+    """`quiet` is given while the packet is in its grace: a reference must have been still for so long.
+
+    The packets of a batch give the same `shares`, so that links and mounts are looked up once for them all.
+    """
+    problems, shares = Problems(), shares or Shares(context)
     nodes = _packet_nodes(packet.files[0], context, problems.found)
     if len(nodes) > 1 and not problems.found:
         return Plan(children=tuple(_children(packet, nodes, context)), files=packet.files)
@@ -43,7 +48,7 @@ def plan_task(packet: Packet, context: Context, *, quiet: float | None, reread: 
     files, drafts = packet.files, []
     if len(tasks) == 1 and (task := tasks[0]):
         stored = {Origin.of(file).reference: file for file in packet.files[1:]}
-        with Shares(context, packet.fields.get("packet_folder")) as shares:
+        with shares.of_packet(packet.fields.get("packet_folder")):
             read = _references(task, stored, shares, problems, quiet, reread)
             orders = list(_orders(task, packet, read, shares, problems))
             drafts = [d for d in consolidate(orders, shares, problems) if _can_build(d, context, problems)]
@@ -58,12 +63,12 @@ def plan_task(packet: Packet, context: Context, *, quiet: float | None, reread: 
     )
 
 
-def named_paths(xml: File, fields: Mapping[str, Any], context: Context) -> set[str]:
+def named_paths(xml: File, fields: Mapping[str, Any], shares: Shares) -> set[str]:
     """The real paths that a packet not yet planned would read."""
     paths = set()
-    with Shares(context, fields.get("packet_folder")) as shares:
+    with shares.of_packet(fields.get("packet_folder")):
         for task in filter(
-            None, [task_xml.read_packet(node, []) for node in _packet_nodes(xml, context, [])]
+            None, [task_xml.read_packet(node, []) for node in _packet_nodes(xml, shares.context, [])]
         ):
             for reference in {source.reference for source in task.sources()}:
                 with suppress(OSError, DispatcherError):
