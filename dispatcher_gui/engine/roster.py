@@ -12,6 +12,7 @@ from dispatcher_gui.engine.desk import Desk
 from dispatcher_gui.engine.profiles import Profile
 from dispatcher_gui.engine.reloading import Reloader
 from dispatcher_gui.engine.send.destinations import Destination
+from dispatcher_gui.engine.send.leftovers import Leftovers
 from dispatcher_gui.engine.site import SHARES_OF, SOURCE_OF, Site
 from dispatcher_gui.ledger import (
     control,
@@ -39,6 +40,7 @@ class Roster:
         self.destinations: dict[str, Destination] = {}
         self._reloader = Reloader(site)
         self._completed = CompletedLog(site.context.home)
+        self._leftovers = Leftovers(site)
         self._asked_for: set[str] = set()
         """Profiles whose packets are seen through although they aren't watched."""
         self._taken_up: set[int] = set()
@@ -150,6 +152,8 @@ class Roster:
         self._open_lanes()
         if signalled and (any(r.profile != NOTICES for r in requests) if requests else self._site.monitoring):
             self._probe_soon()
+        if signalled:
+            self._leftovers.look()
         self._switch(switches)
         for request in requests:
             self._take_up(request)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, bindparam, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, and_, bindparam, func, or_, select
 
 from dispatcher_gui.ledger.schema import Stage, deliveries, lanes, memos, outages, packets
 from dispatcher_gui.model.packets import UNFINISHED, State
@@ -68,13 +68,22 @@ def _deliveries_under_way() -> Select[Any]:
     down = select(outages.c.place).where(
         outages.c.place == lanes.c.destination, outages.c.tried >= bindparam("asked")
     )
+    ahead = packets.alias().c
+    first_held = select(func.min(ahead.root)).where(
+        ahead.profile == lanes.c.profile, ahead.stage == Stage.NEW.value, ahead.in_line, ahead.due > _HORIZON
+    )
+    # Once for each lane, not for each of its deliveries.
+    limit = func.coalesce(first_held.scalar_subquery(), 2**62)
+    limits = select(lanes.c.id, limit.label("root")).cte().prefix_with("MATERIALIZED")
+    in_turn = _d.root <= limits.c.root
     moving = or_(
         and_(_d.state == State.RUNNING.value, _d.holder.is_not(None)),
-        and_(_d.state == State.QUEUED.value, ~blockers.exists()),
+        and_(_d.state == State.QUEUED.value, in_turn, ~blockers.exists()),
         and_(_d.state == State.WAITING.value, _d.due <= _HORIZON),
-        and_(_d.state == State.WAITING.value, _d.due.is_(None), ~down.exists(), ~blockers.exists()),
+        and_(_d.state == State.WAITING.value, _d.due.is_(None), in_turn, ~down.exists(), ~blockers.exists()),
     )
-    return select(_d.id).join(lanes).where(*_chosen(lanes.c.profile, _d.root), _d.finished.is_(None), moving)
+    open_ones = select(_d.id).join(lanes).join(limits, limits.c.id == lanes.c.id).where(_d.finished.is_(None))
+    return open_ones.where(*_chosen(lanes.c.profile, _d.root), moving)
 
 
 def _chosen(profile: Any, root: Any) -> tuple[Any, Any]:

@@ -38,7 +38,7 @@ _SET = (
     update(packets)
     .where(among(_p.id))
     .values(state=bindparam("to"), stage=bindparam("at"), verdict=bindparam("ends"), error=bindparam("why"))
-    .values(due=bindparam("until"))
+    .values(due=bindparam("until"), in_line=bindparam("holds"))
 )
 _TAKE = _SET.values(holder=bindparam("by"))
 _PLANNED = _SET.values(crashes=0, reread=None)
@@ -76,6 +76,8 @@ class Planned(Struct, frozen=True, gc=False):
     """With a problem: it isn't final, and the packet is planned again then."""
     keeps_its_place: bool = False
     """Until then, later packets wait behind it."""
+    is_young: bool = False
+    """Its files may simply not be complete yet, so it counts as queued while it keeps its place."""
     revised: Packet | None = None
     """The packet, if more of its files were read or its original was read again."""
     receipts: Sequence[str] | None = None
@@ -145,9 +147,18 @@ def _moving(
     verdict: State | None = None,
     error: str | None = None,
     due: float | None = None,
+    in_line: bool = False,
 ) -> dict[str, Any]:
     ends = verdict and verdict.value
-    return {"ids": ids, "to": state.value, "at": stage.value, "ends": ends, "why": error, "until": due}
+    return {
+        "ids": ids,
+        "to": state.value,
+        "at": stage.value,
+        "ends": ends,
+        "why": error,
+        "until": due,
+        "holds": in_line,
+    }
 
 
 def store(connection: Connection, plans: Sequence[Planned], now: float, duplicates_span: float = 0) -> None:
@@ -165,9 +176,13 @@ def store(connection: Connection, plans: Sequence[Planned], now: float, duplicat
         if plan.revised:
             _revise(connection, plan, plan.revised)
         if plan.problem:
-            patient = State.QUEUED if plan.keeps_its_place else State.WAITING, Stage.NEW, None
+            patient = (
+                State.QUEUED if plan.keeps_its_place and plan.is_young else State.WAITING,
+                Stage.NEW,
+                None,
+            )
             ending = (State.RUNNING, Stage.CLOSING, State.ERROR) if plan.due is None else patient
-            moves[*ending, plan.problem, plan.due].append(id)
+            moves[*ending, plan.problem, plan.due, plan.keeps_its_place].append(id)
             continue
         kept = delivered.get(id, ())
         if id in repeats and not kept:

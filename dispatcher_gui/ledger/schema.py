@@ -99,6 +99,7 @@ packets = Table(
     Column("date", Double, nullable=False),
     Column("due", Double),  # its stage is not tried again before this
     Column("holder", Id),  # the instance that is planning it
+    Column("in_line", Boolean),  # although it is waiting to be planned, later ones may not pass it
     Column("has_children", Boolean, nullable=False, server_default=text("false")),
     Column("crashes", Integer, nullable=False, server_default=text("0")),
     Column("resubmits", Integer, nullable=False, server_default=text("0")),
@@ -176,6 +177,7 @@ deliveries = Table(
     ),
     Index("deliveries_by_packet", "packet"),
     _partial("deliveries_open", "lane", "state", "root", "id", where="finished IS NULL"),
+    _partial("deliveries_left_staged", "lane", where="intent IS NOT NULL AND finished IS NOT NULL"),
 )
 
 events = Table(

@@ -88,7 +88,8 @@ _HELD_LINES = select(_other.line).where(
 )
 _FIRST_UNPLANNED = [
     select(_p.root)
-    .where(_p.profile == bindparam("profile_of"), _p.stage == stage.value, _p.state != State.WAITING.value)
+    .where(_p.profile == bindparam("profile_of"), _p.stage == stage.value)
+    .where(or_(_p.state != State.WAITING.value, _p.in_line))
     .order_by(_p.root)
     .limit(1)
     .scalar_subquery()

@@ -90,6 +90,11 @@ class Staging:
             else:
                 self.written.append(staged.temporary)
                 results.append(msgspec.json.encode(staged).decode())
+        # No intent will name these, so nothing else would remove them if their packets were given up.
+        for _, _, unreached in ways[len(results) :]:
+            if unreached in ahead:
+                with suppress(OSError, DispatcherError):
+                    files.remove(unreached)
         return results
 
     def _make_way(self, shipment: Shipment) -> tuple[str, str, str]:

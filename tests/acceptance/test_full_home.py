@@ -86,3 +86,17 @@ def test_full_logs_stop_no_delivery_and_leave_no_torn_line(home, faults):
     ends_well(home, running, 3)
     lines = [line for path in (home / "logs/completed").iterdir() for line in path.read_text().splitlines()]
     assert sorted(json.loads(line)["name"] for line in lines) == ["a.csv", "b.csv", "first.csv"]
+
+
+@pytest.mark.parametrize(("ordered", "delivered"), [(True, []), (False, ["b.htm"])])
+def test_a_packet_that_waits_for_the_spool_keeps_its_place_until_it_is_discarded(
+    home, faults, ordered, delivered
+):
+    home.profile("in", {"type": "manual"}, [OUT | {"convert": "htm"}], ordered=ordered)
+    home.run("submit", "--profile", "in", home.write("a.csv", LARGE), home.write("b.csv", "a,b\n1,2\n"))
+    faults.fill(home / "spool", 100_000)
+    home.run("run", "--once", env=faults.env, status=None)
+    assert (home.states()[0], home.names("out")) == ("waiting", delivered)
+    home.run("discard", 1)
+    home.once()
+    assert (home.states(), home.names("out")) == (["discarded", "done"], ["b.htm"])

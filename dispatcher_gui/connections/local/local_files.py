@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from dispatcher_gui.connections.filesystem import Entry, FileSystem, split
+from dispatcher_gui.connections.filesystem import CLAIMS, Entry, FileSystem, split
 from dispatcher_gui.connections.local import syscalls
 from dispatcher_gui.connections.local.mounts import Root
 from dispatcher_gui.model.errors import printable
@@ -106,7 +106,7 @@ class LocalFiles(FileSystem):
 
     def make_folders(self, path: str) -> None:
         """One level at a time, so that a root that has just vanished is never made again."""
-        is_claim = path.startswith(".")  # which is synced with the files that are moved into it
+        is_claim = path.startswith(CLAIMS)  # which is synced with the files that are moved into it
         if not path or ((is_claim or path in self._safe) and os.path.isdir(self.locate(path))):
             return
         parent = split(path)[0]

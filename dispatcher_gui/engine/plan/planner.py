@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from dispatcher_gui.engine.plan.planning import Building, Planning
 from dispatcher_gui.engine.plan.rereading import Rereading
 from dispatcher_gui.engine.site import BATCH, BATCH_MEMORY, SHARES_OF, Site
 from dispatcher_gui.ledger import planning, spool
+from dispatcher_gui.ledger.database import LedgerError
 from dispatcher_gui.ledger.planning import Outgoing, Planned, Unplanned
 from dispatcher_gui.ledger.schema import Stage
 from dispatcher_gui.model.deliveries import Plan
@@ -40,7 +42,7 @@ class Planner:
     def run(self) -> None:
         """While the workers build one batch, the next is planned and handed to them."""
         site, earlier = self.site, None
-        while batch := self._take():
+        while batch := site.insist(self._take):
             if batch[0].suspect:
                 earlier = earlier and earlier()
             with _suspects if batch[0].suspect else nullcontext():
@@ -83,28 +85,41 @@ class Planner:
         )
 
     def _start(self, batch: Sequence[Unplanned]) -> Finish:
-        work = Planning(self.desk.profile, self.site.context_with(self._scratch), self.site.workers)
-        rereading = Rereading(self.site, self.desk)
-        drafts = [Planned(each) if each.reread is None else rereading.draft(each) for each in batch]
-        plans = [self._plan(work, draft) for draft in drafts]
-        collect = work.start_building([each.packet for each in batch], plans)
+        try:
+            work = Planning(self.desk.profile, self.site.context_with(self._scratch), self.site.workers)
+            rereading = Rereading(self.site, self.desk)
+            drafts = [Planned(each) if each.reread is None else rereading.draft(each) for each in batch]
+            plans = [self._plan(work, draft) for draft in drafts]
+            collect = work.start_building([each.packet for each in batch], plans)
+        except Exception as error:
+            return partial(self._put_off, batch, error)
 
         def finish() -> None:
-            files: list[File] = []
             try:
                 planned = [self._result(*each) for each in zip(drafts, plans, collect(), strict=True)]
                 files = [file for each in planned for file in each.all_files()]
                 self.site.ledger.spool.adopt(files)
-            except Exception as error:  # they are marked as in hand, so they must be given some end
-                planned = [Planned(each, problem=explain(error), due=time.time() + 5) for each in batch]
-            span = self._duplicates_span
-            # Nothing is sent without a commit that syncs this one too, and a plan that is lost is made again.
-            is_final = any(each.may_end_unsent for each in planned)
-            self.site.commit(lambda c: planning.store(c, planned, time.time(), span), synced=is_final)
-            self.desk.planned(planned)
-            self.site.stored(files)
+            except Exception as error:
+                self._put_off(batch, error)
+            else:
+                self._store(planned)
+                self.site.stored(files)
 
         return finish
+
+    def _put_off(self, batch: Sequence[Unplanned], error: Exception) -> None:
+        """They are marked as in hand, so they must be given some end. Only a fault of the machine holds the line."""
+        why = explain(error)
+        planned = [self._result(Planned(each), Plan(), ([], [why], why)) for each in batch]
+        holds = isinstance(error, OSError | LedgerError)
+        self._store(planned if holds else [replace(each, keeps_its_place=False) for each in planned])
+
+    def _store(self, planned: Sequence[Planned]) -> None:
+        span = self._duplicates_span
+        # Nothing is sent without a commit that syncs this one too, and a plan that is lost is made again.
+        is_final = any(each.may_end_unsent for each in planned)
+        self.site.commit(lambda c: planning.store(c, planned, time.time(), span), synced=is_final)
+        self.desk.planned(planned)
 
     def _plan(self, work: Planning, draft: Planned) -> Plan:
         source = draft.source
@@ -137,9 +152,10 @@ class Planner:
                 not (outage or plan.outage)
                 and time.time() < source.packet.accepted + self.desk.quiet + _GRACE_STEP
             )
-            waiting = Planned(
-                source, problem=problem, due=due, keeps_its_place=is_young and self.desk.is_ordered
-            )
+            # A share that is down is one task's own trouble, whereas our disk is the whole line's.
+            is_our_disk = bool(outage) and not (plan.outage and source.packet.kind is Kind.TASK)
+            holds = (is_young or is_our_disk) and self.desk.is_ordered
+            waiting = Planned(source, problem=problem, due=due, keeps_its_place=holds, is_young=is_young)
             return replace(waiting, revised=revised, receipts=draft.receipts)
         desk, ordered = self.desk, self.desk.is_ordered
         outgoing = [

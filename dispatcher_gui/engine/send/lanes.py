@@ -8,6 +8,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -18,8 +19,9 @@ from dispatcher_gui.engine.send.destinations import Destination, Link
 from dispatcher_gui.engine.send.sending import Report, deliver
 from dispatcher_gui.engine.site import BATCH, Site
 from dispatcher_gui.ledger import sending
+from dispatcher_gui.ledger.database import LedgerError
 from dispatcher_gui.ledger.sending import Helping, LaneRecord, Result, Taken, Ticket
-from dispatcher_gui.model.errors import printable
+from dispatcher_gui.model.errors import explain, printable
 from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, decide
 from dispatcher_gui.model.packets import NOTICES, State
 from dispatcher_gui.targets.contract import FileTarget, Target
@@ -163,7 +165,8 @@ class Lane:
         if not self.sample.overtakes or not self.destination.may_keep(link):
             return []
         if len(self._in_hand) == self.width:
-            self._refill(False, below=self.width + 1)
+            with suppress(LedgerError):  # the message in hand must go on; this is met again after it
+                self._refill(False, below=self.width + 1)
         return self._next() if len(self._in_hand) >= self.width else []
 
     def _refill(self, probing: bool, below: int = 1) -> bool:
@@ -218,9 +221,7 @@ class Lane:
         if notes:
             site.insist(lambda: site.ledger.db.write_together(sending.delivered, notes, atomic=False))
         if results:
-            site.ledger.spool.adopt(
-                [f for result in results for child in result.children for f in child.files]
-            )
+            site.insist(lambda: self._keep_files_of(results))
             site.insist(lambda: site.ledger.db.write_together(sending.record, results))
         if report.untried or holds_line:
             self._give_back(report.untried)
@@ -228,6 +229,13 @@ class Lane:
         self.desk.sent(served, more_follows=streams and not self._in_batches)
         if any(result.children for result in results):
             site.look_again()
+
+    def _keep_files_of(self, results: Sequence[Result]) -> None:
+        spool = self.site.ledger.spool
+        try:
+            spool.adopt([file for result in results for child in result.children for file in child.files])
+        except OSError as error:
+            raise LedgerError(f"{spool.path} can't be written to: {explain(error)}.") from error
 
     def _result(
         self, taken: Taken, position: int, outcome: Outcome, intent: str | None, now: float

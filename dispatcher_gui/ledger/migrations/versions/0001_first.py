@@ -184,6 +184,7 @@ def upgrade() -> None:
         sa.Column("date", sa.Double(), nullable=False),
         sa.Column("due", sa.Double(), nullable=True),
         sa.Column("holder", Id, nullable=True),
+        sa.Column("in_line", sa.Boolean(), nullable=True),
         sa.Column("has_children", sa.Boolean(), server_default=sa.text("false"), nullable=False),
         sa.Column("crashes", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.Column("resubmits", sa.Integer(), server_default=sa.text("0"), nullable=False),
@@ -310,6 +311,14 @@ def upgrade() -> None:
         unique=False,
         sqlite_where=sa.text("finished IS NULL"),
         postgresql_where=sa.text("finished IS NULL"),
+    )
+    op.create_index(
+        "deliveries_left_staged",
+        "deliveries",
+        ["lane"],
+        unique=False,
+        sqlite_where=sa.text("intent IS NOT NULL AND finished IS NOT NULL"),
+        postgresql_where=sa.text("intent IS NOT NULL AND finished IS NOT NULL"),
     )
     op.create_table(
         "events",
