@@ -119,3 +119,10 @@ def test_files_that_were_written_ahead_of_one_that_must_wait_are_removed(home, m
     submit(home, {"a.txt": "large " * 20_000, "b.txt": "small"})
     home.once()
     assert (home.names("out"), home.states()) == ([], ["waiting"] * 2)
+
+
+def test_a_target_that_fails_as_it_is_guarded_and_closed_holds_up_nothing_for_good(home, monkeypatch):
+    fail_at(monkeypatch, LandingTarget, "guard", (1,), OSError(errno.EIO, "Input/output error"))
+    fail_at(monkeypatch, LandingTarget, "close", (1,), OSError(errno.EIO, "Input/output error"), in_a_lane)
+    all_end_well(home, names := submitted(home, 3))
+    assert home.names("out") == names

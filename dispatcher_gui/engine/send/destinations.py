@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from dispatcher_gui.connections.context import Context
+from dispatcher_gui.engine.pool import report
 from dispatcher_gui.engine.profiles import open_target
 from dispatcher_gui.engine.site import Site
 from dispatcher_gui.ledger import spool
@@ -29,7 +30,10 @@ class Link:
     """The site's, when it was opened."""
 
     def close(self) -> None:
-        self.target.close()
+        try:
+            self.target.close()
+        except Exception as error:  # its place must still be given to the next
+            report(error)
         spool.remove(self.target.context.spool)
 
 

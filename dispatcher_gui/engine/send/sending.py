@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, repeat
@@ -39,7 +40,11 @@ class Report:
 
 def deliver(target: Target[Any], batch: Sequence[Taken], site: Site, following: Sequence[Taken]) -> Report:
     if isinstance(target, FileTarget):
-        with target.guard([taken.shipment for taken in batch]):
+        with ExitStack() as guarded:
+            try:
+                guarded.enter_context(target.guard([taken.shipment for taken in batch]))
+            except Exception as error:
+                return Report([(batch[0], [Unreachable(explain(error))], batch[0].intent)], [*batch[1:]])
             return _land(target, batch, site)
     assert isinstance(target, MessageTarget)
     [taken] = batch
