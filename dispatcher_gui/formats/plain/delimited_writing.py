@@ -10,10 +10,9 @@ from dispatcher_gui.formats.documents import Row, Sheet, distinct
 from dispatcher_gui.formats.grids import HEAD, header_position
 from dispatcher_gui.formats.plain.delimited_dialects import is_marked_header
 
-# A cell that looks guarded already gets one more apostrophe, since reading takes one off.
-_FORMULA = r"'*+(?:=|[-+@][^\0]*?[^\W\d_][(|!])"
+_FORMULA = r"(?:=|[-+@][^\0]*?[^\W\d_][(|!])"
 needs_guard = re.compile(_FORMULA).match
-_any_needs_guard = re.compile(rf"\0(?=['=+@-]){_FORMULA}").search
+_any_needs_guard = re.compile(rf"\0(?=[=+@-]){_FORMULA}").search
 _needs_quotes = re.compile(r'[\t;|,"\r\n]|^\s|^\ufeff|\x1a|^sep=', re.I).search
 
 

@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from dispatcher_gui.formats.plain.delimited_writing import needs_guard
 from dispatcher_gui.formats.tables import read_table
 from dispatcher_gui.formats.text import decode
 from dispatcher_gui.model.errors import DispatcherError
@@ -132,14 +133,16 @@ def test_whatever_table_we_write_reads_back_the_same(data_type, rows):
             [*rows[0], "z"],
             *([*row, ""] for row in rows[1:]),
         ]  # blank names are marked beside a bare one
-    assert grid(table(data_type, rows)) == rows
+    guards = data_type in ("csv", "tab")
+    expected = [[c[1:] if guards and c[:1] == "'" and needs_guard(c[1:]) else c for c in row] for row in rows]
+    assert grid(table(data_type, rows)) == expected
 
 
 @pytest.mark.parametrize("data_type", [*TABLE_TYPES, "json"])
 @pytest.mark.parametrize(
     "rows",
     [
-        [["a", "b"], ["'=1", "=1"], ["''@SUM(1,2)", "'plain"]],
+        [["a", "b"], ["'1", "=1"], ["''@SUM(1,2)", "'plain"]],
         [["a", "b"], ["", ""], ["1", '\n",\n'], ["", ""]],
         [["a"], [""], ["x"], [""]],
         [["Sales report", ""], ["name", "city"], ["Acme", "Oslo"]],
@@ -237,3 +240,15 @@ def test_amounts_stay_on_the_right_around_one_that_is_missing():
 def test_a_quoted_cell_whose_inner_quotes_are_single_is_not_cut_in_two(row):
     with pytest.raises(DispatcherError, match="line 2"):
         grid(file("a.csv", f"a,b\n{row}\n"))
+
+
+def test_a_cell_that_no_spreadsheet_would_run_gains_no_apostrophe():
+    assert table("csv", [["a", "b"], ["'=1", "''=1"]]).read() == b"a,b\r\n'=1,''=1\r\n"
+    assert convert(file("a.tsv", "a\tb\n'=1\t''=1\n"), "csv").read() == b"a,b\r\n'=1,''=1\r\n"
+
+
+def test_another_script_is_noticed_below_some_plain_rows():
+    text = "1,bolt,12.50,London\n" * 40 + "2,Иван Петров,3.10,Москва\n" * 120
+    with pytest.raises(DispatcherError, match="`encodings`"):
+        decode(file("a.csv", text.encode("cp1251")), Rules())
+    assert decode(file("a.csv", text.encode("utf-16")), Rules()) == text
