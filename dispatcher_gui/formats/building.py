@@ -90,12 +90,18 @@ def read(file: File, wanted: Sequence[Kind], conversion: Conversion) -> Document
 
 def write(documents: Sequence[Document], data_type: str, conversion: Conversion) -> File:
     writer = format_of(data_type)
+    documents = [each for each in documents if not _is_void(each)] or documents[:1]
     for document in documents if writer.one_sheet else ():
         require_one_sheet(document, data_type)
     with _Blaming(f"{documents[0].name} can't be written as {data_type}"):
         return create(
             conversion.name, data_type, lambda out: writer.write(documents, out, conversion), conversion
         )
+
+
+def _is_void(document: Document) -> bool:
+    """JSON's `[]` is a table without even columns."""
+    return isinstance(document, Table) and not any(sheet.columns for sheet in document.sheets)
 
 
 def create(name: str, data_type: str, fill: Callable[[BinaryIO], None], conversion: Conversion) -> File:

@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat
 
 from dispatcher_gui.formats.documents import Row, Sheet, batched
+from dispatcher_gui.model.errors import DispatcherError
 
 HEAD = 12
 """How far down a header is looked for."""
 _MOST_KEPT = 50_000
 """Cells. A larger table is read again whenever its rows are wanted."""
+_FREE_CELLS, _SPARSEST = 10_000_000, 256
+"""With its short rows filled, a table may have the first, and the second for each cell in its file."""
 _FIGURE = r"[-+(]?[$€£¥]? ?[-+]?(?:\d+(?:[,.' \xa0\u202f]\d+)*|\.\d+)(?: ?[%$€£)-]|CR)?"
 is_figure = re.compile(rf" *{_FIGURE} *").fullmatch
 _STAND_IN = r"[-–—?]|(?i:n/?a|null|none|nil|tb[acd]|totals?:?|#[a-z/0]+[!?]?)"
@@ -50,14 +53,18 @@ def sheet_from(
     header, title = head[position], _title(head[:position]) if position else ""
     width = max(width, len(header) if headed else _used(header))
     kept: list[list[Row]] = []
-    cells = 0
+    cells = count = given = 0
     for batch in batched(chain(head[position + 1 :], rows)):
-        if (longest := max(map(len, batch))) > width:
+        lengths = list(map(len, batch))
+        count, given = count + len(batch) - lengths.count(0), given + sum(lengths)
+        if (longest := max(lengths)) > width:
             width = max(width, *map(_used, batch))
         if cells <= _MOST_KEPT:
             kept.append(batch)
-            if (cells := cells + len(batch) * max(longest, width)) > _MOST_KEPT and none_wider(width):
+            cells += len(batch) * max(longest, width)
+            if cells > _MOST_KEPT and width <= _SPARSEST and none_wider(width):
                 break
+    require_dense(name, count, width, given)
     columns = [*header[:width], *[""] * (width - len(header))]
     if cells <= _MOST_KEPT:
         kept = [batch for raw in kept if (batch := _squared(raw, width))]
@@ -68,6 +75,15 @@ def sheet_from(
         return filter(None, (_squared(batch, width) for batch in body))
 
     return Sheet(name, columns, batches, title, decimal_comma)
+
+
+def require_dense(name: str, rows: int, width: int, given: int) -> None:
+    """One very wide row among many short ones would make an enormous table of a small file."""
+    if rows * width > _FREE_CELLS + _SPARSEST * given:
+        raise DispatcherError(
+            f'The table "{name}" has {width:,} columns, and its {rows:,} rows fill almost none of them. '
+            "Look for a row that is far wider than the rest, or for names that differ from row to row."
+        )
 
 
 def as_written(name: str, grid: Callable[[], Iterable[Row]], top: int, last: int, width: int) -> Sheet:
@@ -93,12 +109,12 @@ def header_position(head: Sequence[Row]) -> int:
         return 0
     counts = [len(_filled(row)) for row in head]
     below = next((n for n, count in enumerate(counts) if n and count), 0)
-    if _is_sentence(head[0]) and counts[below] > len(head[0]) and _may_be_header(head[below]):
+    if _is_sentence(head[0]) and counts[below] > len(head[0]) and may_be_header(head[below]):
         return below
     # Lines such as "Account:,1234" are told from a header by the empty row and the wider table below them.
     for n in range(2, len(head) - 1):
         narrower = max(counts[:n]) < min(counts[n], len(head[n + 1])) and counts[n + 1]
-        if not counts[n - 1] and narrower and counts[n] == _used(head[n]) and _may_be_header(head[n]):
+        if not counts[n - 1] and narrower and counts[n] == _used(head[n]) and may_be_header(head[n]):
             return n
     position = next((n for n, count in enumerate(counts) if count > 1), 0)
     if not position:
@@ -110,7 +126,7 @@ def header_position(head: Sequence[Row]) -> int:
     # Padded to the table's width, a title looks like a header that has only one name.
     is_wordy = counts[position] > 2 or " " in first[0].strip()
     telling = apart or (first[0] and (is_wordy or _heads(header, head[position + 1 :])))
-    return position if telling and _may_be_header(header) else 0
+    return position if telling and may_be_header(header) else 0
 
 
 def _heads(row: Row, below: Sequence[Row]) -> bool:
@@ -124,7 +140,7 @@ def _is_sentence(row: Row) -> bool:
     return len(row) > 1 and all(cell.startswith(" ") for cell in row[1:])
 
 
-def _may_be_header(row: Row) -> bool:
+def may_be_header(row: Row) -> bool:
     """It holds no figures but years."""
     return all(len(cell) == 4 and cell[:2] in ("19", "20") for cell in row if is_figure(cell))
 

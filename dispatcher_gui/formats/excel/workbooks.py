@@ -201,8 +201,10 @@ def serial(moment: datetime) -> float:
 
 
 def sheets_in(documents: Iterable[Document]) -> Iterator[tuple[Sheet, str]]:
-    """Each with the name of its file."""
-    return ((sheet, each.name) for each in documents if isinstance(each, Table) for sheet in each.sheets)
+    """Each with the name of its file. A sheet's filter needs at least one column."""
+    for each in documents:
+        for sheet in each.sheets if isinstance(each, Table) else ():
+            yield sheet if sheet.columns else replace(sheet, columns=("",)), each.name
 
 
 class SheetNames:

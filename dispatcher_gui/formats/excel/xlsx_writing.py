@@ -11,7 +11,7 @@ from typing import IO, BinaryIO
 from dispatcher_gui.formats import building
 from dispatcher_gui.formats.contract import Conversion
 from dispatcher_gui.formats.documents import Document, Sheet, Table, Whole
-from dispatcher_gui.formats.excel.workbooks import AUTHOR, DATE, SheetNames, survey
+from dispatcher_gui.formats.excel.workbooks import AUTHOR, DATE, SheetNames, sheets_in, survey
 from dispatcher_gui.formats.excel.xlsx_package import BLANK, LISTS, Package, opened
 from dispatcher_gui.formats.excel.xlsx_sheets import Styles, header_row, letters, sheet_xml
 from dispatcher_gui.model.errors import DispatcherError
@@ -48,8 +48,8 @@ def write_workbook(documents: Sequence[Document], out: BinaryIO, conversion: Con
                         archive.writestr(path, xml)
                 else:
                     document = building.read(document.file, (Table,), conversion)
-            for sheet in document.sheets if isinstance(document, Table) else ():
-                _add(sheet, document.name, archive, styles, names, conversion.options)
+            for sheet, source in sheets_in([document]):
+                _add(sheet, source, archive, styles, names, conversion.options)
         for path in LISTS:
             xml = package.part(path)
             archive.writestr(path, xml, zipfile.ZIP_STORED if len(xml) < _WORTH_PACKING else None)

@@ -6,7 +6,8 @@ from decimal import Decimal
 
 from dispatcher_gui.formats.documents import NULL, Sheet, Typed, held
 from dispatcher_gui.formats.excel.numbers import cell_of
-from dispatcher_gui.formats.markup.xml_parsing import Element
+from dispatcher_gui.formats.grids import require_dense
+from dispatcher_gui.formats.markup.xml_parsing import Element, attributes_of
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import split_name
 
@@ -43,6 +44,8 @@ def sheet_of(root: Element, name: str) -> Sheet:
     if all(field.get(f"{_RS}number", "").isdecimal() for field in fields):
         fields.sort(key=lambda field: int(field.get(f"{_RS}number", 0)))
     readers = {field.get("name", ""): _VALUES.get(_type(field)) for field in fields}
+    every = list(data.iter(f"{_Z}*"))
+    require_dense(name, len(every), len(readers), sum(len(row.attrib) for row in every))
     rows = []
     for values in _rows(data):
         if unknown := [key for key in values.keys() - readers.keys() if key[0] != "{"]:
@@ -68,7 +71,7 @@ def _rows(parent: Element) -> Iterator[Mapping[str, str | None]]:
 
 
 def _values(row: Element) -> dict[str, str | None]:
-    return dict(row.items()) | dict.fromkeys(row.get(f"{_RS}forcenull", "").split())
+    return dict(attributes_of(row)) | dict.fromkeys(row.get(f"{_RS}forcenull", "").split())
 
 
 def _cell(text: str | None, reader: Callable[[str], object] | None) -> str:

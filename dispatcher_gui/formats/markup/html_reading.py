@@ -7,7 +7,7 @@ from html import escape
 from lxml import etree
 
 from dispatcher_gui.formats.documents import Row, Sheet, Table, held
-from dispatcher_gui.formats.grids import sheet_from
+from dispatcher_gui.formats.grids import may_be_header, sheet_from
 from dispatcher_gui.formats.plain.aligned import aligned
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import split_name
@@ -72,6 +72,8 @@ def _sheet(table: Element, sheet_name: str, file_name: str) -> Sheet:
     grid, header_rows = _grid(table, file_name)
     titles = [_words(caption, _is_ours(table)) for caption in table.iterchildren("caption")]
     while len(grid) > 1 and len(grid[0]) > 1 and _is_banner(grid[0]) and not _is_banner(grid[1]):
+        if header_rows == 1 and not may_be_header(grid[1]):  # the only header, with data right below it
+            break
         titles.append(grid.pop(0)[0])
         header_rows -= 1
     if 1 < header_rows < len(grid):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from dispatcher_gui.formats.documents import NULL, Table, Typed
+from dispatcher_gui.formats.documents import NULL, Sheet, Table, Typed
 from dispatcher_gui.formats.grids import sheet_from
 from dispatcher_gui.formats.markup.records import Key, sheet_of, table_from
 from dispatcher_gui.model.errors import DispatcherError
@@ -29,6 +29,9 @@ _decoder = json.JSONDecoder(
 def table_of(text: str, name: str, options: Options) -> Table:
     values, stem = list(_values(text, name)), split_name(name)[0]
     top = values[0] if len(values) == 1 else values
+    # A table with no rows, or a query with no results, bare or under one name.
+    if values == [[]] or (type(top) is tuple and [value for _, value in top] == [[]]):
+        return Table(name, (Sheet(stem, (), tuple),))
     if isinstance(top, list) and top and all(isinstance(row, list) for row in top):
         rows = [[_cell(value) for value in row] for row in top]
         return table_from(name, [sheet_from(stem, lambda: rows)], options)

@@ -4,20 +4,19 @@ from collections.abc import Hashable, Mapping, Sequence
 from math import inf
 
 from dispatcher_gui.formats.documents import NULL, Sheet, Table, chosen, distinct, held
+from dispatcher_gui.formats.grids import require_dense
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.recipes import Options
 
 Key = tuple[str, Hashable]
 """A column's name, and whatever tells it from others of that name."""
 Record = Mapping[Key, str]
-_MOST_BLANKS = 50_000_000
 
 
 def sheet_of(name: str, records: Sequence[Record], shared: Record, title: str = "") -> Sheet:
     """A column for each key that any record has, and then for the values that stand outside all of them."""
     keys = _keys(records)
-    if len(keys) * len(records) - sum(map(len, records)) > _MOST_BLANKS:
-        raise DispatcherError(f"The records of {name} share so few of their names that they make no table.")
+    require_dense(name, len(records), len(keys) + len(shared), sum(map(len, records)))
     outside = list(shared.values())
     rows = [[record.get(key, NULL) for key in keys] + outside for record in records]
     return Sheet(name, [key[0] for key in (*keys, *shared)], held(rows), title)

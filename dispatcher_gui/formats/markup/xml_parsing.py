@@ -1,5 +1,6 @@
 """Parses XML that may come from anyone: nothing is fetched, and no entity reaches a file."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from lxml import etree
@@ -10,6 +11,7 @@ from dispatcher_gui.model.files import File
 
 Element = etree._Element
 SAFELY: dict[str, Any] = {"resolve_entities": "internal", "no_network": True, "huge_tree": True}
+_attribute_values = etree.XPath("@*", smart_strings=False)
 
 
 def parse_bytes(data: bytes) -> Element:
@@ -30,6 +32,13 @@ def parse(file: File) -> Element:
         return root
     except etree.XMLSyntaxError as error:
         raise malformed(file.name, error) from None
+
+
+def attributes_of(element: Element) -> Iterable[tuple[str, str]]:
+    """The library's `items` searches all the attributes for each one's value, which suits only a few."""
+    if len(element.attrib) < 50:
+        return element.items()
+    return zip(element.keys(), _attribute_values(element), strict=True)
 
 
 def malformed(name: str, error: etree.XMLSyntaxError) -> DispatcherError:

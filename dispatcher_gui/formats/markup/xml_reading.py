@@ -11,7 +11,7 @@ from dispatcher_gui.formats.contract import Conversion
 from dispatcher_gui.formats.documents import Document, Sheet, Table
 from dispatcher_gui.formats.markup import ador_reading
 from dispatcher_gui.formats.markup.records import Key, sheet_of, table_from
-from dispatcher_gui.formats.markup.xml_parsing import Element, parse
+from dispatcher_gui.formats.markup.xml_parsing import Element, attributes_of, parse
 from dispatcher_gui.formats.registry import format_of
 from dispatcher_gui.model.files import File, split_name
 
@@ -153,7 +153,7 @@ def _attributes(element: Element, path: str) -> Record:
     naming = "name" if _local(str(element.tag)) in _NAMED_BY_ATTRIBUTE else ""
     return {
         (path + _local(key), key): value
-        for key, value in element.items()
+        for key, value in attributes_of(element)
         if key != naming and not key.startswith(_NOT_DATA)
     }
 

@@ -23,6 +23,8 @@ _TINT = 12
 """A grey may be off by this much, out of 255, and not count as a colour."""
 _SCREEN = bytes([220, 140, 180, 110])
 """A pixel darker than its place in this pattern is black. Ink stays solid, greys are dotted, and tints go."""
+_SHORTEST_SIDE, _LONGEST_SIDE = 3, 14_400
+"""Points. Acrobat shows no page outside these."""
 _SHORT, _LONG, _RATIONAL = 3, 4, 5
 
 
@@ -133,7 +135,10 @@ def _fax_strip(tiff: TiffImageFile) -> tuple[int, int] | None:
 
 
 def scanned_pages(file: File) -> Iterator[Page]:
-    return (Page(*picture.points, picture=picture) for picture in scanned(file))
+    for picture in scanned(file):
+        width, height = picture.points
+        scale = min(1, _LONGEST_SIDE / max(width, height))
+        yield Page(max(width * scale, _SHORTEST_SIDE), max(height * scale, _SHORTEST_SIDE), picture=picture)
 
 
 def write_pictures(pictures: Iterable[Picture], out: BinaryIO) -> None:

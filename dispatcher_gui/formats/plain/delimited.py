@@ -32,7 +32,8 @@ class Delimited(Format):
         delimiter = self._delimiter(options)
         for sheet in merged(documents):
             assert isinstance(sheet, Sheet)
-            write(header_line(sheet, delimiter, options.escape_formulas) + "\r\n")
+            if sheet.columns:
+                write(header_line(sheet, delimiter, options.escape_formulas) + "\r\n")
             for batch in sheet.batches():
                 write(as_lines(batch, delimiter, options.escape_formulas))
 

@@ -11,6 +11,7 @@ import openpyxl
 from msgspec import Struct
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.formula.translate import Translator
+from openpyxl.workbook.properties import CalcProperties
 
 from dispatcher_gui.formats import building
 from dispatcher_gui.formats.contract import Conversion
@@ -54,7 +55,9 @@ def fill(
         ) from None
     place = _marked(book, sheet) or _under_headings(book, sheet) or _at_the_end(book.active, sheet)
     _fill_fields(book, {**fields, "title": sheet.heading}, template.name)
-    _fill_rows(place, sheet, file.name)
+    if sheet.columns:
+        _fill_rows(place, sheet, file.name)
+    book.calculation = book.calculation or CalcProperties()  # only some programs save these
     book.calculation.fullCalcOnLoad = True
     book.save(out)
 
