@@ -117,7 +117,7 @@ class _Keeper:
         if self._has_changed("profiles", (self._settings, _stamps(*profile_files(home).values()))):
             read = load_profiles(Context(home, self._settings, Spool(str(ledger.spool.path))))
             last_good = {key: profile for key, profile in self._profiles.good.items() if key in read.broken}
-            self._profiles = Profiles(last_good | read.good, read.broken)
+            self._profiles = Profiles(last_good | read.good, read.broken, read.kept_by_broken)
         self._access = Access(Jobs(ledger, self._settings, self._profiles), self._read_token(api.token))
         files = [home.path(name) for name in (api.cert_file, api.key_file) if name]
         if self._has_changed("server", (api.listen, files, _stamps(*files))):

@@ -1,7 +1,8 @@
 """Turns settings.toml and the profiles' files into things that can run."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,8 +18,8 @@ from dispatcher_gui.model.errors import DispatcherError, SetupError, explain, pr
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.profiles import ProfileSettings, compile_pattern
 from dispatcher_gui.model.settings import Settings
-from dispatcher_gui.model.toml_texts import secret_files
-from dispatcher_gui.model.validation import InvalidError, Problem, Where, read_toml, validate
+from dispatcher_gui.model.toml_texts import private_in_broken, secret_files
+from dispatcher_gui.model.validation import InvalidError, Problem, Where, read_text, read_toml, validate
 from dispatcher_gui.sources.contract import Source
 from dispatcher_gui.targets.contract import Target
 
@@ -74,6 +75,7 @@ class Profiles:
     good: dict[str, Profile]
     broken: dict[str, str]
     """What is wrong with each of the others."""
+    kept_by_broken: tuple[Path, ...] = ()
 
     def find(self, name: str) -> str:
         """The key of the profile with this stem or name, good or broken."""
@@ -99,7 +101,7 @@ class Profiles:
     @property
     def watched(self) -> tuple[Path, ...]:
         """What they keep to themselves: the folders of their originals, and the files of their secrets."""
-        return tuple(path for profile in self.good.values() for path in profile.own_paths)
+        return *(path for profile in self.good.values() for path in profile.own_paths), *self.kept_by_broken
 
 
 def load_settings(home: Home) -> Settings:
@@ -129,7 +131,17 @@ def load_profiles(context: Context) -> Profiles:
             good[key] = parse_profile(key, read_toml(path), context)
         except SetupError as error:
             broken[key] = str(error)
-    return Profiles(good, broken)
+    return Profiles(good, broken, kept_by(broken, context.home))
+
+
+def kept_by(broken: Collection[str], home: Home) -> tuple[Path, ...]:
+    """A slip in a profile must not open its secrets and originals to task packets."""
+    written: list[str] = []
+    for key, path in profile_files(home).items() if broken else ():
+        if key in broken:
+            with suppress(SetupError):
+                written += private_in_broken(read_text(path))
+    return tuple(map(home.path, written))
 
 
 def parse_profile(key: str, data: Mapping[str, Any], context: Context) -> Profile:

@@ -1,9 +1,19 @@
 """The texts in settings or a profile, wherever they stand."""
 
 import re
+import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
+from difflib import get_close_matches
 
 _SECRET_FILE = re.compile(r"""\Afile:(?!//)(\S.*)|\bsecret\(\s*['"]file:(.+?)['"]\s*\)""")
+_KEY_FILES = ("key_file", "cert_file")
+"""A certificate's file may hold its key too."""
+_PRIVATE_KEYS = ("path", "archive_to", "failed_to", *_KEY_FILES)
+# A value ends at a quote of any kind, though not at an apostrophe within a word.
+_LOOSE_VALUE = r"""((?:[^"'“”‘’\r\n]|(?<=\w)['’](?=\w))++)"""
+_LOOSE_PAIR = re.compile(rf"""(?<![\w-])([\w-]++)["']?[^\S\r\n]*+=[^\S\r\n]*+["'“”‘’]*+{_LOOSE_VALUE}""")
+_LOOSE_SECRET = re.compile(rf"\bfile:(?!//){_LOOSE_VALUE}")
 
 
 def texts(data: object, where: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], str]]:
@@ -18,8 +28,31 @@ def texts(data: object, where: tuple[str | int, ...] = ()) -> Iterator[tuple[tup
 def secret_files(data: object) -> Iterator[str]:
     """The paths, as written, of the passwords and private keys that it names."""
     for where, text in texts(data):
-        # A certificate's file may hold its key too.
-        if text and where[-1] in ("key_file", "cert_file"):
+        if text and where[-1] in _KEY_FILES:
             yield text
         for whole, called in _SECRET_FILE.findall(text):
             yield whole or called
+
+
+def private_in_broken(text: str) -> Iterator[str]:
+    """The files of secrets and the folders of originals that a profile seems to name.
+
+    It may not even be TOML, and a key may be misspelt, so this goes by looks and errs towards too many.
+    """
+    for key, written in _LOOSE_PAIR.findall(text):
+        [meant] = get_close_matches(key.lower(), _PRIVATE_KEYS, 1, 0.7) or [""]
+        for value in _readings(written):
+            if meant == "path":
+                yield from (f"{value}/processed", f"{value}/failed")
+            elif meant:
+                yield value
+    for written in _LOOSE_SECRET.findall(text):
+        yield from _readings(written)
+
+
+def _readings(written: str) -> list[str]:
+    """With its escapes and without, since a lone backslash is a usual fault."""
+    readings = [written, written.strip()]
+    with suppress(tomllib.TOMLDecodeError):
+        readings.append(tomllib.loads(f'a = "{written}"')["a"])
+    return [each for each in dict.fromkeys(readings) if each.strip() and "\0" not in each]

@@ -1,5 +1,6 @@
 """Reads TOML into settings models, and says what is wrong in users' words."""
 
+import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,10 @@ from dispatcher_gui.model.toml_texts import texts
 
 M = TypeVar("M", bound=BaseModel)
 Where = tuple[str | int, ...]
+_MOST_BYTES, _MOST_PARTS = 1_000_000, 32
+_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+# The library's time and memory grow with the square of a key's parts.
+_LONG_KEY = re.compile(rf"(?:^|[\[{{,])(?:[ \t]*+{_PART}[ \t]*+\.){{{_MOST_PARTS}}}", re.M).search
 
 
 @dataclass(frozen=True)
@@ -35,21 +40,41 @@ class InvalidError(SetupError):
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    return parse_toml(read_text(path), path.name)
+
+
+def read_text(path: Path) -> str:
+    """Of the settings or a profile."""
     try:
-        found = recognise(path.read_bytes())
-        if found is None:
-            raise InvalidError(path.name, [Problem((), "it isn't text. Save it as UTF-8.")])
-        return tomllib.loads(text := found[0].replace("\r\n", "\n").replace("\r", "\n"))
+        with path.open("rb") as stream:
+            data = stream.read(_MOST_BYTES + 1)
     except OSError as error:
-        raise InvalidError(path.name, [Problem((), f"it can't be read ({explain(error)}).")]) from error
+        raise _invalid(path.name, f"it can't be read ({explain(error)}).") from error
+    if len(data) > _MOST_BYTES:
+        raise _invalid(path.name, "it is larger than 1 MB. Move any long text into a template.")
+    if (found := recognise(data)) is None:
+        raise _invalid(path.name, "it isn't text. Save it as UTF-8.")
+    return found[0]
+
+
+def parse_toml(text: str, name: str) -> dict[str, Any]:
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if found := _LONG_KEY(text):
+        line = text.count("\n", 0, found.end()) + 1
+        raise _invalid(name, f"line {line} has a key of more than {_MOST_PARTS} dotted parts. Remove it.")
+    try:
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         advice = " Text with backslashes goes in single quotes: 'C:\\in'." if _is_escape(error) else ""
         if any(mark in text for mark in "\xa0“”‘’"):
             advice += " Retype any no-break spaces or curly quotes that were pasted into that line."
-        raise InvalidError(path.name, [Problem((), f"{error}.{advice}")]) from None
+        raise _invalid(name, f"{error}.{advice}") from None
     except (RecursionError, ValueError):
-        why = "it has brackets nested too deeply, or a number that is too long."
-        raise InvalidError(path.name, [Problem((), why)]) from None
+        raise _invalid(name, "it has brackets nested too deeply, or a number that is too long.") from None
+
+
+def _invalid(name: str, why: str) -> InvalidError:
+    return InvalidError(name, [Problem((), why)])
 
 
 def _is_escape(error: tomllib.TOMLDecodeError) -> bool:

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tomllib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -16,11 +15,10 @@ from dispatcher_gui.app.window.revising import revised
 from dispatcher_gui.engine.profiles import parse_profile, parse_settings, profile_files
 from dispatcher_gui.ledger import control, history
 from dispatcher_gui.model.bundled import RESOURCES
-from dispatcher_gui.model.decoding import recognise
 from dispatcher_gui.model.errors import DispatcherError, SetupError, explain
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.names import for_windows
-from dispatcher_gui.model.validation import InvalidError, Problem
+from dispatcher_gui.model.validation import InvalidError, Problem, parse_toml, read_text
 
 Data = dict[str, Any]
 
@@ -39,19 +37,14 @@ class Document:
 
 
 def read(path: Path) -> Document:
-    try:
-        raw = path.read_bytes()
-    except FileNotFoundError:
+    if not os.path.lexists(path):
         return Document(path)
-    except OSError as error:
-        raise SetupError(f"{path.name} can't be read: {explain(error)}.") from None
-    if (found := recognise(raw)) is None:
-        raise SetupError(f"{path.name} isn't text. Save it as UTF-8.")
-    text = found[0] if "\n" in found[0] else found[0].replace("\r", "\n")
+    text = read_text(path)
+    text = text if "\n" in text else text.replace("\r", "\n")
     try:
-        return Document(path, text, tomllib.loads(text))
-    except tomllib.TOMLDecodeError as error:
-        return Document(path, text, fault=f"{path.name}: {error}.")
+        return Document(path, text, parse_toml(text, path.name))
+    except InvalidError as error:
+        return Document(path, text, fault=str(error))
 
 
 def read_template(home: Home, written: str | None) -> tuple[Document, str]:
@@ -126,11 +119,7 @@ def save_data(document: Document, data: Data, overwrite: bool) -> Document | Cha
 
 def save_text(document: Document, text: str, problems_of: Callable[[Data], Sequence[Problem]]) -> Document:
     """Refuses text that isn't valid."""
-    try:
-        problems = problems_of(tomllib.loads(text))
-    except tomllib.TOMLDecodeError as error:
-        problems = [Problem((), f"{error}.")]
-    if problems:
+    if problems := problems_of(parse_toml(text, document.path.name)):
         raise InvalidError(document.path.name, problems)
     return save(document, text.replace("\n", "\r\n") if "\r\n" in document.text else text)
 
