@@ -111,3 +111,10 @@ FilePath = Annotated[str, Hint("file")]
 Encoding = Annotated[str, AfterValidator(_encoding)]
 DataTypeName = Annotated[str, AfterValidator(str.lower), Hint("data_type")]
 IfExists = Literal["number", "backup", "append", "replace", "error"]
+IF_EXISTS_WORDS = {
+    "number": "Number the new one",
+    "backup": "Rename the old one",
+    "append": "Add to its end",
+    "replace": "Replace it",
+    "error": "Report an error",
+}

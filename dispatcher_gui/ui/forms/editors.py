@@ -9,6 +9,7 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QLayout, QLineEdit, QPlainTextEdit, QWidget
 
+from dispatcher_gui.model.forms import IF_EXISTS_WORDS
 from dispatcher_gui.model.units import format_duration, format_size
 from dispatcher_gui.model.validation import Where
 from dispatcher_gui.ui.forms.shapes import Field
@@ -22,13 +23,6 @@ LABELS, INNER_LABELS = 140, 110
 """The width of every form's labels, so that the fields of neighbouring forms line up."""
 _CAPITALS = {"starttls", "tls", "ssl", "pdf", "css", "json", "xml", "html", "ntlm", "pcl"}
 _SPELLINGS = {"oauth2": "OAuth2", "xpath": "XPath", "jmespath": "JMESPath", "ps": "PostScript"}
-_IF_EXISTS = {
-    "number": "Number the new one",
-    "backup": "Rename the old one",
-    "append": "Add to its end",
-    "replace": "Replace it",
-    "error": "Report an error",
-}
 _COMMON_TYPES = ("pdf", "xlsx", "csv", "htm", "asc")
 _PATHS = ("folder", "file", "template")
 _SHORT = 200
@@ -222,7 +216,7 @@ class ChoiceEditor(Editor):
         super().__init__(field, station)
         names = field.shape.names or map(choice_in_words, field.shape.choices)
         if field.key == "if_exists":
-            names = tuple(_IF_EXISTS.get(each, each) for each in field.shape.choices)
+            names = tuple(IF_EXISTS_WORDS.get(each, each) for each in field.shape.choices)
         choices: list[tuple[str, Any]] = [*zip(names, field.shape.choices, strict=True)]
         if field.shape.widget == "data_type":
             choices = data_types()
