@@ -42,6 +42,12 @@ _SET = (
 )
 _TAKE = _SET.values(holder=bindparam("by"))
 _PLANNED = _SET.values(crashes=0, reread=None)
+_REVISE = Bulk(
+    update(packets)
+    .where(_p.id == bindparam("packet"))
+    .values(receipts=func.coalesce(bindparam("given"), _p.receipts)),
+    "files fields flaw given packet",
+)
 _DELIVERIES = Bulk(
     insert(deliveries), "id packet root lane message key recipient line archive state request files"
 )
@@ -170,11 +176,10 @@ def store(connection: Connection, plans: Sequence[Planned], now: float, duplicat
     delivered = replanning.clear_deliveries(connection, again) if again else {}
     parents = replanning.parents_among(connection, again) if again else set()
     to_roll_up = [*again]
+    _revise(connection, [(plan, plan.revised) for plan in plans if plan.revised])
     for plan in plans:
         source = plan.source
         id = source.packet.id
-        if plan.revised:
-            _revise(connection, plan, plan.revised)
         if plan.problem:
             patient = (
                 State.QUEUED if plan.keeps_its_place and plan.is_young else State.WAITING,
@@ -210,12 +215,13 @@ def store(connection: Connection, plans: Sequence[Planned], now: float, duplicat
 _SKIPPED = State.RUNNING, Stage.CLOSING, State.SKIPPED
 
 
-def _revise(connection: Connection, plan: Planned, packet: Packet) -> None:
-    [listing] = contents.store(connection, [(plan.source.root, packet.files)])
-    values = {"files": listing, "fields": to_json(packet.fields), "flaw": plan.source.flaw}
-    if plan.receipts is not None:
-        values["receipts"] = to_json(plan.receipts)
-    connection.execute(update(packets).where(_p.id == packet.id).values(values))
+def _revise(connection: Connection, revised: Sequence[tuple[Planned, Packet]]) -> None:
+    listings = contents.store(connection, [(plan.source.root, packet.files) for plan, packet in revised])
+    rows = []
+    for (plan, packet), listing in zip(revised, listings, strict=True):
+        receipts = None if plan.receipts is None else to_json(plan.receipts)
+        rows.append((listing, to_json(packet.fields), plan.source.flaw, receipts, packet.id))
+    _REVISE(connection, rows)
 
 
 def _store_deliveries(

@@ -5,8 +5,10 @@ import shutil
 import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
+from dispatcher_gui.connections.local.mounts import mount_of
 from dispatcher_gui.connections.local.syscalls import sync_paths
 from dispatcher_gui.model.files import File, Spool
 
@@ -40,7 +42,12 @@ class SpoolFolder:
                     os.chmod(path, 0o600)
                 os.rename(path, kept[-1])
         if kept:
-            sync_paths(kept, [str(self.path)], local=False)
+            sync_paths(kept, [str(self.path)], self._is_local)
+
+    @cached_property
+    def _is_local(self) -> bool:
+        """Then many files can be synced in one go."""
+        return mount_of(str(self.path)).local
 
     def locate(self, name: str) -> str:
         return os.path.join(self.path, name)

@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -23,6 +23,9 @@ from dispatcher_gui.model.packets import Kind, Packet, fields_of
 from dispatcher_gui.model.profiles import TargetSettings
 from dispatcher_gui.model.recipes import Options, Piece, Recipe, Template
 
+if TYPE_CHECKING:
+    from dispatcher_gui.connections.local.shares import Shares
+
 _ADDRESSES = "to", "cc", "bcc", "path", "url", "printer", "queue"
 _PLANNED_APART = Kind.IMPORT, Kind.FEED, Kind.OPENED
 Built = tuple[Route, str, Message, tuple[File, ...]]
@@ -40,12 +43,18 @@ class Planning:
     workers: Workers
     _templates: dict[str, Template] = field(default_factory=dict)
 
+    @cached_property
+    def _shares(self) -> "Shares":
+        from dispatcher_gui.connections.local.shares import Shares
+
+        return Shares(self.context)
+
     def plan(self, packet: Packet, *, quiet: float | None = None, reread: bool = False) -> Plan:
         try:
             if packet.kind is Kind.TASK:
                 from dispatcher_gui.engine.task_packets.tasks import plan_task
 
-                return plan_task(packet, self.context, quiet=quiet, reread=reread)
+                return plan_task(packet, self.context, quiet=quiet, reread=reread, shares=self._shares)
             if packet.kind is Kind.NOTICE:
                 from dispatcher_gui.engine.notices import plan_notice
 
