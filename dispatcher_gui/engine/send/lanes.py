@@ -62,6 +62,14 @@ class Lane:
         return self.desk.is_ordered and not self.sample.overtakes
 
     @property
+    def _takes_singly(self) -> bool:
+        """After a crash, it must be known which of the messages in hand had started, if none may be repeated.
+
+        On one connection that can only be the first. On several, it may be one from an earlier helping.
+        """
+        return not self.sample.repeatable and self.width > 1
+
+    @property
     def in_doubt(self) -> int:
         """How many of its messages a crash can leave half sent. Files never are: their intents say."""
         return 0 if self._in_batches else self.width * (2 if self.sample.overtakes else 1)
@@ -171,8 +179,7 @@ class Lane:
 
     def _refill(self, probing: bool, below: int = 1) -> bool:
         site, record = self.site, self.record
-        # After a crash, each message in hand that can't be repeated would be in doubt.
-        most = BATCH if self._in_batches else _MESSAGES if self.sample.repeatable else 1
+        most = BATCH if self._in_batches else 1 if self._takes_singly else _MESSAGES
         if site.presence.peers and not self._in_batches and not self._in_step:  # leave some for them
             most = min(most, 2 * self.width)
         with self._feeding:
@@ -199,7 +206,7 @@ class Lane:
         with self._feeding:
             count = len(self._in_hand) if self._in_batches else min(1, len(self._in_hand))
             batch = [self._in_hand.popleft() for _ in range(count)]
-        there_is_more = self._in_hand or len(batch) == BATCH or not self.sample.repeatable
+        there_is_more = self._in_hand or len(batch) == BATCH or self._takes_singly
         if there_is_more and len(self._threads) - self._resting < self.width:
             self.wake()
         return batch
@@ -225,7 +232,7 @@ class Lane:
             site.insist(lambda: site.ledger.db.write_together(sending.record, results))
         if report.untried or holds_line:
             self._give_back(report.untried)
-        streams = bool(self._in_hand) or not (self.sample.repeatable or self.desk.stops_on_error)
+        streams = bool(self._in_hand) or (self._takes_singly and not self.desk.stops_on_error)
         self.desk.sent(served, more_follows=streams and not self._in_batches)
         if any(result.children for result in results):
             site.look_again()
