@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any, BinaryIO
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dispatcher_gui.model.errors import DiskError, DispatcherError
 
@@ -67,7 +68,9 @@ class Spool(Struct, frozen=True):
 
     def create(self, name: str, write: Callable[[BinaryIO], object], data_type: str = "") -> File:
         """The file that `write` writes. Its stream is seekable, and moves to the disk when it grows."""
-        stream = _Overflowing(self, name)
+        return self._fill(_Overflowing(self, name, INLINE_LIMIT), write, data_type)
+
+    def _fill(self, stream: "_Overflowing", write: Callable[[BinaryIO], object], data_type: str = "") -> File:
         try:
             write(stream)  # type: ignore[arg-type]
             return stream.finish(data_type)
@@ -83,6 +86,13 @@ class Spool(Struct, frozen=True):
             return File.of(name, data, data_type)
         return self.create(name, lambda out: out.write(data), data_type)
 
+    def spill(self, file: File) -> File:
+        """The same file on the disk, however small it is."""
+        if file.data is None:
+            return file
+        spilt = self._fill(_Overflowing(self, file.name, 0), lambda out: out.write(file.read()))
+        return replace(file, data=spilt.data, path=spilt.path)
+
     def check_size(self, name: str, size: int) -> None:
         if size > self.limit:
             raise DispatcherError(
@@ -94,8 +104,8 @@ class Spool(Struct, frozen=True):
 class _Overflowing(io.BufferedIOBase):
     """Like `SpooledTemporaryFile`, but the file that it rolls over to has a name and stays."""
 
-    def __init__(self, spool: Spool, name: str) -> None:
-        self._spool, self._name = spool, name
+    def __init__(self, spool: Spool, name: str, most_held: int) -> None:
+        self._spool, self._name, self._most_held = spool, name, most_held
         self._stream: BinaryIO = io.BytesIO()
         self._path: str | None = None
 
@@ -103,7 +113,7 @@ class _Overflowing(io.BufferedIOBase):
         end = self._stream.tell() + len(data)
         self._spool.check_size(self._name, end)
         try:
-            if self._path is None and end > INLINE_LIMIT:
+            if self._path is None and end > self._most_held:
                 self._overflow()
             return self._stream.write(data)
         except OSError as error:
