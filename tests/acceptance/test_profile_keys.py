@@ -46,6 +46,12 @@ def test_a_batch_is_one_mail_with_all_its_files_and_one_joined_file(home, mail_s
     assert (home.states(), home.names("in/processed")) == (["done"], ["a.csv", "b.csv"])
 
 
+def test_a_file_handed_to_a_batch_profile_has_the_fields_of_a_batch(home):
+    home.profile("in", targets=[OUT | {"filename": "{{ count }} of {{ names | join }}"}], batch=True)
+    home.run("submit", home.write("a.txt", "words"), "--profile", "in", "--wait")
+    assert home.names("out") == ["1 of a.txt"]
+
+
 @pytest.mark.parametrize("keys", [{"batch": True, "poll": "1h"}, {"cron": "0 0 0 1 1 ? 2099"}])
 def test_a_batch_or_cron_profile_looks_only_at_its_ticks_or_when_asked(home, keys):
     home.profile("in", **keys)

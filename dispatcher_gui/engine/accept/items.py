@@ -43,8 +43,10 @@ def of(file: File, profile: Profile | None, folder: Path | None, modified: float
         place = {"packet_folder": printable(str(folder.resolve()))} if folder else {}
         return Item(file.name, (file,), Kind.TASK, modified, place)
     source, groups = profile.source.settings, match(file.name, profile)
-    fields = {"folder": ""} if getattr(source, "recursive", False) else {}
+    fields: dict[str, object] = {"folder": ""} if getattr(source, "recursive", False) else {}
     fields |= groups.groupdict("") if groups else {}
+    if profile.settings.batch:  # it goes alone, but its targets are written for a batch
+        fields |= {"count": 1, "names": [file.name]}
     data_type, encoding = getattr(source, "data_type", ""), getattr(source, "encoding", "")
     file = replace(file, data_type=data_type or file.data_type, encoding=encoding or file.encoding)
     date = dates.decode(file.name, getattr(source, "date_format", ""))
