@@ -74,9 +74,7 @@ def written_with(*languages):
 @for_each([each for each in written_with("toml") if each != page("plugins")])
 def test_each_example_is_a_valid_profile_or_valid_settings(each, home):
     for keys in map(tomllib.loads, each.examples("toml")):
-        if "project" in keys:
-            assert {*keys["project"]["entry-points"]} == {"dispatcher.formats"}
-        elif {*keys} <= {*Settings.model_fields}:
+        if {*keys} <= {*Settings.model_fields}:
             parse_settings(keys)
         else:
             rest = {
@@ -290,7 +288,7 @@ def test_the_example_module_passes_its_notes_to_ours(home, tmp_path):
 
 def test_no_python_example_is_left_without_a_test():
     counts = {each.path.stem: len(each.examples("python")) for each in written_with("python")}
-    assert counts == {"data-types": 1, "jobs": 2, "packets": 1, "plugins": 4}
+    assert counts == {"jobs": 2, "packets": 1, "plugins": 4}
 
 
 # Links and files
