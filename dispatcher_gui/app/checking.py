@@ -136,7 +136,9 @@ def _check_profile(profile: Profile, context: Context, trials: _Trials | None) -
         written = getattr(profile.settings, key)
         if written and Schedule.parse(written, profile.settings.timezone).next_after(time.time()) is None:
             verdict.advice.append(f'{key}: "{written}" has no time in the future.')
-    connectors: list[Connector] = [profile.source, *(entry.target for entry in profile.targets)]
+    # The profile's own were made before the other profiles were known.
+    targets = (type(entry.target)(entry.target.settings, context) for entry in profile.targets)
+    connectors: list[Connector] = [profile.open_source(context), *targets]
     verdict.advice.extend(dict.fromkeys(text for connector in connectors for text in connector.advice()))
     if trials:
         for connector in connectors:

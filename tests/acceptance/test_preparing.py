@@ -1,11 +1,22 @@
 """`check`, `preview` and `secret`."""
 
 from dispatcher_gui.app.checking import try_connection
+from dispatcher_gui.app.office import Office
 from dispatcher_gui.app.rehearsal import rehearsing
+from dispatcher_gui.app.window import trying
 from dispatcher_gui.connections import secrets
 from dispatcher_gui.sources.manual import ManualSource
 
 MAIL = {"type": "email", "to": ["desk@example.org"], "subject": "Here is {{ stem }}"}
+
+
+def test_check_finds_the_profile_that_another_hands_over_to(home):
+    home.profile("first", targets=[{"type": "profile", "profile": "second"}])
+    home.profile("second", {"type": "manual"})
+    said = home.run("check", "--connect").stdout
+    assert '"second" is there' in said and "no profile" not in said
+    with Office(home.model) as office:
+        assert "is there" in trying.test(office, "targets", {"type": "profile", "profile": "second"})
 
 
 def test_check_names_the_file_the_key_and_the_nearest_right_one(home):
