@@ -74,7 +74,7 @@ def _fit(head: list[str], delimiter: str, usual: str) -> tuple[float, bool, int]
         wide = sum(len(row) > 1 for row, _ in rows)
         if wide < 2 or wide * 3 <= (len(rows) - start) * 2 or all(map(is_figure, rows[start][0])):
             return 0, False, 0
-        is_prose = start == 1 and _is_spaced("".join(head), delimiter)  # as in "Smith, John"
+        is_prose = start == 1 and _is_spaced("".join(head), delimiter)  # as in "Stores, North"
         if is_prose and not any(is_figure(cell) for row, _ in rows for cell in row):
             return 0, False, 0
     # A tie goes to the type's own delimiter, unless that looks like a decimal comma.

@@ -207,7 +207,7 @@ def test_western_text_that_is_thick_with_accents_or_signs_is_read(text):
 @pytest.mark.parametrize(
     ("text", "rows"),
     [
-        ("name\nSmith, John\nDoe, Jane\n", [["name"], ["Smith, John"], ["Doe, Jane"]]),
+        ("name\nStores, North\nSales, East\n", [["name"], ["Stores, North"], ["Sales, East"]]),
         ("Sales\na, b\n1, 2\n", [["a", "b"], ["1", "2"]]),
         ("Sales, March 2025\na,b,c\n1,2,3\n", [["a", "b", "c"], ["1", "2", "3"]]),
         ('a, b\n"x, y", 3\n', [["a", "b"], ["x, y", "3"]]),
