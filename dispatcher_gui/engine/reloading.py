@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from dataclasses import replace
 
-from dispatcher_gui.engine.profiles import Profiles, load_settings, parse_profile, profile_files
+from dispatcher_gui.engine.profiles import Profiles, kept_by, load_settings, parse_profile, profile_files
 from dispatcher_gui.engine.site import Site
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.validation import read_toml
@@ -53,7 +53,7 @@ class Reloader:
                     )
                     self._complain(key, f"{error}\n{consequence}", at_start=before is None)
                 broken[key] = str(error)
-        self.profiles = Profiles(good, broken)
+        self.profiles = Profiles(good, broken, kept_by(broken, self._home))
         return changed
 
     def _complain(self, key: str, why: str, at_start: bool) -> None:

@@ -294,3 +294,16 @@ def test_a_packet_reads_no_file_of_a_secret_that_a_share_holds(home, name):
     home.drop("in/a.xml", packet(source(f"//pc/share/{name}", to("folder", "//pc/share/out"))))
     [failed] = home.once("in").failed
     assert "Dispatcher's own" in failed.error
+
+
+@pytest.mark.parametrize("fault", ["", "[[targets"])
+@pytest.mark.parametrize("name", ["login", "in/processed/a.txt", "in/failed/a.txt"])
+def test_a_packet_reads_nothing_that_a_broken_profile_keeps(home, name, fault):
+    home.settings(shares={"//pc/share": "share"})
+    home.profile("in", {"type": "packets"})
+    text = f'[source]\ntype = "folder"\npth = "share/in"\npassword = "file:share/login"\n{fault}'
+    home.drop("profiles/other.toml", text)
+    home.drop(f"share/{name}", WORD)
+    home.drop("in/a.xml", packet(source(f"//pc/share/{name}", to("folder", "//pc/share/out"))))
+    [failed] = home.once("in").failed
+    assert "Dispatcher's own" in failed.error
