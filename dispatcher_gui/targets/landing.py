@@ -22,7 +22,7 @@ from dispatcher_gui.connections.filesystem import FileSystem, join, split
 from dispatcher_gui.model.deliveries import Message, Shipment
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError, explain
 from dispatcher_gui.model.files import File
-from dispatcher_gui.model.forms import IfExists
+from dispatcher_gui.model.forms import IF_EXISTS_WORDS, IfExists
 from dispatcher_gui.model.names import fit
 from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, Unreachable
 from dispatcher_gui.model.recipes import Recipe
@@ -80,7 +80,7 @@ class LandingTarget(FileTarget[S]):
 
     def describe(self, shipment: Shipment) -> dict[str, str]:
         path, if_exists = shipment.request
-        return {"File": self.files.show(path), "If it exists": if_exists}
+        return {"File": self.files.show(path), "If it exists": IF_EXISTS_WORDS[if_exists]}
 
     def close(self) -> None:
         self.files.close()

@@ -14,6 +14,7 @@ from dispatcher_gui.connections.local.confined_files import ConfinedFiles
 from dispatcher_gui.connections.local.shares import Place, Shares
 from dispatcher_gui.model.deliveries import Message, Route, Shipment
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError
+from dispatcher_gui.model.forms import IF_EXISTS_WORDS
 from dispatcher_gui.model.names import fold, legal_path
 from dispatcher_gui.model.outcomes import Outcome
 from dispatcher_gui.model.profiles import TargetSettings
@@ -60,7 +61,7 @@ class ShareTarget(LandingTarget[ShareSettings]):
 
     def describe(self, shipment: Shipment) -> dict[str, str]:
         path, if_exists = shipment.request
-        return {"File": join(self.destination, path), "If it exists": if_exists}
+        return {"File": join(self.destination, path), "If it exists": IF_EXISTS_WORDS[if_exists]}
 
     def close(self) -> None:
         if "files" in vars(self):

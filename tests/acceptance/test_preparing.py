@@ -78,6 +78,7 @@ def test_a_preview_shows_who_would_get_what_and_overwrites_nothing(home, mail_se
     (tmp_path / "parts.htm").write_text("mine")
     said = home.run("preview", file, "--profile", "inbox", "--out", tmp_path).stdout
     assert "To: desk@example.org" in said and "Subject: Here is parts" in said
+    assert "If it exists: Number the new one" in said
     assert (tmp_path / "parts.htm").read_text() == "mine"
     assert "hinge" in (tmp_path / "parts (2).htm").read_text()
     assert (mail_server.connections, file.exists(), (home / "out").exists(), home.states()) == (
