@@ -17,7 +17,7 @@ from dispatcher_gui.formats.documents import Sheet
 from dispatcher_gui.formats.tables import read_table
 from dispatcher_gui.model.deliveries import Message, Shipment
 from dispatcher_gui.model.errors import DispatcherError, SetupError, UnreachableError
-from dispatcher_gui.model.files import File, split_name
+from dispatcher_gui.model.files import split_name
 from dispatcher_gui.model.forms import RARE, listed
 from dispatcher_gui.model.outcomes import Done, Outcome, Retry
 from dispatcher_gui.model.profiles import TargetSettings
@@ -115,9 +115,9 @@ class SqlTarget(MessageTarget[SqlSettings]):
     def send(self, shipment: Shipment) -> list[Outcome]:
         rules = self.context.settings.rules
         sheets = [
-            (file.name, read_table(file, Options(), rules))
+            (file.name, sheet)
             for file in shipment.files
-            if not _has_no_rows(file)
+            if (sheet := read_table(file, Options(), rules)).columns  # an API's empty list has none
         ]
         try:
             if self._layout:
@@ -239,11 +239,6 @@ class SqlTarget(MessageTarget[SqlSettings]):
     def close(self) -> None:
         self._forget()
         self._database.close()
-
-
-def _has_no_rows(file: File) -> bool:
-    """An API's empty list has no columns either, so it can't be read as a table."""
-    return file.size < 100 and registry.type_of(file) == "json" and b"".join(file.read().split()) == b"[]"
 
 
 def _read(cells: list[str], read: Reader, is_key: bool, name: str, column: str, before: int) -> list[Any]:

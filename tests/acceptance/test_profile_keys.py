@@ -178,6 +178,13 @@ def test_each_customer_gets_their_own_rows_and_a_resubmit_skips_the_parts_that_a
     assert tree(home)["s.csv"] == (None, "done")
 
 
+def test_an_empty_list_is_split_into_nothing(home):
+    home.profile("in", split_by="client")
+    home.drop("in/s.json", "[]")
+    home.once()
+    assert home.states() == ["skipped"]
+
+
 def test_a_missing_split_column_names_those_that_there_are(home):
     home.profile("in", split_by="client")
     home.drop("in/s.csv", STATEMENTS)

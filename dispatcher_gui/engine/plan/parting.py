@@ -68,18 +68,19 @@ def _split(job: Parting, rules: Rules, spool: Spool) -> list[Item]:
     from dispatcher_gui.formats.tables import read_table
 
     packet, groups = job.packet, dict[str, list[Row]]()
-    sheets = [read_table(file, job.options, rules) for file in packet.files]
-    if not sheets:
+    read = ((file, read_table(file, job.options, rules)) for file in packet.files)
+    tables = [(file, sheet) for file, sheet in read if sheet.columns]  # an API's empty list has none
+    if not tables:
         return []
-    sheet = sheets[0]
-    for file, other in zip(packet.files, sheets, strict=True):
+    first, sheet = tables[0]
+    for file, other in tables:
         if other.columns != sheet.columns:
             raise DispatcherError(
-                f"{file.name} has other columns than {packet.files[0].name}, so they can't be split as one."
+                f"{file.name} has other columns than {first.name}, so they can't be split as one."
             )
     keys = sheet.keys
     position = _position(job.column, keys, packet.name)
-    for row in (row for each in sheets for row in each.rows()):
+    for row in (row for _, each in tables for row in each.rows()):
         groups.setdefault(row[position].strip(), []).append(row)
     data_type = registry.type_of(packet.files[0])
     data_type = data_type if data_type not in ("asc", "htm") else "csv"  # these don't read back as they were
