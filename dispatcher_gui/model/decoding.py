@@ -16,7 +16,7 @@ def recognise(data: bytes, encodings: Sequence[str] = ENCODINGS) -> tuple[str, s
     matches = from_bytes(
         data,
         steps=1,
-        chunk_size=512 if data.isascii() else 4096,  # another script may begin some rows down
+        chunk_size=4096,  # another script may begin some rows down
         threshold=math.inf,
         cp_isolation=[*encodings],
         preemptive_behaviour=False,
