@@ -46,7 +46,9 @@ class S3Link(Link):
     def connect(self) -> None:
         self._client, self._bucket = open_client(self.settings, self.context), self.place.host
         self._staged: dict[str, Head] = {}
-        """What is known of our own temporary objects, which spares asking."""
+        """What is known of our own temporary and claimed objects, which spares asking before a move."""
+        self._just_seen: dict[str, Head] = {}
+        """A claim or a download is of one known version, so the look that follows it needn't ask."""
         self._transfers = TransferConfig(_PART, 4, _PART, preferred_transfer_client="classic")
 
     def close(self) -> None:
@@ -107,11 +109,13 @@ class S3Link(Link):
             return None
 
     def entry(self, path: str) -> Entry | None:
-        if not (head := self._head(path)):
-            return None
-        # A copy has a new time, but a claimed file must look as it did when it was judged complete.
-        before = head["Metadata"].get(_MODIFIED) if is_claimed(path) else None
-        return Entry(split(path)[1], False, head["ContentLength"], int(before or _time(head)))
+        self._forget(path)
+        return _entry(path, self._head(path))
+
+    def _forget(self, path: str) -> None:
+        self._just_seen.pop(path, None)
+        if is_claimed(path):
+            self._staged.pop(path, None)
 
     def _holds_anything(self, folder: str) -> bool:
         return bool(self._ask("list_objects_v2", Prefix=_prefix(folder), MaxKeys=1).get("Contents"))
@@ -166,6 +170,7 @@ class S3Link(Link):
         self._move(old, new, {})
 
     def _move(self, old: str, new: str, conditions: dict[str, str]) -> None:
+        self._just_seen.pop(old, None)
         if not (head := self._staged.pop(old, None) or self._head(old)):
             raise refusal(errno.ENOENT)
         details: Head = {name: head[name] for name in _KEPT if name in head} | {
@@ -183,11 +188,17 @@ class S3Link(Link):
             self._ask("copy_object", conditions, **ends, **details)
         else:
             self._ask("copy", **ends, ExtraArgs=details, Config=TransferConfig(_PART, 4, _LARGEST_COPY // 4))
+        if is_claimed(new) and "ETag" in head:
+            self._just_seen[new] = {
+                "ContentLength": head["ContentLength"],
+                "Metadata": details["Metadata"],
+            }
         with suppress(FileExistsError, FileNotFoundError):  # a newer object has its name, and stays
             self._ask("delete_object", {"IfMatch": head["ETag"]} if "ETag" in head else {}, Key=_key(old))
 
     def remove(self, path: str) -> None:
         self._staged.pop(path, None)
+        self._just_seen.pop(path, None)
         self._ask("delete_object", Key=_key(path))
 
     def make_folder(self, path: str) -> None:
@@ -202,12 +213,23 @@ class S3Link(Link):
             list(pool.map(work, paths))
 
     def look(self, paths: Sequence[str]) -> dict[str, Entry | None]:
-        return self._each(paths, self.entry)
+        def look_at(path: str) -> Entry | None:
+            if not (head := self._just_seen.pop(path, None)):
+                self._forget(path)
+                if (head := self._head(path)) and is_claimed(path):
+                    self._staged[path] = head  # a move names its ETag, and so fails if it is out of date
+            return _entry(path, head)
+
+        return self._each(paths, look_at)
 
     def download_many(self, sizes: dict[str, int]) -> dict[str, bytes]:
         def read(path: str) -> bytes:
-            with closing(self._ask("get_object", Key=_key(path))["Body"]) as body:
-                return bytes(body.read(sizes[path] + 1))
+            answer = self._ask("get_object", Key=_key(path))
+            with closing(answer.pop("Body")) as body:
+                data = bytes(body.read(sizes[path] + 1))
+            if not is_claimed(path) and {"ContentLength", "LastModified"} <= answer.keys():
+                self._just_seen[path] = answer
+            return data
 
         return self._each([*sizes], read)
 
@@ -229,6 +251,14 @@ class S3Link(Link):
                     return done
                 done.add(old)
         return done
+
+
+def _entry(path: str, head: Head | None) -> Entry | None:
+    if not head:
+        return None
+    # A copy has a new time, but a claimed file must look as it did when it was judged complete.
+    before = head["Metadata"].get(_MODIFIED) if is_claimed(path) else None
+    return Entry(split(path)[1], False, head["ContentLength"], int(before or _time(head)))
 
 
 def _key(path: str) -> str:
