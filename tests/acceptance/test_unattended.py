@@ -152,7 +152,7 @@ def test_a_conversion_that_hangs_or_swells_fails_alone(home):
     home.write(
         "templates/t.tml",
         "{% if stem == 'hangs' %}{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
-        "{% elif stem == 'swells' %}{% set kept = (stem * 100000000) %}"
+        "{% elif stem == 'swells' %}{% set kept = stem.center(600000000) %}"
         "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}{% endif %}fine",
     )
     home.profile("in", targets=[OUT | {"template": "t.tml", "convert": "asc"}])

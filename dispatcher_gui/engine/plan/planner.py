@@ -85,6 +85,7 @@ class Planner:
         )
 
     def _start(self, batch: Sequence[Unplanned]) -> Finish:
+        began = time.time()
         try:
             work = Planning(self.desk.profile, self.site.context_with(self._scratch), self.site.workers)
             rereading = Rereading(self.site, self.desk)
@@ -96,7 +97,7 @@ class Planner:
 
         def finish() -> None:
             try:
-                planned = [self._result(*each) for each in zip(drafts, plans, collect(), strict=True)]
+                planned = [self._result(*each, began) for each in zip(drafts, plans, collect(), strict=True)]
                 files = [file for each in planned for file in each.all_files()]
                 self.site.ledger.spool.adopt(files)
             except Exception as error:
@@ -110,7 +111,7 @@ class Planner:
     def _put_off(self, batch: Sequence[Unplanned], error: Exception) -> None:
         """They are marked as in hand, so they must be given some end. Only a fault of the machine holds the line."""
         why = explain(error)
-        planned = [self._result(Planned(each), Plan(), ([], [why], why)) for each in batch]
+        planned = [self._result(Planned(each), Plan(), ([], [why], why), time.time()) for each in batch]
         holds = isinstance(error, OSError | LedgerError)
         self._store(planned if holds else [replace(each, keeps_its_place=False) for each in planned])
 
@@ -135,7 +136,7 @@ class Planner:
         # One that came in the future did so before the clock was put back, and must not wait for it to catch up.
         return profile.source.grace - abs(time.time() - source.packet.accepted)
 
-    def _result(self, draft: Planned, plan: Plan, outcome: Building) -> Planned:
+    def _result(self, draft: Planned, plan: Plan, outcome: Building, began: float) -> Planned:
         (built, problems, outage), source, revised = outcome, draft.source, draft.revised
         if plan.files is not None and plan.files != source.packet.files:
             revised = replace(source.packet, files=plan.files)
@@ -148,9 +149,9 @@ class Planner:
                     self.site.went_down(self._shares, self.desk.key, outage)
             problem = printable(blank("\n".join(problems)))
             # Like a file, it holds back later ones for one quiet time, which is all that a fresh source needs.
+            # It goes by when the source was looked at, since building the rest of the batch may have taken long.
             is_young = (
-                not (outage or plan.outage)
-                and time.time() < source.packet.accepted + self.desk.quiet + _GRACE_STEP
+                not (outage or plan.outage) and began < source.packet.accepted + self.desk.quiet + _GRACE_STEP
             )
             # A share that is down is one task's own trouble, whereas our disk is the whole line's.
             is_our_disk = bool(outage) and not (plan.outage and source.packet.kind is Kind.TASK)
