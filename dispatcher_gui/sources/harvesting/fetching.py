@@ -101,7 +101,7 @@ class Fetcher:
             return reply.harvest
         import httpx
 
-        server, seen, room = httpx.URL(web.url_of(call)), {reply.url}, self._most
+        seen, room = {reply.url}, self._most
         found: list[Any] = []
         while True:
             with reply.harvest.content as content:
@@ -119,7 +119,7 @@ class Fetcher:
             url = _joined(reply.url, link)
             if url in seen:
                 break
-            if not is_same_server(server, url):
+            if not is_same_server(httpx.URL(web.url_of(call)), url):
                 raise DispatcherError(f"The next page is on another server, {url.host}, so it isn't fetched.")
             if len(seen) >= settings.max_pages:
                 raise DispatcherError(f"There are more than {settings.max_pages} pages. Raise `max_pages`.")
