@@ -235,3 +235,12 @@ def test_a_duplicate_that_comes_alone_is_put_away(home):
     with home.engine():
         home.drop("in/b.txt")
         home.wait_for_states("done", "skipped")
+
+
+def test_the_parts_of_a_batch_that_is_exactly_full_are_planned(home, monkeypatch):
+    monkeypatch.setattr("dispatcher_gui.engine.plan.planner.BATCH", 16)  # so the first batch is of two
+    home.profile("in", split_by="customer")
+    for name in "ab":
+        home.drop(f"in/{name}.csv", f"customer,sum\n{name},1\n")
+    with home.engine():
+        home.wait_for_states(*["done"] * 4)

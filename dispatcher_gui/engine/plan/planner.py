@@ -58,7 +58,9 @@ class Planner:
             held = sum([len(file.data or b"") for each in batch for file in each.packet.files])
             fit = len(batch) * min(0.25 / (took + 1e-6), BATCH_MEMORY / (held + 1))
             self._most = max(site.workers.count, min(BATCH, self._most * 2, int(fit)))
-        earlier = earlier and earlier()
+        if earlier:
+            earlier()
+            site.pool.run(self.run)  # it may have left sub-jobs, or packets that are to be planned again
         spool.clear(self._scratch)
         if self._shares in site.down:
             with site.ledger.db.read() as connection:
