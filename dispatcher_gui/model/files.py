@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from dispatcher_gui.model.errors import DiskError, DispatcherError
 
 INLINE_LIMIT = 64 * 1024
+MOST_HELD = 50 * 1000**2
 CHUNK = 1024 * 1024
 
 
@@ -86,12 +87,19 @@ class Spool(Struct, frozen=True):
             return File.of(name, data, data_type)
         return self.create(name, lambda out: out.write(data), data_type)
 
-    def spill(self, file: File) -> File:
-        """The same file on the disk, however small it is."""
-        if file.data is None:
-            return file
-        spilt = self._fill(_Overflowing(self, file.name, 0), lambda out: out.write(file.read()))
-        return replace(file, data=spilt.data, path=spilt.path)
+    def rationing(self) -> Callable[[File], File]:
+        """For files that travel together: once enough are in memory, it puts even small ones on the disk."""
+        held = 0
+
+        def ration(file: File) -> File:
+            nonlocal held
+            held += len(file.data or b"")
+            if held <= MOST_HELD or not file.data:
+                return file
+            stored = self._fill(_Overflowing(self, file.name, 0), lambda out: out.write(file.read()))
+            return replace(file, data=None, path=stored.path)
+
+        return ration
 
     def check_size(self, name: str, size: int) -> None:
         if size > self.limit:

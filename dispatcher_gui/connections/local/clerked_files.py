@@ -9,11 +9,14 @@ from typing import TypeVar
 from dispatcher_gui.connections.filesystem import CLAIMS, Entry, Leaving
 from dispatcher_gui.connections.local import clerk, errands, syscalls
 from dispatcher_gui.connections.local.local_files import LocalFiles
+from dispatcher_gui.connections.portions import portions
 from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.files import INLINE_LIMIT, File
 
 T = TypeVar("T")
 _LOAD = 1_000_000
+_MOST_READ = 1024
+"""Files in one trip. A `batch` may take any number, and the clerk holds a whole answer twice over."""
 
 
 def _count_renamed(pairs: Sequence[tuple[str, str]], root: str) -> int:
@@ -35,7 +38,12 @@ class ClerkedFiles(LocalFiles):
         return clerk.run(errands.rename, pairs, self.prefix, instead=_count_renamed)
 
     def glance(self, paths: Sequence[str]) -> list[errands.Glance | None]:
-        return clerk.run(errands.glance, paths, self.prefix, INLINE_LIMIT, self.local)
+        loads = portions(paths, _MOST_READ)
+        return [
+            each
+            for some in loads
+            for each in clerk.run(errands.glance, some, self.prefix, INLINE_LIMIT, self.local)
+        ]
 
     def write_many(self, files: Iterable[tuple[str, File]]) -> set[str]:
         small = [(path, file.data) for path, file in files if file.data is not None]

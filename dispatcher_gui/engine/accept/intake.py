@@ -114,6 +114,7 @@ class Intake:
                     if batch:
                         site.ledger.db.confirm_fence()
                     taken = self.source.take(batch, look) if batch else Taken()
+                    taken = self._rationed(taken) if together else taken
                     site.ledger.spool.adopt([file for item in taken.items for file in item.files])
                     spool.clear(self._scratch)
                     behind.finish()
@@ -122,6 +123,11 @@ class Intake:
                         behind.start(accept)
                     else:
                         accept()
+
+    def _rationed(self, taken: Taken) -> Taken:
+        """A `batch` has no bound on its size, and each later stage would hold all its small files again."""
+        ration = self._scratch.rationing()
+        return replace(taken, items=[replace(i, files=tuple(map(ration, i.files))) for i in taken.items])
 
     def _held(self) -> frozenset[str]:
         with self.site.ledger.db.read() as connection:

@@ -19,8 +19,6 @@ from dispatcher_gui.model.recipes import Options, Rules
 
 OTHER_ROWS = "other_rows"
 """The field of a part that holds, for each column on which its rows disagree, a value other than the first."""
-_MOST_HELD = 50 * 1000**2
-"""Bytes of an archive's small members that travel in memory. The rest go by way of the spool."""
 
 
 class Parting(Struct, frozen=True):
@@ -46,14 +44,11 @@ def part(job: Parting, rules: Rules, spool: Spool) -> list[Item]:
 def _unpack(packet: Packet, rules: Rules, spool: Spool) -> list[Item]:
     from dispatcher_gui.formats.archives import rehearse, walk
 
-    items, held = [], 0
+    items, ration = [], spool.rationing()
     for file in packet.files:
         found = [file]
         if is_archive(file):
-            entries = []
-            for entry in walk(file, rules, spool, is_archive):
-                held += len(entry.file.data or b"")
-                entries.append(entry if held <= _MOST_HELD else replace(entry, file=spool.spill(entry.file)))
+            entries = [replace(each, file=ration(each.file)) for each in walk(file, rules, spool, is_archive)]
             if "archive" not in packet.fields:  # or the outermost one has been through all this
                 rehearse(entries)
             found = [entry.file for entry in entries]

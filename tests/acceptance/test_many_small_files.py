@@ -8,7 +8,7 @@ from dispatcher_gui.model.recipes import Rules
 
 
 def test_only_so_much_of_an_archives_small_members_is_held_in_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(parting, "_MOST_HELD", 2500)
+    monkeypatch.setattr("dispatcher_gui.model.files.MOST_HELD", 2500)
     members = {f"{number}.txt": bytes([number]) * 1000 for number in range(5)} | {"empty.txt": b""}
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         for name, content in members.items():
@@ -17,3 +17,13 @@ def test_only_so_much_of_an_archives_small_members_is_held_in_memory(tmp_path, m
     files = [item.files[0] for item in parting.part(parting.Parting(packet), Rules(), Spool(str(tmp_path)))]
     assert {file.name: file.read() for file in files} == members
     assert sum(len(file.data or b"") for file in files) == 2000
+
+
+def test_a_batch_past_that_amount_goes_through_the_spool_whole(home, monkeypatch):
+    monkeypatch.setattr("dispatcher_gui.model.files.MOST_HELD", 10)
+    home.profile("in", targets=[{"type": "file", "path": "out/all.csv", "convert": "csv"}], batch=True)
+    for number in range(5):
+        home.drop(f"in/{number}.csv", f"no\n{number}\n")
+    home.once()
+    assert (home / "out/all.csv").read_text().split() == ["no", *"01234"]
+    assert len([path for path in (home / "spool").iterdir() if path.is_file()]) == 3
