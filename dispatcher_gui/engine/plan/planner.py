@@ -56,7 +56,7 @@ class Planner:
             # Slow conversions go in small batches, so that their results flow and a stop is quick.
             took = time.monotonic() - started
             held = sum([len(file.data or b"") for each in batch for file in each.packet.files])
-            fit = len(batch) * min(0.25 / (took + 1e-6), BATCH_MEMORY / (held + 1))
+            fit = len(batch) * min(0.5 / (took + 1e-6), BATCH_MEMORY / (held + 1))
             self._most = max(site.workers.count, min(BATCH, self._most * 2, int(fit)))
         if earlier:
             earlier()
