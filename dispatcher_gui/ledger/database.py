@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -44,6 +45,9 @@ from dispatcher_gui.model.plugins import missing_extra
 T = TypeVar("T")
 _IN_LIST = 2000
 _ROWS = 64
+_QUICK = 0.002
+"""After a commit that took no longer, waiting for company costs more than it saves."""
+_LONGEST_PATIENCE = 0.005
 TURN = 1145656144
 """The advisory lock that PostgreSQL's writers take turns by."""
 
@@ -82,6 +86,8 @@ class Database:
         self._waiting: list[_Write] = []
         self._turn = threading.Lock()
         self._writing = False
+        self._expected = 0, 0.0
+        """How many writers may be back soon, and until when they are worth waiting for."""
         self._writer: Connection | None = None
         self._instance: int | None = None
         self._evicted = False
@@ -189,11 +195,16 @@ class Database:
         return result
 
     def _lead(self) -> None:
+        self._let_others_in()
         with self._turn:
             group, self._waiting = self._waiting, []
+        started = time.monotonic()
         try:
             self._commit(group)
         finally:
+            now = time.monotonic()
+            streams = sum([not write.atomic for write in (*group, *self._waiting)])
+            self._expected = streams, now + min((now - started - _QUICK) / 2, _LONGEST_PATIENCE)
             for write in group:
                 write.done = True
                 write.call.release()
@@ -201,6 +212,12 @@ class Database:
                 self._writing = bool(self._waiting)
                 if self._waiting:
                     self._waiting[0].call.release()
+
+    def _let_others_in(self) -> None:
+        """Connections that each wait for a commit between messages would otherwise take turns in two halves."""
+        count, until = self._expected
+        while len(self._waiting) < count and time.monotonic() < until:
+            time.sleep(0.0002)
 
     def _commit(self, group: list[_Write]) -> None:
         alike: dict[Any, list[_Write]] = {}
