@@ -27,7 +27,7 @@ from dispatcher_gui.model.settings import Limits, RetrySettings, Settings
 from tests.support.converting import SPOOL, convert, file, template, text_of
 from tests.support.homes import dispatcher, wait_for
 from tests.support.jobs import OUTER, TOKEN, Service
-from tests.support.manual import PAGES, ROOT, page, spans
+from tests.support.manual import PAGES, ROOT, Page, page, spans
 from tests.support.rabbitmq import Queue
 
 PROGRAM = typer.main.get_command(program)
@@ -294,9 +294,31 @@ def test_no_python_example_is_left_without_a_test():
 # Links and files
 
 
+def leads_somewhere(link, origin):
+    name, _, anchor = link.partition("#")
+    path = origin.path.parent / name if name else origin.path
+    return path.exists() and (not anchor or anchor in Page(path).anchors)
+
+
+@for_each(PAGES)
+def test_each_link_leads_to_a_file_and_a_heading(each):
+    assert [link for link in each.links if "://" not in link and not leads_somewhere(link, each)] == []
+
+
 def test_the_readme_links_to_every_page():
     linked = {link.partition("#")[0] for link in PAGES[0].links}
     assert [each.name for each in PAGES if each.name.startswith("docs/") and each.name not in linked] == []
+
+
+@for_each(PAGES)
+def test_each_named_file_of_the_project_exists(each):
+    words = r"(?<![\w/.])((?:dispatcher_gui|tests|packaging|resources|profiles|docs)[/\\][\w/\\.-]*)"
+    named = {name.replace("\\", "/").rstrip(".") for name in re.findall(words, each.text)}
+    named |= {
+        name.replace(".", "/") for name in re.findall(r"-m ((?:tests|dispatcher_gui)[\w.]*)", each.text)
+    }
+    named -= {f"profiles/{name}.toml" for name in ("NAME", "invoices", "packages", "scans")}  # in a home
+    assert [name for name in named if not any((ROOT / f"{name}{end}").exists() for end in ("", ".py"))] == []
 
 
 def test_the_architecture_names_real_folders_and_all_the_main_ones():
