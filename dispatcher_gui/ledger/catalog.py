@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Table, insert, select, update
 from dispatcher_gui.formats import job_messages
 from dispatcher_gui.ledger import intake
 from dispatcher_gui.ledger.catalog_schema import families, files, members, packages, vendors
-from dispatcher_gui.ledger.database import Bulk, among, chunks
+from dispatcher_gui.ledger.statements import Bulk, among, chunks
 from dispatcher_gui.ledger.store import signal
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.packages import Member, Package, Packages

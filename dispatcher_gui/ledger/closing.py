@@ -9,10 +9,10 @@ from msgspec import Struct
 from sqlalchemy import Boolean, Connection, bindparam, case, or_, select, update
 
 from dispatcher_gui.ledger import contents, notifications
-from dispatcher_gui.ledger.database import Bulk, among
 from dispatcher_gui.ledger.progress import roll_up
 from dispatcher_gui.ledger.schema import Stage, deliveries, packets
 from dispatcher_gui.ledger.spool import SpoolFolder
+from dispatcher_gui.ledger.statements import Bulk, among
 from dispatcher_gui.ledger.store import note
 from dispatcher_gui.model.deliveries import Shipment
 from dispatcher_gui.model.packets import Kind, State

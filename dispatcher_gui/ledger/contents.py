@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, insert, select
 
-from dispatcher_gui.ledger.database import Bulk, among
 from dispatcher_gui.ledger.schema import contents
 from dispatcher_gui.ledger.spool import SpoolFolder
+from dispatcher_gui.ledger.statements import Bulk, among
 from dispatcher_gui.ledger.store import reserve
 from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.files import File

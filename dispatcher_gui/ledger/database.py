@@ -3,48 +3,27 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
-from itertools import chain
-from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
 from sqlalchemy import (
     URL,
-    BigInteger,
-    ColumnElement,
     Connection,
-    Dialect,
     Engine,
-    FunctionElement,
-    Insert,
-    Table,
-    Text,
-    TypeDecorator,
-    Update,
-    bindparam,
-    cast,
     create_engine,
     event,
-    literal,
     make_url,
-    update,
 )
 from sqlalchemy.exc import ArgumentError, DBAPIError
-from sqlalchemy.ext.compiler import compiles
-from sqlalchemy.sql.compiler import SQLCompiler
 
 from dispatcher_gui.ledger.damage import explain_failure
 from dispatcher_gui.model.errors import DispatcherError, SetupError
 from dispatcher_gui.model.plugins import missing_extra
 
 T = TypeVar("T")
-_IN_LIST = 2000
-_ROWS = 64
 _QUICK = 0.002
 """After a commit that took no longer, waiting for company costs more than it saves."""
 _LONGEST_PATIENCE = 0.005
@@ -310,87 +289,3 @@ def _configure_sqlite(connection: Any, _: object) -> None:
         "PRAGMA journal_size_limit = 67108864; PRAGMA secure_delete = OFF;"
         "PRAGMA cache_size = -500; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 2000"
     )
-
-
-@dataclass(frozen=True, eq=False)
-class Bulk:
-    """A statement run over many rows of plain tuples, which spares SQLAlchemy's work for each row."""
-
-    statement: Insert | Update
-    names: str
-    """The statement's parameters, in the order that the rows give them."""
-
-    def __call__(self, connection: Connection, rows: list[tuple[Any, ...]]) -> None:
-        sql, arrange = _compile(self, connection.dialect)
-        rows = [*map(arrange, rows)] if arrange else rows
-        if isinstance(self.statement, Insert) and len(rows) >= _ROWS:
-            # The driver gives up Python's lock for each execution, which is dear while other threads want it.
-            whole = len(rows) - len(rows) % _ROWS
-            wide = [tuple(chain.from_iterable(rows[n : n + _ROWS])) for n in range(0, whole, _ROWS)]
-            connection.exec_driver_sql(sql + f",{sql.partition('VALUES')[2]}" * (_ROWS - 1), wide)
-            rows = rows[whole:]
-        if rows:
-            connection.exec_driver_sql(sql, rows)
-
-
-@lru_cache(maxsize=256)
-def _compile(bulk: Bulk, dialect: Dialect) -> tuple[str, Callable[[tuple[Any, ...]], tuple[Any, ...]] | None]:
-    names = bulk.names.split()
-    keys = [name for name in names if name in bulk.statement.table.columns]
-    compiled = bulk.statement.compile(dialect=dialect, column_keys=keys)
-    order = [names.index(name) for name in compiled.positiontup or ()]
-    return compiled.string, None if order == [*range(len(names))] else itemgetter(*order)
-
-
-class _IdList(TypeDecorator[Sequence[int]]):
-    impl = Text
-    cache_ok = True
-
-    def process_bind_param(self, value: Sequence[int] | None, dialect: Dialect) -> str:
-        listed = msgspec.json.encode(value).decode()
-        return listed if dialect.name == "sqlite" else "{" + listed[1:-1] + "}"
-
-
-class _Among(FunctionElement[bool]):
-    inherit_cache = True
-
-
-@compiles(_Among)
-def _among(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
-    column, ids = (compiler.process(clause, **options) for clause in element.clauses)
-    if compiler.dialect.name == "sqlite":
-        return f"{column} IN (SELECT value FROM json_each({ids}))"
-    return f"{column} = ANY(CAST({ids} AS BIGINT[]))"
-
-
-def among(column: Any, ids: Collection[int] | None = None) -> ColumnElement[bool]:
-    """`column IN ids`, as one parameter of any length. Without `ids`, that is the list called "ids"."""
-    return _Among(column, bindparam("ids", type_=_IdList) if ids is None else literal([*ids], _IdList))
-
-
-class _Entries(FunctionElement[Any]):
-    inherit_cache = True
-    name = "entries"
-
-
-@compiles(_Entries)
-def _entries(element: _Entries, compiler: SQLCompiler, **options: Any) -> str:
-    entries = compiler.process(element.clauses, **options)
-    return (
-        f"json_each({entries})"
-        if compiler.dialect.name == "sqlite"
-        else f"json_each_text(CAST({entries} AS JSON))"
-    )
-
-
-def each_its_own(table: Table, column: str) -> Update:
-    """Sets a text column from the parameter "entries": the JSON of an object from ids to their values."""
-    entries = _Entries(bindparam("entries", type_=Text)).table_valued("key", "value")
-    return (
-        update(table).where(table.c.id == cast(entries.c.key, BigInteger)).values({column: entries.c.value})
-    )
-
-
-def chunks(ids: Sequence[T]) -> Iterator[Sequence[T]]:
-    """Slices that are short enough for an IN list."""
-    return (ids[start : start + _IN_LIST] for start in range(0, len(ids), _IN_LIST))

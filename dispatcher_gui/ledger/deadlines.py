@@ -7,8 +7,8 @@ from sqlalchemy import Connection, select, update
 
 from dispatcher_gui.ledger import memos
 from dispatcher_gui.ledger.contents import to_json
-from dispatcher_gui.ledger.database import among
 from dispatcher_gui.ledger.schema import deliveries, digests, events, packets
+from dispatcher_gui.ledger.statements import among
 from dispatcher_gui.model.clock import Jump
 from dispatcher_gui.model.packets import State
 

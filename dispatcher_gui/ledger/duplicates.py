@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, delete, insert, select
 
-from dispatcher_gui.ledger.database import chunks
 from dispatcher_gui.ledger.schema import digests, packets
+from dispatcher_gui.ledger.statements import chunks
 from dispatcher_gui.model.packets import State
 
 _g = digests.c

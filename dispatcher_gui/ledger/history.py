@@ -10,9 +10,9 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, and_, func, or_, select
 
 from dispatcher_gui.ledger import contents
-from dispatcher_gui.ledger.database import among
 from dispatcher_gui.ledger.planning import fields_of
 from dispatcher_gui.ledger.schema import deliveries, events, lanes, packets
+from dispatcher_gui.ledger.statements import among
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.packets import State
 

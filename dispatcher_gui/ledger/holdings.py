@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 
 from dispatcher_gui.ledger.catalog import search_name
 from dispatcher_gui.ledger.catalog_schema import families, files, members, packages, vendors
-from dispatcher_gui.ledger.database import among
+from dispatcher_gui.ledger.statements import among
 from dispatcher_gui.model.packages import Family, Holder, Member, Package, storable
 
 _f, _m, _p = files.c, members.c, packages.c

@@ -9,8 +9,8 @@ from sqlalchemy import Connection, bindparam, insert, select, update
 
 from dispatcher_gui.ledger import contents, memos, schema
 from dispatcher_gui.ledger.contents import to_json
-from dispatcher_gui.ledger.database import Bulk
 from dispatcher_gui.ledger.schema import Stage, origins, packets
+from dispatcher_gui.ledger.statements import Bulk
 from dispatcher_gui.ledger.store import reserve
 from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.packets import Item, State

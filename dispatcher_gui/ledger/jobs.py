@@ -11,10 +11,10 @@ from msgspec import Struct
 from sqlalchemy import Connection, bindparam, insert, select
 
 from dispatcher_gui.ledger import contents, history, intake
-from dispatcher_gui.ledger.database import Bulk, among
 from dispatcher_gui.ledger.planning import fields_of
 from dispatcher_gui.ledger.schema import deliveries, job_keys, lanes, packets
 from dispatcher_gui.ledger.spool import SpoolFolder
+from dispatcher_gui.ledger.statements import Bulk, among
 from dispatcher_gui.ledger.store import signal
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.jobs import Fault, Job, JobError, Tree

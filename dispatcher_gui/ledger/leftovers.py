@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, select, update
 
-from dispatcher_gui.ledger.database import among
 from dispatcher_gui.ledger.schema import deliveries
+from dispatcher_gui.ledger.statements import among
 
 _d = deliveries.c
 _LEFT = select(_d.lane, _d.id, _d.intent).where(_d.intent.is_not(None), _d.finished.is_not(None))

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 
 from sqlalchemy import Connection, delete, insert, select
 
-from dispatcher_gui.ledger.database import Database, chunks
+from dispatcher_gui.ledger.database import Database
 from dispatcher_gui.ledger.schema import memos
+from dispatcher_gui.ledger.statements import chunks
 
 
 def recall(connection: Connection, scope: str, keys: Sequence[str] | None = None) -> dict[str, str]:

@@ -10,10 +10,10 @@ from sqlalchemy import Connection, bindparam, func, insert, or_, select, update
 
 from dispatcher_gui.ledger import contents, duplicates, replanning
 from dispatcher_gui.ledger.contents import to_json
-from dispatcher_gui.ledger.database import Bulk, among
 from dispatcher_gui.ledger.progress import roll_up
 from dispatcher_gui.ledger.schema import Stage, deliveries, lanes, packets
 from dispatcher_gui.ledger.spool import SpoolFolder
+from dispatcher_gui.ledger.statements import Bulk, among
 from dispatcher_gui.ledger.store import reserve
 from dispatcher_gui.model.deliveries import Message, Route
 from dispatcher_gui.model.files import File

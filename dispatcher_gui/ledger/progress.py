@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, or_, select, update
 
-from dispatcher_gui.ledger.database import among
 from dispatcher_gui.ledger.schema import Stage, deliveries, lanes, packets
+from dispatcher_gui.ledger.statements import among
 from dispatcher_gui.model.packets import State
 
 _MOST_CAUSES = 10

@@ -6,8 +6,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, select, true
 
-from dispatcher_gui.ledger.database import among
 from dispatcher_gui.ledger.schema import Stage, events, packets
+from dispatcher_gui.ledger.statements import among
 from dispatcher_gui.ledger.store import counter
 from dispatcher_gui.model.packets import UNFINISHED, Kind, State
 

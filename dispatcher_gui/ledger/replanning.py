@@ -8,9 +8,9 @@ from sqlalchemy import Connection, delete, select, update
 
 from dispatcher_gui.ledger import contents, intake
 from dispatcher_gui.ledger.contents import to_json
-from dispatcher_gui.ledger.database import among
 from dispatcher_gui.ledger.resubmitting import requeue
 from dispatcher_gui.ledger.schema import Stage, deliveries, packets
+from dispatcher_gui.ledger.statements import among
 from dispatcher_gui.ledger.store import note
 from dispatcher_gui.model.deliveries import Message
 from dispatcher_gui.model.packets import Item, Packet, State

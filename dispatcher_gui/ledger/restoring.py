@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 
 from sqlalchemy import Connection, select, update
 
-from dispatcher_gui.ledger.database import among
 from dispatcher_gui.ledger.schema import Stage, counters, deliveries, lanes, packets
+from dispatcher_gui.ledger.statements import among
 from dispatcher_gui.ledger.store import note
 from dispatcher_gui.model.packets import Kind, State
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, or_, select, update
 
 from dispatcher_gui.ledger import contents
-from dispatcher_gui.ledger.database import among, chunks
 from dispatcher_gui.ledger.progress import roll_up
 from dispatcher_gui.ledger.schema import Stage, deliveries, packets
+from dispatcher_gui.ledger.statements import among, chunks
 from dispatcher_gui.ledger.store import note
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.packets import Kind, State

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from sqlalchemy import Connection, delete, or_, select
 
-from dispatcher_gui.ledger.database import chunks
 from dispatcher_gui.ledger.schema import (
     contents,
     deliveries,
@@ -17,6 +16,7 @@ from dispatcher_gui.ledger.schema import (
     packets,
     requests,
 )
+from dispatcher_gui.ledger.statements import chunks
 from dispatcher_gui.ledger.store import Ledger
 from dispatcher_gui.model.packets import State
 

@@ -25,10 +25,10 @@ from sqlalchemy import (
 
 from dispatcher_gui.ledger import contents, intake
 from dispatcher_gui.ledger.contents import to_json
-from dispatcher_gui.ledger.database import Bulk, among, chunks, each_its_own
 from dispatcher_gui.ledger.progress import roll_up
 from dispatcher_gui.ledger.schema import Stage, deliveries, lanes, packets
 from dispatcher_gui.ledger.spool import SpoolFolder
+from dispatcher_gui.ledger.statements import Bulk, among, chunks, each_its_own
 from dispatcher_gui.ledger.store import note
 from dispatcher_gui.model.deliveries import Route, Shipment
 from dispatcher_gui.model.outcomes import Change

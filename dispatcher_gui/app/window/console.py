@@ -16,8 +16,8 @@ from dispatcher_gui.app.window.own_engine import Duty, EndedError, OwnEngine
 from dispatcher_gui.app.window.snapshot import Mode, Snapshot, Standing
 from dispatcher_gui.engine.profiles import Profile, profile_files
 from dispatcher_gui.ledger import control, history, notifications, outlook, trends
-from dispatcher_gui.ledger.database import chunks
 from dispatcher_gui.ledger.history import Filter
+from dispatcher_gui.ledger.statements import chunks
 from dispatcher_gui.model.errors import DispatcherError, SetupError
 from dispatcher_gui.model.packets import NOTICES, UNFINISHED, State
 
