@@ -63,6 +63,11 @@ def test_a_backlog_survives_kills_at_random_and_leaves_no_process_behind(home, t
         wait_for(lambda: not any(map(is_alive, children)))  # noqa: B023
         taken += consume(home)
     home.once()
+    # Two kills may chance to hit one packet while it is tried alone, which sets it aside.
+    if failed := [packet for packet in home.packets() if packet.state == "error"]:
+        assert all("set aside" in packet.error for packet in failed)
+        home.run("resubmit", "--all")
+        home.once()
     taken += consume(home)
     assert sorted(name for name, _ in taken) == names
     assert all(str(int(name[:4])) in text for name, text in taken)

@@ -80,6 +80,7 @@ def test_three_instances_lose_nothing_when_one_is_killed_and_another_is_paused(h
     feed(100)
     wait_for(delivered(1000))
     wait_for(lambda: query(table, "SELECT count(*) FROM queue WHERE status = 'DONE'") == [(1000,)])
+    wait_for(lambda: len(list((home / "ticks").glob("[!.]*"))) > 3)
     assert [each.stop() for each in instances] == [0, 0]
     home.run("run", "--once")
 
