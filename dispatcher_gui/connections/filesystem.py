@@ -15,9 +15,6 @@ from dispatcher_gui.model.names import fit, numbered
 Leaving = tuple[str, int, int, str | None]
 """A file's path, size and modification time, and its new path, or None if it is to be deleted."""
 
-CLAIMS = ".dispatcher-"
-"""How the hidden folders that files are claimed into begin."""
-
 
 class Entry(Struct, frozen=True, gc=False):
     name: str

@@ -27,6 +27,8 @@ from sqlalchemy import (
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
+from dispatcher_gui.connections.portions import portions
+
 T = TypeVar("T")
 _IN_LIST = 2000
 _ROWS = 64
@@ -113,4 +115,4 @@ def each_its_own(table: Table, column: str) -> Update:
 
 def chunks(ids: Sequence[T]) -> Iterator[Sequence[T]]:
     """Slices that are short enough for an IN list."""
-    return (ids[start : start + _IN_LIST] for start in range(0, len(ids), _IN_LIST))
+    return portions(ids, _IN_LIST)

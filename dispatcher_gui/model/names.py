@@ -7,7 +7,8 @@ import unicodedata
 from dispatcher_gui.model.errors import DispatcherError
 
 MAX_BYTES = 255
-_CLAIMS = ".dispatcher-"
+CLAIMS = ".dispatcher-"
+"""How the hidden folders that files are claimed into begin."""
 _SEPARATORS = re.compile(r"[/\\\x00-\x1f]")
 _NOT_ON_WINDOWS = re.compile(r'[<>:"|?*\\\x00-\x1f]|[. ]$')
 _DEVICE = re.compile(r"(con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³])(?= *(\.|$))", re.IGNORECASE)
@@ -31,7 +32,7 @@ def comparable(real: str) -> str:
 def is_private(real: str, root: str, private: tuple[str, ...]) -> bool:
     """Whether a path below `root` is in one of these comparable paths, or among a source's claimed files."""
     names = fold(real[len(root) :]).split(os.sep)
-    return comparable(real).startswith(private) or any(name.startswith(_CLAIMS) for name in names)
+    return comparable(real).startswith(private) or any(name.startswith(CLAIMS) for name in names)
 
 
 def numbered(number: int) -> str:

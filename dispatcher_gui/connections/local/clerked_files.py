@@ -4,17 +4,17 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import TypeVar
 
-from dispatcher_gui.connections.filesystem import CLAIMS, Entry, Leaving
+from dispatcher_gui.connections.filesystem import Entry, Leaving, split
 from dispatcher_gui.connections.local import clerk, errands, syscalls
 from dispatcher_gui.connections.local.local_files import LocalFiles
 from dispatcher_gui.connections.portions import portions
 from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.files import INLINE_LIMIT, File
+from dispatcher_gui.model.names import CLAIMS
 
-T = TypeVar("T")
 _LOAD = 1_000_000
+"""Bytes in one trip. Both processes hold a whole load, twice over."""
 _MOST_READ = 1024
 """Files in one trip. A `batch` may take any number, and the clerk holds a whole answer twice over."""
 
@@ -25,12 +25,6 @@ def _count_renamed(pairs: Sequence[tuple[str, str]], root: str) -> int:
         if not os.path.lexists(root + new) if new.startswith(CLAIMS) else os.path.lexists(root + old):
             return position
     return len(pairs)
-
-
-def _loads(items: Sequence[T], sizes: Sequence[int]) -> Iterator[Sequence[T]]:
-    """Both processes hold a whole load, twice over."""
-    step = max(clerk.WORTH_A_TRIP, len(items) * _LOAD // (sum(sizes) + 1))
-    return (items[start : start + step] for start in range(0, len(items), step))
 
 
 class ClerkedFiles(LocalFiles):
@@ -47,8 +41,9 @@ class ClerkedFiles(LocalFiles):
 
     def write_many(self, files: Iterable[tuple[str, File]]) -> set[str]:
         small = [(path, file.data) for path, file in files if file.data is not None]
+        fitting = len(small) * _LOAD // (sum([len(data) for _, data in small]) + 1)
         written = 0
-        for some in _loads(small, [len(data) for _, data in small]):
+        for some in portions(small, max(clerk.WORTH_A_TRIP, fitting)):
             written += (count := clerk.run(errands.write, some, self.prefix))
             if count < len(some):
                 break
@@ -67,9 +62,7 @@ class ClerkedFiles(LocalFiles):
             if file.twin:
                 modified, _, original = file.twin.partition(" ")
                 source, _, name = original.rpartition("/")
-                journeys[source, temporary.rpartition("/")[0]].append(
-                    (temporary, (name, file.size, int(modified)))
-                )
+                journeys[source, split(temporary)[0]].append((temporary, (name, file.size, int(modified))))
         found: dict[str, str] = {}
         for (source, folder), twins in journeys.items():
             with suppress(OSError):

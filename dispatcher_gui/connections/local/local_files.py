@@ -7,11 +7,12 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from dispatcher_gui.connections.filesystem import CLAIMS, Entry, FileSystem, split
+from dispatcher_gui.connections.filesystem import Entry, FileSystem, split
 from dispatcher_gui.connections.local import syscalls
 from dispatcher_gui.connections.local.mounts import Root
 from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.files import CHUNK, File
+from dispatcher_gui.model.names import CLAIMS
 
 _MOST_REMEMBERED = 10_000
 

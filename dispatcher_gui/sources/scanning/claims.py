@@ -9,13 +9,13 @@ from contextlib import suppress
 from itertools import count
 from typing import TYPE_CHECKING
 
-from dispatcher_gui.connections.filesystem import CLAIMS, FileSystem, join, split
+from dispatcher_gui.connections.filesystem import FileSystem, join, split
 from dispatcher_gui.model.errors import UnreachableError, explain
+from dispatcher_gui.model.names import CLAIMS
 
 if TYPE_CHECKING:
     from dispatcher_gui.sources.scanning.listing import Candidate
 
-PREFIX = CLAIMS
 RUN = secrets.token_hex(4)
 _REFUSED = "can't be taken, because Dispatcher's account may not move it. Give that account the right to."
 _numbers = count()
@@ -26,7 +26,7 @@ accounted_for: set[str] = set()
 class Claim:
     def __init__(self, files: FileSystem, owner: str) -> None:
         self._files = files
-        self.name = f"{PREFIX}{owner}-{RUN}-{next(_numbers)}"
+        self.name = f"{CLAIMS}{owner}-{RUN}-{next(_numbers)}"
         self.put_back: list[str] = []
         self.refused: dict[str, str] = {}
         accounted_for.add(self.name)
@@ -94,7 +94,7 @@ class Claim:
 
 
 def is_left_over(name: str, owner: str) -> bool:
-    return name.startswith(f"{PREFIX}{owner}-") and name not in accounted_for
+    return name.startswith(f"{CLAIMS}{owner}-") and name not in accounted_for
 
 
 def prune(files: FileSystem, claim: str, below: str = "") -> str:

@@ -16,10 +16,10 @@ from dispatcher_gui.connections.filesystem import Entry, FileSystem, find_room, 
 from dispatcher_gui.connections.local.local_files import LocalFiles
 from dispatcher_gui.connections.local.syscalls import rename_new
 from dispatcher_gui.model.files import Spool
-from dispatcher_gui.model.names import fit, numbered
+from dispatcher_gui.model.names import CLAIMS, fit, numbered
 from dispatcher_gui.model.packets import State
 from dispatcher_gui.sources.contract import Ending
-from dispatcher_gui.sources.scanning.claims import PREFIX, prune
+from dispatcher_gui.sources.scanning.claims import prune
 
 _NUMBER = re.compile(r" \(\d+\)(?=(\.[^.]*)?$)")
 Touched = dict[FileSystem, set[str]]
@@ -185,7 +185,7 @@ class Originals:
         folder = split(wanted)[0]
         # The copy gets its name only once the original has gone, so a repeat knows how far it got.
         tag = hashlib.sha256(files.show(path).encode()).hexdigest()[:24]
-        temporary = join(folder, f"{PREFIX}{tag}.tmp")
+        temporary = join(folder, f"{CLAIMS}{tag}.tmp")
         if files.entry(path):
             other.write(temporary, files.fetch(path, split(path)[1], Spool(self.spool.folder, 2**62)))
             other.sync((temporary,), (folder,))
