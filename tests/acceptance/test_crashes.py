@@ -13,7 +13,7 @@ from tests.support.crashing.cases import each_stop, telling_stops, trial
 from tests.support.crashing.disks import Disks
 from tests.support.crashing.runs import Stop
 from tests.support.crashing.trials import check_records
-from tests.support.homes import wait_for
+from tests.support.homes import is_alive, wait_for
 
 FOLDER = {"type": "folder", "path": "out"}
 IN_CI = "keep>email*5", "packets>folder", "archive>profile", "archive>command", "http>folder", "purge"
@@ -74,10 +74,3 @@ def test_a_backlog_survives_kills_at_random_and_leaves_no_process_behind(home, t
     assert home.states() == ["done"] * 3000
     assert not [*home.root.glob("out/.*"), *home.root.glob("in/.*")]
     check_records(home, home.packets())
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False

@@ -6,7 +6,7 @@ from collections import Counter
 import psutil
 import pytest
 
-from tests.support.homes import wait_for
+from tests.support.homes import is_alive, wait_for
 
 
 def children(running, word):
@@ -38,13 +38,6 @@ def test_work_goes_on_after_a_signal_to_the_clerks_and_they_leave_with_the_engin
     clerks = children(running, "errands")
     running.stop(signal.SIGKILL)
     wait_for(lambda: not any(map(is_alive, clerks)))
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_conversions_go_on_after_the_idle_workers_are_killed(home):

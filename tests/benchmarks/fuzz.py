@@ -18,7 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from dispatcher_gui.model.errors import DispatcherError
-from tests.support.fuzzing import NAMES, Parsers, damaged
+from tests.support.fuzzing import NAMES, Parsers, accepts, damaged
 
 MEMORY, PATIENCE = 2 * 1000**3, 5
 
@@ -29,13 +29,7 @@ def blind(name, samples, trial, seconds):
     while (start := time.process_time()) < end:
         data, count = damaged(samples, chance), count + 1
         signal.setitimer(signal.ITIMER_PROF, PATIENCE)  # its signal ends the process
-        try:
-            with suppress(DispatcherError):
-                trial(data)
-                accepted += 1
-        except Exception as error:
-            error.add_note(f"The input: {data!r}")
-            raise
+        accepted += accepts(trial, data)
         slowest = max(slowest, time.process_time() - start)
     signal.setitimer(signal.ITIMER_PROF, 0)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000

@@ -57,6 +57,18 @@ conversions.csv = ["htm", "xls"]
 """
 
 
+def accepts(trial, data):
+    """False for a refusal. Any other exception is a fault, and names its input."""
+    try:
+        trial(data)
+    except DispatcherError:
+        return False
+    except Exception as error:
+        error.add_note(f"The input: {data!r}")
+        raise
+    return True
+
+
 def damaged(samples, chance: random.Random):
     """One of the samples with a few changes. Most keep its shape, so as to get past the first check."""
     data = chance.choice(samples)
@@ -98,14 +110,7 @@ class Parsers(ExitStack):
         for sample in samples:
             trial(sample)
         for _ in range(rounds):
-            data = damaged(samples, chance)
-            try:
-                with suppress(DispatcherError):
-                    trial(data)
-                    accepted += 1
-            except Exception as error:
-                error.add_note(f"The input: {data!r}")
-                raise
+            accepted += accepts(trial, damaged(samples, chance))
         return accepted
 
     def packet(self):
