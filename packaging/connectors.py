@@ -7,11 +7,11 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from dispatcher_gui.model.field_shapes import fields_of
 from dispatcher_gui.model.profiles import OutputSettings, TargetSettings
 from dispatcher_gui.model.table_settings import TableSettings
 from dispatcher_gui.model.units import format_duration, format_size
 from dispatcher_gui.steps.contract import StepSettings
-from dispatcher_gui.ui.forms.shapes import fields_of
 
 PAGE = Path(__file__).parents[1] / "docs/connectors.md"
 INTRODUCTION = """\

@@ -9,11 +9,11 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QLayout, QLineEdit, QPlainTextEdit, QWidget
 
+from dispatcher_gui.model.field_shapes import FormField
 from dispatcher_gui.model.forms import IF_EXISTS_WORDS
 from dispatcher_gui.model.units import format_duration, format_size
 from dispatcher_gui.model.validation import Where
 from dispatcher_gui.ui.context import WindowContext
-from dispatcher_gui.ui.forms.shapes import FormField
 from dispatcher_gui.ui.forms.text_files import edit_template
 from dispatcher_gui.ui.widgets.basic import ComboBox, MessageLabel, button, named, styled
 from dispatcher_gui.ui.widgets.layouts import row

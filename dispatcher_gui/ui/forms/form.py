@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QToolButton, QWidget
 
 from dispatcher_gui.app.window.form_messages import reworded
+from dispatcher_gui.model.field_shapes import FormField, fields_of
 from dispatcher_gui.model.validation import Problem, Where
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.forms.editors import (
@@ -22,7 +23,6 @@ from dispatcher_gui.ui.forms.editors import (
 from dispatcher_gui.ui.forms.rows import RowsEditor
 from dispatcher_gui.ui.forms.schedule import ScheduleEditor
 from dispatcher_gui.ui.forms.secret import ReferencesEditor, SecretEditor
-from dispatcher_gui.ui.forms.shapes import FormField, fields_of
 from dispatcher_gui.ui.forms.suggestions import DatabaseEditor, PatternEditor, PrinterEditor, WordingEditor
 from dispatcher_gui.ui.forms.union_editor import UnionEditor
 from dispatcher_gui.ui.widgets.basic import MessageLabel, label, named, styled

@@ -5,10 +5,10 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
+from dispatcher_gui.model.field_shapes import FormField
 from dispatcher_gui.model.validation import Where
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.forms.editors import INNER_LABEL_WIDTH, EditorFor, FieldEditor, LineEditor
-from dispatcher_gui.ui.forms.shapes import FormField
 from dispatcher_gui.ui.widgets.basic import button, icon_button, label, named
 from dispatcher_gui.ui.widgets.layouts import column, delete_widget, fix_tab_order, framed, row
 

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QSpinBox, QTime
 
 from dispatcher_gui.app.window import connection_tests
 from dispatcher_gui.app.window.schedule_choices import ScheduleChoices, choices_of, expression_of
+from dispatcher_gui.model.field_shapes import FormField
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.forms.editors import FieldEditor
-from dispatcher_gui.ui.forms.shapes import FormField
 from dispatcher_gui.ui.widgets import background
 from dispatcher_gui.ui.widgets.basic import ComboBox, MessageLabel, button, label, named
 from dispatcher_gui.ui.widgets.dialogs import Dialog

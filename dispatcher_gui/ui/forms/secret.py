@@ -8,10 +8,10 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from dispatcher_gui.model.field_shapes import FormField
 from dispatcher_gui.system import logins, secrets
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.forms.editors import FieldEditor, LinesEditor
-from dispatcher_gui.ui.forms.shapes import FormField
 from dispatcher_gui.ui.widgets import background
 from dispatcher_gui.ui.widgets.basic import ComboBox, MessageLabel, button, label, named
 from dispatcher_gui.ui.widgets.dialogs import Dialog

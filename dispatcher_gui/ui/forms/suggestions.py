@@ -7,9 +7,9 @@ from typing import ClassVar
 from PySide6.QtWidgets import QMenu
 
 from dispatcher_gui.app.window import connection_tests
+from dispatcher_gui.model.field_shapes import FormField
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.forms.editors import LineEditor
-from dispatcher_gui.ui.forms.shapes import FormField
 from dispatcher_gui.ui.widgets import background
 from dispatcher_gui.ui.widgets.basic import button, named
 

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
+from dispatcher_gui.model.field_shapes import FieldShape, FormField, fields_of
 from dispatcher_gui.model.validation import Where
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.forms.editors import EditorFor, FieldEditor
-from dispatcher_gui.ui.forms.shapes import FieldShape, FormField, fields_of
 from dispatcher_gui.ui.widgets.basic import ComboBox
 from dispatcher_gui.ui.widgets.layouts import column, row
 

@@ -3,8 +3,8 @@
 from pathlib import PureWindowsPath
 
 from dispatcher_gui.app.window.packet_draft import PacketNode
+from dispatcher_gui.model.field_shapes import FieldShape, FormField
 from dispatcher_gui.model.task_grammar import Attribute
-from dispatcher_gui.ui.forms.shapes import FieldShape, FormField
 
 _TITLES_AND_HELP = {
     "Version": ("Version", ""),

@@ -12,12 +12,12 @@ from dispatcher_gui.app.window.connector_info import kinds, title_of
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.model import plugins
 from dispatcher_gui.model.errors import NewHostError
+from dispatcher_gui.model.field_shapes import fields_of
 from dispatcher_gui.model.profiles import FINISHING_KEYS
 from dispatcher_gui.model.validation import Problem
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.forms.editors import LABEL_WIDTH
 from dispatcher_gui.ui.forms.form import SettingsForm, form_of
-from dispatcher_gui.ui.forms.shapes import fields_of
 from dispatcher_gui.ui.widgets import background, dialogs
 from dispatcher_gui.ui.widgets.basic import ComboBox, MessageLabel, button, label
 from dispatcher_gui.ui.widgets.display_text import capitalised

@@ -11,11 +11,11 @@ from PySide6.QtWidgets import QWidget
 from dispatcher_gui.app.window.config_files import Data
 from dispatcher_gui.app.window.connector_info import lists_files
 from dispatcher_gui.engine.profiles import TABLE_KEYS
+from dispatcher_gui.model.field_shapes import FieldShape, FormField
 from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.model.validation import Problem, validate
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.forms.form import SettingsForm, form_of
-from dispatcher_gui.ui.forms.shapes import FieldShape, FormField
 from dispatcher_gui.ui.profiles.source_files import SourceFilesPanel
 from dispatcher_gui.ui.widgets import background
 from dispatcher_gui.ui.widgets.basic import MessageLabel

@@ -14,10 +14,10 @@ from dispatcher_gui.app.window.config_files import Data
 from dispatcher_gui.app.window.connector_info import kind_of, source_kind, title_of
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.model import plugins
+from dispatcher_gui.model.field_shapes import FormField, fields_of
 from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.model.units import format_duration
 from dispatcher_gui.ui.forms.editors import LABEL_WIDTH, choice_in_words
-from dispatcher_gui.ui.forms.shapes import FormField, fields_of
 from dispatcher_gui.ui.forms.suggestions import PatternEditor
 from dispatcher_gui.ui.forms.text_files import edit_as_text
 from dispatcher_gui.ui.profiles.drafts import ProfileDrafts

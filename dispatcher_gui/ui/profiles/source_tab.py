@@ -3,9 +3,9 @@
 from PySide6.QtWidgets import QWidget
 
 from dispatcher_gui.app.window.connector_info import lists_files, needs_timing
+from dispatcher_gui.model.field_shapes import fields_of
 from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.ui.forms.form import SettingsForm
-from dispatcher_gui.ui.forms.shapes import fields_of
 from dispatcher_gui.ui.profiles.connector import ConnectorPanel
 from dispatcher_gui.ui.profiles.drafts import ProfileDrafts
 from dispatcher_gui.ui.profiles.source_files import SourceFilesPanel

@@ -11,12 +11,12 @@ from dispatcher_gui.app.window import config_files, connection_tests
 from dispatcher_gui.app.window.config_files import ConfigFile, FileChangedError
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.app.window.toml_edit import revised
+from dispatcher_gui.model.field_shapes import FormField, fields_of
 from dispatcher_gui.model.settings import Settings
 from dispatcher_gui.model.validation import Problem
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.forms.editors import LABEL_WIDTH
 from dispatcher_gui.ui.forms.form import SettingsForm, form_of
-from dispatcher_gui.ui.forms.shapes import FormField, fields_of
 from dispatcher_gui.ui.forms.text_files import edit_as_text
 from dispatcher_gui.ui.settings.conversions import ConversionGrid
 from dispatcher_gui.ui.settings.service_page import ABOUT, ServicePage
