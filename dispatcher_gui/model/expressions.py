@@ -1,15 +1,19 @@
 """The short templates and conditions in a target's settings."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from dispatcher_gui.model.condition_hints import hint_for
+from dispatcher_gui.model.conditions import without_braces
 from dispatcher_gui.model.errors import DispatcherError
 
 if TYPE_CHECKING:
     from dispatcher_gui.model.timed_sandbox import TimedTemplate
 
 Escape = Callable[[str], str]
+_BEFORE_CONDITION, _AFTER_CONDITION = "{{ not not (", ") }}"
 
 
 def render(text: str, fields: Mapping[str, Any], escape: Escape | None = None) -> str:
@@ -23,7 +27,14 @@ def render(text: str, fields: Mapping[str, Any], escape: Escape | None = None) -
         return template.render(with_cells(fields))
     except Exception as error:
         why, known = str(error) or "it is too large", ", ".join(sorted(fields))
-        raise DispatcherError(f'"{text}" can\'t be filled in: {why}. The fields are: {known}.') from None
+        if isinstance(error, TypeError) and "not supported between" in why and "'str'" in why:
+            why = "it compares a text with a number or a date. Read the field as a number or a date"
+        what = f'"{text}" can\'t be filled in'
+        if text.startswith(_BEFORE_CONDITION):
+            what = (
+                f'The condition "{text[len(_BEFORE_CONDITION) : -len(_AFTER_CONDITION)]}" can\'t be decided'
+            )
+        raise DispatcherError(f"{what}: {why}. The fields are: {known}.") from None
 
 
 def render_marked(marked: str, template: str, fields: Mapping[str, Any], escape: Escape) -> str:
@@ -39,10 +50,17 @@ def holds(condition: str, fields: Mapping[str, Any]) -> bool:
 
 
 def as_template(condition: str) -> str:
-    bare = condition.strip()
-    if bare.startswith("{{") and bare.endswith("}}"):
-        bare = bare[2:-2]
-    return "{{ not not (" + bare + ") }}"
+    return _BEFORE_CONDITION + without_braces(condition) + _AFTER_CONDITION
+
+
+def check_condition(condition: str) -> None:
+    try:
+        _compiled(as_template(condition), None)
+    except DispatcherError as error:
+        bare = without_braces(condition)
+        unknown = re.search(r"No (?:filter|test) named .*", str(error))
+        hint = unknown[0] if unknown else hint_for(bare)
+        raise DispatcherError(f"“{bare}” is not a valid condition. {hint}") from None
 
 
 def check(text: str) -> None:

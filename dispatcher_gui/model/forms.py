@@ -4,6 +4,7 @@ A field's `title` is its label and its `description` its help. A `Hint` among it
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -28,7 +29,7 @@ Widget = Literal[
     "profile",
     "row",
 ]
-Offer = Literal["patterns", "printers", "databases", "fields", "secrets"]
+Offer = Literal["patterns", "printers", "databases", "fields", "secrets", "conditions", "formula_conditions"]
 
 
 @dataclass(frozen=True)
@@ -71,18 +72,16 @@ def _without_password(url: str) -> str:
     return url
 
 
-def _compiles(text: str) -> str:
+def _compiles(text: str, check: Callable[[str], None] = expressions.check) -> str:
     try:
-        expressions.check(text)
+        check(text)
     except DispatcherError as error:
         raise ValueError(str(error)) from None
     return text
 
 
 def _condition(text: str) -> str:
-    if text:
-        _compiles(expressions.as_template(text))
-    return text
+    return text and _compiles(text, expressions.check_condition)
 
 
 def _encoding(name: str) -> str:
@@ -109,7 +108,11 @@ Wording = Annotated[Text, Hint(offers="fields")]
 """A name or a subject, which people compose from the usual fields."""
 LongText = Annotated[str, AfterValidator(_compiles), Hint("multiline")]
 TextList = Annotated[list[Text], BeforeValidator(listed)]
-Condition = Annotated[str, AfterValidator(_condition)]
+Expression = Annotated[str, AfterValidator(_condition)]
+"""A field, or a calculation with fields, as it is written between a template's braces."""
+Condition = Annotated[Expression, Hint(offers="conditions")]
+FormulaCondition = Annotated[str, Hint(offers="formula_conditions")]
+"""A condition on a table's columns, in SQL."""
 NO_PASSWORD = AfterValidator(_without_password)
 Url = Annotated[str, Field(min_length=1), NO_PASSWORD]
 FolderPath = Annotated[str, Hint("folder")]

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from dispatcher_gui.formats.documents import Typed
 from dispatcher_gui.model import expressions
 from dispatcher_gui.model.errors import DispatcherError
-from dispatcher_gui.model.forms import Condition, Section, listed
+from dispatcher_gui.model.forms import Expression, FormulaCondition, Section, listed
 from dispatcher_gui.model.notation import UnreadableValueError
 from dispatcher_gui.model.plurals import counted
 from dispatcher_gui.steps.contract import StepSettings
@@ -32,7 +32,7 @@ _NOISE = Decimal("1e-7")
 class CheckRule(Section):
     """A condition that must hold."""
 
-    holds: str = Field(
+    holds: FormulaCondition = Field(
         min_length=1,
         title="Must hold",
         description="For each row, such as price > 0, or for the table, such as sum(debit) = sum(credit).",
@@ -44,7 +44,7 @@ class ControlTotal(Section):
     """A column whose sum is known beforehand."""
 
     column: str = Field(min_length=1, title="Column", description="The column to add up.")
-    field: Condition = Field(
+    field: Expression = Field(
         "", title="Must equal the field", description="Such as batch_total. Blank: the file's totals row."
     )
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from dispatcher_gui.model.forms import FormulaCondition
 from dispatcher_gui.steps.contract import StepSettings
 from dispatcher_gui.steps.formulas.aggregates import alphabetical, key_of
 from dispatcher_gui.steps.formulas.compiler import MissingColumnError
@@ -31,7 +32,7 @@ def _all_or_columns(value: Any) -> Any:
 class RowsSettings(StepSettings):
     """The keys of a `rows` step."""
 
-    where: str = Field(
+    where: FormulaCondition = Field(
         "", title="Keep rows where", description="Such as status <> 'discontinued' and price > 0."
     )
     sort: ColumnNames = Field(

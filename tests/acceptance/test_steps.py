@@ -188,7 +188,7 @@ def test_preview_runs_the_steps_and_names_the_part_that_would_fail(orders):
         ({"type": "splitt"}, 'Did you mean "split"?'),
         ({"type": "lookup", "match": {"a": "A"}}, "set either `file`, or `query`"),
         (LOOKUP | {"name": "my customer"}, "no spaces"),
-        (SPLIT | {"when": "size >"}, "not a valid template"),
+        (SPLIT | {"when": "size >"}, "is not a valid condition. Something is missing at its end"),
     ],
 )
 def test_check_explains_a_mistake_in_a_step(home, step, message):
