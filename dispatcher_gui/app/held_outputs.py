@@ -5,15 +5,30 @@ from functools import cache, partial
 from pathlib import Path
 
 from dispatcher_gui.app.home_service import HomeService
+from dispatcher_gui.app.password_masks import Mask, PasswordMasks
 from dispatcher_gui.app.preview import PreviewMessage, described, save
 from dispatcher_gui.engine.profiles import open_target
+from dispatcher_gui.ledger.history import masked_fields
+
+
+def mask_of(home_service: HomeService, id: int) -> Mask:
+    """Hides a stored packet's password in a text of one of its messages."""
+    profiles = home_service.profiles
+    with home_service.read() as connection:
+        key, fields = masked_fields.profile_and_fields(connection, id)
+        paths = masked_fields.of_profile(connection, key) | profiles.masked_fields(key)
+    return PasswordMasks(profiles.good.get(key), paths).of(fields)
 
 
 def held_messages(home_service: HomeService, id: int) -> Iterator[tuple[int, PreviewMessage]]:
     """Those of a packet and its sub-jobs, each with the id of the packet that it belongs to."""
     target_of = cache(partial(open_target, context=home_service.context))
     for held in home_service.held_messages(id):
-        yield held.shipment.packet, described(held.route, target_of(held.route), held.shipment)
+        packet = held.shipment.packet
+        yield (
+            packet,
+            described(held.route, target_of(held.route), held.shipment, mask_of(home_service, packet)),
+        )
 
 
 def save_held(home_service: HomeService, id: int, folder: Path) -> list[Path]:

@@ -299,17 +299,28 @@ class HomeService:
         with self.read() as connection:
             yield from held_runs.messages(connection, self.ledger.spool, id)
 
-    def approve(self, ids: Sequence[int], shown: str | None = None) -> int:
+    def approve(
+        self,
+        ids: Sequence[int],
+        shown: str | None = None,
+        without: Sequence[int] = (),
+        discards: bool = False,
+    ) -> int:
         """Lets what is held of these packets go, and returns the number of deliveries.
 
         `shown` is the `HeldRun.version` that the person saw. If any packet can't be approved, none is.
+        The parts in `without` stay held, or with `discards` are discarded.
         """
         if missing := {*ids} - {packet.id for packet in self.packets(PacketFilter(ids=ids))}:
             raise _no_packet(min(missing))
         person = current_person()
-        return self._write_and_wake(
-            lambda connection: approvals.approve(connection, ids, person, time.time(), shown)
-        )
+
+        def update_ledger(connection: Connection) -> int:
+            count = approvals.approve(connection, ids, person, time.time(), shown, without)
+            resubmits.discard(connection, without if discards else (), time.time(), person)
+            return count
+
+        return self._write_and_wake(update_ledger)
 
     def switch(self, key: str, running: bool) -> None:
         """Starts or stops a profile. That lasts across restarts, until the profile's `enabled` is edited."""

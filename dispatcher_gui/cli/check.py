@@ -66,6 +66,11 @@ def preview(
         chosen = None if profile is None else dry_run.profiles.require(profile)
         result = previewing.preview(dry_run, file, chosen)
         _say_preview(result, out, 0)
+    if verdict := result.verdict():
+        say("\n" + " ".join(verdict))
+    for part in result.parts():
+        if part.problems:
+            say(f"Would fail: {part.name}")
     if chosen and chosen.source.polls and not items.match(file.name, chosen):
         warn(f"Note: {chosen.name} wouldn't take this file itself, since the name doesn't fit its pattern.")
     if result.problems and not chosen and file.suffix.lower() != ".xml":

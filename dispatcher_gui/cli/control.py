@@ -112,11 +112,14 @@ def approve(
         str | None,
         typer.Option(metavar="CODE", help="Refuse if it has changed since `show` gave this code."),
     ] = None,
+    without: Annotated[
+        list[int] | None, typer.Option(metavar="PART", help="Leave this part held. It can be repeated.")
+    ] = None,
 ) -> None:
     """Send what is held for approval, exactly as it was built."""
 
     with open_home(ctx) as home_service:
-        count = home_service.approve(ids, shown)
+        count = home_service.approve(ids, shown, without or ())
         say(f"Approved {counted(count, 'delivery', 'deliveries')}.")
         if not home_service.has_engine():
             warn("Dispatcher is not running. To send now: dispatcher run --once")

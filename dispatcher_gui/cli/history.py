@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from dispatcher_gui.model.files import File
     from dispatcher_gui.model.held_runs import HeldRun
     from dispatcher_gui.model.history import DeliveryDetail, PacketDetail, PacketSummary
+    from dispatcher_gui.model.run_changes import RunChanges
 
 
 def list_packets(
@@ -92,10 +93,14 @@ def _held_lines(home_service: "HomeService", held: "HeldRun") -> list[str]:
     """A run's totals and exceptions, or the messages themselves for a packet without parts."""
     from dispatcher_gui.app.held_outputs import held_messages
 
-    lines = [f"{held}."]
-    if held.parts:
+    lines = [f"{held}.", f"In all: {held.totals}."]
+    if held.totals.parts:
         lines += [f"{count:7,}  {target}" for target, count in held.deliveries.items()]
-    for _, message in () if held.parts else held_messages(home_service, held.id):
+    if changes := held.changes:
+        lines.append(str(changes))
+        lines += [f"  {new.part}  {new.name}: {new.remark}" for new in changes.new_addresses]
+        lines += [f"  Nothing for {address}" for address in changes.missing_addresses]
+    for _, message in () if held.totals.parts else held_messages(home_service, held.id):
         lines += [message.target, *(indented(f"{label}: {text}", 2) for label, text in message.lines.items())]
         lines += [f"  Output: {file.name} ({file.size:,} bytes)" for file in message.outputs]
     for part in held.left_out:
@@ -112,7 +117,30 @@ def _held_json(held: "HeldRun") -> dict[str, Any]:
     left_out = [
         {"id": part.id, "name": part.name, "state": part.state, "error": part.error} for part in held.left_out
     ]
-    return {"parts": held.parts, "deliveries": held.deliveries, "left_out": left_out, "code": held.version}
+    totals, changes = held.totals, held.changes
+    return {
+        "parts": totals.parts,
+        "pages": totals.pages,
+        "mails": totals.mails,
+        "prints": totals.prints,
+        "deliveries": held.deliveries,
+        "left_out": left_out,
+        "changes": changes and _changes_json(changes),
+        "code": held.version,
+    }
+
+
+def _changes_json(changes: "RunChanges") -> dict[str, Any]:
+    new = [
+        {"id": each.part, "name": each.name, "address": each.address, "before": each.before}
+        for each in changes.new_addresses
+    ]
+    return {
+        "last_run": changes.last_run,
+        "counts": changes.counts,
+        "new_addresses": new,
+        "missing_addresses": changes.missing_addresses,
+    }
 
 
 def _say_detail(detail: "PacketDetail", profile: str, held: list[str]) -> None:

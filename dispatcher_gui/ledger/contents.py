@@ -28,6 +28,7 @@ class _ListedFile(msgspec.Struct, array_like=True, omit_defaults=True, gc=False)
     movable_original: str
     generated: bool = False
     reading: TableOptions = TableOptions()
+    pages: int = 0
 
 
 _INSERT = Bulk(insert(contents), "id root file data")
@@ -75,6 +76,7 @@ def _entry(stored: int, file: File) -> _ListedFile:
         file.movable_original,
         file.generated,
         file.reading,
+        file.pages,
     )
 
 
@@ -112,6 +114,7 @@ def _files(
                 entry.movable_original,
                 entry.reading,
                 entry.generated,
+                pages=entry.pages,
             )
             for entry in entries
         ]

@@ -43,6 +43,8 @@ class File(Struct, frozen=True, omit_defaults=True, gc=False):
     """Dispatcher wrote it, so what a source says about its own files doesn't apply."""
     content_digest: str = ""
     """Of an output that was just built for approval. Unlike its bytes, it is the same for each build."""
+    pages: int = 0
+    """Of an output that was built for approval or a preview, if it has pages."""
 
     @classmethod
     def of(cls, name: str, data: bytes, data_type: str = "") -> "File":

@@ -1,5 +1,6 @@
 """Packets: what a source hands in, and what the ledger makes of it."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
@@ -124,10 +125,15 @@ def fields_of(packet: Packet, profile_name: str) -> dict[str, Any]:
         "id": packet.id,
         **packet.fields,
     }
-    return fields | _numbers_and_dates(packet.fields) if FIELD_KINDS in packet.fields else fields
+    return with_typed_values(fields)
 
 
-def _numbers_and_dates(stored: dict[str, Any]) -> dict[str, Decimal | date]:
+def with_typed_values(fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields, with the numbers and dates that a step read turned back from their stored text."""
+    return fields | _numbers_and_dates(fields) if FIELD_KINDS in fields else fields
+
+
+def _numbers_and_dates(stored: Mapping[str, Any]) -> dict[str, Decimal | date]:
     values: dict[str, Decimal | date] = {}
     for name, kind in stored[FIELD_KINDS].items():
         text = stored.get(name, "")

@@ -83,7 +83,7 @@ class EngineController:
             for key, today in packet_history.finished_since(connection, midnight).items():
                 counts[key][State.DONE] = today[State.DONE]
             outages, unread = notifications.current_outages(connection), notifications.unread(connection)
-            latest = notifications.listed(connection, 1)
+            latest, waiting = notifications.listed(connection, 1), held_runs.waiting(connection)
         running = self._running(mode)
         good, broken = profiles.good, profiles.broken
         snapshots = [
@@ -106,6 +106,7 @@ class EngineController:
             change_token=(change_token, total),
             starts_new_profiles=mode == "service" or self.engine.options == EngineOptions(),
             ended=self._ended,
+            waiting_runs=waiting,
             deleted=tuple(sorted({*counts} - {*good, *broken, *OWN_PROFILES})),
         )
 
@@ -257,8 +258,8 @@ class EngineController:
         queued = self.home_service.resubmit(ids, decision=decision, only=only)
         return self.dispatch(self._profiles_of(queued), f"Resubmitted {counted(len(queued), 'packet')}.")
 
-    def approve(self, id: int, shown: str) -> str:
-        count = self.home_service.approve([id], shown)
+    def approve(self, id: int, shown: str, without: Sequence[int] = (), discards: bool = False) -> str:
+        count = self.home_service.approve([id], shown, without, discards)
         with self.home_service.read() as connection:
             ids = held_runs.with_descendants(connection, [id])
         return self.dispatch(self._profiles_of(ids), f"Approved {counted(count, 'delivery', 'deliveries')}.")

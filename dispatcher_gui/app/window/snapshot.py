@@ -1,11 +1,12 @@
 """The state of a home at one moment: everything that the window shows without a further query."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from dispatcher_gui.engine.profiles import Profile
+from dispatcher_gui.model.held_runs import WaitingRun
 from dispatcher_gui.model.history import Notification, Outage
 from dispatcher_gui.model.packets import OWN_PROFILES
 
@@ -51,6 +52,7 @@ class HomeSnapshot:
     """When and why the window's engine last died."""
     deleted: tuple[str, ...] = ()
     """The keys of deleted profiles that have packets unfinished, in error or done today."""
+    waiting_runs: Sequence[WaitingRun] = ()
 
     def name_of(self, key: str | None) -> str:
         key = key or ""

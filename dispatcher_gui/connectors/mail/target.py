@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
@@ -246,15 +246,17 @@ def send_test(context: Context, to: str) -> str:
         text="If you can read this, Dispatcher's mail settings work.\n",
     )
     message = compose(letter)
-    target = EmailTarget(EmailSettings(), context)
-    try:
-        outcomes = target.send(Shipment(uuid4().hex, 0, message.request, (), message.recipients))
-    finally:
-        target.close()
-    for outcome in outcomes:
-        if isinstance(outcome, Retry | Throttled | Unreachable | Failed):
-            raise DispatcherError(outcome.why)
+    send_at_once(context, [Shipment(uuid4().hex, 0, message.request, (), message.recipients)])
     return f"The mail server accepted a test for {', '.join(message.recipients)}."
+
+
+def send_at_once(context: Context, shipments: Sequence[Shipment]) -> None:
+    """Sends mails outside the ledger, with no retry. Raises `DispatcherError` at the first that isn't accepted."""
+    with closing(EmailTarget(EmailSettings(), context)) as target:
+        for shipment in shipments:
+            for outcome in target.send(shipment):
+                if isinstance(outcome, Retry | Throttled | Unreachable | Failed):
+                    raise DispatcherError(outcome.why)
 
 
 def _post(shipment: Shipment) -> MailRequest:

@@ -9,7 +9,7 @@ from dispatcher_gui.engine.profiles import Profile
 from dispatcher_gui.ledger.queue.packet_plans import Unplanned
 from dispatcher_gui.model.deliveries import Message, Plan, Route
 from dispatcher_gui.model.files import File
-from dispatcher_gui.model.packets import NEEDS_APPROVAL, Kind
+from dispatcher_gui.model.packets import NEEDS_APPROVAL, Kind, Packet
 from dispatcher_gui.steps.approve import Approve
 
 _KINDS_WITH_STEPS = Kind.DATA, Kind.BATCH, Kind.PART
@@ -17,12 +17,18 @@ _KINDS_WITH_STEPS = Kind.DATA, Kind.BATCH, Kind.PART
 
 def needs_approval(profile: Profile | None, queued: Unplanned, plan: Plan) -> bool | None:
     """Whether this packet has its run held. None if no packet of the run can, so that it needn't wait for them."""
-    steps = profile.pipeline.steps if profile and queued.packet.kind in _KINDS_WITH_STEPS else ()
+    asks = asks_for_approval(profile, queued.packet, plan)
+    # A run that has been held stays so, although the step has since been removed.
+    return False if asks is None and queued.run is not None else asks
+
+
+def asks_for_approval(profile: Profile | None, packet: Packet, plan: Plan) -> bool | None:
+    """Whether an `approve` step applies to the packet or to one of its parts. None if there is no such step."""
+    steps = profile.pipeline.steps if profile and packet.kind in _KINDS_WITH_STEPS else ()
     conditions = [step.settings.when for step in steps if step.kind is Approve]
     if not conditions:
-        # A run that has been held stays so, although the step has since been removed.
-        return None if queued.run is None else False
-    own_and_parts = plan.fields or queued.packet.fields, *(part.fields for part in plan.children)
+        return None
+    own_and_parts = plan.fields or packet.fields, *(part.fields for part in plan.children)
     return not all(conditions) or any(NEEDS_APPROVAL in fields for fields in own_and_parts)
 
 

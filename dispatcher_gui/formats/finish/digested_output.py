@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from dispatcher_gui.formats.finish import finished_output
+from dispatcher_gui.formats.finish.page_counts import page_count
 from dispatcher_gui.model.files import File, Spool
 from dispatcher_gui.model.names import without_openpgp_ending
 from dispatcher_gui.model.recipes import Finishing, Piece, Recipe, Rules
@@ -20,11 +21,11 @@ _ENCRYPTED = 1
 
 
 def build(recipe: Recipe, rules: Rules, spool: Spool) -> File:
-    """As `finished_output.build`, with the file's `content_digest`, which is taken before any encryption."""
+    """As `finished_output.build`, with `content_digest` and `pages`, which are taken before any encryption."""
     finishing = recipe.finishing
     if not (finishing and (finishing.password or finishing.uses_openpgp)):
         file = _build(recipe, rules, spool)
-        return replace(file, content_digest=_content_digest(file))
+        return replace(file, content_digest=_content_digest(file), pages=page_count(file))
     data_type = finished_output.check(recipe, finishing, rules)
     name = without_openpgp_ending(recipe.name) if finishing.uses_openpgp else recipe.name
     visible = replace(finishing, password="", recipients=(), signer=None)
@@ -33,7 +34,7 @@ def build(recipe: Recipe, rules: Rules, spool: Spool) -> File:
     encrypted = _build(Recipe(recipe.name, (Piece(clear),), finishing=keys), rules, spool)
     key_files = [key.data for key in keys.recipients], keys.signer and keys.signer.data
     described = msgspec.json.encode([_content_digest(clear), keys.password, key_files])
-    return replace(encrypted, content_digest=hashlib.sha256(described).hexdigest())
+    return replace(encrypted, content_digest=hashlib.sha256(described).hexdigest(), pages=page_count(clear))
 
 
 def _build(recipe: Recipe, rules: Rules, spool: Spool) -> File:

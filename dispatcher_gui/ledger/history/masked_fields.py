@@ -1,6 +1,7 @@
 """Which fields of each profile's packets are passwords. That is remembered after the profile is edited or deleted."""
 
 from collections.abc import Collection, Mapping
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -24,6 +25,12 @@ def remember(connection: Connection, by_profile: Mapping[str, Collection[FieldPa
         if not (known := of_profile(connection, key)).issuperset(paths):
             stored = msgspec.json.encode(sorted({*known, *paths})).decode()
             memos.remember(connection, f"profile {key}", {_MEMO: stored})
+
+
+def profile_and_fields(connection: Connection, id: int) -> tuple[str, dict[str, Any]]:
+    """A packet's profile, and its fields with nothing masked."""
+    row = connection.execute(select(packets.c.profile, packets.c.fields).where(packets.c.id == id)).one()
+    return row.profile, contents.fields_of(row.fields)
 
 
 def masked_for_packet(connection: Connection, id: int, text: str, paths: Collection[FieldPath]) -> str:

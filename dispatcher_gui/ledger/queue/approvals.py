@@ -112,6 +112,7 @@ def review(connection: Connection, profile: str, now: float) -> None:
         )
         if not run.needs_approval:
             connection.execute(held.values(state=State.QUEUED.value, approval=None))
+            held_runs.remember_as_last(connection, [run.id])
         else:
             new = held.where(deliveries.c.approval == Approval.BUILT.value)
             if announced := {*connection.scalars(new.values(approval=Approval.ASKED.value))}:
@@ -131,19 +132,32 @@ def _announce(connection: Connection, profile: str, run: Any, ids: Collection[in
 
 
 def approve(
-    connection: Connection, ids: Sequence[int], person: str, now: float, shown: str | None = None
+    connection: Connection,
+    ids: Sequence[int],
+    person: str,
+    now: float,
+    shown: str | None = None,
+    without: Collection[int] = (),
 ) -> int:
     """Lets all that is held of these packets and their sub-jobs go, and returns the number of deliveries.
 
-    `shown` is the `HeldRun.version` that the person saw. Raises `SetupError` if any packet can't be approved.
+    `shown` is the `HeldRun.version` that the person saw. The parts in `without` stay held.
+    Raises `SetupError` if any packet can't be approved.
     """
     for id in ids:
         _require_approvable(connection, id, shown)
-    members = held_runs.with_descendants(connection, ids)
+    members = {*held_runs.with_descendants(connection, ids)}
+    if strangers := {*without} - (members - {*ids}):
+        raise SetupError(
+            f"Packet {min(strangers)} isn't a part of what is being approved. Nothing was changed."
+        )
+    members -= {*held_runs.with_descendants(connection, without)}
     held = update(deliveries).where(among(deliveries.c.packet, members), _HELD).returning(deliveries.c.packet)
     released = connection.scalars(held.values(state=State.QUEUED.value, approval=Approval.GIVEN.value)).all()
     note(connection, now, [(id, f"Approved by {person}.") for id in sorted({*ids, *released})])
     roll_up(connection, released)
+    runs = select(packets.c.run).where(among(packets.c.id, released)).distinct()
+    held_runs.remember_as_last(connection, [run for run in connection.scalars(runs) if run])
     return len(released)
 
 

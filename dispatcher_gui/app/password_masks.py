@@ -1,0 +1,58 @@
+"""Hides a packet's password in what is shown of its messages: subjects, names, paths and texts."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from typing import Any
+
+from dispatcher_gui.engine.profiles import Profile
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.expressions import render
+from dispatcher_gui.model.masked_fields import MASK, FieldPath, fields_used, is_masked, name_masker
+from dispatcher_gui.model.names import without_separators
+from dispatcher_gui.model.packets import with_typed_values
+
+Mask = Callable[[str], str]
+_PLACEHOLDER = re.compile(r"\{\{.*?\}\}", re.DOTALL)
+_NOT_SHOWN = {"protect", "when"}
+
+
+class PasswordMasks:
+    """Makes the mask for each packet of one profile.
+
+    A password is found by what the targets' placeholders make of it, so a filter or a short value doesn't let it
+    through. Its plain value is masked as well, for template files and for a profile that has been edited since.
+    """
+
+    def __init__(self, profile: Profile | None, paths: Collection[FieldPath]) -> None:
+        self._paths = paths
+        targets = profile.targets if profile and paths else ()
+        settings = [entry.target.settings.model_dump(exclude=_NOT_SHOWN) for entry in targets]
+        self._placeholders = {
+            placeholder
+            for placeholder in _placeholders_in(settings)
+            if any(is_masked(field, paths) for field in fields_used(placeholder))
+        }
+
+    def of(self, fields: dict[str, Any]) -> Mask:
+        if not self._paths:
+            return str
+        texts = set()
+        for placeholder in self._placeholders:
+            with suppress(DispatcherError):  # then it is in no message either
+                text = render(placeholder, with_typed_values(fields)).strip()
+                texts |= {text, without_separators(text)}
+        longest_first = sorted(texts - {""}, key=len, reverse=True)
+        plain = name_masker(fields, self._paths)
+        if not longest_first:
+            return plain
+        filled_in = re.compile("|".join(map(re.escape, longest_first)))
+        return lambda text: plain(filled_in.sub(MASK, text))
+
+
+def _placeholders_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield from _PLACEHOLDER.findall(value)
+    elif isinstance(value, dict | list | tuple):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _placeholders_in(inner)
