@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from dispatcher_gui.engine.context import EngineContext
 from dispatcher_gui.engine.edits.renames import with_former_names
+from dispatcher_gui.engine.edits.versions import VersionStore
 from dispatcher_gui.engine.profiles import Profiles, kept_by, load_settings, parse_profile, profile_files
 from dispatcher_gui.ledger.errors import LedgerError
 from dispatcher_gui.model.errors import SetupError
@@ -26,11 +27,13 @@ class ConfigWatcher:
         """A profile whose latest edit is broken is among both the good and the broken."""
         self.settings_changed = False
         self._stamps: Stamps | None = None
+        self._versions = VersionStore(self._home)
         self._in_loops: dict[str, str] = {}
         """The profiles that feed each other in a loop. Any edit may end a loop, so they are always reread."""
 
     def changes(self) -> set[str] | None:
         """The keys of the profiles that are new, changed or gone. None if no file has been touched."""
+        self._versions.notice_edits()
         stamps, before = self._read_stamps(), self._stamps
         if stamps == before:
             return None

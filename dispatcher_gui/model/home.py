@@ -68,6 +68,11 @@ class Home:
         return self.root / "archive"
 
     @property
+    def versions(self) -> Path:
+        """The earlier versions of the profiles and templates."""
+        return self.archive / "versions"
+
+    @property
     def logs(self) -> Path:
         return self.root / "logs"
 

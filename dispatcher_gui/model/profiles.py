@@ -58,17 +58,17 @@ class ProfileSettings(Section):
         title="File pattern",
         description=r"Which files to take, such as .*\.csv (a regular expression). Blank: every file.",
     )
-    poll: Duration | None = Field(
-        None, gt=0, title="Poll rate", description="How often to look: 5s, 10m or 1h."
-    )
+    poll: Duration | None = Field(None, gt=0, title="Check every", description="Such as 5s, 10m or 1h.")
     cron: Cron = Field(
-        "", title="Schedule", description="Look at set times instead, such as each weekday at 8."
+        "", title="Schedule", description="Check at set times instead, such as each weekday at 8."
     )
     timezone: Annotated[str, AfterValidator(_zone), RARE] = Field(
         "", title="Time zone", description="Of the schedules, such as Europe/Paris. Blank: this computer's."
     )
     batch: Annotated[bool, RARE] = Field(
-        False, title="Send together", description="One look's files become one mail, or one joined file."
+        False,
+        title="Send together",
+        description="The files that are found together become one mail, or one joined file.",
     )
     unpack: Annotated[bool, RARE] = Field(
         False, title="Unpack archives", description="Their files are delivered in their place."

@@ -94,6 +94,7 @@ def flooded(home):
                 time.sleep(0.04)
 
     user, results = Driver(home.model).opened(), []
+    user.log()
     shown = user.find("Log").document()
     with longest_pause("in 500,000 log lines, one of 5 MB", results):
         threading.Thread(target=write).start()

@@ -197,6 +197,8 @@ class Driver:
         self.until(lambda: self.front is not dialog, "the picker to close")
 
     def log(self):
+        if not self.find("Show the log").isChecked():
+            self.click("Show the log")
         return self.find("Log", QPlainTextEdit).toPlainText()
 
     def select_part(self, start):

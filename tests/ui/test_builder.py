@@ -11,7 +11,7 @@ def packet(*names):
 
 
 def opened(user, path):
-    user.click("Build packet")
+    user.menu("Build packet…")
     user.click("Open")
     user.pick(path)
     user.sees(f"{path.name} holds")

@@ -162,7 +162,7 @@ def test_a_packet_is_built_checked_saved_opened_and_submitted(home, open_window,
     home.settings(shares={"//office/files": "share"})
     home.drop("share/orders.csv", "sku,cost\nBolt,1\n")
     user = open_window()
-    user.click("Build packet")
+    user.menu("Build packet…")
     user.select_part("Source")
     user.type("File", "//office/files/missing.csv")
     user.select_part("Output: csv")
@@ -184,7 +184,7 @@ def test_a_packet_is_built_checked_saved_opened_and_submitted(home, open_window,
     assert task_xml.parse((tmp_path / "made.xml").read_bytes()) == task_xml.parse(xml.encode())
     user.finish("Close")
 
-    user.click("Build packet")
+    user.menu("Build packet…")
     user.click("Open")
     user.pick(tmp_path / "made.xml")
     user.until(lambda: user.find("XML").toPlainText() == xml)

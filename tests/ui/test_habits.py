@@ -40,6 +40,7 @@ def test_a_flooded_log_is_capped_and_follows_the_tail_only_from_the_tail(home, o
         file.writelines(f"2026-03-01 09:30:00 INFO    line {number}\n" for number in range(500_000))
         file.write(f"2026-03-01 09:30:00 INFO    {'x' * 5_000_000}\n")
         file.writelines(f"2026-03-01 09:30:00 INFO    later {number}\n" for number in range(6000))
+    user.click("Show the log")
     view = user.find("Log")
     user.until(lambda: user.log().endswith("later 5999"))
     bar = view.verticalScrollBar()

@@ -33,7 +33,7 @@ def test_the_catalog_says_which_packages_hold_a_file(home, open_window):
     home.drop("in/outer.zip", OUTER)
     home.once()
     user = open_window()
-    user.click("Catalog")
+    user.menu("Search the catalog…")
     user.type("File name or hash", "Readme.TXT")
     user.shows_rows("Packages", [["outer.zip", "Tools (Example Ltd)"]])
     user.click("Choose a file")

@@ -20,7 +20,7 @@ def locked(home):
 
 def test_a_file_picker_that_lists_the_home_leaves_the_ledger_locked(home, open_window):
     user = open_window()
-    user.click("Build packet")
+    user.menu("Build packet…")
     user.click("Open")
     user.type("Name", str(home.root))
     user.click("Choose")

@@ -118,6 +118,7 @@ def copy_configuration(source: Home, target: Home) -> None:
     for source_folder, target_folder in (
         (source.profiles, target.profiles),
         (source.templates, target.templates),
+        (source.versions, target.versions),
     ):
         for path in source_folder.rglob("*"):
             if path.is_file():

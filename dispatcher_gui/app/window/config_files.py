@@ -12,6 +12,7 @@ from typing import Any
 from dispatcher_gui.app import atomic_write
 from dispatcher_gui.app.home_service import HomeService
 from dispatcher_gui.app.window.toml_edit import revised
+from dispatcher_gui.engine.edits.versions import VersionStore
 from dispatcher_gui.engine.profiles import parse_profile, parse_settings, profile_files
 from dispatcher_gui.ledger import known_profiles
 from dispatcher_gui.ledger.history import packet_history
@@ -106,33 +107,34 @@ def settings_problems(data: Mapping[str, Any]) -> Sequence[Problem]:
     return ()
 
 
-def save(document: ConfigFile, text: str, overwrite: bool = False) -> ConfigFile:
+def save(home: Home, document: ConfigFile, text: str, overwrite: bool = False) -> ConfigFile:
     """Raises `FileChangedError` if the file is no longer what `document` was read from."""
     path = document.path
     if not overwrite and path.exists() and read(path).text != document.text:
         raise FileChangedError(f"{path.name} was changed by someone else while you were editing it.")
     try:
-        atomic_write.save_text(text, path)
+        with VersionStore(home).saving(path):
+            atomic_write.save_text(text, path)
     except OSError as error:
         raise SetupError(f"{path.name} can't be saved: {explain(error)}.") from None
     return read(path)
 
 
-def save_data(document: ConfigFile, data: Data, overwrite: bool) -> ConfigFile | FileChangedError:
+def save_data(home: Home, document: ConfigFile, data: Data, overwrite: bool) -> ConfigFile | FileChangedError:
     """Returns a conflict instead of raising it, since the window asks the user what to do."""
     try:
-        return save(document, revised(document.text, data), overwrite)
+        return save(home, document, revised(document.text, data), overwrite)
     except FileChangedError as error:
         return error
 
 
 def save_text(
-    document: ConfigFile, text: str, problems_of: Callable[[Data], Sequence[Problem]]
+    home: Home, document: ConfigFile, text: str, problems_of: Callable[[Data], Sequence[Problem]]
 ) -> ConfigFile:
     """Refuses text that isn't valid."""
     if problems := problems_of(parse_toml(text, document.path.name)):
         raise InvalidError(document.path.name, problems)
-    return save(document, text.replace("\n", "\r\n") if "\r\n" in document.text else text)
+    return save(home, document, text.replace("\n", "\r\n") if "\r\n" in document.text else text)
 
 
 def delete_profile(home_service: HomeService, key: str) -> Path:

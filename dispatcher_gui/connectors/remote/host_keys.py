@@ -32,7 +32,7 @@ class KnownHost:
         if not self._keys:
             raise NewHostError(
                 f"{self._server} is a new server, whose host key is {key.fingerprint}. If its owner confirms "
-                "that, press Test in the profile, or run: dispatcher check --trust-host"
+                "that, press Test in the profile and then Trust this server, or run: dispatcher check --trust-host"
             )
         if key not in self._keys.values():
             raise UnreachableError(

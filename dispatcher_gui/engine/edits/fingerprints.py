@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from dispatcher_gui.engine.profiles import Profile
+from dispatcher_gui.model.home import Home
 from dispatcher_gui.steps.contract import SplitStep
 from dispatcher_gui.steps.pipeline import ConfiguredStep
 from dispatcher_gui.system.context import Context
@@ -40,20 +41,33 @@ def of_setup(profile: Profile, context: Context) -> str:
 
 def of_templates(profile: Profile | None, context: Context) -> str | None:
     """Also of the files that they name, and of letterheads and keys. None while one of those is missing."""
-    written = [entry.target.settings.template for entry in profile.targets] if profile else []
-    key_files = []
-    for settings in profile.output_settings if profile else ():
-        written.append(settings.letterhead)
-        key_files += [*settings.encrypt_for, settings.sign_with]
-    templates = [context.home.templates / name for name in written if name]
-    templates += [context.home.path(name) for name in key_files if name]
-    paths, digests = [*templates], {}
+    if profile is None:
+        return ""
+    keys = [name for each in profile.output_settings for name in (*each.encrypt_for, each.sign_with) if name]
+    paths = [*_templates(profile, context.home), *map(context.home.path, keys)]
+    digests = _digests(paths)
+    return " ".join(digests.values()) if digests.keys() >= {*paths} else None
+
+
+def template_files(profile: Profile, home: Home) -> list[Path]:
+    """Its templates and letterheads, and the files that they name, as far as they exist."""
+    return sorted({Path(os.path.normpath(path)) for path in _digests(_templates(profile, home))})
+
+
+def _templates(profile: Profile, home: Home) -> list[Path]:
+    written = [entry.target.settings.template for entry in profile.targets]
+    written += [settings.letterhead for settings in profile.output_settings]
+    return [home.templates / name for name in written if name]
+
+
+def _digests(files: Sequence[Path]) -> dict[Path, str]:
+    paths, digests = [*files], {}
     while paths:
         if (path := paths.pop()) not in digests:
             with suppress(OSError):
                 digests[path], named = _read(path, file_stamp(path))
                 paths += named
-    return " ".join(digests.values()) if digests.keys() >= {*templates} else None
+    return digests
 
 
 @lru_cache(maxsize=1024)

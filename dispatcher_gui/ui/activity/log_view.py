@@ -4,24 +4,25 @@ from collections import deque
 from collections.abc import Iterable
 from itertools import groupby
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QTextCharFormat, QTextCursor
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QToolButton, QWidget
 
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.app.window.log_tail import LogLine, LogTail
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.widgets import background
-from dispatcher_gui.ui.widgets.basic import ComboBox, code_box, label, search_box, styled
+from dispatcher_gui.ui.widgets.basic import ComboBox, code_box, named, search_box, styled
 from dispatcher_gui.ui.widgets.layouts import column, row
-from dispatcher_gui.ui.widgets.theme import AMBER, RED
+from dispatcher_gui.ui.widgets.theme import AMBER, RED, icon
 
 MAX_LINES = 5000
 _LINES_PER_UPDATE = 300
+_LEAST_OPEN_HEIGHT = 130
 
 
 class LogView(QWidget):
-    """The panel that follows the log file, with filters for level, profile and text."""
+    """The panel that follows the log file, with filters for level, profile and text. It starts folded away."""
 
     def __init__(self, context: WindowContext) -> None:
         super().__init__()
@@ -38,9 +39,15 @@ class LogView(QWidget):
         self.text.setPlaceholderText("What Dispatcher does appears here.")
         self.text.setUndoRedoEnabled(False)
         self.text.setViewportMargins(8, 0, 0, 0)
-        header = row(label("Log", "strong"), None, self._level, self._profile, self._search)
-        header.setContentsMargins(12, 4, 8, 4)
+        self.fold_button = named(styled(QToolButton(), "fold"), "Show the log")
+        self.fold_button.setText("Log")
+        self.fold_button.setCheckable(True)
+        self.fold_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.fold_button.toggled.connect(self._unfold)
+        header = row(self.fold_button, None, self._level, self._profile, self._search)
+        header.setContentsMargins(12, 2, 8, 2)
         self.setLayout(column(header, self.text, gap=0))
+        self._unfold(False)
         self._level.activated.connect(self._refilter)
         self._profile.activated.connect(self._refilter)
         self._search.textChanged.connect(background.debounced(self, 200, self._refilter))
@@ -48,6 +55,14 @@ class LogView(QWidget):
         self._update_timer = QTimer(self, singleShot=True, interval=15)
         self._update_timer.timeout.connect(self._show_pending)
         self._read()
+
+    def _unfold(self, is_open: bool) -> None:
+        for widget in self._level, self._profile, self._search, self.text:
+            widget.setVisible(is_open)
+        self.fold_button.setIcon(icon("down" if is_open else "right"))
+        folded = self.fold_button.sizeHint().height() + 4
+        self.setMinimumHeight(_LEAST_OPEN_HEIGHT if is_open else folded)
+        self.setMaximumHeight(self.screen().size().height() if is_open else folded)
 
     def _update_profiles(self) -> None:
         profiles = self._context.snapshot.profiles.values()

@@ -15,6 +15,7 @@ from dispatcher_gui.ui.widgets.dialogs import TextDialog
 
 def edit_as_text(
     parent: QWidget,
+    home: Home,
     document: ConfigFile,
     problems_of: Callable[[Data], Sequence[Problem]],
     saved: Callable[[], object],
@@ -27,7 +28,7 @@ def edit_as_text(
             dialog.accept()
             saved()
 
-        work = partial(config_files.save_text, document, text, problems_of)
+        work = partial(config_files.save_text, home, document, text, problems_of)
         background.run(dialog, work, done, dialog.message_label.show_text)
 
     TextDialog(parent, document.path.name, text or document.text, "Save", save).open()
@@ -41,7 +42,7 @@ def edit_template(parent: QWidget, home: Home, name: str | None, on_created: Cal
                 if not name:
                     on_created(document.path.name)
 
-            work = partial(config_files.save, document, text)
+            work = partial(config_files.save, home, document, text)
             background.run(dialog, work, saved, dialog.message_label.show_text)
 
         TextDialog(parent, document.path.name, start, "Save", save).open()

@@ -29,8 +29,10 @@ class WindowActions:
         self.preview = add("&Preview…", "Ctrl+P", "preview", "Preview")
         self.duplicate = add("D&uplicate", "Ctrl+D", "duplicate")
         self.delete = add("&Delete…", "", "delete", "Delete")
-        self.build = add("&Build packet…", "Ctrl+B", "packet", "Build packet")
-        self.catalog = add("Search the &catalog…", "Ctrl+K", "catalog", "Catalog")
+        self.history = add("&History…", "Ctrl+H")
+        self.export, self.import_ = add("E&xport…"), add("I&mport…")
+        self.build = add("&Build packet…", "Ctrl+B")
+        self.catalog = add("Search the &catalog…", "Ctrl+K")
         self.settings = add("&Settings…", "Ctrl+,", "settings", "Settings")
         self.folder = add("Show the &home folder")
         self.find = add("&Find packets", "Ctrl+F")
@@ -61,14 +63,16 @@ class WindowActions:
 
     def _build_menus(self) -> None:
         groups = {
-            "&File": ([self.build, self.settings, self.folder], [self.quit]),
+            "&File": ([self.settings, self.folder], [self.quit]),
             "&Profile": (
                 [self.new, self.recipes, self.duplicate],
                 [self.edit, self.save, self.preview],
+                [self.history, self.export, self.import_],
                 [self.delete],
             ),
             "&Monitor": ([self.start, self.stop], [self.start_one, self.stop_one, self.run]),
-            "&View": (self.tabs, [self.find, self.catalog], self.appearance.actions()),
+            "&View": (self.tabs, [self.find], self.appearance.actions()),
+            "&Tools": ([self.build, self.catalog],),
             "&Help": ([self.about],),
         }
         for title, sections in groups.items():
@@ -87,7 +91,7 @@ class WindowActions:
         for actions in (
             [self.start, self.stop, self.run],
             [self.new, self.duplicate, self.delete],
-            [self.preview, self.build, self.catalog],
+            [self.preview],
         ):
             if bar.actions():
                 bar.addSeparator()
@@ -96,13 +100,17 @@ class WindowActions:
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         bar.addWidget(gap)
         bar.addAction(self.settings)
-        variants = {self.start: self.start_one, self.stop: self.stop_one, self.new: self.recipes}
+        variants = {
+            self.start: [self.start_one],
+            self.stop: [self.stop_one],
+            self.new: [self.recipes, self.import_],
+        }
         for action in bar.actions():
             if isinstance(button := bar.widgetForAction(action), QToolButton):
                 named(button, action.iconText())
                 if action in variants:
                     menu = QMenu(button)
-                    menu.addActions([action, variants[action]])
+                    menu.addActions([action, *variants[action]])
                     button.setMenu(menu)
                     button.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
                     styled(button, True, "split")

@@ -110,7 +110,9 @@ class MainWindow(QMainWindow):
         background.run(
             self,
             work,
-            lambda document: edit_as_text(self, document, config_files.settings_problems, self._open),
+            lambda document: edit_as_text(
+                self, self.home, document, config_files.settings_problems, self._open
+            ),
             self._show_open_error,
         )
 
@@ -125,6 +127,7 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(workspace)
         for splitter in self._splitters():
             splitter.restoreState(self._saved_state(f"split {splitter.objectName()}"))
+        workspace.log.fold_button.setChecked(self._layout.get("log") is True)
         if (key := self._layout.get("profile")) in [*snapshot.profiles]:
             workspace.drafts.select(key)
         # A home that has packets, as the demo's has, opens on them.
@@ -226,6 +229,7 @@ class MainWindow(QMainWindow):
         }
         if self.workspace:
             layout |= {"profile": self.workspace.drafts.key, "tab": self.workspace.tabs.currentIndex()}
+            layout["log"] = self.workspace.log.fold_button.isChecked()
         return layout
 
     def _finish_closing(self, _: object) -> None:

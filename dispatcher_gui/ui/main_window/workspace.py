@@ -32,6 +32,7 @@ from dispatcher_gui.ui.profiles.profile_tab import ProfileTab
 from dispatcher_gui.ui.profiles.save_bar import SaveBar
 from dispatcher_gui.ui.profiles.source_tab import TIMING, SourceTab
 from dispatcher_gui.ui.profiles.target_tab import TargetTab
+from dispatcher_gui.ui.profiles.transfer import export_profile, import_profile
 from dispatcher_gui.ui.profiles.welcome import WelcomePage, offer_recipes
 from dispatcher_gui.ui.settings.dialog import open_settings
 from dispatcher_gui.ui.widgets import dialogs
@@ -62,9 +63,10 @@ class Workspace(QWidget):
         for title, tab in zip(TABS, tabs, strict=True):
             self.tabs.addTab(tab, title)
         pages = framed(column(self._settings_problem, self.tabs, SaveBar(drafts), gap=0, grow=self.tabs))
-        top, log = split("profiles", (ProfileList(drafts), 255), (pages, 1025)), LogView(context)
-        splitter = split("log", (top, 500), (log, 125), down=True)
-        splitter.setCollapsible(1, True)
+        top, self.log = split("profiles", (ProfileList(drafts), 255), (pages, 1025)), LogView(context)
+        splitter = split("", (top, 500), (self.log, 1), down=True)
+        self.log.fold_button.toggled.connect(lambda is_open: splitter.setSizes([500, 160 if is_open else 1]))
+        splitter.setStretchFactor(0, 1)
         top.setStretchFactor(1, 1)
         self.setLayout(column(splitter))
         fix_tab_order(self)
@@ -92,6 +94,11 @@ class Workspace(QWidget):
             actions.save: self.drafts.save,
             actions.duplicate: self._duplicate,
             actions.delete: self._delete,
+            actions.history: self._profile.show_history,
+            actions.export: lambda: export_profile(self, self.drafts),
+            actions.import_: lambda: import_profile(
+                self, self.drafts, lambda: self.tabs.setCurrentIndex(PROFILE)
+            ),
             actions.find: self._find,
             actions.preview: self._preview,
             actions.recipes: lambda: offer_recipes(
@@ -119,7 +126,8 @@ class Workspace(QWidget):
             stack.setCurrentIndex(self.drafts.key is None)
         for action in actions.edit, actions.duplicate, actions.preview:
             action.setEnabled(usable)
-        actions.delete.setEnabled(draft is not None)
+        for action in actions.delete, actions.history, actions.export:
+            action.setEnabled(draft is not None)
         actions.save.setEnabled(bool(draft and draft.is_edited))
 
     def _set_tab_title(self, tab: int, note: str) -> None:

@@ -113,10 +113,12 @@ class ConnectorPanel(QWidget):
         return capitalised(reworded(text, self.form.titles if self.form else None))
 
     def _confirm_trust(self) -> None:
+        first_sentence = self._result.text().partition(". ")[0]
         details = (
-            f"{self._result.text()}\n\nIts key is remembered, and any other key is refused from then on."
+            f"{first_sentence}.\n\nAsk the server's owner whether that is its key. If it is, press Trust. "
+            "The key is remembered, and any other is refused from then on."
         )
-        dialogs.ask(self, "Trust this server?", details, {"Trust it": lambda: self._test(trust_host=True)})
+        dialogs.ask(self, "Trust this server?", details, {"Trust": lambda: self._test(trust_host=True)})
 
     def _test(self, trust_host: bool = False) -> None:
         def show_result(found: str | NewHostError) -> None:

@@ -226,7 +226,7 @@ class ProfileDrafts(QObject):
                 self.context.announced.emit(f"Saved {draft.name}.")
                 self.context.refresh()
 
-        work = partial(config_files.save_data, document, data, overwrite)
+        work = partial(config_files.save_data, self.context.home, document, data, overwrite)
         background.run(self, work, written, self._show_save_error, "save")
 
     def _show_save_error(self, reason: str) -> None:

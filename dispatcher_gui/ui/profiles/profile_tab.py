@@ -9,7 +9,7 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from dispatcher_gui.app.window import config_files, connection_tests
+from dispatcher_gui.app.window import config_files, connection_tests, file_history
 from dispatcher_gui.app.window.config_files import Data
 from dispatcher_gui.app.window.connector_info import kind_of, source_kind, title_of
 from dispatcher_gui.app.window.form_messages import reworded
@@ -21,7 +21,9 @@ from dispatcher_gui.ui.forms.editors import LABEL_WIDTH, choice_in_words
 from dispatcher_gui.ui.forms.suggestions import PatternEditor
 from dispatcher_gui.ui.forms.text_files import edit_as_text
 from dispatcher_gui.ui.profiles.drafts import ProfileDrafts
+from dispatcher_gui.ui.profiles.history_dialog import HistoryDialog
 from dispatcher_gui.ui.profiles.profile_dialog import ProfileDialog
+from dispatcher_gui.ui.profiles.transfer import export_profile
 from dispatcher_gui.ui.widgets import background
 from dispatcher_gui.ui.widgets.basic import MessageLabel, button, label
 from dispatcher_gui.ui.widgets.display_text import capitalised
@@ -39,12 +41,14 @@ class ProfileTab(QWidget):
         self._drafts, self._context = drafts, drafts.context
         self._edit = button("Edit", self.edit, "edit")
         self._as_text = button("Edit as text…", self._edit_text)
+        self._history = button("History…", self.show_history)
+        self._export = button("Export…", lambda: export_profile(self, drafts))
         self._send_file = button("Send a file…", self._choose_file)
         self._schedules: dict[str, str] = {}
         self._problem, self._summary = MessageLabel("alarm"), column()
         self._shown: list[tuple[str, str]] = []
         self._card: QWidget | None = None
-        buttons = row(self._edit, self._as_text, None, self._send_file)
+        buttons = row(self._edit, self._as_text, self._history, self._export, None, self._send_file)
         page = column(buttons, self._problem, self._summary, None, margin=18, gap=14)
         self.setLayout(column(scrolling(page, widest=860)))
         for signal in drafts.loaded, drafts.edited, drafts.checked, self._context.changed:
@@ -56,6 +60,8 @@ class ProfileTab(QWidget):
         self._as_text.setEnabled(bool(draft and not draft.is_edited))
         self._send_file.setEnabled(bool(draft and not draft.is_edited and not draft.document.syntax_error))
         saved = snapshot.profiles.get(draft.key) if draft else None
+        self._history.setEnabled(bool(saved))
+        self._export.setEnabled(bool(saved))
         outage = snapshot.outages.get(f"source of {self._drafts.key}")
         if draft and draft.is_edited:
             on_other_tabs = ("source",), ("targets",)
@@ -126,10 +132,21 @@ class ProfileTab(QWidget):
         if (draft := self._drafts.current) and not draft.document.syntax_error:
             ProfileDialog(self, self._context, draft.data, save, self.other_names(draft.key)).open()
 
+    def show_history(self) -> None:
+        def restored() -> None:
+            if draft and draft.is_edited:
+                self._context.announced.emit(
+                    "Restored. Your unsaved changes are still shown: save or revert them."
+                )
+
+        if draft := self._drafts.current:
+            files = partial(file_history.files_of_profile, self._context.home_service, draft.key)
+            HistoryDialog(self, self._context, draft.name, files, restored).open()
+
     def _edit_text(self) -> None:
         if draft := self._drafts.current:
             problems_of = partial(config_files.profile_problems, self._context.home_service, draft.key)
-            edit_as_text(self, draft.document, problems_of, self._context.refresh)
+            edit_as_text(self, self._context.home, draft.document, problems_of, self._context.refresh)
 
 
 def _summary_rows(data: Data, describe: Callable[[str], str]) -> Iterator[tuple[str, str]]:

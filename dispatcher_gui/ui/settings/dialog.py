@@ -33,7 +33,7 @@ _GRID_HELP = "A tick lets the row's type be converted to the column's. An empty 
 def open_settings(parent: QWidget, context: WindowContext) -> None:
     def read(document: ConfigFile) -> None:
         if document.syntax_error:
-            edit_as_text(parent, document, config_files.settings_problems, context.refresh)
+            edit_as_text(parent, context.home, document, config_files.settings_problems, context.refresh)
         else:
             SettingsDialog(parent, context, document).open()
 
@@ -167,7 +167,7 @@ class SettingsDialog(Dialog):
                 self._context.refresh()
                 self.accept()
 
-        work = partial(config_files.save_data, document, data, overwrite)
+        work = partial(config_files.save_data, self._context.home, document, data, overwrite)
         background.run(self, work, written, self._message_label.show_text)
 
     def _as_text(self) -> None:
@@ -176,4 +176,4 @@ class SettingsDialog(Dialog):
             self.accept()
 
         text = revised(self._document.text, self._data)
-        edit_as_text(self, self._document, config_files.settings_problems, saved, text)
+        edit_as_text(self, self._context.home, self._document, config_files.settings_problems, saved, text)
