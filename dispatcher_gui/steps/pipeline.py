@@ -93,6 +93,8 @@ class StepTask(Struct, frozen=True):
     pipeline: Pipeline
     packet: StepPacket
     start: int
+    end: int | None = None
+    """The position of a step before which it stops, for showing the packet as it is there."""
 
     @property
     def name(self) -> str:
@@ -123,8 +125,8 @@ def load_steps(pipeline: Pipeline, rules: Rules, spool: Spool) -> Pipeline:
 
 def run_until_split(task: StepTask, rules: Rules, spool: Spool) -> StepPacket | SplitResult:
     pipeline, packet = task.pipeline, task.packet
-    position = task.start - 1
-    while (position := position + 1) < len(pipeline.steps):
+    position, end = task.start - 1, len(pipeline.steps) if task.end is None else task.end
+    while (position := position + 1) < end:
         with _labelled_errors(pipeline.steps[position]):
             if not holds(pipeline.steps[position].settings.when, packet.fields):
                 packet = _unsplit(packet, pipeline, position)
@@ -138,7 +140,7 @@ def run_until_split(task: StepTask, rules: Rules, spool: Spool) -> StepPacket | 
                     [_as_arrival(part, pipeline, position) for part in parts], len(pipeline.steps)
                 )
         if isinstance(step, Step):
-            joined = pipeline.joined_to(step, position)
+            joined = [later for later in pipeline.joined_to(step, position) if later < end]
             with _labelled_errors(*pipeline.steps[position : position + 1 + len(joined)]):
                 following: list[Any] = [pipeline.open(later, rules, spool) for later in joined]
                 packet = step.run_with(following, packet)
@@ -176,7 +178,7 @@ def finish_part(task: StepTask, rules: Rules, spool: Spool) -> list[StepPacket]:
         has_new_rows = OTHER_ROWS in result.packet.fields and result.packet.files != part.packet.files
         return [_with_current_rows(result, rules, spool) if has_new_rows else result]
     smaller = (replace(inner, identity=f"{part.identity}/{inner.identity}") for inner in result.parts)
-    tasks = (StepTask(task.pipeline, inner, result.next_step) for inner in smaller)
+    tasks = (StepTask(task.pipeline, inner, result.next_step, task.end) for inner in smaller)
     return [finished for inner_task in tasks for finished in finish_part(inner_task, rules, spool)]
 
 

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from dispatcher_gui.app.window.engine_controller import EngineController
 from dispatcher_gui.app.window.snapshot import HomeSnapshot
+from dispatcher_gui.ui.sample_session import SampleSession
 from dispatcher_gui.ui.widgets import background, dialogs
 
 
@@ -24,6 +25,7 @@ class WindowContext(QObject):
         super().__init__(window)
         self.window, self.controller, self.snapshot = window, controller, snapshot
         self.home_service, self.home = controller.home_service, controller.home_service.home
+        self.sample = SampleSession(self, self.home_service)
         self.refresh_error = ""
         """Why the last snapshot couldn't be taken."""
         self._closed, self._snapshot_started = False, 0.0
@@ -68,4 +70,5 @@ class WindowContext(QObject):
 
     def close(self) -> None:
         self._closed = True
+        self.sample.close()
         self._timer.stop()

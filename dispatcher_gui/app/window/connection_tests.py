@@ -100,13 +100,13 @@ def preview_profile(
         raise SetupError("The profile isn't complete yet. Press Save to see what it lacks.") from error
     if path:
         return preview(dry_run, path, profile)
-    item = sample(profile, dry_run.context) or _latest_packet(home_service, key)
+    item = sample(profile, dry_run.context) or latest_packet(home_service, key)
     if item is None:
         raise SetupError("Nothing is waiting. Choose a file, to see what this profile would make of it.")
     return preview_items(dry_run, [item], profile)[0]
 
 
-def _latest_packet(home_service: HomeService, key: str) -> Item | None:
+def latest_packet(home_service: HomeService, key: str) -> Item | None:
     """The item's files are the ledger's own, so they must only be read."""
     packets = packet_list.page(home_service, packet_list.PacketListQuery(PacketFilter(profiles=[key])))
     packet = next((packet for packet in packets if not packet.parent and packet.kind != Kind.NOTICE), None)

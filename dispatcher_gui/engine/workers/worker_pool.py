@@ -95,7 +95,7 @@ class WorkerPool:
                 if (is_blameless or isinstance(error, BrokenExecutor)) and may_retry:
                     return collect(job, submit(job), may_retry=False)
                 if len(job) == 1:
-                    return [(_explain_failure(getattr(job[0], "name", ""), error, limits), ())]
+                    return [(explain_failure(getattr(job[0], "name", ""), error, limits), ())]
                 alone = [([subject], submit([subject])) for subject in job]
                 return [result for single, pending in alone for result in collect(single, pending)]
 
@@ -123,7 +123,7 @@ def _size(recipe: Recipe) -> int:
     return sum([piece.file.size for piece in recipe.pieces])
 
 
-def _explain_failure(name: str, error: Exception, limits: Limits) -> DispatcherError:
+def explain_failure(name: str, error: Exception, limits: Limits) -> DispatcherError:
     if isinstance(error, TimeoutError):
         problem, key = f"took longer than {format_duration(limits.conversion_time)}", "conversion_time"
     elif getattr(error, "exitcode", None) == worker.OUT_OF_MEMORY:

@@ -1,0 +1,1 @@
+"""The Steps tab: a profile's steps as cards, beside its sample."""

@@ -1,0 +1,92 @@
+"""The list of a split sample's parts, with their fields."""
+
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
+
+from dispatcher_gui.app.window.form_messages import reworded
+from dispatcher_gui.app.window.samples.results import Sample, SamplePart
+from dispatcher_gui.ui.widgets.basic import tool_tip
+from dispatcher_gui.ui.widgets.theme import RED, icon
+
+_Index = QModelIndex | QPersistentModelIndex
+_ROLES = Qt.ItemDataRole
+_MOST_FIELDS = 30
+
+
+class _PartsModel(QAbstractTableModel):
+    """A row for each part. Only the rows in sight are ever asked for."""
+
+    def __init__(self, sample: Sample) -> None:
+        super().__init__()
+        self.parts, self._has_problems = sample.parts, sample.failed_parts > 0
+        fields = sample.fields.fields[: min(len(self.parts[0].values), _MOST_FIELDS)]
+        self.titles = ["Part", *["Problem"] * self._has_problems, *(field.name for field in fields)]
+
+    def rowCount(self, parent: _Index | None = None) -> int:
+        return len(self.parts)
+
+    def columnCount(self, parent: _Index | None = None) -> int:
+        return len(self.titles)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _ROLES.DisplayRole) -> Any:
+        is_title = role == _ROLES.DisplayRole and orientation == Qt.Orientation.Horizontal
+        return self.titles[section] if is_title else None
+
+    def texts(self, row: int) -> list[str]:
+        part = self.parts[row]
+        return [part.name, *[part.problem and reworded(part.problem)] * self._has_problems, *part.values]
+
+    def data(self, index: _Index, role: int = _ROLES.DisplayRole) -> Any:
+        if role == _ROLES.DisplayRole:
+            return self.texts(index.row())[index.column()]
+        if role == _ROLES.ToolTipRole:
+            return tool_tip(self.texts(index.row())[index.column()])
+        if self._has_problems and self.parts[index.row()].problem:
+            if role == _ROLES.DecorationRole and index.column() == 0:
+                return icon("error")
+            if role == _ROLES.ForegroundRole and index.column() == 1:
+                return RED
+        return None
+
+
+class PartsTable(QTableView):
+    """The table of a sample's parts, the failed ones first."""
+
+    chosen = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._model: _PartsModel | None = None
+        self.setAccessibleName("Parts of the sample")
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
+        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        self.horizontalHeader().setHighlightSections(False)
+        self.horizontalHeader().setStretchLastSection(True)
+
+    @property
+    def part(self) -> SamplePart | None:
+        """The one that is selected."""
+        rows = self.selectionModel().selectedRows() if self._model else []
+        return self._model.parts[rows[0].row()] if self._model and rows else None
+
+    def show_sample(self, sample: Sample) -> None:
+        model = _PartsModel(sample)
+        self.setModel(model)
+        self._model = model
+        self.selectionModel().selectionChanged.connect(lambda: self.chosen.emit())
+        first_rows = [model.texts(row) for row in range(min(len(model.parts), 20))]
+        for position, title in enumerate(model.titles):
+            texts = [title, *(row[position] for row in first_rows)]
+            width = max(map(self.fontMetrics().horizontalAdvance, texts))
+            self.setColumnWidth(position, min(width, 300) + (40 if position == 0 else 22))
