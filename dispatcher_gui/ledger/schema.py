@@ -15,6 +15,7 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
+    event,
     text,
 )
 from sqlalchemy.ext.compiler import compiles
@@ -22,11 +23,12 @@ from sqlalchemy.schema import CreateIndex
 from sqlalchemy.sql.compiler import DDLCompiler
 
 from dispatcher_gui.ledger.catalog import schema  # noqa: F401 (its tables join the metadata)
+from dispatcher_gui.ledger.search import trigram_index
 from dispatcher_gui.ledger.tables import Id
 from dispatcher_gui.ledger.tables import metadata as metadata
 from dispatcher_gui.model.packets import State
 
-REVISION = "0004"
+REVISION = "0005"
 """The newest migration. A test holds that the migrations build exactly these tables."""
 
 
@@ -144,6 +146,7 @@ packets = Table(
     Column("run", Id),  # in a profile with an `approve` step: the packet that it is held together with
     Column("needs_approval", Boolean),  # of that packet: its run is to be held
     Column("unreviewed", Boolean),  # of that packet: part of its run was planned since the last review
+    Column("expired", Boolean),  # its tree is past `keep_days`: the bytes have gone, and the record stays
     CheckConstraint(_one_of("state", State), name="packet_state"),
     CheckConstraint("stage IS NOT NULL OR finished IS NOT NULL", name="packet_is_never_forgotten"),
     CheckConstraint("state <> 'error' OR error IS NOT NULL", name="packet_error_has_a_cause"),
@@ -151,11 +154,31 @@ packets = Table(
     _partial("packets_by_parent", "parent", "state", where="parent IS NOT NULL"),
     _partial("packets_changed", "parent", where="change IS NOT NULL"),
     _partial("packets_by_root", "root", where="parent IS NOT NULL"),
-    _partial("packets_by_finish", "finished", "profile", "state", where="finished IS NOT NULL"),
+    _partial(
+        "packets_by_finish",
+        *("finished", "profile", "state", "expired"),
+        where="finished IS NOT NULL AND expired IS NULL",
+    ),
+    _partial("packets_expired", "finished", where="expired IS NOT NULL"),
+    _partial("packets_with_error", "id", where="error IS NOT NULL"),
     _partial("packets_by_run", "run", where="run IS NOT NULL"),
     _partial("packets_unreviewed", "profile", where="unreviewed IS NOT NULL"),
     Index("packets_by_state", "state", "profile"),
 )
+
+NOT_EXPIRED = packets.c.expired.is_(None)
+"""A query by the time of finishing needs this condition to use its index."""
+
+search_texts = Table(
+    "search_texts",
+    metadata,
+    Column("packet", Id, primary_key=True, autoincrement=False),
+    Column("text", Text, nullable=False),
+    Column("stale", Boolean),  # the packet has changed since
+    _partial("search_texts_stale", "packet", where="stale IS NOT NULL"),
+)
+"""What each packet can be found by. It is made from the other tables, and a row is replaced, never rewritten."""
+event.listen(search_texts, "after_create", lambda _, connection, **__: trigram_index.create(connection))
 
 contents = Table(
     "contents",
@@ -168,6 +191,16 @@ contents = Table(
     Index("contents_by_root", "root"),
     _partial("contents_by_file", "file", where="file IS NOT NULL"),
 )
+
+checksums = Table(
+    "checksums",
+    metadata,
+    Column("content", Id, primary_key=True, autoincrement=False),
+    Column("root", Id, nullable=False),
+    Column("sha256", LargeBinary, nullable=False),
+    Index("checksums_by_root", "root"),
+)
+"""A row outlives the content that it is of."""
 
 lanes = Table(
     "lanes",

@@ -13,7 +13,7 @@ from dispatcher_gui.ledger import contents
 from dispatcher_gui.ledger.contents import fields_of
 from dispatcher_gui.ledger.history import held_runs
 from dispatcher_gui.ledger.history.changed_parts import changed_parts
-from dispatcher_gui.ledger.schema import deliveries, events, lanes, packets
+from dispatcher_gui.ledger.schema import NOT_EXPIRED, deliveries, events, lanes, packets
 from dispatcher_gui.ledger.statements import among
 from dispatcher_gui.model.history import (
     DeliveryDetail,
@@ -173,7 +173,7 @@ def totals(connection: Connection, states: Sequence[State] = tuple(State)) -> di
 def finished_since(connection: Connection, since: float) -> dict[str, Counter[str]]:
     recent = (
         select(packets.c.state, packets.c.profile)
-        .where(packets.c.finished >= since)
+        .where(packets.c.finished >= since, NOT_EXPIRED)
         .order_by(packets.c.finished)
         .limit(2**62)
         .subquery()

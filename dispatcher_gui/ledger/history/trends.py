@@ -6,7 +6,7 @@ from itertools import pairwise
 from sqlalchemy import Connection, func, select
 
 from dispatcher_gui.ledger import memos
-from dispatcher_gui.ledger.schema import deliveries, events, lanes, packets
+from dispatcher_gui.ledger.schema import NOT_EXPIRED, deliveries, events, lanes, packets
 from dispatcher_gui.ledger.store import counter
 from dispatcher_gui.model.history import (
     DestinationBacklog,
@@ -23,7 +23,7 @@ def periods(connection: Connection, edges: Sequence[float]) -> list[Period]:
     done, failed = (
         func.count().filter(packets.c.state == state.value) for state in (State.DONE, State.ERROR)
     )
-    tally = select(done, failed)
+    tally = select(done, failed).where(NOT_EXPIRED)
     return [
         Period(
             start,

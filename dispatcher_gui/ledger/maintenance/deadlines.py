@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, select, update
 
 from dispatcher_gui.ledger import memos
 from dispatcher_gui.ledger.contents import to_json
-from dispatcher_gui.ledger.schema import deliveries, digests, events, packets
+from dispatcher_gui.ledger.schema import NOT_EXPIRED, deliveries, digests, events, packets
 from dispatcher_gui.ledger.statements import among
 from dispatcher_gui.model.clock import ClockRecord, Jump
 from dispatcher_gui.model.packets import State
@@ -31,7 +31,9 @@ def recall_clock(connection: Connection, places: str, now: float) -> ClockRecord
     """Until an engine on this machine has kept a record, the packets say when the ledger was last in use."""
     if written := memos.recall(connection, f"clock {places}").get("record"):
         return msgspec.json.decode(written, type=ClockRecord)
-    finished = connection.scalar(select(func.max(packets.c.finished)).where(packets.c.finished.is_not(None)))
+    finished = connection.scalar(
+        select(func.max(packets.c.finished)).where(packets.c.finished.is_not(None), NOT_EXPIRED)
+    )
     return ClockRecord(finished or connection.scalar(select(func.min(packets.c.accepted))) or now)
 
 

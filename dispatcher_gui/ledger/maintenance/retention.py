@@ -7,6 +7,7 @@ from contextlib import suppress
 from sqlalchemy import Connection, delete, or_, select
 
 from dispatcher_gui.ledger.schema import (
+    NOT_EXPIRED,
     contents,
     deliveries,
     digests,
@@ -39,6 +40,7 @@ def _purge(connection: Connection, before: float) -> tuple[int, list[str]]:
     )
     old = (
         packets.c.finished < before,
+        NOT_EXPIRED,
         packets.c.state != State.ERROR.value,
         packets.c.stage.is_(None),
         packets.c.parent.is_(None),

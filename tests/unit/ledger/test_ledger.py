@@ -17,6 +17,7 @@ from dispatcher_gui.ledger.maintenance import retention
 from dispatcher_gui.ledger.queue import deliveries, intake, packet_plans, plan_storage, recovery, resubmits
 from dispatcher_gui.ledger.queue import finish as ending
 from dispatcher_gui.ledger.schema import Stage
+from dispatcher_gui.ledger.search import trigram_index
 from dispatcher_gui.ledger.store import Ledger, migrate
 from dispatcher_gui.model.deliveries import Message, Route
 from dispatcher_gui.model.files import File
@@ -109,12 +110,16 @@ def names(taken):
     return [each.shipment.files[0].name for each in taken]
 
 
+def is_declared(name, *_):
+    return not (name or "").startswith(trigram_index.NAME)
+
+
 def test_the_migrations_build_the_same_tables_as_a_new_ledger_gets(settings, tmp_path):
     db = Database.postgresql(settings.ledger) if settings.ledger else Database.sqlite(tmp_path / "old.db")
     with closing(db):
         db.write(migrate)
         with db.read() as connection:
-            context = MigrationContext.configure(connection)
+            context = MigrationContext.configure(connection, opts={"include_name": is_declared})
             assert context.get_current_revision() == schema.REVISION
             assert compare_metadata(context, schema.metadata) == []
 
