@@ -51,10 +51,10 @@ def provide(names):
             print(f"The tests need these installed: {' '.join(servers)}", flush=True)
         return
     if missing := _missing(names):
-        as_root = _as_root()
-        if as_root is not None:
+        root = as_root()
+        if root is not None:
             print(f"Installing {' '.join(missing)}", flush=True)
-        if as_root is None or subprocess.call([*as_root, "sh", "-c", _INSTALL, "sh", POLICY, *missing]):
+        if root is None or subprocess.call([*root, "sh", "-c", _INSTALL, "sh", POLICY, *missing]):
             print(f"These are missing. As root, run: apt-get install {' '.join(missing)}", flush=True)
 
 
@@ -66,7 +66,7 @@ def _missing(names):
     return [name for name in names if name not in present]
 
 
-def _as_root():
+def as_root():
     """What to put before a command to run it as root, or None if there is no way."""
     if os.geteuid() == 0:
         return []

@@ -17,7 +17,7 @@ def system(tmp_path, monkeypatch):
     spec = importlib.util.spec_from_file_location("system", ROOT / "packaging/system.py")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    module.POLICY, module._as_root = str(tmp_path / "policy"), list
+    module.POLICY, module.as_root = str(tmp_path / "policy"), list
     programs = {
         "dpkg-query": "echo 'installed libnew libold (= 1), libolder'; echo 'config-files server'",
         "apt-get": f'"{module.POLICY}"; echo "$? $*" >> "{tmp_path}/calls"',
@@ -43,7 +43,7 @@ def test_the_administrators_own_policy_stays(system, tmp_path):
 
 
 def test_what_may_not_be_installed_is_named(system, tmp_path, capsys):
-    system._as_root = lambda: None
+    system.as_root = lambda: None
     system.provide(system.listed("tests"))
     assert re.search("apt-get install .*postgresql", capsys.readouterr().out)
     assert not (tmp_path / "calls").exists()
