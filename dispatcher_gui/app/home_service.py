@@ -24,7 +24,7 @@ from dispatcher_gui.ledger.store import Ledger, signal
 from dispatcher_gui.model.corrections import ChangedPart, Decision
 from dispatcher_gui.model.errors import SetupError, printable
 from dispatcher_gui.model.files import File, Spool
-from dispatcher_gui.model.held_runs import HeldMessage
+from dispatcher_gui.model.held_runs import HeldMessage, HeldPart, HeldRun
 from dispatcher_gui.model.history import (
     DestinationBacklog,
     Notification,
@@ -293,6 +293,14 @@ class HomeService:
         return self._write_and_wake(
             lambda connection: resubmits.discard(connection, ids, time.time(), person)
         )
+
+    def held_run(self, id: int) -> tuple[HeldRun, list[HeldPart]]:
+        """What an approval of the packet would send, in figures and part by part."""
+        with self.read() as connection:
+            found = held_runs.review(connection, id)
+        if found is None:
+            raise SetupError("Nothing of it is waiting for approval any more.")
+        return found
 
     def held_messages(self, id: int) -> Iterator[HeldMessage]:
         """Exactly what an approval of the packet would send."""

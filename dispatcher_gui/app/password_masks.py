@@ -1,5 +1,6 @@
 """Hides a packet's password in what is shown of its messages: subjects, names, paths and texts."""
 
+import html
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -41,7 +42,7 @@ class PasswordMasks:
         for placeholder in self._placeholders:
             with suppress(DispatcherError):  # then it is in no message either
                 text = render(placeholder, with_typed_values(fields)).strip()
-                texts |= {text, without_separators(text)}
+                texts |= {text, without_separators(text), html.escape(text)}
         longest_first = sorted(texts - {""}, key=len, reverse=True)
         plain = name_masker(fields, self._paths)
         if not longest_first:

@@ -25,6 +25,8 @@ class PacketFilter(Struct, frozen=True):
     ids: Sequence[int] | None = None
     certain: bool = False
     """Leaves out packets with a print or command that may have been carried out."""
+    folded_under: "PacketFilter | None" = None
+    """Leaves out the parts whose file has the states, profiles and dates of this filter, and is listed for them."""
 
 
 class PacketSummary(Struct, frozen=True):

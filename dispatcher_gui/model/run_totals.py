@@ -72,10 +72,10 @@ def pages_of(messages: Iterable[MessageOutline]) -> int:
     return max((message.pages for message in messages), default=0)
 
 
-def places_of(messages: Iterable[MessageOutline]) -> str:
+def places_of(messages: Iterable[MessageOutline]) -> list[str]:
     """The recipients, and the names of the targets that have none."""
     places = [place for message in messages for place in message.recipients or (message.target,)]
-    return ", ".join(dict.fromkeys(places))
+    return [*dict.fromkeys(places)]
 
 
 def part_key(name: str, whole: str) -> str:

@@ -3,18 +3,20 @@
 from time import monotonic
 
 from PySide6.QtCore import QEvent, QEventLoop, QObject, QPoint, Qt, QTimer
-from PySide6.QtGui import QInputMethodEvent
+from PySide6.QtGui import QContextMenuEvent, QInputMethodEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
+    QAbstractItemView,
     QApplication,
     QComboBox,
     QDialog,
     QLabel,
     QLineEdit,
     QPlainTextEdit,
-    QTableWidget,
     QTabWidget,
+    QTreeWidget,
+    QTreeWidgetItemIterator,
     QWidget,
 )
 from shiboken6 import isValid
@@ -164,7 +166,7 @@ class Driver:
 
     def pick_from_menu(self, text):
         menu = self.until(QApplication.activePopupWidget)
-        [action] = [action for action in menu.actions() if action.text() == text]
+        [action] = self.until(lambda: [action for action in menu.actions() if action.text() == text], text)
         QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
 
     def keys(self, sequence):
@@ -173,21 +175,55 @@ class Driver:
         QTest.keySequence(QApplication.focusWidget() or self.front, sequence)
 
     def rows(self, name):
-        table = self.find(name, QTableWidget)
+        """Of a table or a tree. A tree's open rows are followed by those inside them."""
+        table = self.find(name, QAbstractItemView)
         cells = range(table.columnCount())
+        if isinstance(table, QTreeWidget):
+            return [[each.value().text(cell) for cell in cells] for each in QTreeWidgetItemIterator(table)]
         return [[table.item(row, cell).text() for cell in cells] for row in range(table.rowCount())]
 
     def shows_rows(self, name, wanted, columns=slice(0, 2)):
         self.until(lambda: [row[columns] for row in self.rows(name)] == wanted, f"{name} to show {wanted}")
 
-    def select(self, name, text, modifier=Qt.KeyboardModifier.NoModifier):
-        table = self.find(name, QTableWidget)
-        item = self.until(
-            lambda: table.findItems(text, Qt.MatchFlag.MatchContains | Qt.MatchFlag.MatchCaseSensitive), text
-        )[0]
+    def _cell(self, name, text):
+        """A table or tree, and the place of a cell with this text, scrolled into sight."""
+        table = self.find(name, QAbstractItemView)
+        flags = Qt.MatchFlag.MatchContains | Qt.MatchFlag.MatchCaseSensitive | Qt.MatchFlag.MatchRecursive
+
+        def matches():
+            model = table.model()
+            tops = [model.index(0, column) for column in range(model.columnCount())]
+            return [
+                index
+                for top in tops
+                for index in model.match(top, Qt.ItemDataRole.DisplayRole, text, 1, flags)
+            ]
+
+        index = self.until(matches, text)[0]
         settle()
-        table.scrollToItem(item)
-        QTest.mouseClick(table.viewport(), LEFT, modifier, table.visualItemRect(item).center())
+        table.scrollTo(index)
+        return table, table.visualRect(index)
+
+    def select(self, name, text, modifier=Qt.KeyboardModifier.NoModifier):
+        table, place = self._cell(name, text)
+        QTest.mouseClick(table.viewport(), LEFT, modifier, place.center())
+
+    def open_row(self, name, text):
+        """Clicks the arrow of a top row of a tree, which opens or closes it."""
+        tree, place = self._cell(name, text)
+        QTest.mouseClick(tree.viewport(), LEFT, pos=QPoint(8, place.center().y()))
+
+    def tick_row(self, name, text):
+        tree, place = self._cell(name, text)
+        QTest.mouseClick(tree.viewport(), LEFT, pos=QPoint(14, place.center().y()))
+
+    def right_click(self, name, text):
+        table, place = self._cell(name, text)
+        QTest.mouseClick(table.viewport(), Qt.MouseButton.RightButton, pos=place.center())
+        event = QContextMenuEvent(
+            QContextMenuEvent.Reason.Mouse, place.center(), table.mapToGlobal(place.center())
+        )
+        QApplication.sendEvent(table.viewport(), event)
 
     def pick(self, path):
         """Answers the file picker."""

@@ -2,7 +2,6 @@
 
 import re
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -54,13 +53,6 @@ def page(home_service: HomeService, query: PacketListQuery) -> list[PacketSummar
 def count(home_service: HomeService, wanted: PacketFilter) -> int:
     with home_service.read() as connection:
         return packet_history.count(connection, wanted)
-
-
-def progress(home_service: HomeService, packets: Sequence[PacketSummary]) -> dict[int, float]:
-    with home_service.read() as connection:
-        return packet_history.progress(
-            connection, [packet.id for packet in packets if packet.state == State.RUNNING]
-        )
 
 
 def ids(home_service: HomeService, wanted: PacketFilter) -> list[int]:

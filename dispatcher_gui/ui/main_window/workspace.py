@@ -25,6 +25,7 @@ from dispatcher_gui.ui.outputs.preview import PreviewDialog
 from dispatcher_gui.ui.packet_builder.dialog import PacketBuilderDialog
 from dispatcher_gui.ui.packets.catalog import CatalogDialog
 from dispatcher_gui.ui.packets.tab import PacketsTab
+from dispatcher_gui.ui.packets.waiting_runs import WaitingRunsBar
 from dispatcher_gui.ui.profiles.drafts import ProfileDrafts
 from dispatcher_gui.ui.profiles.profile_dialog import ProfileDialog
 from dispatcher_gui.ui.profiles.profile_list import ProfileList
@@ -62,7 +63,16 @@ class Workspace(QWidget):
         tabs = *self._setup, self._packets, OverviewTab(context), NotificationsTab(context)
         for title, tab in zip(TABS, tabs, strict=True):
             self.tabs.addTab(tab, title)
-        pages = framed(column(self._settings_problem, self.tabs, SaveBar(drafts), gap=0, grow=self.tabs))
+        pages = framed(
+            column(
+                self._settings_problem,
+                WaitingRunsBar(context),
+                self.tabs,
+                SaveBar(drafts),
+                gap=0,
+                grow=self.tabs,
+            )
+        )
         top, self.log = split("profiles", (ProfileList(drafts), 255), (pages, 1025)), LogView(context)
         splitter = split("", (top, 500), (self.log, 1), down=True)
         self.log.fold_button.toggled.connect(lambda is_open: splitter.setSizes([500, 160 if is_open else 1]))

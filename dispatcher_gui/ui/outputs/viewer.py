@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from PySide6.QtCore import QByteArray, QRectF, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QImage, QPainter, QPaintEvent, QTextDocument
 from PySide6.QtWidgets import QTabWidget, QTextBrowser, QWidget
 
+from dispatcher_gui.app.password_masks import Mask
 from dispatcher_gui.app.window import file_view, packet_list
 from dispatcher_gui.app.window.file_view import FileView, TableView
 from dispatcher_gui.formats import registry
@@ -36,7 +38,8 @@ class FileViewer(QWidget):
         self._column = column(self.shown, self._remark, grow=self.shown)
         self.setLayout(self._column)
 
-    def show_file(self, load: Load | None, passwords: file_view.Passwords = tuple) -> None:
+    def show_file(self, load: Load | None, passwords: file_view.Passwords = tuple, mask: Mask = str) -> None:
+        """`mask` hides a password in a text or a web page, such as a mail's."""
         self._set_content(QWidget())
         self._remark.show_text("Opening…" if load else "")
         background.ignore_results(self, "view")
@@ -45,6 +48,7 @@ class FileViewer(QWidget):
 
             def work() -> tuple[FileView, list[QImage]]:
                 view = file_view.view(load(), rules, passwords)
+                view = replace(view, text=mask(view.text), html=mask(view.html))
                 return view, [QImage.fromData(page) for page in view.pages]
 
             background.run(self, work, lambda result: self._show(*result), self._remark.show_error, "view")

@@ -4,32 +4,25 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from msgspec.structs import replace
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from dispatcher_gui.app.window import packet_list
+from dispatcher_gui.app.window import packet_list, packet_rows
 from dispatcher_gui.app.window.packet_list import PacketListQuery
-from dispatcher_gui.model.history import PacketFilter, PacketSummary, SortColumn
+from dispatcher_gui.model.history import PacketFilter
 from dispatcher_gui.model.packets import RESUBMITTABLE, UNFINISHED, State
 from dispatcher_gui.model.plurals import counted
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.packets import changed_parts
 from dispatcher_gui.ui.packets.detail import PacketDetailPane
 from dispatcher_gui.ui.packets.filters import PacketFilterBar
+from dispatcher_gui.ui.packets.packet_tree import PacketPage, PacketTree, packet_page
 from dispatcher_gui.ui.widgets import background, dialogs
 from dispatcher_gui.ui.widgets.basic import button, icon_button, label
-from dispatcher_gui.ui.widgets.display_text import state_cell, time_text
 from dispatcher_gui.ui.widgets.layouts import column, framed, row, split
-from dispatcher_gui.ui.widgets.table import TableCell, TableWidget
+from dispatcher_gui.ui.widgets.row_menu import RowActions
 
 PAGE = 100
-_COLUMNS: dict[tuple[str, int], SortColumn] = {
-    ("State", 12): "state",
-    ("Name", 0): "name",
-    ("Profile", 17): "profile",
-    ("Received", 14): "id",
-}
 
 
 class PacketsTab(QWidget):
@@ -40,13 +33,10 @@ class PacketsTab(QWidget):
         self._context, self._home_service = context, context.home_service
         self._offset = 0
         self._change_token: object = None
-        self._packets: dict[int, PacketSummary] = {}
+        self._shown_query: PacketListQuery | None = None
+        self._to_reveal: int | None = None
         self.filters, self.detail = PacketFilterBar(context), PacketDetailPane(context)
-        self.table = TableWidget("Packets", [*_COLUMNS], many=True)
-        header = self.table.horizontalHeader()
-        header.setSortIndicatorShown(True)
-        header.setSortIndicator(3, Qt.SortOrder.DescendingOrder)
-        header.sortIndicatorChanged.connect(lambda: self._go_to(0))
+        self.table = PacketTree()
         self._resubmit = button(
             "Resubmit", lambda: self._resubmit_ids(self._resubmittable_ids()), role="primary"
         )
@@ -58,9 +48,13 @@ class PacketsTab(QWidget):
         paging = self._range_label, self._earlier, self._later
         footer = row(self._resubmit, self._discard, self._all, None, *paging, gap=6)
         left = framed(column(self.filters, self.table, footer, margin=12))
-        self.setLayout(column(split("packets", (left, 630), (self.detail, 410))))
+        self.setLayout(column(split("packets", (left, 720), (self.detail, 350))))
         self.filters.changed.connect(lambda: self._go_to(0))
         self.table.chosen.connect(self._on_selection)
+        self.table.sorted.connect(lambda: self._go_to(0))
+        self.table.wants_reading.connect(self._read)
+        self.table.filled.connect(self._on_filled)
+        self.table.row_menu.actions = self._row_actions
         context.changed.connect(self._refresh)
         self._update_buttons()
         self._show_total(0)
@@ -71,8 +65,18 @@ class PacketsTab(QWidget):
 
     def reveal(self, id: int) -> None:
         """Shows one packet, whether or not it is on this page."""
-        self.table.select(id)
+        self.table.clearSelection()
         self.detail.show_packet(id)
+        if self.table.select(id):
+            return
+
+        def open_rows(openings: dict[int, int]) -> None:
+            self._to_reveal = id
+            self.table.opened |= openings
+            self._read()
+
+        work = partial(packet_rows.openings_for, self._home_service, id, self.filters.wanted)
+        background.run(self, work, open_rows, self._show_error, "reveal")
 
     def _refresh(self) -> None:
         busy = background.is_busy(self, "page") or background.is_busy(self, "count")
@@ -85,52 +89,50 @@ class PacketsTab(QWidget):
         self._read()
 
     def _read(self) -> None:
-        header, self._change_token = self.table.horizontalHeader(), self._context.snapshot.change_token
-        order = [*_COLUMNS.values()][header.sortIndicatorSection()]
-        descending = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
-        query = PacketListQuery(
-            self.filters.wanted, self.filters.errors_first, order, descending, self._offset, PAGE
-        )
+        snapshot, wanted, opened = self._context.snapshot, self.filters.wanted, dict(self.table.opened)
+        self._change_token = snapshot.change_token
+        # A search lists every match, so that a part is found although its file doesn't match.
+        is_folded = not wanted.search
+        listed = replace(wanted, folded_under=wanted) if is_folded else wanted
+        query = PacketListQuery(listed, self.filters.errors_first, *self.table.order, self._offset, PAGE)
         background.ignore_results(self, "count")
 
-        def read() -> tuple[list[PacketSummary], dict[int, float]]:
-            page = packet_list.page(self._home_service, query)
-            return page, packet_list.progress(self._home_service, page)
+        def read() -> PacketPage:
+            return packet_page(packet_rows.page(self._home_service, query, opened), snapshot, is_folded)
 
-        background.run(self, read, lambda result: self._show(query, *result), self._show_error, "page")
+        background.run(self, read, partial(self._show, query), self._show_error, "page")
 
     def _show_error(self, reason: str) -> None:
         self._change_token = None
-        self.table.fill([], empty=reason)
+        self.table.show_message(reason)
 
-    def _show(
-        self, query: PacketListQuery, page: Sequence[PacketSummary], progress: dict[int, float]
-    ) -> None:
-        if self._offset and not page:
+    def _show(self, query: PacketListQuery, page: PacketPage) -> None:
+        if self._offset and not page.rows:
             return self._go_to(0)
-        self._packets, names = {packet.id: packet for packet in page}, self._context.snapshot.name_of
-        rows: list[list[TableCell | str]] = [
-            [
-                state_cell(packet.state, progress.get(packet.id)),
-                f"↳ {packet.name}" if packet.parent else packet.name,
-                names(packet.profile),
-                time_text(packet.accepted),
-            ]
-            for packet in page
-        ]
+        was_refiltered = self._shown_query is not None and query.wanted != self._shown_query.wanted
+        has_emptied = bool(self.table.page.rows and not page.rows)
+        is_still_listed = bool(page.packets.keys() & self.table.selected)
+        if (was_refiltered or has_emptied) and not is_still_listed and self._to_reveal is None:
+            self.detail.show_packet(None)
+        self._shown_query = query
         if_empty = "No packet matches these filters."
-        if query.wanted == PacketFilter():
+        if self.filters.wanted == PacketFilter():
             if_empty = "Packets appear here as profiles take files."
-        self.table.fill(rows, [*self._packets], if_empty)
-        self._update_buttons()
-        if len(page) < PAGE:
-            return self._show_total(self._offset + len(page))
+        self.table.show_page(page, if_empty)
+        if len(page.rows) < PAGE:
+            return self._show_total(self._offset + len(page.rows))
         # Counting may take as long again as finding, so the rows don't wait for it.
         count = partial(packet_list.count, self._home_service, query.wanted)
         return background.run(self, count, self._show_total, self._show_error, "count")
 
+    def _on_filled(self) -> None:
+        if self._to_reveal is not None:
+            self.table.select(self._to_reveal)
+            self._to_reveal = None
+        self._update_buttons()
+
     def _show_total(self, total: int) -> None:
-        last = self._offset + len(self._packets)
+        last = self._offset + len(self.table.page.rows)
         paged = total > PAGE
         self._range_label.setText(
             f"{self._offset + 1:,}–{last:,} of {total:,}" if paged else counted(total, "packet")
@@ -144,11 +146,27 @@ class PacketsTab(QWidget):
         self.detail.show_packet(selected[0] if len(selected) == 1 else None, len(selected))
         self._update_buttons()
 
+    def _row_actions(self) -> RowActions:
+        actions: dict[str, Callable[[], object]] = {}
+        selected, shown = self.table.selected, self.detail.detail
+        if len(selected) == 1 and (id := selected[0]) in self.table.page.with_parts:
+            is_open = id in self.table.opened
+            actions["Hide its parts" if is_open else "Show its parts"] = partial(
+                self.table.set_open, id, not is_open
+            )
+        if shown and selected == [shown.summary.id]:
+            actions |= self.detail.packet_actions()
+        if ids := self._resubmittable_ids():
+            actions["Resubmit"] = partial(self._resubmit_ids, ids)
+        if ids := self._unsent_ids():
+            actions["Discard…"] = partial(self._confirm_discard, ids)
+        return actions
+
     def _resubmittable_ids(self) -> list[int]:
-        return [id for id in self.table.selected if self._packets[id].state in RESUBMITTABLE]
+        return [packet.id for packet in self.table.selected_packets if packet.state in RESUBMITTABLE]
 
     def _unsent_ids(self) -> list[int]:
-        return [id for id in self.table.selected if self._packets[id].state in (State.ERROR, *UNFINISHED)]
+        return [each.id for each in self.table.selected_packets if each.state in (State.ERROR, *UNFINISHED)]
 
     def _update_buttons(self) -> None:
         self._resubmit.setEnabled(bool(self._resubmittable_ids()))

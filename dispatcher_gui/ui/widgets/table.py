@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTab
 
 from dispatcher_gui.ui.widgets.basic import clipped, label, tool_tip
 from dispatcher_gui.ui.widgets.layouts import column
+from dispatcher_gui.ui.widgets.row_menu import FULL_TEXT, RowMenu
 from dispatcher_gui.ui.widgets.theme import icon
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
@@ -23,6 +24,8 @@ class TableCell(NamedTuple):
     colour: QColor | None = None
     bold: bool = False
     right: bool = False
+    whole: str = ""
+    """What its tool tip and Copy give, if `text` is a short form."""
 
 
 class TableWidget(QTableWidget):
@@ -57,6 +60,7 @@ class TableWidget(QTableWidget):
         self.empty = label("", "muted", wrap=True)
         self.empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.viewport().setLayout(column(self.empty, margin=12))
+        self.row_menu = RowMenu(self)
         self.itemSelectionChanged.connect(lambda: None if self._filling else self.chosen.emit())
 
     def set_columns(self, columns: Sequence[tuple[str, int]]) -> None:
@@ -114,8 +118,9 @@ class TableWidget(QTableWidget):
 
 def _item(cell: TableCell) -> QTableWidgetItem:
     item = QTableWidgetItem(" ".join(clipped(cell.text, 300).splitlines()))
-    if len(cell.text) > 16:
-        item.setToolTip(tool_tip(cell.text))
+    if len(whole := cell.whole or cell.text) > 16:
+        item.setToolTip(tool_tip(whole))
+        item.setData(FULL_TEXT, whole)
     if cell.icon:
         item.setIcon(icon(cell.icon))
     if cell.colour:
