@@ -157,7 +157,7 @@ def filtering(home, packets):
         return report(what, statistics.median(times), FILTER)
 
     def sort(column, order):
-        return lambda: table.horizontalHeader().setSortIndicator(column, Qt.SortOrder(order))
+        return lambda: table.header().setSortIndicator(column, Qt.SortOrder(order))
 
     steps = {
         "errors first": lambda: None,
@@ -171,9 +171,9 @@ def filtering(home, packets):
             user.choose("State", "All"),
             sort(1, 0)(),
         ),
-        "sorted by profile": sort(2, 1),
+        "sorted by profile": sort(3, 1),
         "sorted by state": sort(0, 1),
-        "state: done": lambda: (sort(3, 1)(), user.choose("State", "Done")),
+        "state: done": lambda: (sort(4, 1)(), user.choose("State", "Done")),
         "and one profile": lambda: user.choose("Profile", "profile3"),
         "and today": lambda: user.choose("Dates", "Today"),
         "and a search with no match": lambda: user.type("Search packets", "zzz"),

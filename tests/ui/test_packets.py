@@ -30,7 +30,7 @@ def test_packets_are_paged_filtered_searched_and_sorted(home, open_window):
     user.sees("No packet matches")
     user.type("Search packets", "")
     user.choose("Dates", "Today")
-    header = user.find("Packets").horizontalHeader()
+    header = user.find("Packets").header()
     QTest.mouseClick(header.viewport(), LEFT, pos=QPoint(header.sectionViewportPosition(1) + 20, 8))
     user.until(lambda: names(user)[:2] == ["000.txt", "001.txt"])
 

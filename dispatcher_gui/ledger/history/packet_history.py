@@ -61,7 +61,23 @@ def conditions(connection: Connection, wanted: PacketFilter) -> list[ColumnEleme
             deliveries.c.uncertain,
         )
         found.append(packets.c.root.not_in(uncertain))
+    if wanted.folded_under is not None:
+        found.append(_has_no_parent_in(wanted.folded_under))
     return found
+
+
+def _has_no_parent_in(wanted: PacketFilter) -> ColumnElement[bool]:
+    """A parent is older than its parts, so only `since` can set them apart by date."""
+    parent = packets.alias().c
+    matches: list[ColumnElement[bool]] = []
+    if wanted.states:
+        matches.append(parent.state.in_([state.value for state in wanted.states]))
+    if wanted.profiles:
+        matches.append(parent.profile.in_(wanted.profiles))
+    if wanted.since is not None:
+        matches.append(parent.accepted >= wanted.since)
+    is_listed = select(parent.id).where(parent.id == packets.c.parent, *matches).exists()
+    return packets.c.parent.is_(None) | ~is_listed if matches else packets.c.parent.is_(None)
 
 
 def _contains(column: ColumnElement[str], text: str, sqlite: bool) -> ColumnElement[bool]:

@@ -202,7 +202,8 @@ class ApprovalDialog(Dialog):
         }
         assert self._review
         keys = [part_key(self._review.parts[id].name, self._name) for id in sorted(self._left_out)]
-        details = f"{named_few(keys)}\n\nA part that waits can be corrected and approved later. A discarded one never goes."
+        advice = "A part that waits can be corrected, and approved later. A discarded one never goes."
+        details = f"{named_few(keys)}\n\n{advice}"
         dialogs.ask(self, f"What about the {counted(len(keys), 'part')} left out?", details, answers)
         return None
 
@@ -302,7 +303,3 @@ class _TestMailDialog(Dialog):
         self._button.setEnabled(True)
         self._problem.show_text(reworded(reason))
         self.resize(self.width(), self.heightForWidth(self.width()))
-
-
-def ask_to_approve(parent: QWidget, context: WindowContext, name: str, held: HeldRun) -> None:
-    ApprovalDialog(parent, context, held.id, name).open()

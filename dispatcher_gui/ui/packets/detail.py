@@ -1,12 +1,12 @@
 """One packet: its cause, deliveries, files, timeline and sub-jobs."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QProgressBar, QStackedWidget, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QProgressBar, QStackedWidget
 
 from dispatcher_gui.app.window import packet_list
 from dispatcher_gui.app.window.form_messages import reworded
@@ -16,7 +16,8 @@ from dispatcher_gui.model.history import DeliveryDetail, PacketDetail
 from dispatcher_gui.model.packets import RESUBMITTABLE, Kind, State
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.outputs.viewer import open_file, save_file
-from dispatcher_gui.ui.packets import approval, changed_parts
+from dispatcher_gui.ui.packets import changed_parts
+from dispatcher_gui.ui.packets.approval import ApprovalDialog
 from dispatcher_gui.ui.widgets import background, dialogs
 from dispatcher_gui.ui.widgets.basic import button, clipped, label, named
 from dispatcher_gui.ui.widgets.dialogs import TextDialog
@@ -28,12 +29,16 @@ from dispatcher_gui.ui.widgets.theme import icon
 
 _INTERNAL_KINDS = Kind.NOTICE, Kind.FEED, Kind.OPENED
 """The kinds of packet that hold no file of the user's."""
+_APPROVE = "Approve…"
 _MAX_LINES = 30
 """The limit for each list, since every line is a widget. Sub-jobs have a table instead."""
 
 
 class PacketDetailPane(QStackedWidget):
     """The pane that shows the selected packet, with the buttons that act on it."""
+
+    shown = Signal()
+    """Emitted when it has read a packet, or a change to it."""
 
     def __init__(self, context: WindowContext) -> None:
         super().__init__()
@@ -79,6 +84,7 @@ class PacketDetailPane(QStackedWidget):
             self._area.setWidget(framed(column(*self._content(detail), None, margin=14, gap=6), "clear"))
             self._area.verticalScrollBar().setValue(top if is_same_packet else 0)
             self.setCurrentWidget(self._area)
+            self.shown.emit()
 
     def _content(self, detail: PacketDetail) -> Iterator[LayoutPart]:
         packet = detail.summary
@@ -92,7 +98,9 @@ class PacketDetailPane(QStackedWidget):
             cause = named(label(clipped(reworded(packet.error)), role, wrap=True), "Cause")
             cause.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             yield cause
-        yield row(*self._actions(detail), None, gap=6)
+        actions = self.packet_actions().items()
+        buttons = [button(text, call, role="primary" if text == _APPROVE else "") for text, call in actions]
+        yield row(*buttons, None, gap=6)
         deliveries = [_delivery_row(delivery) for delivery in detail.deliveries[:_MAX_LINES]]
         yield from _section("Deliveries", deliveries, len(detail.deliveries))
         files = [(file, "Source") for file in detail.files]
@@ -107,22 +115,26 @@ class PacketDetailPane(QStackedWidget):
         events = [_event_row(time_text(event.at), event.message) for event in detail.events[-_MAX_LINES:]]
         yield from _section("Timeline", events, len(detail.events))
 
-    def _actions(self, detail: PacketDetail) -> Iterator[QWidget]:
+    def packet_actions(self) -> dict[str, Callable[[], object]]:
+        """What can be done with the packet that is shown, for its buttons and its row's menu."""
+        detail, actions = self.detail, dict[str, Callable[[], object]]()
+        if detail is None:
+            return actions
         packet = detail.summary
         if detail.held:
-            ask = partial(approval.ask_to_approve, self, self._context, packet.name, detail.held)
-            yield button("Approve…", ask, role="primary")
+            actions[_APPROVE] = lambda: ApprovalDialog(self, self._context, packet.id, packet.name).open()
         if detail.changed:
-            yield button("Changed parts…", lambda: changed_parts.resubmit(self, self._context, [packet.id]))
+            actions["Changed parts…"] = lambda: changed_parts.resubmit(self, self._context, [packet.id])
         if packet.state in RESUBMITTABLE and packet.kind not in _INTERNAL_KINDS:
             if packet.kind == Kind.TASK and detail.files:
-                yield button("Edit XML…", lambda: self._edit_xml(detail))
+                actions["Edit XML…"] = lambda: self._edit_xml(detail)
             if len(detail.files) < 2:
-                yield button("Replace file…", lambda: self._replace(packet.id, 0))
+                actions["Replace file…"] = lambda: self._replace(packet.id, 0)
         elif packet.finished and not detail.changed and packet.kind not in (*_INTERNAL_KINDS, Kind.IMPORT):
-            yield button("Send again…", lambda: self._send_again(detail))
+            actions["Send again…"] = lambda: self._send_again(detail)
         if packet.parent:
-            yield button("Show its parent", lambda: self._context.packet_wanted.emit(packet.parent))
+            actions["Show its parent"] = lambda: self._context.packet_wanted.emit(packet.parent)
+        return actions
 
     def _file_row(self, file: File, kind: str) -> LayoutPart:
         detail, load = self.detail, partial(packet_list.loaded, self._home_service, file)

@@ -55,6 +55,7 @@ class PacketsTab(QWidget):
         self.table.wants_reading.connect(self._read)
         self.table.filled.connect(self._on_filled)
         self.table.row_menu.actions = self._row_actions
+        self.detail.shown.connect(lambda: self.table.row_menu.renew())
         context.changed.connect(self._refresh)
         self._update_buttons()
         self._show_total(0)
@@ -65,6 +66,7 @@ class PacketsTab(QWidget):
 
     def reveal(self, id: int) -> None:
         """Shows one packet, whether or not it is on this page."""
+        self._cancel_reveal()
         self.table.clearSelection()
         self.detail.show_packet(id)
         if self.table.select(id):
@@ -77,6 +79,10 @@ class PacketsTab(QWidget):
 
         work = partial(packet_rows.openings_for, self._home_service, id, self.filters.wanted)
         background.run(self, work, open_rows, self._show_error, "reveal")
+
+    def _cancel_reveal(self) -> None:
+        self._to_reveal = None
+        background.ignore_results(self, "reveal")
 
     def _refresh(self) -> None:
         busy = background.is_busy(self, "page") or background.is_busy(self, "count")
@@ -142,6 +148,7 @@ class PacketsTab(QWidget):
             arrow.setEnabled(usable)
 
     def _on_selection(self) -> None:
+        self._cancel_reveal()
         selected = self.table.selected
         self.detail.show_packet(selected[0] if len(selected) == 1 else None, len(selected))
         self._update_buttons()
