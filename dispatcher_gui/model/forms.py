@@ -4,7 +4,7 @@ A field's `title` is its label and its `description` its help. A `Hint` among it
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -54,6 +54,11 @@ class Section(BaseModel):
     """A table of a TOML file."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, populate_by_name=True)
+
+    @classmethod
+    def idle_keys(cls, written: Mapping[str, Any]) -> set[str]:
+        """The keys that have no effect beside these, which a form leaves out. `written` may not be valid yet."""
+        return set()
 
 
 def _reference(value: str) -> str:

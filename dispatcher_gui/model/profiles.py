@@ -1,7 +1,8 @@
 """A profile: where work comes from, when to look, and where it goes."""
 
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -131,6 +132,23 @@ FINISHING_KEYS = "letterhead", "stamp", "protect", "encrypt_for", "sign_with", "
 """The keys that say what is done to an output once it is converted."""
 SEALING_KEYS = "protect", "encrypt_for", "sign_with"
 """Those after which an output can be neither printed nor added to."""
+_PAGE_TYPES = "pdf", "ps", "tif"
+_LAID_OUT_TYPES = *_PAGE_TYPES, "rtf", "docx", "htm", "xls", "xlsx", "dsa"
+_TEXT_TYPES = "asc", "csv", "tab", "xml", "json", "ador", "htm"
+_OUTPUT_TYPES = {*_LAID_OUT_TYPES, *_TEXT_TYPES}
+"""Those whose keys are known. A zip archive or a plug-in's type may use any."""
+_TYPES_THAT_USE = {
+    "letterhead": _PAGE_TYPES,
+    "stamp": _PAGE_TYPES,
+    "protect": ("pdf",),
+    "widths": ("asc",),
+    "delimiter": ("csv",),
+    "escape_formulas": ("csv", "tab"),
+    "encoding": _TEXT_TYPES,
+    "paper": _LAID_OUT_TYPES,
+    "orientation": _LAID_OUT_TYPES,
+    "lines_per_page": (*_LAID_OUT_TYPES, "asc"),
+}
 
 
 class OutputSettings(TargetSettings):
@@ -188,6 +206,17 @@ class OutputSettings(TargetSettings):
     paper: Annotated[Literal["a3", "a4", "a5", "letter", "legal"] | None, RARE] = Field(None, title="Paper")
     orientation: Annotated[Literal["portrait", "landscape"] | None, RARE] = Field(None, title="Orientation")
     lines_per_page: Annotated[int | None, RARE] = Field(None, ge=1, title="Lines per page")
+
+    @classmethod
+    def idle_keys(cls, written: Mapping[str, Any]) -> set[str]:
+        idle = super().idle_keys(written) | (set() if written.get("sign_with") else {"sign_password"})
+        if (output := str(written.get("convert", "")).lower()) in _OUTPUT_TYPES:
+            idle |= {key for key, types in _TYPES_THAT_USE.items() if output not in types}
+        if written.get("widths"):
+            idle |= {"template", *_TYPES_THAT_USE} - {"encoding"}
+        if written.get("if_exists") == "append":
+            idle |= {*SEALING_KEYS}
+        return idle
 
     @model_validator(mode="before")
     @classmethod

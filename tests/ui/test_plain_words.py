@@ -61,7 +61,7 @@ def test_a_new_targets_blanks_are_marked_only_once_saving_is_tried(home, open_wi
     user = open_window()
     user.tab("Target Setup")
     user.click("Add target")
-    user.choose("Select a target type", kind, nth=1)
+    user.choose("Select a target type", kind)
     user.until(lambda: user.window.workspace.drafts.current.problems)
     assert "inbox has unsaved changes." in user.text()
     user.click("Save")

@@ -1,6 +1,7 @@
 """The keys of the `printer` target."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -10,7 +11,7 @@ from dispatcher_gui.connectors.printer.addresses import (
 from dispatcher_gui.connectors.printer.client import ANY_BYTES, Duplex
 from dispatcher_gui.connectors.printer.documents import MEDIA_TYPES
 from dispatcher_gui.model.forms import RARE, Duration, FilePath, Hint, Secret
-from dispatcher_gui.model.profiles import OutputSettings
+from dispatcher_gui.model.profiles import SEALING_KEYS, OutputSettings
 
 
 def _duplex(value: object) -> object:
@@ -57,3 +58,8 @@ class PrinterSettings(OutputSettings):
     timeout: Annotated[Duration, RARE] = Field(
         60, gt=0, le=86400, title="Time-out", description="How long the printer may be silent or busy."
     )
+
+    @classmethod
+    def idle_keys(cls, written: Mapping[str, Any]) -> set[str]:
+        idle = super().idle_keys(written) | {*SEALING_KEYS, "delimiter", "escape_formulas", "widths"}
+        return idle if written.get("format") in ("asc", "raw") else idle | {"encoding"}

@@ -1,6 +1,7 @@
 """The keys that every source of files has."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -53,3 +54,10 @@ class ScanSettings(FileSourceSettings):
     archive_days: Annotated[float | None, RARE] = Field(
         None, gt=0, title="Days to keep originals", description="In the archive folder. Blank: for ever."
     )
+
+    @classmethod
+    def idle_keys(cls, written: Mapping[str, Any]) -> set[str]:
+        after, idle = written.get("after", cls.model_fields["after"].default), super().idle_keys(written)
+        if after != "archive":
+            idle |= {"archive_to", "archive_days"}
+        return idle | {"failed_to"} if after == "keep" else idle

@@ -31,7 +31,7 @@ class ConnectorPanel(QWidget):
 
     edited = Signal()
 
-    def __init__(self, context: WindowContext, group: plugins.Group, *beside: QWidget) -> None:
+    def __init__(self, context: WindowContext, group: plugins.Group) -> None:
         super().__init__()
         self._context, self._group = context, group
         self.form: SettingsForm | None = None
@@ -48,9 +48,7 @@ class ConnectorPanel(QWidget):
         self._trust = button("Trust this server…", self._confirm_trust)
         notes = column(self._about, self._result, row(self._trust, None), gap=3)
         notes.setContentsMargins(LABEL_WIDTH + 12, 0, 0, 0)
-        header = row(
-            caption, row(self.combo, button("Test", self._test), *beside, gap=6, grow=self.combo), gap=12
-        )
+        header = row(caption, row(self.combo, button("Test", self._test), gap=6, grow=self.combo), gap=12)
         header.setStretch(1, 1)
         self._column = column(column(header, notes, gap=3), self._problem, gap=10)
         self._column.setAlignment(Qt.AlignmentFlag.AlignTop)
@@ -93,7 +91,7 @@ class ConnectorPanel(QWidget):
             if self.form:
                 self.form.edited.connect(self._trust.hide)
                 self.form.edited.connect(self.edited)
-                self._column.addWidget(self.form)
+                self._column.insertWidget(1, self.form)  # above the problems, so that they don't move it
                 fix_tab_order(self)
         self._type = name
         if self.form:

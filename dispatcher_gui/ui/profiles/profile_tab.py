@@ -11,9 +11,9 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 
 from dispatcher_gui.app.window import config_files, connection_tests, file_history
 from dispatcher_gui.app.window.config_files import Data
-from dispatcher_gui.app.window.connector_info import kind_of, source_kind, title_of
+from dispatcher_gui.app.window.connector_info import source_kind, title_of
+from dispatcher_gui.app.window.connector_summaries import place_summary, target_summary
 from dispatcher_gui.app.window.form_messages import reworded
-from dispatcher_gui.model import plugins
 from dispatcher_gui.model.field_shapes import FormField, fields_of
 from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.model.units import format_duration
@@ -165,11 +165,11 @@ def _summary_rows(data: Data, describe: Callable[[str], str]) -> Iterator[tuple[
         elif field.key in data or field.key in defaults:
             yield field.title, _display_value(field, data.get(field.key, defaults.get(field.key)))
     targets = data.get("targets")
-    yield "Source", _describe_connector("sources", data.get("source"))
+    yield "Source", place_summary("sources", data.get("source"))
     if isinstance(steps := data.get("steps"), list) and steps:
         yield "Steps", "\n".join(f"{n}. {_describe_step(step)}" for n, step in enumerate(steps, 1))
     if isinstance(targets, list):
-        yield "Targets", "\n".join(_describe_connector("targets", target) for target in targets)
+        yield "Targets", "\n".join(map(target_summary, targets))
 
 
 def _display_value(field: FormField, value: Any) -> str:
@@ -200,20 +200,3 @@ def _in_short(value: Any) -> str:
     if isinstance(value, dict):
         return str(value.get("name") or next(iter(value.values()), ""))
     return str(value)
-
-
-def _describe_connector(group: plugins.Group, table: Any) -> str:
-    if not isinstance(table, dict):
-        return "None"
-    kind = kind_of(group, table)
-    fields = fields_of(kind.settings_model) if kind else []
-    # A connector's required fields are the ones that say where it is.
-    identifying = [
-        field for field in fields if field.required and field.shape.widget != "multiline"
-    ] or fields[:1]
-    values = [table[field.key] for field in identifying if table.get(field.key)]
-    place = ", ".join(
-        str(part) for value in values for part in (value if isinstance(value, list) else [value])
-    )
-    converted = f", as {table['convert']}" if table.get("convert") else ""
-    return f"{title_of(group, str(table.get('type')).lower())}{f': {place}' if place else ''}{converted}"

@@ -1,28 +1,28 @@
 """Target Setup."""
 
-from typing import Any
-
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from dispatcher_gui.app.window.connector_info import source_kind
 from dispatcher_gui.model.plurals import counted
-from dispatcher_gui.ui.profiles.connector import ConnectorPanel
 from dispatcher_gui.ui.profiles.drafts import ProfileDrafts
-from dispatcher_gui.ui.widgets.basic import MessageLabel, button, icon_button, label
+from dispatcher_gui.ui.profiles.target_card import TargetCard
+from dispatcher_gui.ui.widgets.basic import MessageLabel, button, label
 from dispatcher_gui.ui.widgets.display_text import capitalised
-from dispatcher_gui.ui.widgets.layouts import column, delete_widget, fix_tab_order, framed, row, scrolling
+from dispatcher_gui.ui.widgets.layouts import column, delete_widget, fix_tab_order, row, scrolling
 
 
 class TargetTab(QWidget):
-    """The tab that edits the selected profile's targets, each on a card."""
+    """The tab that edits the selected profile's targets, each on a card. A lone one starts open."""
 
     def __init__(self, drafts: ProfileDrafts) -> None:
         super().__init__()
         self._drafts, self._stale = drafts, True
-        self._cards: dict[ConnectorPanel, QWidget] = {}
-        self._list, self._problem, self._summary = column(gap=12), MessageLabel("alarm"), label("", "muted")
+        self._cards: list[TargetCard] = []
+        self._key = ""
+        """That of the profile whose cards they are."""
+        self._list, self._problem, self._summary = column(gap=8), MessageLabel("alarm"), label("", "muted")
         inside = column(self._problem, self._list, None, gap=12)
         inside.setContentsMargins(18, 0, 18, 18)
         self._area = scrolling(inside, widest=860)
@@ -31,6 +31,7 @@ class TargetTab(QWidget):
         self.setLayout(column(self.head, self._area))
         drafts.loaded.connect(self._load)
         drafts.edited.connect(self._summarise)
+        drafts.refused.connect(self._open_cards_with_problems)
         drafts.checked.connect(self._show_problems)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -44,37 +45,45 @@ class TargetTab(QWidget):
         if draft and not self._stale:
             tables = draft.data.get("targets")
             tables = tables if isinstance(tables, list) else []
-            for panel in [*self._cards][len(tables) :]:
-                delete_widget(self._cards.pop(panel))
-            for panel, table in zip([*self._cards], tables, strict=False):
-                panel.load(table)
-            for table in tables[len(self._cards) :]:
-                self._add(table)
+            while len(self._cards) > len(tables):
+                delete_widget(self._cards.pop())
+            is_another, self._key = draft.key != self._key, draft.key
+            for position, table in enumerate(tables):
+                card = self._cards[position] if position < len(self._cards) else self._add()
+                card.show_problems([])
+                card.load(table, len(tables) == 1 or (card.is_open and not is_another))
             self._summarise()
             self._show_problems()
 
-    def _add(self, table: Any) -> ConnectorPanel:
-        remove = icon_button("Remove this target", lambda: self._remove(panel), "delete")
-        panel = ConnectorPanel(self._drafts.context, "targets", remove)
-        panel.load(table)
-        panel.edited.connect(self._on_edit)
-        self._cards[panel] = framed(column(panel, margin=14), "card")
-        self._list.addWidget(self._cards[panel])
+    def _add(self) -> TargetCard:
+        card = TargetCard(self._drafts.context, self._remove)
+        card.edited.connect(self._on_edit)
+        self._cards.append(card)
+        self._list.addWidget(card)
         fix_tab_order(self)
-        return panel
+        return card
 
     def _add_new(self) -> None:
-        panel = self._add({"type": "folder"})
+        for card in self._cards:
+            card.set_open(False)
+        card = self._add()
+        card.load({"type": "folder"}, is_open=True)
         self._on_edit()
-        panel.combo.setFocus()
-        QTimer.singleShot(30, panel, lambda: self._area.verticalScrollBar().setValue(self._cards[panel].y()))
+        assert card.panel
+        card.panel.combo.setFocus()
+        QTimer.singleShot(30, card, lambda: self._area.ensureWidgetVisible(card, 0, 0))
 
-    def _remove(self, panel: ConnectorPanel) -> None:
-        delete_widget(self._cards.pop(panel))
+    def _remove(self, card: TargetCard) -> None:
+        self._cards.remove(card)
+        delete_widget(card)
         self._on_edit()
 
     def _on_edit(self) -> None:
-        self._drafts.change("targets", [panel.data for panel in self._cards])
+        self._drafts.change("targets", [card.table for card in self._cards])
+
+    def _open_cards_with_problems(self) -> None:
+        for card in self._cards:
+            card.set_open(card.is_open or bool(card.problems))
 
     def _summarise(self) -> None:
         draft = self._drafts.current
@@ -89,5 +98,5 @@ class TargetTab(QWidget):
         if (draft := self._drafts.current) and not self._stale:
             general = [problem.message for problem in draft.problems_at("targets") if not problem.where]
             self._problem.show_text("\n".join(map(capitalised, general)))
-            for position, panel in enumerate(self._cards):
-                panel.show_problems(draft.problems_at("targets", position))
+            for position, card in enumerate(self._cards):
+                card.show_problems(draft.problems_at("targets", position))

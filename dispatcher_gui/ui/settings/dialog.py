@@ -30,12 +30,12 @@ from dispatcher_gui.ui.widgets.table import TableWidget
 _GRID_HELP = "A tick lets the row's type be converted to the column's. An empty cell is not possible."
 
 
-def open_settings(parent: QWidget, context: WindowContext) -> None:
+def open_settings(parent: QWidget, context: WindowContext, page: str = "General") -> None:
     def read(document: ConfigFile) -> None:
         if document.syntax_error:
             edit_as_text(parent, context.home, document, config_files.settings_problems, context.refresh)
         else:
-            SettingsDialog(parent, context, document).open()
+            SettingsDialog(parent, context, document, page).open()
 
     work = partial(config_files.read, context.home.settings)
     background.run(parent, work, read, dialogs.on_error(parent, "The settings can't be read"), "settings")
@@ -44,7 +44,9 @@ def open_settings(parent: QWidget, context: WindowContext) -> None:
 class SettingsDialog(Dialog):
     """The dialog that edits settings.toml."""
 
-    def __init__(self, parent: QWidget, context: WindowContext, document: ConfigFile) -> None:
+    def __init__(
+        self, parent: QWidget, context: WindowContext, document: ConfigFile, page: str = "General"
+    ) -> None:
         super().__init__(parent, "Settings", 1060, 640)
         self._context, self._document, self._data = context, document, dict(document.data)
         self._forms: list[tuple[tuple[str, ...], SettingsForm, int]] = []
@@ -63,7 +65,7 @@ class SettingsDialog(Dialog):
             self._add_table_page(field)
         self._add_page("Service", ABOUT, ServicePage(context))
         self._list.fill([[title] for title in self._titles])
-        self._list.selectRow(0)
+        self._list.selectRow(self._titles.index(page))
         body = row(self._list, self._pages, gap=18, grow=self._pages)
         self.add_button("Save", self._save, primary=True)
         self.add_button("Cancel", self.reject)
