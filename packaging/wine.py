@@ -105,6 +105,14 @@ def python():
     return folder / "python.exe"
 
 
+def programs(package):
+    """The folder with the Windows programs of one of conda-forge's packages."""
+    with _made_once(CACHE / "programs" / package) as needed:
+        if needed:
+            _install_from_conda_forge(CACHE / "programs" / package, package)
+    return CACHE / "programs" / package / "Library" / "bin"
+
+
 @contextmanager
 def _made_once(folder, recipe=""):
     """Says whether the folder is still to be made from this recipe. Others who want it wait meanwhile."""
@@ -136,19 +144,27 @@ def _set_up_wine():
                 sys.exit(
                     f"Wine couldn't be installed. The reason is in {_DEBIAN}/debootstrap/debootstrap.log."
                 )
-    with _made_once(_TEMPLATE, _RELEASE + packages) as needed:
+    with _made_once(_TEMPLATE, packages) as needed:
         if needed:
-            _TEMPLATE.mkdir()
+            fonts = _TEMPLATE / "drive_c" / "windows" / "Fonts"
+            fonts.mkdir(parents=True)
+            for font in (_DEBIAN / "usr" / "share" / "fonts").rglob("*.ttf"):
+                shutil.copy(font, fonts)
+            (_TEMPLATE / "fonts.conf").write_text("<fontconfig><cachedir>~/fonts</cachedir></fontconfig>")
             with _screen() as display, _server(_TEMPLATE, display, []):
                 pass  # starting Wine in an empty folder installs Windows there
 
 
-def _install_python():
+def _install_from_conda_forge(folder, *packages):
     if not shutil.which("micromamba"):
         sys.exit("Windows Python comes from conda-forge. Install micromamba, and run this again.")
     channel = "--override-channels", "--channel", "conda-forge", "--platform", "win-64"
-    create = "micromamba", "create", "--yes", "--quiet", "--prefix", _PYTHON, *channel
-    environment.must("Windows Python couldn't be installed", *create, f"python={_PYTHON_VERSION}")
+    create = "micromamba", "create", "--yes", "--quiet", "--prefix", folder, *channel
+    environment.must(f"{' and '.join(packages)} couldn't be installed", *create, *packages)
+
+
+def _install_python():
+    _install_from_conda_forge(_PYTHON, f"python={_PYTHON_VERSION}")
     # The rest gives it the layout of the Python that Windows users install, which needs nothing on the PATH.
     for unix_folder in "bin", "lib":
         shutil.rmtree(_PYTHON / unix_folder, ignore_errors=True)
@@ -173,7 +189,7 @@ def _install_libraries(folder, pins):
 
 def _link_or_copy(source, copy):
     """Programs are never changed in place, so copies can share them."""
-    (os.link if source.endswith((".dll", ".exe", ".pdb", ".pyd")) else shutil.copy2)(source, copy)
+    (os.link if source.endswith((".dll", ".exe", ".pdb", ".pyd", ".ttf")) else shutil.copy2)(source, copy)
 
 
 @contextmanager
@@ -209,6 +225,7 @@ def _sandbox(prefix, display, shared, variables, cwd):
         command += "--ro-bind", _DEBIAN / name, f"/{name}"
     for path in _HOST_FILES:
         command += "--ro-bind-try", path, path
+    command += "--ro-bind", prefix / "fonts.conf", "/etc/fonts/fonts.conf"  # fonts come only from drive C:
     for folder in ("/tmp", CACHE, *shared):
         command += "--bind", folder, folder
     variables = {

@@ -6,8 +6,13 @@ from contextlib import closing
 import pytest
 
 from tests.support.homes import TrialHome
+from tests.support.windows import leave_out
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+def pytest_collection_modifyitems(items):
+    leave_out(items)
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,6 @@
 """`dispatcher ledger backup`, `restore` and `reset`."""
 
 import shutil
-import signal
 import sqlite3
 from contextlib import closing
 
@@ -70,7 +69,7 @@ def test_after_a_restore_work_that_was_in_hand_is_neither_lost_nor_repeated(home
     home.drop("in/later.txt")
     wait_for(lambda: home.states()[3:] == ["waiting"] and "later.txt" in home.names("out"))
     assert "Stop it" in home.run("ledger", "restore", backup_folder, status=2).stderr
-    running.stop(signal.SIGKILL)
+    running.kill()
     home.model.ledger.write_bytes(b"garbage" * 1000)
 
     said = home.run("ledger", "restore", backup_folder).stdout

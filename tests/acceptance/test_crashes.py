@@ -4,7 +4,6 @@ These are a seeded few of the trials that tests/stress/crashes.py runs.
 """
 
 import random
-import signal
 
 import psutil
 import pytest
@@ -67,7 +66,7 @@ def test_a_backlog_survives_kills_at_random_and_leaves_no_process_behind(home, t
         running, goal = home.start("run"), seeded.randint(1, 600)
         wait_for(lambda: len(list((home / "out").glob("*.csv"))) >= goal)  # noqa: B023
         children = psutil.Process(running.process.pid).children(recursive=True)
-        running.stop(signal.SIGKILL)
+        running.kill()
         wait_for(lambda: not any(map(is_alive, children)))  # noqa: B023
         taken += consume(home)
     home.once()

@@ -1,7 +1,6 @@
 """An edit repeats nothing, reaches all that hasn't gone, and doesn't change how a crash is recovered from."""
 
 import os
-import signal
 import sqlite3
 import sys
 import threading
@@ -464,7 +463,7 @@ def test_commands_that_were_running_at_a_crash_are_not_repeated_after_an_edit(ho
         home.drop(f"p/{number}.txt")
     engine = home.monitor()
     wait_for(lambda: len(log.read_text().split()) == 3)
-    engine.stop(signal.SIGKILL)
+    engine.kill()
     home.profile("p", targets=[*targets, COPY])
     rename(home, "p", "q")
     home.once()

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import time
 from contextlib import closing
 
@@ -42,7 +41,7 @@ def test_after_a_kill_between_two_targets_only_the_second_is_delivered(home):
         home.drop("in/a.txt", "words")
         running = home.monitor()
         wait_for(lambda: web.requests and "a.txt" in home.names("out"))
-        running.stop(signal.SIGKILL)
+        running.kill()
         (home / "out/a.txt").unlink()
         home.run("run", "--once")
     assert (home.states(), home.names("out"), web.posted) == (["done"], [], [b"words"])

@@ -1,7 +1,6 @@
 """Edits, stops and an engine's end that come while a profile is sending. The stateful test found each of these."""
 
 import asyncio
-import signal
 
 import pytest
 
@@ -63,7 +62,7 @@ def test_run_once_finishes_the_work_itself_if_the_engine_that_it_asked_dies(home
     paused_server.wait_for(1)
     once = home.start("run", "--once")
     wait_for(lambda: is_answered(home))
-    engine.stop(signal.SIGKILL)
+    engine.kill()
     paused_server.is_paused = False
     assert once.process.wait(60) == 0
     assert home.states() == ["done"]

@@ -2,7 +2,6 @@
 
 import base64
 import random
-import signal
 import socket
 import ssl
 import subprocess
@@ -304,7 +303,7 @@ def test_instances_on_one_machine_take_turns_at_the_port_with_no_outage(home):
         first, second = home.monitor(), home.monitor()
         second.wait_to_say("takes over if it stops")
         id = service.start("filing", idempotencyKey="once")
-        first.stop(signal.SIGKILL)
+        first.kill()
         second.wait_to_say("The job service is at")
         assert service.start("filing", idempotencyKey="once") == id
         service.wait_for(id, state="done")

@@ -1,4 +1,3 @@
-import signal
 import sys
 
 from tests.support.homes import wait_for
@@ -21,7 +20,7 @@ def test_a_kill_in_a_backlog_of_commands_leaves_only_the_running_one_in_doubt(ho
         home.drop(f"in/{number}.txt")
     running = home.start("run")
     wait_for(lambda: "2" in log.read_text())
-    running.stop(signal.SIGKILL)
+    running.kill()
     home.once()
     assert log.read_text().split() == [*"012345"]
     assert home.states() == ["done", "done", "error", "done", "done", "done"]

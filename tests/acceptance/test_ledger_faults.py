@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import sqlite3
 from contextlib import closing
 
@@ -82,7 +81,7 @@ def test_a_ledger_that_is_deleted_while_in_use_is_put_back(home, gone):
     running.wait_to_say("has been put back")
     wait_for(lambda: all(path.exists() for path in home.model.ledger_files))
     wait_for(lambda: any("put back" in message for message in told(home)))
-    running.stop(signal.SIGKILL)
+    running.kill()
     (home / "away").rename(home / "out")
     home.once()
     assert (home.states(), home.names("out")) == (["done"] * 3, ["a.txt", "b.txt", "c.txt"])

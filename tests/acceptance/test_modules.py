@@ -212,7 +212,7 @@ def test_a_job_outlives_the_instance_that_took_it_and_handed_it_over(home, queue
         id = first.start("packages", large, origin="site=north")
         first.wait_for(id, progress=40)
         other_home.monitor()
-        doomed.stop(signal.SIGKILL)
+        doomed.kill()
         home.write("go on", "")
         other.wait_for(id, state="done")
         assert [each.sha256 for each in other.soap.findHolders("noise.bin")] == [sha256(large)]

@@ -1,7 +1,6 @@
 """`run`, `run --once`, `submit`, `start` and `stop`."""
 
 import os
-import pty
 import signal
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from contextlib import suppress
 import pytest
 
 from tests.support.homes import COMMAND, environment, wait_for
+from tests.support.windows import WINDOWS, press_ctrl_c
 
 MAIL = [{"type": "email", "to": ["desk@example.org"]}]
 
@@ -34,7 +34,7 @@ def test_a_signal_to_the_whole_process_group_fails_no_conversion_in_flight(home,
     running = home.monitor()
     workers = psutil.Process(running.process.pid).children
     wait_for(lambda: any(worker.cpu_times().user > 0.45 for worker in workers()) or home.names("out"))
-    os.killpg(running.process.pid, how)  # as a terminal and systemd do
+    press_ctrl_c(running.process) if WINDOWS else os.killpg(running.process.pid, how)  # as systemd does
     assert running.process.wait(60) == 0
     assert "Traceback" not in running.output
     home.once()
@@ -167,7 +167,7 @@ def test_an_interrupted_once_says_so_and_loses_nothing(home):
 def test_once_shows_a_progress_bar_on_a_terminal(home):
     home.profile("inbox")
     home.drop("inbox/a.txt")
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     command = [*COMMAND, "--home", home.root, "run", "--once"]
     with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=environment(TERM="xterm")) as process:
         os.close(theirs)

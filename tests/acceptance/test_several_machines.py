@@ -67,7 +67,7 @@ def test_three_instances_lose_nothing_when_one_is_killed_and_another_is_paused(h
     feed(300)
     wait_for(delivered(100))
     killed = leader(ledger, instances)
-    killed.stop(signal.SIGKILL)
+    killed.kill()
     instances.remove(killed)
     feed(300)
     wait_for(delivered(400))

@@ -1,7 +1,6 @@
 """Queue tables and queries, through the engine, on SQLite and PostgreSQL."""
 
 import os
-import signal
 from contextlib import closing
 from datetime import date, time
 
@@ -126,7 +125,7 @@ def test_a_killed_engine_repeats_one_row_with_its_key(home, db, web):
     web.script.extend([Reply(), SILENCE])
     running = home.start("run")
     wait_for(lambda: len(web.requests) == 2)
-    running.stop(signal.SIGKILL)
+    running.kill()
     home.once()
     assert [each.body for each in web.requests] == messages(1, 2, 2, 3)
     assert len({each.headers["Idempotency-Key"] for each in web.requests}) == 3

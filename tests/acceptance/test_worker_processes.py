@@ -1,6 +1,5 @@
 """The engine's I/O workers and conversion workers: a backlog goes through them, and their ends are survived."""
 
-import signal
 from collections import Counter
 
 import psutil
@@ -23,20 +22,20 @@ def wait_until_done(home, count):
     wait_for(lambda: Counter(home.states()) == {"done": count})
 
 
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("how", ["terminate", "kill"])
 def test_work_goes_on_after_a_signal_to_the_io_workers_and_they_exit_with_the_engine(home, how):
     home.profile("in", poll="100ms")
     backlog(home, range(400))
     running = home.monitor()
     wait_until_done(home, 400)
     for worker in wait_for(lambda: children(running, "batch_ops")):
-        worker.send_signal(how)
+        getattr(worker, how)()
     backlog(home, range(400, 600))
     wait_until_done(home, 600)
     assert sorted(int(path.read_text()) for path in (home / "out").iterdir()) == [*range(600)]
     assert len(home.names("in/processed")) == 600
     workers = children(running, "batch_ops")
-    running.stop(signal.SIGKILL)
+    running.kill()
     wait_for(lambda: not any(map(is_alive, workers)))
 
 

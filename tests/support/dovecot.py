@@ -1,9 +1,7 @@
 """A real Dovecot on loopback: one for each test process. Any user name has a mailbox of its own."""
 
 import atexit
-import grp
 import os
-import pwd
 import shutil
 import subprocess
 import tempfile
@@ -19,6 +17,7 @@ from imapclient import IMAPClient
 from tests.support.homes import wait_for
 from tests.support.mail import authority
 from tests.support.ports import free_port, is_listening
+from tests.support.programs import program
 from tests.support.webhook import Webhook
 
 PASSWORD = 'imap "sésame"'
@@ -75,6 +74,10 @@ service imap-login {{
 class Dovecot:
     def __init__(self, more=""):
         """`more` is added to its configuration."""
+        self._program = program("dovecot")
+        import grp
+        import pwd
+
         self.folder = folder = Path(tempfile.mkdtemp(prefix="dovecot-"))
         self._ports = self.port, self.tls_port = free_port(), free_port()
         self.accepts_token = lambda token: False
@@ -103,10 +106,8 @@ class Dovecot:
         return 200, {"active": active, "email": form["token"].split("-", 2)[-1]}
 
     def start(self):
-        program = shutil.which("dovecot", path=f"{os.defpath}:/usr/sbin")
-        assert program, "Dovecot is not installed: run packaging/test.py"
         self._process = subprocess.Popen(
-            [program, "-F", "-c", self.folder / "dovecot.conf"],
+            [self._program, "-F", "-c", self.folder / "dovecot.conf"],
             user=self._account.pw_uid,
             group=self._account.pw_gid,
             cwd=self.folder,

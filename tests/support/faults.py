@@ -18,6 +18,7 @@ from functools import cache
 from pathlib import Path
 
 from tests.support.homes import wait_for
+from tests.support.windows import needs_unix
 
 
 class _Plan(ctypes.Structure):
@@ -30,6 +31,7 @@ class _Plan(ctypes.Structure):
 
 @cache
 def _library():
+    needs_unix("faults are injected through LD_PRELOAD, which Windows lacks")
     folder = tempfile.mkdtemp(prefix="faults-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     source, built = Path(__file__).with_suffix(".c"), f"{folder}/faults.so"

@@ -9,11 +9,13 @@ from PIL import Image
 from reportlab.lib.pagesizes import A4
 from reportlab.pdfgen.canvas import Canvas
 
+from tests.support.programs import program
+
 RED, GREEN, BLUE, WHITE = (255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 255)
 
 
-def tool(*arguments, given=b"", check=True):
-    result = subprocess.run([*map(str, arguments)], input=given, capture_output=True)
+def tool(name, *arguments, given=b"", check=True):
+    result = subprocess.run([program(name), *map(str, arguments)], input=given, capture_output=True)
     assert not (check and result.returncode), result.stderr
     return result
 

@@ -14,13 +14,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
 import tomlkit
 
 from dispatcher_gui.model.home import Home
+from tests.support.windows import WINDOWS, press_ctrl_c
 
 COMMAND = [sys.executable, "-m", "dispatcher_gui"]
 _WINDOWING = "DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"
@@ -79,6 +80,7 @@ class Running:
             stderr=descriptor,
             env=environment(**env or {}),
             start_new_session=True,
+            creationflags=subprocess.CREATE_NO_WINDOW if WINDOWS else 0,  # a console of its own
         )
         os.close(descriptor)
 
@@ -91,14 +93,21 @@ class Running:
         assert words in self.output, self.output
 
     def stop(self, how=signal.SIGTERM):
-        """Gives the exit status."""
-        self.process.send_signal(how)
+        """Gives the exit status. Windows has no signals, so there it presses Ctrl-C."""
+        if WINDOWS:
+            press_ctrl_c(self.process)
+        else:
+            self.process.send_signal(how)
         return self.process.wait(60)
 
-    def close(self):
+    def kill(self):
         self.process.kill()
         self.process.wait()
-        self._log.unlink()
+
+    def close(self):
+        self.kill()
+        with suppress(PermissionError):  # on Windows, while its workers are still on their way out
+            self._log.unlink()
 
 
 class TrialHome:

@@ -2,7 +2,6 @@
 
 import atexit
 import getpass
-import os
 import shutil
 import subprocess
 import tempfile
@@ -15,12 +14,7 @@ import pymysql
 from tests.support.homes import wait_for
 from tests.support.mail import authority
 from tests.support.ports import free_port
-
-
-def _program(name):
-    found = shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
-    assert found, "MariaDB is not installed: run packaging/test.py"
-    return found
+from tests.support.programs import program
 
 
 class MariadbServer:
@@ -34,13 +28,13 @@ class MariadbServer:
         small = "--innodb-log-file-size=4M", "--innodb-flush-log-at-trx-commit=0", "--skip-name-resolve"
         accounts = "--auth-root-authentication-method=normal", "--skip-test-db"
         subprocess.run(
-            [_program("mariadb-install-db"), *common, *small, *accounts], check=True, capture_output=True
+            [program("mariadb-install-db"), *common, *small, *accounts], check=True, capture_output=True
         )
         network = "--bind-address=127.0.0.1", f"--port={self.port}", f"--socket={self.folder}/socket"
         tls = f"--ssl-cert={pem}", f"--ssl-key={pem}"
         with open(self.folder / "log", "w") as log:
             command = [
-                _program("mariadbd"),
+                program("mariadbd"),
                 *common,
                 *small,
                 *network,

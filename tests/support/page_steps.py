@@ -20,6 +20,7 @@ from dispatcher_gui.steps.contract import StepContext, StepPacket
 from dispatcher_gui.steps.fields.step import FieldsStep
 from dispatcher_gui.steps.split.step import Split
 from tests.support.conversions import SPOOL, file
+from tests.support.programs import program
 
 ACCOUNT = {"name": "account", "after": "Account no:"}
 A4 = 595, 842
@@ -91,8 +92,8 @@ def everything_in(document):
 def _made_by(command, name, content):
     with TemporaryDirectory() as folder:
         Path(folder, name).write_bytes(file(name, content).read())
-        arguments = [each.replace("FOLDER", folder) for each in command]
-        subprocess.run([*arguments, name], cwd=folder, check=True, capture_output=True)
+        arguments = [each.replace("FOLDER", folder) for each in command[1:]]
+        subprocess.run([program(command[0]), *arguments, name], cwd=folder, check=True, capture_output=True)
         return file("run.pdf", Path(folder, "run.pdf").read_bytes())
 
 

@@ -7,12 +7,13 @@ import subprocess
 from PIL import Image, ImageSequence
 
 from tests.support.conversions import file
+from tests.support.programs import program
 
 _GHOSTSCRIPT = ["gs", "-q", "-dSAFER", "-sDEVICE=pdfwrite", "-dAutoRotatePages=/None", "-o", "-", "-"]
 
 
 def _run(command, data):
-    done = subprocess.run(command, input=data, capture_output=True, check=True)
+    done = subprocess.run([program(command[0]), *command[1:]], input=data, capture_output=True, check=True)
     assert not done.stderr, done.stderr  # both of them mend a faulty file, and only grumble
     return done.stdout
 

@@ -12,23 +12,22 @@ from pathlib import Path
 import psycopg
 
 from tests.support.ports import free_port
+from tests.support.programs import program
+from tests.support.windows import needs_unix
 
 _numbers = count(1)
 
 
 def _program(name):
-    installed = sorted(
-        Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), key=lambda path: float(path.parts[-3])
-    )
-    found = installed[-1] if installed else shutil.which(name)
-    assert found, "PostgreSQL is not installed: run packaging/test.py"
-    return str(found)
+    installed = Path("/usr/lib/postgresql").glob("*/bin")
+    return program(name, *sorted(installed, key=lambda path: -float(path.parent.name)))
 
 
 class Postgres:
     """The user `postgres` needs no password. Any other needs theirs."""
 
     def __init__(self):
+        needs_unix("needs PostgreSQL, which the tests have only on Unix")
         self.folder = Path(tempfile.mkdtemp(prefix="postgres-"))
         self._user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
         if self._user:
@@ -40,8 +39,8 @@ class Postgres:
         (self.data / "pg_hba.conf").write_text(rules)
         self.start()
 
-    def _run(self, program, *arguments, check=True):
-        command = [_program(program), *map(str, arguments)]
+    def _run(self, name, *arguments, check=True):
+        command = [_program(name), *map(str, arguments)]
         subprocess.run(command, user=self._user, cwd=self.folder, check=check, stdout=subprocess.DEVNULL)
 
     def start(self):

@@ -1,7 +1,6 @@
 """Printers on loopback: CUPS's own test printer, a private CUPS, a raw port, and one that answers as told."""
 
 import os
-import shutil
 import socket
 import socketserver
 import struct
@@ -17,6 +16,7 @@ import trustme
 
 from tests.support.homes import wait_for
 from tests.support.ports import free_port, is_listening, stop_listening
+from tests.support.programs import program
 
 USUAL = "application/pdf,application/postscript,text/plain"
 
@@ -24,12 +24,6 @@ USUAL = "application/pdf,application/postscript,text/plain"
 def page_texts(pdf):
     with pypdfium2.PdfDocument(pdf) as document:
         return [page.get_textpage().get_text_range() for page in document]
-
-
-def _program(name):
-    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
-    assert found, f"{name} is not installed: run packaging/test.py"
-    return found
 
 
 @contextmanager
@@ -63,7 +57,7 @@ class EvePrinter(ExitStack):
         certificate.private_key_pem.write_to_path(self.folder / "localhost.key")
         bus = self.folder / "bus"
         self._bus, self._spools = f"unix:path={bus}", []
-        command = [_program("dbus-daemon"), "--session", f"--address={self._bus}"]
+        command = [program("dbus-daemon"), "--session", f"--address={self._bus}"]
         self.enter_context(_running(command, self.folder / "bus.log", bus))
         self._printer = self.enter_context(ExitStack())
         self.start()
@@ -71,7 +65,7 @@ class EvePrinter(ExitStack):
     def start(self):
         self._spools.append(Path(tempfile.mkdtemp(dir=self.folder)))  # it numbers its jobs from 1 again
         command = [
-            _program("ippeveprinter"),
+            program("ippeveprinter"),
             "-vv",
             "-2",
             "-r",
@@ -139,7 +133,7 @@ class Cups(ExitStack):
         (folder / "printers.conf").write_text(
             "<Printer Accounts>\nDeviceURI file:///dev/null\nState Stopped\nAccepting Yes\n</Printer>\n"
         )
-        command = [_program("cupsd"), "-f", "-c", folder / "cupsd.conf", "-s", folder / "cups-files.conf"]
+        command = [program("cupsd"), "-f", "-c", folder / "cupsd.conf", "-s", folder / "cups-files.conf"]
         nowhere = f"unix:path={folder}/no-bus"
         self.enter_context(_running(command, folder / "log", self.socket, DBUS_SYSTEM_BUS_ADDRESS=nowhere))
 

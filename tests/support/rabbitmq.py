@@ -19,6 +19,7 @@ from filelock import FileLock
 from tests.support.homes import wait_for
 from tests.support.mail import authority
 from tests.support.ports import free_port, is_listening
+from tests.support.windows import needs_unix
 
 USER, PASSWORD = "dispatch", "bus/se@same"
 LARGEST = 2_000_000
@@ -105,6 +106,7 @@ class RabbitMq:
 @cache
 def rabbitmq():
     """The last process to leave stops it."""
+    needs_unix("needs RabbitMQ, which the tests have only on Unix")
     run = os.environ.get("PYTEST_XDIST_TESTRUNUID") or uuid4().hex
     folder = Path(tempfile.gettempdir(), f"rabbitmq-{run}")
     lock = FileLock(folder.with_suffix(".lock"))

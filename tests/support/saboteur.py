@@ -2,7 +2,7 @@
 
 import json
 import re
-import select
+import selectors
 import socket
 import socketserver
 import threading
@@ -43,11 +43,11 @@ class Saboteur:
 
     def _serve(self, client):
         with suppress(OSError), client, socket.create_connection(("127.0.0.1", self._server_port)) as server:
-            poll, asked, fault = select.poll(), True, None
+            poll, asked, fault = selectors.DefaultSelector(), True, None
             for end in client, server:
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                poll.register(end, select.POLLIN)
-            while end := (client if poll.poll()[0][0] == client.fileno() else server):
+                poll.register(end, selectors.EVENT_READ)
+            while end := poll.select()[0][0].fileobj:
                 if not (data := end.recv(1 << 16)):
                     if end is server:
                         return

@@ -25,6 +25,7 @@ import psutil
 
 from tests.support.crashes.disks import LOSSES, Disks, entries
 from tests.support.homes import environment, wait_for
+from tests.support.windows import needs_unix
 
 _PATIENCE = 120
 
@@ -122,6 +123,7 @@ class Machine:
     """Watches the home, and one more folder if given. `scratch` is outside both."""
 
     def __init__(self, home, scratch, other=None, seed=0):
+        needs_unix("a kill at a chosen system call needs fork and LD_PRELOAD, which Windows lacks")
         self._home, self._scratch, self._chance = home, scratch, random.Random(seed)
         self._roots = [home, other] if other else [home]
         self._disks, self.history = None, []

@@ -18,17 +18,13 @@ import trustme
 
 from tests.support.homes import wait_for
 from tests.support.ports import free_port, is_listening
+from tests.support.programs import program
+from tests.support.windows import WINDOWS, needs_unix
 
 USER, PASSWORD = "supplier", "s3cret pass+word"
 _NOBODY = 65534
 _WHILE_WE_LIVE = '("$@"; kill 0) & read _; kill -KILL 0'
 """Its input closes when this process ends, even by being killed."""
-
-
-def _program(name):
-    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
-    assert found, f"{name} is not installed: run packaging/test.py"
-    return found
 
 
 class Server:
@@ -47,13 +43,14 @@ class Server:
         for path in paths if "user" in self._options else ():
             os.chown(path, _NOBODY, _NOBODY)
 
-    def _run(self, program, *arguments, stdin=""):
-        command = [_program(program), *map(str, arguments)]
+    def _run(self, name, *arguments, stdin=""):
+        command = [program(name), *map(str, arguments)]
         done = subprocess.run(command, input=stdin, capture_output=True, text=True, **self._options)
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
     def _make_account(self):
+        needs_unix("needs OpenSSH or Samba, which the tests have only on Unix")
         user, group = os.geteuid(), os.getegid()
         if user == 0:
             user = group = _NOBODY
@@ -80,7 +77,7 @@ class Server:
             f"StrictModes no\nAuthorizedKeysFile {self.folder}/authorized_keys\nSubsystem sftp internal-sftp\n"
             "ForceCommand internal-sftp\nDisableForwarding yes\n"
         )
-        return [_program("sshd"), "-D", "-e", "-f", self.folder / "sshd_config"]
+        return [program("sshd"), "-D", "-e", "-f", self.folder / "sshd_config"]
 
     def _samba(self):
         self._make_account()
@@ -96,7 +93,7 @@ class Server:
         settings = self.folder / "smb.conf"
         settings.write_text("\n".join(lines))
         self._run("pdbedit", "-s", settings, "-a", "-t", "-u", USER, stdin=f"{PASSWORD}\n" * 2)
-        return [_program("smbd"), "-F", "--no-process-group", "-s", settings, "-l", self.folder]
+        return [program("smbd"), "-F", "--no-process-group", "-s", settings, "-l", self.folder]
 
     def _python(self):
         authority = trustme.CA()
@@ -110,7 +107,7 @@ class Server:
     def start(self):
         with open(self.folder / "log", "ab") as log:
             self._process = subprocess.Popen(
-                ["/bin/sh", "-c", _WHILE_WE_LIVE, "sh", *self._command],
+                self._command if WINDOWS else ["/bin/sh", "-c", _WHILE_WE_LIVE, "sh", *self._command],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
@@ -125,7 +122,7 @@ class Server:
 
     def stop(self):
         with suppress(ProcessLookupError):
-            os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.kill() if WINDOWS else os.killpg(self._process.pid, signal.SIGKILL)
         self._process.communicate()
         wait_for(lambda: not is_listening(self.port), what=f"the end of the {self.kind} server")
 

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import resource
 import shutil
 import signal
 import threading
@@ -282,6 +281,9 @@ def test_a_root_that_vanished_is_an_outage_and_is_not_made_again(context, out):
 @contextmanager
 def room_for(size):
     """The kernel cuts a write short at this size and fails the next, just as on a full disk."""
+    resource = pytest.importorskip(
+        "resource", reason="Windows has no limit on a file's size to stand for a full disk"
+    )
     limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
 
     def full(real):
