@@ -122,3 +122,16 @@ def test_a_run_that_changes_while_it_is_shown_is_not_approved_until_it_is_seen_a
     user.click("Approve, and keep them waiting")
     user.until(lambda: home.states() == ["held", "done", "held", "discarded"])
     assert home.names("out") == ["orders-0041.csv"]
+
+
+def test_a_first_start_says_how_many_deliveries_will_follow(march, open_window):
+    march.profile("plain")
+    for number in range(60):
+        march.drop(f"plain/{number}.txt")
+    user = open_window()
+    user.click("Start")
+    user.sees("61 files will be taken straight away, and about 65 deliveries will follow")
+    user.sees("in: 1 file, 5 deliveries (2 mails), held for your approval. 1 would fail.")
+    user.sees("plain: 60 files, about 60 deliveries.")
+    user.finish("Cancel")
+    assert march.packets() == []

@@ -1,6 +1,6 @@
 """What a profile's source would give next, read so that nothing there is claimed, moved or marked."""
 
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
@@ -20,18 +20,25 @@ _MAX_ITEMS = 50
 
 def sample(profile: Profile, context: Context) -> Item | None:
     """Returns the first item, or for a `batch` profile the first few as one."""
+    with closing(samples(profile, context)) as found:
+        return next(found, None)
+
+
+def samples(profile: Profile, context: Context) -> Generator[Item, None, None]:
+    """Yields the first few items, each read when it is asked for. A `batch` profile's come as one."""
     if isinstance(profile.source, LocalSource):
         if not profile.source.root.exists():  # The folder is created when the profile starts.
-            return None
+            return
     elif profile.source.only_reading is None:  # a queue gives each message only once
-        return None
+        return
     settings = profile.source.settings.model_copy(update=profile.source.only_reading)
     read_only = replace(profile, source=type(profile.source)(settings, context))
     with closing(read_only.open_source(context)) as source:
-        found = [*islice(_items(source, profile, context), _MAX_ITEMS if profile.settings.batch else 1)]
-    if not found:
-        return None
-    return items.as_one_packet(found, profile)[0] if profile.settings.batch else found[0]
+        found = islice(_items(source, profile, context), _MAX_ITEMS)
+        if not profile.settings.batch:
+            yield from found
+        elif together := [*found]:
+            yield items.as_one_packet(together, profile)[0]
 
 
 def _items(source: Source[Any], profile: Profile, context: Context) -> Iterable[Item]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QLabel
 
-from dispatcher_gui.app.window import connection_tests
+from dispatcher_gui.app.window import first_runs
 from dispatcher_gui.app.window.snapshot import HomeSnapshot
 from dispatcher_gui.engine.profiles import Profile
 from dispatcher_gui.model.packets import State
@@ -91,24 +91,25 @@ class RunControls(QObject):
     def _confirm_first_run(
         self, profiles: Callable[[], list[Profile]], verb: str, proceed: Callable[[], None]
     ) -> None:
-        """Calls `proceed`, after saying how many files any profile that has never run would take."""
+        """Calls `proceed`, after saying what any profile that has never run would take and deliver."""
 
-        def confirm(backlog: dict[str, int]) -> None:
+        def confirm(backlogs: list[first_runs.Backlog]) -> None:
             self._set_activity("")
-            if not backlog:
+            if not backlogs:
                 return proceed()
-            lines = [f"{name}: {counted(files, 'file')}" for name, files in backlog.items()]
-            question = f"{counted(sum(backlog.values()), 'file')} will be taken straight away"
-            details = "\n".join(["This is a first run, and these are already waiting.", "", *lines])
+            question = first_runs.headline(backlogs)
+            details = "\n".join(
+                ["This is a first run, and these are already waiting.", "", *map(str, backlogs)]
+            )
             dialogs.ask(self._context.window, question, details, {verb: proceed})
             return None
 
-        self._set_activity("Starting…")
+        self._set_activity("Counting what is waiting…")
         background.run(
             self,
-            lambda: connection_tests.backlog(self._context.home_service, profiles()),
+            lambda: first_runs.backlogs(self._context.home_service, profiles()),
             confirm,
-            lambda _: confirm({}),
+            lambda _: confirm([]),
         )
 
     def _stop(self, key: str | None) -> None:

@@ -60,7 +60,7 @@ class TreeWidget(QTreeWidget):
 
     def __init__(self, name: str, columns: Sequence[tuple[str, int]], many: bool = False) -> None:
         super().__init__()
-        self._root = _Node(None, self.invisibleRootItem())
+        self._root = _Node(0, self.invisibleRootItem())
         self._nodes: dict[int, _Node] = {}
         self._work: Iterator[None] = iter(())
         self._timer = QTimer(self, singleShot=True, interval=0)
