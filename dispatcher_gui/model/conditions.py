@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from dataclasses import field as dataclass_field
 from datetime import date
 from functools import cache
 from typing import Literal
@@ -71,7 +72,7 @@ class Comparison:
     field: str
     comparator: Comparator
     value: str = ""
-    written: str = field(default="", compare=False)
+    written: str = dataclass_field(default="", compare=False)
     """The text that it was read from. That is kept until the comparison is changed."""
 
     @property

@@ -53,6 +53,16 @@ class PageView(ABC):
         """From the top left corner of the page as it is displayed."""
         return (word.left + word.right) / 2, -word.baseline - word.height / 4
 
+    def box_of(self, word: Word) -> Area:
+        """Where it is on the page as that is displayed."""
+        (x, y), width = self.middle_of(word), word.right - word.left
+        width, height = (word.height, width) if self.is_sideways(word) else (width, word.height)
+        return Area(x - width / 2, y - height / 2, width, height)
+
+    def is_sideways(self, word: Word) -> bool:
+        """Whether it runs up or down the page as that is displayed."""
+        return False
+
     def from_the_right(self) -> "PageView":
         """The page for reading Hebrew or Arabic, in which what follows a word still lies to its right."""
         return self

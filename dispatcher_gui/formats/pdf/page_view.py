@@ -154,6 +154,18 @@ class PdfPage(PageView):
         raw.FPDF_PageToDevice(self._page.raw, 0, 0, *self._display_size, 0, *point, x, y)
         return x.value / _STEPS, y.value / _STEPS
 
+    def is_sideways(self, word: Word) -> bool:
+        return bool((word.turn + self._page.get_rotation() // 90) % 2)
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """Its width and height in points, as it is displayed."""
+        return self._page.get_width(), self._page.get_height()
+
+    def picture(self, pixels: int) -> "Image":
+        """In colour, with this many pixels on its longer side."""
+        return rendered(self._page, 72 * pixels / max(self.size))
+
     @cached_property
     def _display_size(self) -> list[int]:
         return [round(side * _STEPS) for side in self._page.get_size()]
@@ -170,7 +182,7 @@ class PdfPage(PageView):
         import zxingcpp
 
         for dpi in _BARCODE_DPI:
-            picture = self._picture(dpi)
+            picture = self._grey_picture(dpi)
             if area:
                 scale = picture.width / self._page.get_width()
                 sides = area.left, area.top, area.left + area.width, area.top + area.height
@@ -193,7 +205,7 @@ class PdfPage(PageView):
             return False
         if not raw.FPDFPage_CountObjects(self._page.raw) and not raw.FPDFPage_GetAnnotCount(self._page.raw):
             return True
-        picture = self._picture(DPI)
+        picture = self._grey_picture(DPI)
         if any(self._page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])):
             return is_blank_scan(picture)
         darkest, lightest = picture.getextrema()
@@ -202,10 +214,10 @@ class PdfPage(PageView):
     def content(self) -> bytes:
         if self.has_text():
             return " ".join(self._characters.split()).encode(errors="replace")
-        return self._picture(50).tobytes()
+        return self._grey_picture(50).tobytes()
 
-    def _picture(self, dpi: float) -> "Image":
-        """In grey. A very large page gets fewer dots to the inch."""
+    def _grey_picture(self, dpi: float) -> "Image":
+        """A very large page gets fewer dots to the inch."""
         width, height = self._page.get_size()
         return rendered(self._page, min(dpi, 72 * sqrt(MOST_PIXELS / 4 / (width * height)))).convert("L")
 

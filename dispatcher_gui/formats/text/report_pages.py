@@ -15,7 +15,7 @@ from dispatcher_gui.formats.text_streams import encoding_of, pages_of
 from dispatcher_gui.model.files import File, Spool, split_name
 from dispatcher_gui.model.recipes import Rules
 
-_COLUMN, _LINE = 7.2, 12.0
+COLUMN_WIDTH, LINE_HEIGHT = 7.2, 12.0
 """Points, at ten characters and six lines to the inch."""
 _WORDS = re.compile(r"\S+").finditer
 
@@ -40,8 +40,8 @@ class ReportPage(PageView):
         return [word for word in self._words_on(numbers) if pattern.search(word.text)]
 
     def words_near(self, word: Word, left: float, depth: float) -> list[Word]:
-        first = int(-word.baseline // _LINE)
-        return self._words_on(range(first, min(len(self._lines), first + 1 + int(depth // _LINE))))
+        first = int(-word.baseline // LINE_HEIGHT)
+        return self._words_on(range(first, min(len(self._lines), first + 1 + int(depth // LINE_HEIGHT))))
 
     def _words_on(self, numbers: Iterable[int]) -> list[Word]:
         words = []
@@ -51,7 +51,13 @@ class ReportPage(PageView):
                 left = column + match.start() - end
                 column, end = left + width_of(match[0]), match.end()
                 words.append(
-                    Word(left * _COLUMN, column * _COLUMN, -(number + 0.75) * _LINE, _LINE, match[0])
+                    Word(
+                        left * COLUMN_WIDTH,
+                        column * COLUMN_WIDTH,
+                        -(number + 0.75) * LINE_HEIGHT,
+                        LINE_HEIGHT,
+                        match[0],
+                    )
                 )
         return words
 

@@ -11,7 +11,7 @@ from dispatcher_gui.steps.fields.labels import Label, Sighting, joined, sighting
 from dispatcher_gui.steps.fields.settings import FieldRule
 from dispatcher_gui.steps.fields.values import DoubtfulText
 
-_POINTS_PER_MM = 72 / 25.4
+POINTS_PER_MM = 72 / 25.4
 
 
 class PageReader:
@@ -36,7 +36,7 @@ class PageReader:
         ]
 
     def _texts(self, rule: FieldRule, page: PageView) -> list[str]:
-        area = Area(*(side * _POINTS_PER_MM for side in rule.area)) if rule.area else None
+        area = Area(*(side * POINTS_PER_MM for side in rule.area)) if rule.area else None
         pattern = self._patterns.get(rule.pattern)
         if rule.barcode:
             codes = page.barcodes(area)

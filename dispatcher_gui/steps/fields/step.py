@@ -38,7 +38,7 @@ class FieldsStep(Step[FieldsSettings]):
             )
         lines = self.settings.lines_per_page
         pages = pages_in(file, self.context.rules, self.context.spool, lines)
-        found = _by_rule(rules, pages.read(PageReader(rules)))
+        found = texts_by_rule(rules, pages.read(PageReader(rules)))
         if any(
             rule.required and not rule.barcode and not any(texts)
             for rule, texts in zip(rules, found, strict=True)
@@ -64,7 +64,7 @@ class FieldsStep(Step[FieldsSettings]):
         sheets = {tab.name: GridPage(tab, file.name) for tab in tabs}
         shown = [tab.name for tab in tabs if not tab.is_hidden or file.reading.hidden == "include"]
         reader = PageReader(rules)
-        found = _by_rule(
+        found = texts_by_rule(
             rules, [reader(sheets[name]) if name in shown else [[]] * len(rules) for name in sheets]
         )
         for position, rule in enumerate(rules):
@@ -77,7 +77,7 @@ class FieldsStep(Step[FieldsSettings]):
         return found
 
 
-def _by_rule(rules: Sequence[FieldRule], pages: Sequence[list[list[Sighting]]]) -> list[Texts]:
+def texts_by_rule(rules: Sequence[FieldRule], pages: Sequence[list[list[Sighting]]]) -> list[Texts]:
     """Turns each page's results for all the rules into each rule's results for all the pages."""
     return [
         trusted_values([page[position] for page in pages], rule.after)

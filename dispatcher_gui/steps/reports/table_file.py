@@ -19,6 +19,7 @@ from dispatcher_gui.formats.structure.vocabulary import may_mention_total
 from dispatcher_gui.model.chunks import chunked
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import CHUNK, File, split_name
+from dispatcher_gui.model.recipes import Rules
 from dispatcher_gui.model.table_options import TableOptions
 from dispatcher_gui.steps.contract import StepContext
 from dispatcher_gui.steps.reports.group_headings import Carried, GroupHeadings
@@ -56,11 +57,24 @@ def table_file_of(file: File, options: ReportOptions, context: StepContext) -> F
         raise DispatcherError(f"{file.name}, {error}") from None
 
 
-def _table_file_of(file: File, options: ReportOptions, context: StepContext) -> File:
-    lines = _without(options.skip, report_lines(file, context.rules))
+def found_columns(file: File, rules: Rules) -> Sequence[TextSpan]:
+    """Those that the step finds when it is told nothing about the report."""
+    options = ReportOptions((), (), (), "")
+    header, lines = _header_and_lines(file, options, rules)
+    return _layout_of(list(islice(lines, _SAMPLE)), header, options).columns
+
+
+def _header_and_lines(
+    file: File, options: ReportOptions, rules: Rules
+) -> tuple[ReportHeader | None, Iterator[ReportLine]]:
+    lines = _without(options.skip, report_lines(file, rules))
     top = list(islice(lines, JUDGED))
     header = _header_in(file.name, top, options)
-    lines = in_line_with(header, chain(top, lines)) if header else chain(top, lines)
+    return header, in_line_with(header, chain(top, lines)) if header else chain(top, lines)
+
+
+def _table_file_of(file: File, options: ReportOptions, context: StepContext) -> File:
+    header, lines = _header_and_lines(file, options, context.rules)
     sample = list(islice(lines, _SAMPLE))
     layout = _layout_of(sample, header, options)
     names = distinct([column.text for column in layout.columns])

@@ -37,7 +37,7 @@ def split_pages(packet: StepPacket, settings: SplitSettings, context: StepContex
             "before `split`, and give both the same `lines_per_page`."
         )
     key = _key_field(packet, settings.by) if settings.by else ""
-    groups = _groups(packet, pages, settings, key)
+    groups = groups_of(pages, packet.name, settings, key, packet.page_fields.get(key))
     if not groups:
         raise DispatcherError(f"{packet.name} has only blank pages or separator sheets, and so has no parts.")
     parts = [_with_own_fields(packet, group) for group in groups]
@@ -67,15 +67,18 @@ def _key_field(packet: StepPacket, by: str) -> str:
     raise DispatcherError(f'{packet.name} has no field "{by}" to split by. {advice}')
 
 
-def _groups(packet: StepPacket, pages: PagedFile, settings: SplitSettings, key: str) -> Groups:
+def groups_of(
+    pages: PagedFile, file_name: str, settings: SplitSettings, key: str, field: PageField | None
+) -> Groups:
+    """`key` and `field` are the name and the values of the field to split by, if there is one."""
     joins_unmarked = settings.unmarked == "continue"
-    if key:
-        return page_groups.by_field(pages, packet.name, key, packet.page_fields[key], joins_unmarked)
+    if field:
+        return page_groups.by_field(pages, file_name, key, field, joins_unmarked)
     if settings.pages:
-        return page_groups.by_count(pages, packet.name, settings.pages)
+        return page_groups.by_count(pages, file_name, settings.pages)
     if settings.starts_at:
-        return page_groups.by_start(pages, packet.name, settings.starts_at, joins_unmarked)
-    return page_groups.by_separator(pages, packet.name, settings.separator)
+        return page_groups.by_start(pages, file_name, settings.starts_at, joins_unmarked)
+    return page_groups.by_separator(pages, file_name, settings.separator)
 
 
 def _with_own_fields(whole: StepPacket, group: Sequence[int]) -> StepPacket:

@@ -133,7 +133,8 @@ class SamplePane(QWidget):
         file = part.file if part else sample and sample.file
         if not (sample and file):
             return self._stack.setCurrentIndex(0)
-        kind = part.kind if part else sample.kind
+        kind: str = part.kind if part else sample.kind
+        kind = "report" if self._steps.type_at(sample.position) == "table" else kind
         if kind not in self._views:
             self._views[kind] = VIEWS[kind](self._steps)
             self._stack.addWidget(self._views[kind])

@@ -3,11 +3,11 @@
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.app.window.samples.results import Sample, SamplePart
 from dispatcher_gui.ui.widgets.basic import tool_tip
+from dispatcher_gui.ui.widgets.model_table import ModelTable
 from dispatcher_gui.ui.widgets.theme import RED, icon
 
 _Index = QModelIndex | QPersistentModelIndex
@@ -51,28 +51,15 @@ class _PartsModel(QAbstractTableModel):
         return None
 
 
-class PartsTable(QTableView):
+class PartsTable(ModelTable):
     """The table of a sample's parts, the failed ones first."""
 
     chosen = Signal()
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__("Parts of the sample")
         self._model: _PartsModel | None = None
-        self.setAccessibleName("Parts of the sample")
-        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
-        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
-        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setTabKeyNavigation(False)
-        self.verticalHeader().hide()
-        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
-        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-        self.horizontalHeader().setHighlightSections(False)
-        self.horizontalHeader().setStretchLastSection(True)
 
     @property
     def part(self) -> SamplePart | None:

@@ -1,9 +1,12 @@
 """Which view shows each kind of sample."""
 
 from dispatcher_gui.ui.steps.views.base import FileSampleView, SampleView
+from dispatcher_gui.ui.steps.views.pages import PagesView
+from dispatcher_gui.ui.steps.views.report import ReportView
 
 VIEWS: dict[str, type[SampleView]] = {
-    "pages": FileSampleView,
+    "pages": PagesView,
+    "report": ReportView,
     "table": FileSampleView,
     "other": FileSampleView,
 }

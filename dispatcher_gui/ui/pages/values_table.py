@@ -1,0 +1,76 @@
+"""The list of one field's value on every page."""
+
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+
+from dispatcher_gui.app.window.pages.page_values import PageValues, PartStarts
+from dispatcher_gui.ui.widgets.basic import tool_tip
+from dispatcher_gui.ui.widgets.model_table import ModelTable
+from dispatcher_gui.ui.widgets.theme import AMBER, RED
+
+_Index = QModelIndex | QPersistentModelIndex
+_ROLES = Qt.ItemDataRole
+
+
+class _PageValuesModel(QAbstractTableModel):
+    """A row for each page, the misses first. Without a field, it has a row for each part's first page."""
+
+    def __init__(self, name: str, values: PageValues | None, parts: PartStarts | None) -> None:
+        super().__init__()
+        self._values, self._parts = values, parts
+        self.titles = ["Page", *(["Part"] if parts else []), *([name] if values else [])]
+        self.pages = [*parts.starts] if parts else []
+        if values:
+            found = (page for page in range(len(values.texts)) if page not in values.misses)
+            self.pages = [*values.misses, *found]
+
+    def rowCount(self, parent: _Index | None = None) -> int:
+        return len(self.pages)
+
+    def columnCount(self, parent: _Index | None = None) -> int:
+        return len(self.titles)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _ROLES.DisplayRole) -> Any:
+        is_title = role == _ROLES.DisplayRole and orientation == Qt.Orientation.Horizontal
+        return self.titles[section] if is_title else None
+
+    def texts(self, page: int) -> list[str]:
+        texts = [f"{page + 1:,}"]
+        if self._parts:
+            part = self._parts.part_of_page.get(page)
+            is_start = part and self._parts.starts[part - 1] == page
+            texts.append(f"{part:,} starts" if is_start else f"{part:,}" if part else "None")
+        return [*texts, self._values.value_on(page)] if self._values else texts
+
+    def data(self, index: _Index, role: int = _ROLES.DisplayRole) -> Any:
+        page = self.pages[index.row()]
+        if role == _ROLES.DisplayRole:
+            return self.texts(page)[index.column()]
+        if role == _ROLES.ToolTipRole:
+            return tool_tip(self.texts(page)[index.column()])
+        if role == _ROLES.ForegroundRole and self._values and page in self._values.misses:
+            return RED if self._values.field.values[page] else AMBER
+        return None
+
+
+class PageValuesTable(ModelTable):
+    """The table of a field's value on every page. Selecting a row asks for its page."""
+
+    page_wanted = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__("Value on each page")
+        self._model: _PageValuesModel | None = None
+
+    def show_values(self, name: str, values: PageValues | None, parts: PartStarts | None) -> None:
+        model = _PageValuesModel(name, values, parts)
+        self.setModel(model)
+        self._model = model
+        self.selectionModel().currentRowChanged.connect(self._ask_for_page)
+        for position, longest in enumerate(("20,000", "9,000 starts")[: len(model.titles) - 1]):
+            self.setColumnWidth(position, self.fontMetrics().horizontalAdvance(longest) + 18)
+
+    def _ask_for_page(self, index: QModelIndex) -> None:
+        if self._model and index.isValid():
+            self.page_wanted.emit(self._model.pages[index.row()])
