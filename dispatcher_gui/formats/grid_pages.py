@@ -30,8 +30,8 @@ def tabs_in(file: File, conversion: Conversion) -> Sequence[SheetTab]:
         case WorkbookFormat() as workbook:
             return workbook.tabs(file, conversion) or ()
         case Delimited(delimiter=usual):
-            grid = grid_of(blocks_of(file, conversion.rules), usual, file)
-            return [SheetTab(split_name(file.name)[0], False, lambda: Worksheet(grid))]
+            grid, numbers = grid_of(blocks_of(file, conversion.rules), usual, file)
+            return [SheetTab(split_name(file.name)[0], False, lambda: Worksheet(grid, numbers=numbers))]
     return ()
 
 

@@ -71,14 +71,19 @@ class RowsStep(TableStep[RowsSettings]):
         return table.transformed(Query(table.all_outputs(), order, repeats))
 
 
+def sort_order(entry: str) -> tuple[str, bool]:
+    """The column that an entry of `sort` names, and whether its largest values come first."""
+    found = _DIRECTION.fullmatch(entry.strip())
+    return (found["name"], bool(found["down"] or found["minus"])) if found else (entry, False)
+
+
 def _sort_keys(table: StepTable, entry: str) -> list[str]:
     """In either direction, a column's numbers or dates come first, then its other cells, and blanks last."""
     try:
         column, direction = table.column(entry), "ASC"
     except MissingColumnError:
-        if not (found := _DIRECTION.fullmatch(entry.strip())):
-            raise
-        column, direction = table.column(found["name"]), "DESC" if found["down"] or found["minus"] else "ASC"
+        name, is_descending = sort_order(entry)
+        column, direction = table.column(name), "DESC" if is_descending else "ASC"
     cell, by_text = CellValue(column), f"nullif({alphabetical(column.text)}, '')"
     if column.kind not in ("number", "date"):
         return [f"{by_text} {direction} NULLS LAST"]

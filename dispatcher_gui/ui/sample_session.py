@@ -98,8 +98,11 @@ class SampleSession(QObject):
     @property
     def waiting_query(self) -> int | None:
         """The position of the first step whose database is asked only once the user says so."""
-        queries = enumerate(map(_query_of, tables_of(self._data, "steps")))
-        return next((n for n, query in queries if query and query not in self._allowed_queries), None)
+        steps = enumerate(tables_of(self._data, "steps"))
+        return next((position for position, step in steps if not self.may_query(step)), None)
+
+    def may_query(self, step: Mapping[str, Any]) -> bool:
+        return _query_of(step) in {"", *self._allowed_queries}
 
     def allow_queries(self, data: Mapping[str, Any]) -> None:
         """Lets these steps reach their databases. One that is being typed may name the wrong server."""
@@ -229,4 +232,8 @@ class SampleSession(QObject):
 
 def _query_of(step: Mapping[str, Any]) -> str:
     """Blank unless the step names a server."""
-    return repr([step.get(key) for key in ("url", "user", "password", "query")]) if step.get("url") else ""
+    return (
+        repr([step.get(key) for key in ("url", "username", "password", "token", "query")])
+        if step.get("url")
+        else ""
+    )

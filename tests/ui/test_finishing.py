@@ -43,7 +43,9 @@ def test_a_profiles_steps_are_listed_and_outlast_an_edit(home, open_window):
     ]
     home.profile("inbox", steps=steps)
     user = open_window()
-    user.sees("1. Read fields: read account\n2. Split: by account\n3. Look up in a list: name customer;")
+    user.sees(
+        "1. Reads account after “Account no:”.\n2. Makes a part for each account.\n3. Finds the customer"
+    )
     user.click("Edit")
     user.type("Description", "Month end")
     user.click("Save")

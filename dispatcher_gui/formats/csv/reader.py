@@ -31,10 +31,11 @@ _BLANK_MARK = "\udc00"
 """Stands for the `""` of an empty row, whose quotes the csv module would drop. No decoded text holds it."""
 
 
-def grid_of(blocks: Blocks, default: str, file: File) -> Grid:
-    """The rows as a spreadsheet opens them, with no table looked for."""
+def grid_of(blocks: Blocks, default: str, file: File) -> tuple[Grid, Callable[[], Iterator[int]]]:
+    """The rows as a spreadsheet opens them, with no table looked for, and the line on which each starts."""
     rows, dialect = _rows_of(blocks, default, True, file)
-    return (lambda: islice(rows.rows(), 1, None)) if dialect.skip else rows.rows
+    first = 1 if dialect.skip else 0
+    return lambda: islice(rows.rows(), first, None), lambda: islice(rows.line_numbers(), first, None)
 
 
 def _rows_of(

@@ -1,7 +1,9 @@
 """A sheet as the readers of every kind of workbook give it, and the table that its author sees in it."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from itertools import count
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -35,6 +37,8 @@ class Worksheet(Struct, frozen=True):
     """The row that has filter buttons, or -1."""
     written_size: tuple[int, int] | None = None
     """The last row and the width of a table that Dispatcher wrote, which is read back exactly."""
+    numbers: Callable[[], Iterable[int]] = partial(count, 1)
+    """The number by which people know each row. In delimited text it is that of its first line."""
 
 
 class SheetTab(Struct, frozen=True):

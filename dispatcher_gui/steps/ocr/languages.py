@@ -36,6 +36,10 @@ def language_files(languages: Sequence[str], home: Home) -> list[Path]:
     return [found[language] for language in languages]
 
 
+def installed_languages(home: Home) -> list[str]:
+    return sorted(_available(home.path("languages")))
+
+
 def _available(own_folder: Path) -> dict[str, Path]:
     """By language. The home's folder comes first, then pip's (or the app's), and then an installed Tesseract's."""
     folders = [own_folder, *(Path(base, "share", "tessdata") for base in (sys.prefix, getuserbase()))]

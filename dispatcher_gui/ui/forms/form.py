@@ -74,9 +74,11 @@ class SettingsForm(QWidget):
         label_width: int = LABEL_WIDTH,
         idle_keys: IdleKeys = lambda _: (),
         make_editor: EditorFor = editor_for,
+        titles_above: bool = False,
     ) -> None:
         super().__init__()
-        self._context, self._label_width = context, label_width
+        self._context, self._label_width = context, 0 if titles_above else label_width
+        self._titles_above = titles_above
         self._idle_keys, self._make_editor = idle_keys, make_editor
         self.data: dict[str, Any] = {}
         self.titles = {field.key: field.title for field in fields}
@@ -110,6 +112,8 @@ class SettingsForm(QWidget):
             editor.edited.connect(lambda key=field.key: self._on_edit(key))
             note = FieldNote(editor.help, keeps_a_line=_is_typed_in(editor))
             stack = column(editor, note, gap=2)
+            if self._titles_above and field.shape.kind != "flag":
+                stack.insertWidget(0, label(field.title, wrap=True))
             stack.setContentsMargins(0, 0, 0, 8 if field.help or not _is_typed_in(editor) else 0)
             widgets: list[QWidget] = [framed(stack)]
             grid.addWidget(widgets[0], number, 1)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from textwrap import shorten
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -11,9 +10,11 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 
 from dispatcher_gui.app.window import config_files, connection_tests, file_history
 from dispatcher_gui.app.window.config_files import Data
-from dispatcher_gui.app.window.connector_info import source_kind, title_of
+from dispatcher_gui.app.window.connector_info import source_kind
 from dispatcher_gui.app.window.connector_summaries import place_summary, target_summary
 from dispatcher_gui.app.window.form_messages import reworded
+from dispatcher_gui.app.window.samples.plan import tables_of
+from dispatcher_gui.app.window.step_summaries import step_summary
 from dispatcher_gui.model.field_shapes import FormField, fields_of
 from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.model.units import format_duration
@@ -29,8 +30,6 @@ from dispatcher_gui.ui.widgets.basic import MessageLabel, button, label
 from dispatcher_gui.ui.widgets.display_text import capitalised
 from dispatcher_gui.ui.widgets.layouts import column, delete_widget, framed, row, scrolling
 from dispatcher_gui.ui.widgets.picker import pick
-
-_LONGEST_STEP = 70
 
 
 class ProfileTab(QWidget):
@@ -64,7 +63,7 @@ class ProfileTab(QWidget):
         self._export.setEnabled(bool(saved))
         outage = snapshot.outages.get(f"source of {self._drafts.key}")
         if draft and draft.is_edited:
-            on_other_tabs = ("source",), ("targets",)
+            on_other_tabs = ("source",), ("steps",), ("targets",)
             problems = [problem for problem in draft.problems_at() if problem.where[:1] not in on_other_tabs]
             self._problem.show_text("\n".join(capitalised(reworded(problem.message)) for problem in problems))
         elif saved and saved.problem:
@@ -166,8 +165,8 @@ def _summary_rows(data: Data, describe: Callable[[str], str]) -> Iterator[tuple[
             yield field.title, _display_value(field, data.get(field.key, defaults.get(field.key)))
     targets = data.get("targets")
     yield "Source", place_summary("sources", data.get("source"))
-    if isinstance(steps := data.get("steps"), list) and steps:
-        yield "Steps", "\n".join(f"{n}. {_describe_step(step)}" for n, step in enumerate(steps, 1))
+    if steps := tables_of(data, "steps"):
+        yield "Steps", "\n".join(f"{n}. {step_summary(step)}" for n, step in enumerate(steps, 1))
     if isinstance(targets, list):
         yield "Targets", "\n".join(map(target_summary, targets))
 
@@ -182,21 +181,3 @@ def _display_value(field: FormField, value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{key}: {item}" for key, item in value.items()) or "As in Settings"
     return choice_in_words(value) if field.shape.kind == "choice" else str(value)
-
-
-def _describe_step(table: Any) -> str:
-    """Its title, and the fields, columns or file that it works with."""
-    if not isinstance(table, dict):
-        return "None"
-    keys = [key for key in table if key != "type"]
-    said = "; ".join(f"{key} {_in_short(table[key])}" for key in keys)
-    said = shorten(said, _LONGEST_STEP, placeholder="…")
-    return f"{title_of('steps', str(table.get('type')).lower())}{f': {said}' if said else ''}"
-
-
-def _in_short(value: Any) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(_in_short, value))
-    if isinstance(value, dict):
-        return str(value.get("name") or next(iter(value.values()), ""))
-    return str(value)

@@ -1,6 +1,5 @@
 """One step as a card: its summary, its problem, and while it is selected its form."""
 
-import inspect
 from collections.abc import Sequence
 
 from PySide6.QtCore import QPoint, Qt, Signal
@@ -10,13 +9,14 @@ from PySide6.QtWidgets import QApplication, QFrame
 from dispatcher_gui.app.window.connector_info import kind_of, title_of
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.app.window.samples.results import ARRIVAL, Sample
-from dispatcher_gui.app.window.step_summaries import step_summary
+from dispatcher_gui.app.window.step_summaries import about_step, step_summary
 from dispatcher_gui.model.plurals import counted
 from dispatcher_gui.model.validation import Problem
 from dispatcher_gui.ui.sample_session import STEP_POSITION
-from dispatcher_gui.ui.steps.forms.step_form import StepForm
+from dispatcher_gui.ui.steps.forms.card_form import CardForm, FormLayout
+from dispatcher_gui.ui.steps.forms.layouts import LAYOUTS
 from dispatcher_gui.ui.steps.step_list import StepList, StepTable
-from dispatcher_gui.ui.widgets.basic import MessageLabel, button, icon_button, label, named, styled
+from dispatcher_gui.ui.widgets.basic import MessageLabel, button, icon_button, label, named, styled, tool_tip
 from dispatcher_gui.ui.widgets.display_text import capitalised
 from dispatcher_gui.ui.widgets.layouts import column, delete_widget, fix_tab_order, framed, row
 
@@ -69,7 +69,7 @@ class StepCard(SelectableCard):
     def __init__(self, steps: StepList, position: int) -> None:
         super().__init__(steps, position, f"Step {position + 1}")
         self.setProperty(STEP_POSITION, position)
-        self.form: StepForm | None = None
+        self.form: CardForm | None = None
         self._table: StepTable = {}
         self._pressed_at: QPoint | None = None
         self._is_dragged = False
@@ -84,6 +84,10 @@ class StepCard(SelectableCard):
         self._column.setContentsMargins(10, 4, 8, 10)
         self.setLayout(self._column)
 
+    @property
+    def _form_layout(self) -> FormLayout:
+        return LAYOUTS.get(self.steps.type_at(self.position), FormLayout())
+
     def refresh(self) -> None:
         table, step_type = self.steps.tables[self.position], self.steps.type_at(self.position)
         self.title.setText(f"{self.position + 1}. {title_of('steps', step_type)}")
@@ -91,13 +95,13 @@ class StepCard(SelectableCard):
         self._up.setEnabled(self.position > 0)
         self._down.setEnabled(self.position < len(self.steps.tables) - 1)
         styled(self, self.is_selected or None, "chosen")
-        if self.form and not (self.is_selected and self.form.suits(table)):
+        if self.form and not (self.is_selected and table.get("type") == self._table.get("type")):
             delete_widget(self.form)
             self.form = None
         kind = kind_of("steps", table)
-        self.setToolTip((inspect.getdoc(kind) or "").split("\n")[0] if kind and not self.is_selected else "")
+        self.title.setToolTip(tool_tip(about_step(kind)) if kind else "")
         if self.is_selected and kind and not self.form:
-            self.form = StepForm(self.steps, table)
+            self.form = CardForm(kind.settings_model, self._form_layout, self.steps.context)
             self.form.edited.connect(self._on_edit)
             self._column.addWidget(self.form)
             self.form.load(table)
@@ -121,9 +125,11 @@ class StepCard(SelectableCard):
             problems = self.form.show_problems(problems)
         texts = [problem.message for problem in problems]
         texts.append(failure_in(session.after(self.position), session.after(self.position - 1)))
-        titles = StepForm.titles_of(self._table)
+        kind = kind_of("steps", self._table)
+        fields = self._form_layout.fields_of(kind.settings_model) if kind and any(texts) else ()
+        titles = {field.key: field.title for field in fields}
         self.problem.show_text("\n".join(capitalised(reworded(text, titles)) for text in texts if text))
-        self._query.setVisible(bool(session.packet) and session.waiting_query == self.position)
+        self._query.setVisible(bool(self.form and not session.may_query(self._table)))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed_at, self._is_dragged = event.position().toPoint(), False

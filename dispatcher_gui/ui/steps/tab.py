@@ -1,6 +1,5 @@
 """The Steps tab."""
 
-import inspect
 from functools import partial
 
 from PySide6.QtCore import QPoint, QTimer
@@ -8,10 +7,11 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
 from dispatcher_gui.app.window.connector_info import kinds, title_of
+from dispatcher_gui.app.window.step_summaries import about_step
 from dispatcher_gui.ui.profiles.drafts import ProfileDrafts
 from dispatcher_gui.ui.steps.card import ArrivalCard, StepCard
 from dispatcher_gui.ui.steps.pane import SamplePane
-from dispatcher_gui.ui.steps.step_list import StepList
+from dispatcher_gui.ui.steps.step_list import StepList, StepTable
 from dispatcher_gui.ui.widgets.basic import MessageLabel, button, label, styled, tool_tip
 from dispatcher_gui.ui.widgets.display_text import capitalised
 from dispatcher_gui.ui.widgets.layouts import (
@@ -114,12 +114,19 @@ class StepsTab(QWidget):
             menu.addSeparator()
             for name in names:
                 action = menu.addAction(title_of("steps", name).replace("&", "&&"))
-                action.setToolTip(tool_tip((inspect.getdoc(installed[name]) or "").split("\n")[0]))
+                action.setToolTip(tool_tip(about_step(installed[name])))
                 action.triggered.connect(lambda _=False, name=name: self._add_step(name))
         menu.popup(self._add.mapToGlobal(self._add.rect().bottomLeft()))
 
     def _add_step(self, step_type: str) -> None:
-        self.steps.add({"type": step_type}, len(self.steps.tables))
+        """It starts with what the sample leaves no doubt about."""
+        table: StepTable = {"type": step_type}
+        sample = self.steps.context.sample.latest()
+        if sample and step_type == "columns" and sample.fields.columns:
+            table["keep"] = [{"name": each.name} for each in sample.fields.columns]
+        elif sample and step_type == "split" and len(sample.page_fields) == 1:
+            table["by"] = next(iter(sample.page_fields))
+        self.steps.add(table, len(self.steps.tables))
 
     def _gap_at(self, pointer: QPoint) -> int:
         """How many cards are above the pointer."""

@@ -96,6 +96,7 @@ def described(
         len(parts),
         sum(1 for part in parts if part.problem),
         lines_per_page=whole.lines_per_page,
+        options=pipeline.options,
     )
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from dispatcher_gui.model.files import File
+from dispatcher_gui.model.recipes import Options
 from dispatcher_gui.steps.contract import PageField
 
 ARRIVAL = -1
@@ -85,6 +86,8 @@ class Sample(Struct, frozen=True):
     problem: str = ""
     """Why the step fails the whole file."""
     notes: tuple[str, ...] = ()
+    options: Options = Options()
+    """Which sheet or table of a file the steps read."""
 
     @property
     def is_split(self) -> bool:
