@@ -5,19 +5,17 @@ from functools import cache, partial
 from pathlib import Path
 
 from dispatcher_gui.app.home_service import HomeService
-from dispatcher_gui.app.password_masks import Mask, PasswordMasks
 from dispatcher_gui.app.preview import PreviewMessage, described, save
 from dispatcher_gui.engine.profiles import open_target
 from dispatcher_gui.ledger.history import masked_fields
+from dispatcher_gui.model.password_masks import Mask
 
 
 def mask_of(home_service: HomeService, id: int) -> Mask:
     """Hides a stored packet's password in a text of one of its messages."""
-    profiles = home_service.profiles
     with home_service.read() as connection:
         key, fields = masked_fields.profile_and_fields(connection, id)
-        paths = masked_fields.of_profile(connection, key) | profiles.masked_fields(key)
-    return PasswordMasks(profiles.good.get(key), paths).of(fields)
+    return home_service.password_masks(key).of(fields)
 
 
 def held_messages(home_service: HomeService, id: int) -> Iterator[tuple[int, PreviewMessage]]:

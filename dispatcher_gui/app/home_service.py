@@ -20,6 +20,7 @@ from dispatcher_gui.ledger.errors import LedgerError
 from dispatcher_gui.ledger.history import held_runs, masked_fields, notifications, packet_history, trends
 from dispatcher_gui.ledger.history.changed_parts import changed_parts
 from dispatcher_gui.ledger.queue import approvals, corrections, intake, resubmits, unsent
+from dispatcher_gui.ledger.search import search_index
 from dispatcher_gui.ledger.store import Ledger, signal
 from dispatcher_gui.model.corrections import ChangedPart, Decision
 from dispatcher_gui.model.errors import SetupError, printable
@@ -35,6 +36,7 @@ from dispatcher_gui.model.history import (
 )
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.packets import OWN_PROFILES, RESUBMITTABLE, SUBMITTED, UNFINISHED, Item, State
+from dispatcher_gui.model.password_masks import PasswordMasks
 from dispatcher_gui.system.accounts import current_person
 from dispatcher_gui.system.context import Context
 
@@ -74,6 +76,21 @@ class HomeService:
 
     def read(self) -> AbstractContextManager[Connection]:
         return self.ledger.db.read()
+
+    def read_for(self, wanted: PacketFilter) -> AbstractContextManager[Connection]:
+        """As `read`, for a query with this filter. A search first brings the index up to date."""
+        if wanted.search:
+            self.update_search_index()
+        return self.read()
+
+    def update_search_index(self) -> None:
+        """A field may have been made a password since an engine last ran, so the ledger is told of that first."""
+        current = self.profiles.password_masks
+        with self.read() as connection:
+            unknown = masked_fields.unknown(connection, current)
+        if unknown:
+            self.ledger.db.write(lambda connection: masked_fields.remember(connection, unknown))
+        search_index.catch_up(self.ledger.db)
 
     @cached_property
     def _scratch(self) -> Spool:
@@ -190,8 +207,8 @@ class HomeService:
         return self.submit([items.of(self._scratch.hold(name, xml), None, folder)])[0]
 
     def packets(self, wanted: PacketFilter) -> Iterator[PacketSummary]:
-        """Oldest first."""
-        with self.read() as connection:
+        """Oldest first, except that a search for a number gives its best matches first."""
+        with self.read_for(wanted) as connection:
             yield from packet_history.each(connection, wanted)
 
     def detail(self, id: int) -> PacketDetail:
@@ -199,10 +216,13 @@ class HomeService:
         detail = self.unmasked_detail(id)
         if not detail.fields:
             return detail
-        key = detail.summary.profile
+        return masked_fields.masked_detail(detail, self.password_masks(detail.summary.profile))
+
+    def password_masks(self, key: str) -> PasswordMasks:
+        """What the profile hides today, and what it has ever hidden."""
+        current = self.profiles.password_masks.get(key, PasswordMasks())
         with self.read() as connection:
-            earlier = masked_fields.of_profile(connection, key)
-        return masked_fields.masked_detail(detail, earlier | self.profiles.masked_fields(key))
+            return masked_fields.of_profile(connection, key) | current
 
     def unmasked_detail(self, id: int) -> PacketDetail:
         """For making a packet again, and never for showing."""

@@ -16,7 +16,6 @@ import msgspec
 from msgspec.structs import replace
 
 from dispatcher_gui.app.dry_run import DryRunContext
-from dispatcher_gui.app.password_masks import Mask, PasswordMasks
 from dispatcher_gui.engine.intake import items
 from dispatcher_gui.engine.plan.approval import asks_for_approval
 from dispatcher_gui.engine.plan.plan_builder import BuildResult, Built, PlanBuilder
@@ -28,6 +27,7 @@ from dispatcher_gui.model.errors import DispatcherError, explain
 from dispatcher_gui.model.files import CHUNK, File, split_name
 from dispatcher_gui.model.names import legal_path, without_separators
 from dispatcher_gui.model.packets import SUBMITTED, Item, Packet
+from dispatcher_gui.model.password_masks import Mask, PasswordMasks
 from dispatcher_gui.model.plurals import counted
 from dispatcher_gui.model.run_totals import MessageOutline, RunTotals
 from dispatcher_gui.system.mounts import mount_of
@@ -149,8 +149,10 @@ class _PreviewBuilder:
 
     def __init__(self, dry_run: DryRunContext, profile: Profile | None) -> None:
         self._profile, self._plans = profile, PlanBuilder(profile, dry_run.context, dry_run.workers)
-        paths = profile.masked_fields | dry_run.profiles.masked_fields(profile.key) if profile else ()
-        self._masks = PasswordMasks(profile, paths)
+        paths = (
+            profile.masked_fields | dry_run.profiles.masked_fields(profile.key) if profile else frozenset()
+        )
+        self._masks = PasswordMasks.of_targets(paths, profile.target_settings if profile else ())
         self._target_of = cache(partial(open_target, context=dry_run.context))
 
     def start(

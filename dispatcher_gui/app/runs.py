@@ -17,8 +17,10 @@ from dispatcher_gui.engine.profiles import load_settings
 from dispatcher_gui.engine.switches import Switches
 from dispatcher_gui.ledger import control
 from dispatcher_gui.ledger.control import Answer
+from dispatcher_gui.ledger.errors import LedgerError
 from dispatcher_gui.ledger.history import held_runs, packet_history
 from dispatcher_gui.ledger.queue import pending_work
+from dispatcher_gui.ledger.search import search_index
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.held_runs import HeldRun
 from dispatcher_gui.model.history import PacketFilter, PacketSummary
@@ -139,6 +141,9 @@ class _RunWaiter:
         finally:
             if self._engine:
                 self._engine.stop()
+        if self._engine:  # A home that only such runs serve has no other engine to do it.
+            with suppress(LedgerError):
+                search_index.limit_backlog(self._home_service.ledger.db)
         return self._result(answers)
 
     def _wait(self, polls: Mapping[str, bool], ids: Sequence[int] | None) -> list[Answer]:

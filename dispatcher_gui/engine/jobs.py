@@ -18,6 +18,7 @@ from dispatcher_gui.ledger import spool
 from dispatcher_gui.ledger.catalog import queries
 from dispatcher_gui.ledger.history import notifications, packet_history
 from dispatcher_gui.ledger.queue import corrections, jobs, module_attempts, site_feeds
+from dispatcher_gui.ledger.search import search_index
 from dispatcher_gui.ledger.store import Ledger, counter, signal
 from dispatcher_gui.model import task_xml
 from dispatcher_gui.model.corrections import Decision
@@ -215,6 +216,8 @@ class JobOperations:
             keys = [name if name in OWN_PROFILES else self.profiles.find(name) for name in search.profile]
         except DispatcherError as error:
             raise JobError(Fault.UNKNOWN_PROFILE, str(error)) from None
+        if search.search:
+            search_index.catch_up(self.ledger.db)
         with self.ledger.db.read() as connection:
             return jobs.listed(
                 connection, PacketFilter(search.state, keys, search.search), search.after, search.limit

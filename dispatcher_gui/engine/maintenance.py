@@ -7,6 +7,7 @@ from dispatcher_gui.engine import heap, notifications
 from dispatcher_gui.engine.context import EngineContext
 from dispatcher_gui.engine.openpgp_keys import key_findings
 from dispatcher_gui.engine.profiles import Profiles
+from dispatcher_gui.engine.record_keeper import RecordKeeper
 from dispatcher_gui.ledger import memos
 from dispatcher_gui.ledger.maintenance import retention
 from dispatcher_gui.ledger.queue import deliveries
@@ -32,6 +33,8 @@ class Maintenance:
         self.on_notification()
         self._engine.scheduler.run(self._free_memory, _FREE_MEMORY_SECONDS)
         self._engine.scheduler.run(self._check_keys, _KEY_CHECK_SECONDS)
+        if self._engine.monitoring:
+            RecordKeeper(self._engine).begin()
         self._engine.scheduler.run(self._purge, 1 if self._engine.monitoring else 0)
 
     def _check_keys(self) -> None:
@@ -85,10 +88,11 @@ class Maintenance:
         engine, now = self._engine, time.time()
         before = engine.context.clock.ago(engine.settings.keep_days * 86400)
         # A command that is waiting for its packets must still find them.
-        while retention.purge_some(
-            engine.ledger, min(before, now - 5 if engine.monitoring else self._started)
-        ):
-            if engine.stopping.is_set():
-                return
+        latest = now - 5 if engine.monitoring else self._started
+        record_before = engine.context.clock.ago(engine.settings.keep_days * 86400)
+        for step, until in (retention.expire_some, before), (retention.purge_some, record_before):
+            while step(engine.ledger, min(until, latest)):
+                if engine.stopping.is_set():
+                    return
         retention.sweep(engine.ledger, before, engine.context.clock.ago(86400) + 86400)
         engine.scheduler.run(self._purge, min(3600, max(5, engine.settings.keep_days * 86400 / 2)))

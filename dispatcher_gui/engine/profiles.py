@@ -17,8 +17,9 @@ from dispatcher_gui.model.deliveries import Route
 from dispatcher_gui.model.errors import DispatcherError, SetupError, explain, printable
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.masked_fields import FieldPath, fields_used
+from dispatcher_gui.model.password_masks import PasswordMasks
 from dispatcher_gui.model.patterns import NamePattern
-from dispatcher_gui.model.profiles import OutputSettings, ProfileSettings
+from dispatcher_gui.model.profiles import OutputSettings, ProfileSettings, TargetSettings
 from dispatcher_gui.model.recipes import Options
 from dispatcher_gui.model.settings import Settings
 from dispatcher_gui.model.toml_texts import private_in_broken, secret_files
@@ -89,8 +90,11 @@ class Profile:
     @cached_property
     def output_settings(self) -> list[OutputSettings]:
         """Those of the targets that deliver a document."""
-        all_settings = (entry.target.settings for entry in self.targets)
-        return [settings for settings in all_settings if isinstance(settings, OutputSettings)]
+        return [settings for settings in self.target_settings if isinstance(settings, OutputSettings)]
+
+    @property
+    def target_settings(self) -> list[TargetSettings]:
+        return [entry.target.settings for entry in self.targets]
 
     @property
     def masked_fields(self) -> frozenset[FieldPath]:
@@ -159,6 +163,15 @@ class Profiles:
         while more := {each for pair in pairs if pair & linked for each in pair} - linked:
             linked |= more
         return frozenset(path for each in linked & {*self.good} for path in self.good[each].masked_fields)
+
+    @cached_property
+    def password_masks(self) -> dict[str, PasswordMasks]:
+        """Of the profiles whose packets have passwords."""
+        return {
+            key: PasswordMasks.of_targets(paths, profile.target_settings)
+            for key, profile in self.good.items()
+            if (paths := self.masked_fields(key))
+        }
 
     def _hand_overs(self) -> Iterator[set[str]]:
         for key, profile in self.good.items():

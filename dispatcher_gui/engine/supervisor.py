@@ -101,7 +101,7 @@ class Supervisor:
         engine.context = items.among(engine.context, profiles)
         engine.scheduler.size = engine.settings.workers
         engine.membership.publish({*profiles.good, *profiles.broken})
-        if passwords := {key: paths for key in profiles.good if (paths := profiles.masked_fields(key))}:
+        if passwords := profiles.password_masks:
             engine.commit(lambda connection: masked_fields.remember(connection, passwords))
         self._maintenance.announce_key_trouble(profiles)
         self._ever_loaded |= {*profiles.good}

@@ -15,6 +15,7 @@ from sqlalchemy import (
     Dialect,
     FunctionElement,
     Insert,
+    Select,
     Table,
     Text,
     TypeDecorator,
@@ -22,6 +23,7 @@ from sqlalchemy import (
     bindparam,
     cast,
     literal,
+    select,
     update,
 )
 from sqlalchemy.ext.compiler import compiles
@@ -114,9 +116,19 @@ def _entries(element: _Entries, compiler: SQLCompiler, **options: Any) -> str:
     )
 
 
+def _entries_parameter() -> Any:
+    return _Entries(bindparam("entries", type_=Text)).table_valued("key", "value")
+
+
+def rows_by_id() -> Select[Any]:
+    """The ids and values in the parameter "entries", which is a JSON object, as rows to insert in one statement."""
+    entries = _entries_parameter()
+    return select(cast(entries.c.key, BigInteger), entries.c.value)
+
+
 def update_by_id(table: Table, column: str) -> Update:
     """Gives each row its own value in a text column. The parameter "entries" is a JSON object from ids to values."""
-    entries = _Entries(bindparam("entries", type_=Text)).table_valued("key", "value")
+    entries = _entries_parameter()
     return (
         update(table).where(table.c.id == cast(entries.c.key, BigInteger)).values({column: entries.c.value})
     )

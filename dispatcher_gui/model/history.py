@@ -19,12 +19,14 @@ class PacketFilter(Struct, frozen=True):
     states: Sequence[State] = ()
     profiles: Sequence[str] = ()
     search: str = ""
-    """Looked for in names and errors, in any letter case; a number also finds the packet with that id."""
+    """Looked for in names, recipients, subjects, fields and errors, in any letter case. It may also be an id."""
     since: float | None = None
     until: float | None = None
     ids: Sequence[int] | None = None
     certain: bool = False
     """Leaves out packets with a print or command that may have been carried out."""
+    kept_only: bool = False
+    """Leaves out packets that are past `keep_days`, of which only the record is left."""
     folded_under: "PacketFilter | None" = None
     """Leaves out the parts whose file has the states, profiles and dates of this filter, and is listed for them."""
 
@@ -64,6 +66,14 @@ class DeliveryDetail(Struct, frozen=True):
     """That module's last message."""
     files: tuple[File, ...]
     """Without their bytes."""
+    message: int
+    """The id of the first delivery of its message. A mail has a delivery for each recipient."""
+    destination: str
+    subject: str
+    text: str
+    """Of a mail."""
+    was_tried: bool
+    """It was done, or has failed for good. One that was never approved or never had its turn was not."""
 
     @property
     def label(self) -> str:
@@ -93,6 +103,8 @@ class PacketDetail(Struct, frozen=True):
     """The parts that have changed since they were delivered: this packet, or any below it."""
     held: HeldRun | None = None
     """What waits for approval, of this packet or below it."""
+    expired: bool = False
+    """It is past `keep_days`, so its bytes and its mails' texts have gone."""
 
 
 class Notification(Struct, frozen=True):

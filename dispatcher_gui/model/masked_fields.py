@@ -9,7 +9,15 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from dispatcher_gui.model.names import without_separators
-from dispatcher_gui.model.packets import OTHER_ROWS, OTHER_VALUES
+from dispatcher_gui.model.packets import (
+    ALREADY_SERVED,
+    FIELD_KINDS,
+    NEEDS_APPROVAL,
+    OTHER_ROWS,
+    OTHER_VALUES,
+    RESEND,
+    UNPACKED_BY,
+)
 from dispatcher_gui.model.template_cells import LOOKUP_VALUES, ROW_VALUES
 from dispatcher_gui.model.template_fields import parsed
 
@@ -22,6 +30,16 @@ FieldPath = tuple[str, ...]
 _QUOTED = re.compile(r'(after |column |field )?"([^"]*)"')
 _SHORTEST_IN_NAMES = 4
 _COPIES_OF_ROW = "rows", ROW_VALUES, OTHER_ROWS
+_INTERNAL = {
+    ALREADY_SERVED,
+    FIELD_KINDS,
+    LOOKUP_VALUES,
+    NEEDS_APPROVAL,
+    OTHER_ROWS,
+    OTHER_VALUES,
+    ROW_VALUES,
+    UNPACKED_BY,
+}
 
 
 @lru_cache(maxsize=256)
@@ -69,6 +87,14 @@ def masked(fields: Mapping[str, Any], paths: Collection[FieldPath]) -> dict[str,
         for each in path, *copies:
             result = _masked_at(result, each)
     return result
+
+
+def recorded_fields(fields: Mapping[str, Any], paths: Collection[FieldPath]) -> dict[str, Any]:
+    """The fields that a packet is found by and keeps on record: masked, and without Dispatcher's own."""
+    kept = masked({name: value for name, value in fields.items() if name not in _INTERNAL}, paths)
+    if RESEND in kept:  # its request holds the text of a mail
+        kept[RESEND] = kept[RESEND] | {"request": None}
+    return kept
 
 
 def _masked_at(value: Any, path: FieldPath) -> Any:

@@ -31,6 +31,8 @@ UNPACKED_BY = "unpacked_by"
 """The field of a file from an archive that says which of its profile's `unpack` steps gave it, counted from 0."""
 NEEDS_APPROVAL = "needs_approval"
 """The field that a packet gets if it meets the `when` of an `approve` step."""
+RESEND = "resend_of"
+"""The field of a packet that sends one message of another again. It holds a `Resend`."""
 OWN_PROFILES = {SUBMITTED: "Submitted", NOTICES: "Notifications", IMPORTED: "Imported", FEEDS: "Other sites"}
 
 
@@ -70,6 +72,8 @@ class Kind(StrEnum):
     """Its fields name the module that gets it."""
     FEED = "feed"
     """Its files describe packages, for other sites."""
+    RESEND = "resend"
+    """It sends one stored message of another packet again."""
     OPENED = "opened"
     """A sub-job that a module or the catalog opened. It has no bytes, and is repeated only with its parent."""
 

@@ -113,7 +113,7 @@ def test_a_file_that_is_purged_during_a_backup_is_not_named_by_it(home, backup_f
             home.once()
         calls.append(snapshot(*arguments))
         with home.home_service() as home_service:
-            retention.purge_some(home_service.ledger, float("inf"))
+            retention.expire_some(home_service.ledger, float("inf"))
 
     monkeypatch.setattr(backups, "_snapshot", amid_work)
     made = backups.back_up(home.model, backup_folder)

@@ -41,6 +41,7 @@ def test_the_catalog_target_lists_nested_archives_and_outlives_the_history(home,
         ("plain.txt", "done", None),
     ]
     with home.home_service() as home_service:
+        retention.expire_some(home_service.ledger, time.time())
         retention.purge_some(home_service.ledger, time.time())
     assert home.packets() == []
     expected = [

@@ -108,8 +108,13 @@ def preview_profile(
 
 def latest_packet(home_service: HomeService, key: str) -> Item | None:
     """The item's files are the ledger's own, so they must only be read."""
-    packets = packet_list.page(home_service, packet_list.PacketListQuery(PacketFilter(profiles=[key])))
-    packet = next((packet for packet in packets if not packet.parent and packet.kind != Kind.NOTICE), None)
+    packets = packet_list.page(
+        home_service, packet_list.PacketListQuery(PacketFilter(profiles=[key], kept_only=True))
+    )
+    packet = next(
+        (packet for packet in packets if not packet.parent and packet.kind not in (Kind.NOTICE, Kind.RESEND)),
+        None,
+    )
     if packet is None:
         return None
     with home_service.read() as connection:

@@ -37,7 +37,7 @@ class PacketListQuery:
 def page(home_service: HomeService, query: PacketListQuery) -> list[PacketSummary]:
     wanted, offset, limit = query.wanted, query.offset, query.limit
     order = query.order, query.descending
-    with home_service.read() as connection:
+    with home_service.read_for(wanted) as connection:
         if not query.errors_first:
             return packet_history.page(connection, wanted, offset, limit, *order)
         # Each of two queries can use an index. One with a computed order would sort the whole ledger.
@@ -51,12 +51,12 @@ def page(home_service: HomeService, query: PacketListQuery) -> list[PacketSummar
 
 
 def count(home_service: HomeService, wanted: PacketFilter) -> int:
-    with home_service.read() as connection:
+    with home_service.read_for(wanted) as connection:
         return packet_history.count(connection, wanted)
 
 
 def ids(home_service: HomeService, wanted: PacketFilter) -> list[int]:
-    with home_service.read() as connection:
+    with home_service.read_for(wanted) as connection:
         return packet_history.ids(connection, wanted)
 
 
@@ -117,6 +117,8 @@ def send_again(home_service: HomeService, id: int) -> tuple[int, str]:
     """Queues a new packet with the stored files of a finished one. Returns its id and its profile's key."""
     detail = home_service.unmasked_detail(id)
     packet, files = detail.summary, []
+    if detail.expired:
+        raise DispatcherError(f"{packet.name} is no longer stored.")
     profile = home_service.profiles.good.get(packet.profile)
     if profile is None and packet.kind != Kind.TASK:
         raise DispatcherError(

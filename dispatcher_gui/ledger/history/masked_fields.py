@@ -1,6 +1,6 @@
-"""Which fields of each profile's packets are passwords. That is remembered after the profile is edited or deleted."""
+"""How each profile's passwords are hidden. That is remembered after the profile is edited or deleted."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -9,22 +9,37 @@ from sqlalchemy import Connection, select
 
 from dispatcher_gui.ledger import contents, memos
 from dispatcher_gui.ledger.schema import packets
-from dispatcher_gui.model.history import PacketDetail
+from dispatcher_gui.ledger.search import stale_texts
+from dispatcher_gui.model.history import DeliveryDetail, PacketDetail
 from dispatcher_gui.model.masked_fields import FieldPath, masked, name_masker
+from dispatcher_gui.model.packets import RESEND
+from dispatcher_gui.model.password_masks import Mask, PasswordMasks
 
-_MEMO = "masked fields"
-
-
-def of_profile(connection: Connection, key: str) -> frozenset[FieldPath]:
-    stored = memos.recall(connection, f"profile {key}", [_MEMO]).get(_MEMO, "[]")
-    return msgspec.json.decode(stored, type=frozenset[FieldPath])
+_FIELDS, _PLACEHOLDERS = "masked fields", "masked placeholders"
 
 
-def remember(connection: Connection, by_profile: Mapping[str, Collection[FieldPath]]) -> None:
-    for key, paths in by_profile.items():
-        if not (known := of_profile(connection, key)).issuperset(paths):
-            stored = msgspec.json.encode(sorted({*known, *paths})).decode()
-            memos.remember(connection, f"profile {key}", {_MEMO: stored})
+def of_profile(connection: Connection, key: str) -> PasswordMasks:
+    stored = memos.recall(connection, f"profile {key}", [_FIELDS, _PLACEHOLDERS])
+    return PasswordMasks(
+        msgspec.json.decode(stored.get(_FIELDS, "[]"), type=frozenset[FieldPath]),
+        msgspec.json.decode(stored.get(_PLACEHOLDERS, "[]"), type=frozenset[str]),
+    )
+
+
+def unknown(connection: Connection, by_profile: Mapping[str, PasswordMasks]) -> dict[str, PasswordMasks]:
+    """The profiles that hide more than is remembered, each with all that it has ever hidden."""
+    known = {key: of_profile(connection, key) for key in by_profile}
+    return {key: merged for key in known if (merged := known[key] | by_profile[key]) != known[key]}
+
+
+def remember(connection: Connection, by_profile: Mapping[str, PasswordMasks]) -> None:
+    for key, masks in unknown(connection, by_profile).items():
+        stored = {
+            _FIELDS: contents.to_json(sorted(masks.paths)),
+            _PLACEHOLDERS: contents.to_json(sorted(masks.placeholders)),
+        }
+        memos.remember(connection, f"profile {key}", stored)
+        stale_texts.mark_profile(connection, key)
 
 
 def profile_and_fields(connection: Connection, id: int) -> tuple[str, dict[str, Any]]:
@@ -39,19 +54,27 @@ def masked_for_packet(connection: Connection, id: int, text: str, paths: Collect
     return name_masker(fields, paths)(text)
 
 
-def masked_detail(detail: PacketDetail, paths: Collection[FieldPath]) -> PacketDetail:
-    """Without the values of these fields, also where they are in the name of an output."""
-    if not paths:
-        return detail
-    mask = name_masker(detail.fields, paths)
-    deliveries = [
+def masked_detail(detail: PacketDetail, masks: PasswordMasks) -> PacketDetail:
+    """Without its passwords, also where they are in a mail's text or the name of an output."""
+    mask = masks.of(detail.fields)
+    own_fields = {name: value for name, value in detail.fields.items() if name != RESEND}
+    return replace(
+        detail,
+        fields=masked(own_fields, masks.paths),
+        deliveries=masked_deliveries(detail.deliveries, mask),
+        events=[replace(event, message=mask(event.message)) for event in detail.events],
+    )
+
+
+def masked_deliveries(deliveries: Iterable[DeliveryDetail], mask: Mask) -> list[DeliveryDetail]:
+    return [
         replace(
             each,
             error=each.error and mask(each.error),
             note=each.note and mask(each.note),
+            subject=mask(each.subject),
+            text=mask(each.text),
             files=tuple(replace(file, name=mask(file.name)) for file in each.files),
         )
-        for each in detail.deliveries
+        for each in deliveries
     ]
-    events = [replace(event, message=mask(event.message)) for event in detail.events]
-    return replace(detail, fields=masked(detail.fields, paths), deliveries=deliveries, events=events)

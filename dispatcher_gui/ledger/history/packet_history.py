@@ -4,16 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import starmap
 from typing import Any
-from unicodedata import normalize
 
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, and_, func, or_, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from dispatcher_gui.ledger import contents
 from dispatcher_gui.ledger.contents import fields_of
-from dispatcher_gui.ledger.history import held_runs
+from dispatcher_gui.ledger.history import delivery_details, held_runs
 from dispatcher_gui.ledger.history.changed_parts import changed_parts
-from dispatcher_gui.ledger.schema import NOT_EXPIRED, deliveries, events, lanes, packets
+from dispatcher_gui.ledger.schema import NOT_EXPIRED, deliveries, events, packets
+from dispatcher_gui.ledger.search import search_queries
 from dispatcher_gui.ledger.statements import among
 from dispatcher_gui.model.history import (
     DeliveryDetail,
@@ -41,14 +41,10 @@ def conditions(connection: Connection, wanted: PacketFilter) -> list[ColumnEleme
         found.append(state.in_([state.value for state in wanted.states]))
     if wanted.profiles:
         found.append(packets.c.profile.in_(wanted.profiles))
-    if text := wanted.search:
-        matches = [
-            _contains(packets.c.name, text, sqlite),
-            and_(packets.c.error.is_not(None), _contains(packets.c.error, text, sqlite)),
-        ]
-        if text.isdecimal() and len(text) < 18:
-            matches.append(packets.c.id == int(text))
-        found.append(or_(*matches))
+    if wanted.search:
+        found.append(search_queries.matching(connection, wanted.search))
+    if wanted.kept_only:
+        found.append(NOT_EXPIRED)
     if wanted.since is not None:
         found.append(packets.c.accepted >= wanted.since)
     if wanted.until is not None:
@@ -80,36 +76,22 @@ def _has_no_parent_in(wanted: PacketFilter) -> ColumnElement[bool]:
     return packets.c.parent.is_(None) | ~is_listed if matches else packets.c.parent.is_(None)
 
 
-def _contains(column: ColumnElement[str], text: str, sqlite: bool) -> ColumnElement[bool]:
-    # Macs write an accent in a file's name as a character of its own.
-    forms = sorted({text, normalize("NFC", text), normalize("NFD", text)})
-    if not sqlite:
-        return or_(*(column.icontains(form, autoescape=True) for form in forms))
-    if text.isascii():
-        return column.contains(text, autoescape=True)
-    # SQLite's LIKE knows only ASCII's letter cases. Its GLOB is quick only when a plain letter follows the star.
-    globs = [
-        f"*{_glob([first])}{''.join([_glob(_cases(letter)) for letter in form[1:]])}*"
-        for form in forms
-        for first in _cases(form[0])
-    ]
-    return or_(*(column.op("GLOB", is_comparison=True)(glob) for glob in globs))
-
-
-def _cases(letter: str) -> list[str]:
-    return sorted({case for case in (letter, letter.lower(), letter.upper()) if len(case) == 1})
-
-
-def _glob(letters: Sequence[str]) -> str:
-    return f"[{''.join(letters)}]" if len(letters) > 1 or letters[0] in "*?[" else letters[0]
+def _in_ranks(connection: Connection, wanted: PacketFilter) -> Iterator[list[ColumnElement[bool]]]:
+    """The conditions of each group of matches, best first. Without a search, there is one group."""
+    others = conditions(connection, replace(wanted, search=""))
+    if not wanted.search:
+        yield others
+    else:
+        yield from ([*others, rank] for rank in search_queries.ranks(connection, wanted.search))
 
 
 def each(connection: Connection, wanted: PacketFilter) -> Iterator[PacketSummary]:
-    """Oldest first, read a page at a time, since SQLite's log grows for as long as one read lasts."""
-    query, last = _SUMMARY.where(*conditions(connection, wanted)).order_by(packets.c.id).limit(20_000), 0
-    while rows := connection.execute(query.where(packets.c.id > last)).all():
-        yield from starmap(PacketSummary, rows)
-        last = rows[-1].id
+    """Oldest first within each rank. It reads a page at a time, since SQLite's log grows while one read lasts."""
+    for rank in _in_ranks(connection, wanted):
+        query, last = _SUMMARY.where(*rank).order_by(packets.c.id).limit(20_000), 0
+        while rows := connection.execute(query.where(packets.c.id > last)).all():
+            yield from starmap(PacketSummary, rows)
+            last = rows[-1].id
 
 
 def page(
@@ -125,11 +107,16 @@ def page(
         packets.c[name].desc() if descending else packets.c[name].asc()
         for name in dict.fromkeys((order, "id"))
     ]
-    chosen = select(packets.c.id).where(*conditions(connection, wanted))
     if order != "id" and connection.dialect.name == "sqlite":
         # A scan gives ties in a fixed order. A second key would make SQLite sort every tied row.
         keys = keys[:1]
-    listed = [*connection.scalars(chosen.order_by(*keys).offset(offset).limit(limit))]
+    listed: list[int] = []
+    for rank in _in_ranks(connection, wanted) if order == "id" else [conditions(connection, wanted)]:
+        chosen = select(packets.c.id).where(*rank).order_by(*keys)
+        listed += connection.scalars(chosen.offset(offset).limit(limit - len(listed)))
+        if len(listed) == limit:
+            break
+        offset = 0 if listed or not offset else offset - _count(connection, rank)
     found = {
         row.id: PacketSummary(*row) for row in connection.execute(_SUMMARY.where(packets.c.id.in_(listed)))
     }
@@ -137,8 +124,11 @@ def page(
 
 
 def count(connection: Connection, wanted: PacketFilter) -> int:
-    query = select(func.count()).select_from(packets).where(*conditions(connection, wanted))
-    return connection.execute(query).scalar_one()
+    return _count(connection, conditions(connection, wanted))
+
+
+def _count(connection: Connection, conditions: Sequence[ColumnElement[bool]]) -> int:
+    return connection.execute(select(func.count()).select_from(packets).where(*conditions)).scalar_one()
 
 
 def has_any(connection: Connection, profile: str) -> bool:
@@ -205,13 +195,13 @@ def _by_profile(connection: Connection, query: Any) -> dict[str, Counter[str]]:
 
 
 def detail(connection: Connection, id: int) -> PacketDetail | None:
-    query = _SUMMARY.add_columns(packets.c.fields, packets.c.files).where(packets.c.id == id)
+    query = _SUMMARY.add_columns(*packets.c["fields", "files", "expired"]).where(packets.c.id == id)
     row = connection.execute(query).first() if id in _IDS else None
     if row is None:
         return None
-    *summary_columns, fields, files = row
+    *summary_columns, fields, files, expired = row
     summary = PacketSummary(*summary_columns)
-    sent = _deliveries(connection, summary)
+    sent = delivery_details.of_packets(connection, [id], with_bodies=True)[id]
     children = [
         PacketSummary(*child)
         for child in connection.execute(_SUMMARY.where(packets.c.parent == id).order_by(packets.c.id))
@@ -220,28 +210,16 @@ def detail(connection: Connection, id: int) -> PacketDetail | None:
     changed = changed_parts(connection, [id])
     held = None if summary.state == State.DONE else held_runs.summary(connection, id)
     return PacketDetail(
-        summary, fields_of(fields), contents.describe(files), sent, timeline, children, changed, held
+        summary,
+        fields_of(fields),
+        contents.describe(files),
+        sent,
+        timeline,
+        children,
+        changed,
+        held,
+        bool(expired),
     )
-
-
-def _deliveries(connection: Connection, packet: PacketSummary) -> list[DeliveryDetail]:
-    query = (
-        select(deliveries, lanes.c.target, lanes.c.type).join(lanes).where(deliveries.c.packet == packet.id)
-    )
-    rows = connection.execute(query.order_by(deliveries.c.id)).all()
-    files = {row.id: contents.describe(row.files) for row in rows}
-    names = {*DeliveryDetail.__struct_fields__} - {"files"}
-    found = [
-        DeliveryDetail(**{name: getattr(row, name) for name in names}, files=files[row.message])
-        for row in rows
-    ]
-    # A delivery that was taken back to be planned again has not been given up, unless its packet has.
-    return [
-        replace(delivery, state=packet.state, finished=packet.finished)
-        if delivery.state == State.DISCARDED
-        else delivery
-        for delivery in found
-    ]
 
 
 def _timeline(

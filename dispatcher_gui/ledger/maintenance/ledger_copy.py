@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Integer, delete, func, insert, select
 
 from dispatcher_gui.ledger.database import Database
 from dispatcher_gui.ledger.errors import LedgerError
-from dispatcher_gui.ledger.schema import instances, metadata, packets
+from dispatcher_gui.ledger.schema import instances, metadata, packets, search_texts
 
 _ROWS_AT_ONCE = 500
 
@@ -21,7 +21,8 @@ def copy(source: Database, target: Database) -> int:
         for table in reversed(metadata.sorted_tables):
             writing.execute(delete(table))
         with _snapshot(source) as reading:
-            for table in metadata.sorted_tables:
+            # The search index is made again where it is needed.
+            for table in (table for table in metadata.sorted_tables if table is not search_texts):
                 whole = select(table).execution_options(yield_per=_ROWS_AT_ONCE)
                 for rows in reading.execute(whole).mappings().partitions():
                     writing.execute(insert(table), [*map(dict, rows)])

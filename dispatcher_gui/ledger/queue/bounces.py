@@ -7,7 +7,7 @@ from sqlalchemy import Connection, or_, select, update
 from dispatcher_gui.ledger import memos
 from dispatcher_gui.ledger.history import notifications
 from dispatcher_gui.ledger.queue.packet_states import roll_up
-from dispatcher_gui.ledger.schema import Stage, deliveries, packets
+from dispatcher_gui.ledger.schema import NOT_EXPIRED, Stage, deliveries, packets
 from dispatcher_gui.ledger.store import note
 from dispatcher_gui.model.addresses import parse_mailbox
 from dispatcher_gui.model.bounces import Bounce
@@ -19,8 +19,10 @@ _SEEN = "bounces"
 def record(connection: Connection, bounces: Sequence[Bounce], now: float) -> None:
     """Each bounce counts only once, however often it is read, because the mail may have been sent again since."""
     for bounce in bounces:
-        same_mail = select(deliveries.c.id, deliveries.c.recipient).where(
-            deliveries.c.packet == bounce.packet, deliveries.c.key == bounce.key
+        same_mail = (
+            select(deliveries.c.id, deliveries.c.recipient)
+            .join(packets)
+            .where(deliveries.c.packet == bounce.packet, deliveries.c.key == bounce.key, NOT_EXPIRED)
         )
         recipients = {row.id: row.recipient for row in connection.execute(same_mail) if row.recipient}
         if recipients and not memos.recall(connection, _SEEN, [bounce.id]):

@@ -14,7 +14,7 @@ from dispatcher_gui.ledger import contents
 from dispatcher_gui.ledger.contents import fields_of
 from dispatcher_gui.ledger.history import packet_history
 from dispatcher_gui.ledger.queue import intake
-from dispatcher_gui.ledger.schema import deliveries, job_keys, lanes, packets
+from dispatcher_gui.ledger.schema import NOT_EXPIRED, deliveries, job_keys, lanes, packets
 from dispatcher_gui.ledger.spool import SpoolFolder
 from dispatcher_gui.ledger.statements import Bulk, among
 from dispatcher_gui.ledger.store import signal
@@ -24,8 +24,10 @@ from dispatcher_gui.model.jobs import Fault, JobError, JobStatus, JobTree
 from dispatcher_gui.model.packets import SUBMITTED, Item
 
 _parents = packets.alias()
-_JOBS = select(packets, _parents.c.uid.label("parent_uid")).outerjoin(
-    _parents, packets.c.parent == _parents.c.id
+_JOBS = (
+    select(packets, _parents.c.uid.label("parent_uid"))
+    .outerjoin(_parents, packets.c.parent == _parents.c.id)
+    .where(NOT_EXPIRED)
 )
 _BY_ID = _JOBS.where(packets.c.id == bindparam("id"))
 _UIDS = select(packets.c.id, packets.c.uid).where(among(packets.c.id))

@@ -12,6 +12,7 @@ from dispatcher_gui.ledger import contents
 from dispatcher_gui.ledger.contents import to_json
 from dispatcher_gui.ledger.queue import intake, resubmits
 from dispatcher_gui.ledger.schema import Stage, deliveries, digests, lanes, packets
+from dispatcher_gui.ledger.search import stale_texts
 from dispatcher_gui.ledger.spool import SpoolFolder
 from dispatcher_gui.ledger.statements import Bulk, among
 from dispatcher_gui.ledger.store import note
@@ -312,6 +313,7 @@ def _renew(connection: Connection, root: int, renewed: Sequence[Match]) -> None:
         names = printable(item.name), printable(item.identity or "")
         rows.append((*names, listing, to_json(item.fields), item.problem, match.earlier))
     _RENEW(connection, rows)
+    stale_texts.mark_packets(connection, [*sources])
 
 
 def _compare_sub_jobs(connection: Connection, ids: Collection[int], decision: str | None) -> None:

@@ -15,6 +15,7 @@ from dispatcher_gui.ledger.queue import approvals, duplicates, intake, interrupt
 from dispatcher_gui.ledger.queue.packet_plans import Outgoing, Planned, Unplanned
 from dispatcher_gui.ledger.queue.packet_states import roll_up
 from dispatcher_gui.ledger.schema import Approval, Stage, deliveries, packets
+from dispatcher_gui.ledger.search import stale_texts
 from dispatcher_gui.ledger.statements import Bulk, among
 from dispatcher_gui.ledger.store import note, reserve
 from dispatcher_gui.model.packets import ALREADY_SERVED, Item, Packet, State
@@ -86,6 +87,7 @@ def store(connection: Connection, plans: Sequence[Planned], now: float, duplicat
         plans = [plan for plan in plans if plan.source.packet.id not in discarded]
     if not plans:
         return
+    stale_texts.mark_packets(connection, [plan.source.packet.id for plan in plans])
     plans = approvals.with_earlier_approvals(connection, plans)
     digests = [(plan.source.packet.id, plan.digest) for plan in plans if plan.digest]
     duplicate_of = duplicates.find(connection, plans[0].source.packet.profile, digests, now, duplicates_span)

@@ -10,12 +10,12 @@ from PySide6.QtCore import QByteArray, QRectF, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QImage, QPainter, QPaintEvent, QTextDocument
 from PySide6.QtWidgets import QTabWidget, QTextBrowser, QWidget
 
-from dispatcher_gui.app.password_masks import Mask
 from dispatcher_gui.app.window import file_view, packet_list
 from dispatcher_gui.app.window.file_view import FileView, TableView
 from dispatcher_gui.formats import registry
 from dispatcher_gui.model.files import File, split_name
 from dispatcher_gui.model.names import fit_name, for_windows, without_separators
+from dispatcher_gui.model.password_masks import Mask
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.widgets import background, dialogs
 from dispatcher_gui.ui.widgets.basic import MessageLabel, code_box, named

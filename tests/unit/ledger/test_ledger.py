@@ -254,6 +254,9 @@ def test_purging_spares_errors_frees_the_spool_and_never_reuses_an_id(driver):
     driver.record(*driver.take(), Done())
     driver.dispatch("failed", Failed("no"))
     last = driver.dispatch("done", Done())
+    assert retention.expire_some(driver.ledger, driver.now) == 0
+    assert retention.purge_some(driver.ledger, driver.now + 1) == 0, "their bytes go first"
+    assert retention.expire_some(driver.ledger, driver.now + 1) == 2
     assert retention.purge_some(driver.ledger, driver.now) == 0
     assert retention.purge_some(driver.ledger, driver.now + 1) == 2
     retention.sweep(driver.ledger, driver.now + 1, time.time())

@@ -2,11 +2,13 @@
 
 import html
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
-from dispatcher_gui.engine.profiles import Profile
+from pydantic import BaseModel
+
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.expressions import render
 from dispatcher_gui.model.masked_fields import MASK, FieldPath, fields_used, is_masked, name_masker
@@ -18,33 +20,42 @@ _PLACEHOLDER = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 _NOT_SHOWN = {"protect", "when"}
 
 
+@dataclass(frozen=True)
 class PasswordMasks:
     """Makes the mask for each packet of one profile.
 
     A password is found by what the targets' placeholders make of it, so a filter or a short value doesn't let it
-    through. Its plain value is masked as well, for template files and for a profile that has been edited since.
+    through. Its plain value is masked as well, for template files.
     """
 
-    def __init__(self, profile: Profile | None, paths: Collection[FieldPath]) -> None:
-        self._paths = paths
-        targets = profile.targets if profile and paths else ()
-        settings = [entry.target.settings.model_dump(exclude=_NOT_SHOWN) for entry in targets]
-        self._placeholders = {
+    paths: frozenset[FieldPath] = frozenset()
+    """The fields that are passwords."""
+    placeholders: frozenset[str] = frozenset()
+    """Those that put one of these fields into a message."""
+
+    @classmethod
+    def of_targets(cls, paths: frozenset[FieldPath], targets: Iterable[BaseModel]) -> "PasswordMasks":
+        settings = [target.model_dump(exclude=_NOT_SHOWN) for target in targets] if paths else []
+        placeholders = frozenset(
             placeholder
             for placeholder in _placeholders_in(settings)
             if any(is_masked(field, paths) for field in fields_used(placeholder))
-        }
+        )
+        return cls(paths, placeholders)
+
+    def __or__(self, other: "PasswordMasks") -> "PasswordMasks":
+        return PasswordMasks(self.paths | other.paths, self.placeholders | other.placeholders)
 
     def of(self, fields: dict[str, Any]) -> Mask:
-        if not self._paths:
+        if not self.paths:
             return str
         texts = set()
-        for placeholder in self._placeholders:
+        for placeholder in self.placeholders:
             with suppress(DispatcherError):  # then it is in no message either
                 text = render(placeholder, with_typed_values(fields)).strip()
                 texts |= {text, without_separators(text), html.escape(text)}
         longest_first = sorted(texts - {""}, key=len, reverse=True)
-        plain = name_masker(fields, self._paths)
+        plain = name_masker(fields, self.paths)
         if not longest_first:
             return plain
         filled_in = re.compile("|".join(map(re.escape, longest_first)))
