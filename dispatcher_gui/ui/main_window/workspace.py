@@ -85,6 +85,7 @@ class Workspace(QWidget):
         context.packet_wanted.connect(self._show_packet)
         drafts.loaded.connect(self._show)
         drafts.edited.connect(self._show)
+        drafts.start_wanted.connect(actions.start_one.trigger)
         drafts.refused.connect(self._show_first_problem)
         context.changed.emit()
 

@@ -1,6 +1,7 @@
 """A source or a target: the combo box of its types, the form of the chosen one, and Test."""
 
 import inspect
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -24,6 +25,14 @@ from dispatcher_gui.ui.widgets.display_text import capitalised
 from dispatcher_gui.ui.widgets.layouts import column, delete_widget, fix_tab_order, row
 
 _KEYS_KEPT_ACROSS_TYPES = ("name", "convert", "template", "filename", "when", "date_format", *FINISHING_KEYS)
+
+
+def confirm_trust(parent: QWidget, new_host_error: str, trust: Callable[[], object]) -> None:
+    details = (
+        f"{new_host_error.partition('. ')[0]}.\n\nAsk the server's owner whether that is its key. If it is, "
+        "press Trust. The key is remembered, and any other is refused from then on."
+    )
+    dialogs.ask(parent, "Trust this server?", details, {"Trust": trust})
 
 
 class ConnectorPanel(QWidget):
@@ -111,12 +120,7 @@ class ConnectorPanel(QWidget):
         return capitalised(reworded(text, self.form.titles if self.form else None))
 
     def _confirm_trust(self) -> None:
-        first_sentence = self._result.text().partition(". ")[0]
-        details = (
-            f"{first_sentence}.\n\nAsk the server's owner whether that is its key. If it is, press Trust. "
-            "The key is remembered, and any other is refused from then on."
-        )
-        dialogs.ask(self, "Trust this server?", details, {"Trust": lambda: self._test(trust_host=True)})
+        confirm_trust(self, self._result.text(), lambda: self._test(trust_host=True))
 
     def _test(self, trust_host: bool = False) -> None:
         def show_result(found: str | NewHostError) -> None:

@@ -30,6 +30,7 @@ class ProfileDraft:
     """Whether its file has changed while it had unsaved edits."""
     checked: bool = False
     """Whether saving has been tried, after which blank fields are marked too."""
+    starts_once_saved: bool = False
 
     @property
     def name(self) -> str:
@@ -68,6 +69,8 @@ class ProfileDrafts(QObject):
     checked = Signal()
     refused = Signal()
     """Emitted when problems prevent a save."""
+    start_wanted = Signal()
+    """Emitted when the selected profile has been saved, and is to be started."""
 
     def __init__(self, context: WindowContext) -> None:
         super().__init__(context)
@@ -127,12 +130,12 @@ class ProfileDrafts(QObject):
             if key == self.key:
                 self._emit_loaded()
 
-    def add(self, data: Data, text: str = "", save: bool = False) -> None:
+    def add(self, data: Data, text: str = "", save: bool = False, start: bool = False) -> None:
         """Adds a profile, which has no file until it is saved. `text` supplies its comments and layout."""
 
         def create(key: str) -> None:
             document = ConfigFile(self.context.home.profiles / f"{key}.toml", text)
-            self.all[key] = ProfileDraft(key, document, data)
+            self.all[key] = ProfileDraft(key, document, data, starts_once_saved=start)
             self.select(key)
             if save:
                 self.save()
@@ -224,7 +227,8 @@ class ProfileDrafts(QObject):
             else:
                 draft.document, draft.outdated = result, False
                 self.context.announced.emit(f"Saved {draft.name}.")
-                self.context.refresh()
+                starts, draft.starts_once_saved = draft.starts_once_saved, False
+                self.context.refresh(self.start_wanted.emit if starts and draft is self.current else None)
 
         work = partial(config_files.save_data, self.context.home, document, data, overwrite)
         background.run(self, work, written, self._show_save_error, "save")
