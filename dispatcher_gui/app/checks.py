@@ -117,7 +117,9 @@ def _check_settings(context: Context, tester: _ConnectionTester | None) -> Check
     for name, share in settings.shares.items():
         root = RootFolder(str(context.home.path(share.path)), context.memory, create=False)
         (result.problems if tester else result.advice).extend(_errors_of(f'The share "{name}"', root.check))
-    if settings.mail.host:
+    for reference in settings.account.client_secret, settings.account.refresh_token:
+        result.advice.extend(_errors_of("[account]", partial(context.secret, reference)))
+    if settings.sends_mail:
         result.advice.extend(_errors_of("[mail]", lambda: context.secret(settings.mail.password)))
         if tester:
             tester.test(open_target(MAIL, context), result)

@@ -1,7 +1,7 @@
 """`dispatcher secret`."""
 
 import sys
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -37,43 +37,52 @@ def sign_in(
     ctx: typer.Context,
     profile: Annotated[
         str | None,
-        typer.Argument(metavar="PROFILE", help="One that reads a mailbox. Default: the mail server."),
+        typer.Argument(
+            metavar="PROFILE", help="One whose mailbox has an oauth table. Default: the settings."
+        ),
     ] = None,
+    client_id: Annotated[
+        str, typer.Option(metavar="ID", help="Of the registered application. It is saved in the settings.")
+    ] = "",
+    tenant: Annotated[str, typer.Option(metavar="ID", help="Microsoft's directory ID, or your domain.")] = "",
+    device_code: Annotated[
+        bool, typer.Option("--device-code", help="Print a code to type on any other device. Microsoft only.")
+    ] = False,
     browser: Annotated[bool, typer.Option(help="Open the page, as well as printing its address.")] = True,
     port: Annotated[int, typer.Option(min=0, max=65535, help="Where the browser comes back to. 0: any.")] = 0,
     page: Annotated[str, typer.Option(metavar="URL", help="The sign-in page of another provider.")] = "",
 ) -> None:
-    """Sign in to Microsoft 365 or Gmail in a browser, and save the OAuth2 refresh token."""
+    """Sign in with Microsoft or Google, and save the OAuth2 refresh token."""
     import webbrowser
 
-    from dispatcher_gui.system import oauth_consent as consent
+    from dispatcher_gui.app import sign_in as signing
 
-    with open_home(ctx) as home_service:
-        mail = home_service.context.settings.mail
-        login: Any = home_service.profiles.require(profile).source.settings if profile else mail
-        sources = [other.source.settings for other in home_service.profiles.good.values()]
-    oauth = getattr(login, "oauth", None)
-    if not oauth:
-        owner, table = (f'The profile "{profile}"', "source") if profile else ("settings.toml", "mail")
-        advice = "Add one, or name a profile that reads a mailbox by OAuth2."
-        raise SetupError(f"{owner} has no [{table}.oauth] table. {advice}")
-    # One token may be used both to send and to read, and then needs both permissions.
-    users = [
-        (consent.SEND, mail.oauth),
-        *((consent.READ, getattr(source, "oauth", None)) for source in sources),
-    ]
-    uses = {use for use, other in users if other and other.refresh_token == oauth.refresh_token}
-
-    def show(url: str) -> None:
-        warn(f"Sign in as {login.username} on this page:")
+    def show(url: str, code: str) -> None:
+        warn(f"Type the code {code} on this page, on any device:" if code else "Sign in on this page:")
         print(url, flush=True)
-        if browser:
+        if browser and not code:
             webbrowser.open(url)
 
+    prompt = signing.SignInPrompt(show, device_code, port, page)
+    changes = {key: value for key, value in {"client_id": client_id, "tenant": tenant}.items() if value}
+    with open_home(ctx) as home_service:
+        settings = home_service.context.settings
+        named = home_service.profiles.require(profile).source.settings if profile else None
+        sources = [other.source.settings for other in home_service.profiles.good.values()]
     with interruptible("Nothing was saved."):
-        warning = consent.sign_in(
-            oauth, consent.consent_page(oauth, uses, page), ctx.obj, login.ca_file, port, show
-        )
-    say(f'Signed in. The token is saved in "{oauth.refresh_token}".')
-    if warning:
-        warn(warning)
+        if named and not getattr(named, "oauth", None):
+            raise SetupError(f'The profile "{profile}" has no [source.oauth] table. Leave its name out.')
+        if named or (settings.mail.oauth and not changes and not settings.account.client_id):
+            result = signing.sign_in_to_server(
+                ctx.obj, named or settings.mail, settings.mail, sources, prompt
+            )
+        elif client_id or settings.account.client_id:
+            result = signing.sign_in_and_save(ctx.obj, changes, prompt)
+        else:
+            raise SetupError(
+                "settings.toml has no client_id under [account], and no [mail.oauth] table. Register an "
+                "application with the provider, and give its ID with --client-id."
+            )
+    say(result.message)
+    if result.warning:
+        warn(result.warning)

@@ -36,6 +36,7 @@ _NAMES_IN_MEMORY = 20_000
 _NAMES_BETWEEN_RUNS = 500
 _OUTPUTS_PER_NAME = 16
 _ANY_SIZE = -1
+_MAIL_TARGETS = "email", "mail-folder"
 _FILE_TARGETS = "folder", "file", "remote", "share"
 _NUMBERS = re.compile(r" \(\d+\)")
 _SCOPE = "recent outputs"
@@ -135,10 +136,10 @@ class LoopGuard:
         kind, fields, source = output.route.type, packet.fields, profile.source
         if kind == "amqp":
             return fields.get("message_id") == output.clue
-        if kind == "email":
+        if kind in _MAIL_TARGETS:
             sender, _, subject = output.clue.partition("\n")
             is_ours = (
-                str(fields.get("sender")).casefold() in (sender or context.settings.mail.sender).casefold()
+                str(fields.get("sender")).casefold() in (sender or context.settings.usual_sender).casefold()
             )
             return is_ours and str(fields.get("subject", "")).split() == subject.split()
         if not isinstance(source, FileSource):
@@ -166,7 +167,7 @@ def _describe(route: Route, key: str, message: Message, files: Sequence[File]) -
         return [(name, _ANY_SIZE if if_exists == "append" else file.size, folder) for file in files]
     if route.type == "amqp":
         clue = key
-    elif route.type == "email":
+    elif route.type in _MAIL_TARGETS:
         clue = f"{request.letter.sender}\n{request.letter.subject}"
     elif route.type == "command":
         clue = "\n".join(piece for argument in request for piece in argument)

@@ -20,6 +20,14 @@ class LoginRefusedError(UnreachableError):
     """A server has refused a secret, and may lock the account if that goes on."""
 
 
+class ThrottledError(UnreachableError):
+    """A server asks for fewer requests. `after` is the wait in seconds, if it has named one."""
+
+    def __init__(self, message: str, after: float | None = None) -> None:
+        super().__init__(message)
+        self.after = after
+
+
 class NewHostError(UnreachableError):
     """A server is known by its key, and nobody has confirmed this one's yet."""
 

@@ -10,7 +10,7 @@ from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.forms import RARE, Duration, FilePath, Secret, Section
 from dispatcher_gui.model.rates import Rate
 
-NO_HOST = "No mail server is set. Fill in `host` under [mail] in settings.toml."
+NO_HOST = "No mail server is set. Fill in `host` under [mail] in settings.toml, or sign in with Microsoft or Google."
 NO_SENDER = "The mail has no sender. Fill in `sender` under [mail] in settings.toml."
 
 Security = Literal["starttls", "tls", "none"]
@@ -30,12 +30,15 @@ def _address(text: str) -> str:
         raise ValueError(str(error).rstrip(".")) from None
 
 
-def _token_url(url: str) -> str:
+def _https_url(url: str) -> str:
     parts = urlsplit(url)
     is_local = parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
     if url and not is_local and (parts.scheme != "https" or not parts.hostname or parts.password):
         raise ValueError("this must start with https:// and hold no password")
     return url
+
+
+HttpsUrl = Annotated[str, AfterValidator(_https_url)]
 
 
 class OAuthSettings(Section):
@@ -50,7 +53,7 @@ class OAuthSettings(Section):
     refresh_token: Secret = Field(
         "", title="Refresh token", description="Blank: the application signs in as itself, with its secret."
     )
-    token_url: Annotated[str, AfterValidator(_token_url), RARE] = Field(
+    token_url: Annotated[HttpsUrl, RARE] = Field(
         "", title="Token address", description="Blank: the provider's."
     )
     scope: Annotated[str, RARE] = Field("", title="Scope", description="Blank: the usual one.")
@@ -100,7 +103,9 @@ def check_login(username: str, password: str, oauth: OAuthSettings | None) -> No
 class MailSettings(Section):
     """The [mail] table: the server that sends mail."""
 
-    host: str = Field("", title="Mail server", description="Its name, such as smtp.example.com.")
+    host: str = Field(
+        "", title="Mail server", description="Such as smtp.example.com. Blank: the account that is signed in."
+    )
     port: int | None = Field(None, ge=1, le=65535, title="Port", description="Blank: the usual one.")
     security: Security = Field(
         "starttls", title="Encryption", description="Mail is never sent in clear text unless this is none."

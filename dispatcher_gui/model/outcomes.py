@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from dispatcher_gui.model.errors import ThrottledError, explain
 from dispatcher_gui.model.packets import Item, State
 
 if TYPE_CHECKING:
@@ -58,6 +59,13 @@ class Failed(Struct, frozen=True):
 
 
 Outcome = Done | Pending | Retry | Throttled | Unreachable | Failed
+
+
+def outcome_of_outage(error: Exception) -> Throttled | Unreachable:
+    """For an error that is about the destination, and not about one delivery."""
+    if isinstance(error, ThrottledError):
+        return Throttled(str(error), error.after)
+    return Unreachable(explain(error))
 
 
 class RetryPolicy(Struct, frozen=True):

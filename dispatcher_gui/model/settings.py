@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from dispatcher_gui.model.account_settings import GMAIL_SMTP, AccountSettings
 from dispatcher_gui.model.forms import (
     RARE,
     DataTypeName,
@@ -125,6 +126,11 @@ class Settings(Section):
     shares: dict[str, Share] = Field(
         {}, title="Shares", description="The only places that a task packet may read, write or discard."
     )
+    account: AccountSettings = Field(
+        default_factory=AccountSettings,
+        title="Account",
+        description="One sign-in serves mail and mailboxes, and with Microsoft also SharePoint and OneDrive.",
+    )
     mail: MailSettings = Field(default_factory=MailSettings, title="Mail")
     printers: dict[str, str] = Field(
         {}, title="Printers", description="Names to print to, beside this computer's own printers."
@@ -143,6 +149,23 @@ class Settings(Section):
     sites: dict[str, SiteSettings] = Field(
         {}, title="Other sites", description="Dispatchers that are sent whatever is new in this catalog."
     )
+
+    @property
+    def smtp(self) -> MailSettings:
+        """[mail], with Gmail's server and login if it names no server and Google is signed in."""
+        return self.account.at_gmail(self.mail, GMAIL_SMTP)
+
+    @property
+    def sends_by_graph(self) -> bool:
+        return not self.mail.host and self.account.uses_graph
+
+    @property
+    def sends_mail(self) -> bool:
+        return bool(self.mail.host or self.account.is_signed_in)
+
+    @property
+    def usual_sender(self) -> str:
+        return (self.mail.sender or self.account.address) if self.sends_by_graph else self.smtp.usual_sender
 
     @cached_property
     def secret_files(self) -> tuple[str, ...]:

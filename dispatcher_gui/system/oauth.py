@@ -1,4 +1,4 @@
-"""OAuth2 access tokens for mail logins. All connections share one, and one of them at a time renews it."""
+"""OAuth2 access tokens. All connections share one, and one of them at a time renews it."""
 
 import hashlib
 import logging
@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
@@ -16,17 +16,19 @@ from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.mail_settings import OAuthSettings
 from dispatcher_gui.system import secrets
 from dispatcher_gui.system.http_client import open_client
-from dispatcher_gui.system.logins import guard_for
+from dispatcher_gui.system.logins import LoginUndecided, guard_for
 from dispatcher_gui.system.tls import HUNG_UP, why_unreachable
 
 if TYPE_CHECKING:
-    from authlib.oauth2 import OAuth2Client
+    import httpx
 
 log = logging.getLogger(__name__)
 _ADVICE = {
-    "invalid_grant": "The refresh token has expired or was revoked: sign in again (dispatcher secret sign-in).",
+    "invalid_grant": "The refresh token has expired or was revoked: sign in again, in Settings or with "
+    "dispatcher secret sign-in.",
     "invalid_client": "Check client_id, and that client_secret is right and hasn't expired.",
 }
+T = TypeVar("T")
 _TEMPORARY_ERRORS = "temporarily_unavailable", "server_error", "slow_down"
 TESTING = (
     'Google ends the token after 7 days while the application\'s publishing status is "Testing". '
@@ -34,17 +36,15 @@ TESTING = (
 )
 
 
-class MailAccount(Protocol):
-    """What the settings for sending and for a mailbox have in common."""
+@dataclass(frozen=True)
+class OAuthLogin:
+    """Who logs in with a token, and how the sign-in service is reached."""
 
-    @property
-    def username(self) -> str: ...
-
-    @property
-    def ca_file(self) -> str: ...
-
-    @property
-    def timeout(self) -> float: ...
+    settings: OAuthSettings
+    home: Home
+    username: str = ""
+    ca_file: str = ""
+    timeout: float = 60
 
 
 class Tokens(msgspec.Struct):
@@ -54,6 +54,7 @@ class Tokens(msgspec.Struct):
     expires_in: float = 300
     refresh_token: str | None = None
     refresh_token_expires_in: float | None = None
+    id_token_claims: dict[str, Any] = {}
 
 
 @dataclass
@@ -72,35 +73,39 @@ _unsaved: dict[str, str] = {}
 """Each stored refresh token that couldn't be replaced, with the newer one to use instead."""
 
 
-def log_in(
-    settings: OAuthSettings, home: Home, account: MailAccount, server: str, present: Callable[[str], None]
-) -> None:
+def log_in(login: OAuthLogin, server: str, present: Callable[[str], T], per_request: bool = False) -> T:
     """Calls `present` with an access token. If a cached token is refused, it tries once more with a new one."""
     # Tokens change by themselves, so a new one doesn't make it another login.
-    guard = guard_for(home, server, account.username, settings.model_dump_json())
+    guard = guard_for(login.home, server, login.username, login.settings.model_dump_json())
     guard.require_tries_left()
-    for token in _access_tokens(settings, home, account.ca_file, account.timeout):
+    for token, is_new in _access_tokens(login):
         try:
-            with guard.attempt():
-                return present(token)
+            with guard.attempt(per_request):
+                try:
+                    return present(token)
+                except LoginRefusedError:
+                    # Every request under way meets a token that was withdrawn, and that mustn't block the login.
+                    if per_request and not is_new:
+                        raise LoginUndecided from None
+                    raise
         except LoginRefusedError as error:
             refusal = error
     raise refusal
 
 
-def _access_tokens(settings: OAuthSettings, home: Home, ca_file: str, timeout: float) -> Iterator[str]:
-    """The token to log in with. If that was an old one and the caller asks again, a new one follows."""
-    grant = _grants.setdefault((home, settings), _SharedToken())
+def _access_tokens(login: OAuthLogin) -> Iterator[tuple[str, bool]]:
+    """The token to log in with, and whether it is new. After an old one, a new one follows."""
+    grant = _grants.setdefault((login.home, login.settings), _SharedToken())
     tried = grant.token if time.time() < grant.good_until else ""
     if tried:
-        yield tried
+        yield tried, False
     earlier = grant.failure
     with grant.lock:
         if grant.failure and grant.failure is not earlier:  # the renewal failed while this thread waited
             raise type(grant.failure)(str(grant.failure))
         if grant.token == tried or time.time() >= grant.good_until:
             try:
-                reply = _renew(settings, home, ca_file, timeout)
+                reply = _renew(login)
             except DispatcherError as error:
                 grant.failure = error
                 raise
@@ -108,7 +113,7 @@ def _access_tokens(settings: OAuthSettings, home: Home, ca_file: str, timeout: f
                 secrets.retire(grant.token)
             grant.token, grant.good_until = reply.access_token, time.time() + reply.expires_in * 0.9
         token = grant.token
-    yield token
+    yield token, True
 
 
 def xoauth2(user: str, token: str) -> str:
@@ -129,20 +134,20 @@ def login_advice(password: str, settings: OAuthSettings | None, home: Home) -> l
     return found
 
 
-def _renew(settings: OAuthSettings, home: Home, ca_file: str, timeout: float) -> Tokens:
+def _renew(login: OAuthLogin) -> Tokens:
     from filelock import FileLock, Timeout
 
-    reference = settings.refresh_token
+    home, reference, scope = login.home, login.settings.refresh_token, login.settings.usual_scope.split()
     if not reference:
-        return ask_for_tokens(settings, home, ca_file, timeout, grant_type="client_credentials")
+        return ask_for_tokens(login, "", lambda client: client.obtain_token_for_client(scope))
     # A refresh token may be good for one use, and the window and the service may both want it.
     name = f"oauth-{hashlib.sha256(reference.encode()).hexdigest()[:8]}.lock"
     try:
-        with FileLock(home.root / name, timeout=2 * timeout):
+        with FileLock(home.root / name, timeout=2 * login.timeout):
             stored = secrets.resolve(reference, home).strip()
             current = _unsaved.get(stored, stored)
             reply = ask_for_tokens(
-                settings, home, ca_file, timeout, grant_type="refresh_token", refresh_token=current
+                login, current, lambda client: client.obtain_token_by_refresh_token(current, scope)
             )
             _save(reference, stored, reply.refresh_token or current, home)
     except Timeout:
@@ -161,57 +166,76 @@ def _save(reference: str, stored: str, newest: str, home: Home) -> None:
         _unsaved[stored] = newest
 
 
-def oauth_client(settings: OAuthSettings, session: Any = None) -> "OAuth2Client[Any, Any]":
-    from authlib.oauth2 import OAuth2Client
+@contextmanager
+def oauth_client(login: OAuthLogin, consent_url: str = "", openid: bool = False) -> Iterator[Any]:
+    """MSAL's protocol client. Unlike MSAL's applications it discovers nothing, so it calls only our addresses.
 
-    return OAuth2Client(session, settings.client_id, code_challenge_method="S256")
-
-
-def ask_for_tokens(settings: OAuthSettings, home: Home, ca_file: str, timeout: float, **grant: Any) -> Tokens:
-    """`grant` has the arguments of Authlib's `fetch_token`."""
+    That also lets it serve Google and any other provider.
+    """
     import httpx
+    from msal.oauth2cli import oauth2, oidc
 
-    url, secret = settings.usual_token_url, secrets.resolve(settings.client_secret, home)
-    # These go in the form, where both providers document them, so httpx is to add no login of its own.
-    form = {"client_id": settings.client_id, "client_secret": secret, "scope": settings.usual_scope}
-    filled: dict[str, Any] = {key: value for key, value in form.items() if value}
-    guard = guard_for(home, url, settings.client_id, secret, repr(grant))
-    with (
-        guard.attempt(),
-        _translated_errors(settings),
+    logging.getLogger("msal").setLevel(logging.CRITICAL)  # it would log an answer that may hold a token
+    settings, url = login.settings, login.settings.usual_token_url
+    endpoints = {"token_endpoint": url, "authorization_endpoint": consent_url}
+    if settings.provider == "microsoft":
+        endpoints["device_authorization_endpoint"] = url.removesuffix("token") + "devicecode"
+    # The secret goes in the form, where both providers document it.
+    form = {"client_secret": secrets.resolve(settings.client_secret, login.home)}
+    try:
         # A proxy would read clear text.
-        open_client(ca_file, home, timeout, by_proxy=url.startswith("https:")) as session,
-    ):
-        answer = oauth_client(settings, session).fetch_token(url, auth=httpx.Auth(), **filled, **grant)
-        tokens = msgspec.convert(dict(answer), Tokens, strict=False)
+        with open_client(
+            login.ca_file, login.home, login.timeout, by_proxy=url.startswith("https:")
+        ) as session:
+            session.event_hooks["response"].append(_require_oauth_answer)
+            kind = oidc.Client if openid else oauth2.Client
+            yield kind(endpoints, settings.client_id, http_client=session, default_body=form)
+    except httpx.HTTPStatusError as error:
+        status = error.response.status_code
+        failure = LoginRefusedError if status == 401 else UnreachableError
+        raise failure(
+            f"{_name(settings)} gave no token (HTTP {status}). If that lasts, check its address."
+        ) from None
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        otherwise = HUNG_UP if isinstance(error, httpx.RemoteProtocolError) else ""
+        raise UnreachableError(f"{_name(settings)} {why_unreachable(error, otherwise)}") from None
+    except (ValueError, TypeError, AttributeError, RuntimeError, msgspec.ValidationError):
+        # MSAL takes any JSON for an answer, and trips over it in these ways.
+        raise UnreachableError(
+            f"{_name(settings)} gave no token. If that lasts, check its address."
+        ) from None
+
+
+def _require_oauth_answer(reply: "httpx.Response") -> None:
+    if reply.status_code == 429 or (reply.is_error and b'"error"' not in reply.read()):
+        reply.raise_for_status()
+
+
+def ask_for_tokens(login: OAuthLogin, grant: str, ask: Callable[[Any], Any], openid: bool = False) -> Tokens:
+    """`ask` makes the request with MSAL's client. `grant` is what it presents, whose refusals are counted."""
+    settings = login.settings
+    secret = secrets.resolve(settings.client_secret, login.home)
+    guard = guard_for(login.home, settings.usual_token_url, settings.client_id, secret, grant)
+    with guard.attempt(), oauth_client(login, openid=openid) as client:
+        tokens = msgspec.convert(accepted(settings, ask(client)), Tokens, strict=False)
     secrets.conceal(tokens.access_token)
     return tokens
 
 
-@contextmanager
-def _translated_errors(settings: OAuthSettings) -> Iterator[None]:
-    import httpx
-    from authlib.oauth2 import OAuth2Error
+def accepted(settings: OAuthSettings, answer: dict[str, Any]) -> dict[str, Any]:
+    """The sign-in service's answer, unless that is an error."""
+    if not (code := answer.get("error")):
+        return answer
+    # Microsoft's further lines hold only IDs for its own support.
+    description = str(answer.get("error_description") or "").partition("Trace ID:")[0]
+    detail = " ".join(secrets.redact(f"{code}: {description}")[:300].split()).rstrip(":.")
+    if code in _TEMPORARY_ERRORS:
+        raise UnreachableError(f"{_name(settings)} gives no token for now ({detail}).")
+    advice = _ADVICE.get(str(code), "Check the application's ID, and how it is registered.")
+    if code == "invalid_grant" and settings.provider == "google":
+        advice += f" {TESTING}"
+    raise LoginRefusedError(f"{_name(settings)} refused the login ({detail}). {advice}")
 
-    server = f"The sign-in service {settings.usual_token_url.partition('?')[0]}"
-    try:
-        yield
-    except OAuth2Error as error:
-        detail = " ".join(secrets.redact(f"{error.error}: {error.description or ''}")[:300].split()).rstrip(
-            ":."
-        )
-        if error.error in _TEMPORARY_ERRORS:
-            raise UnreachableError(f"{server} gives no token for now ({detail}).") from None
-        advice = _ADVICE.get(str(error.error), "Check the oauth settings.")
-        if error.error == "invalid_grant" and settings.provider == "google":
-            advice += f" {TESTING}"
-        raise LoginRefusedError(f"{server} refused the login ({detail}). {advice}") from None
-    except httpx.HTTPStatusError as error:
-        status = error.response.status_code
-        kind = LoginRefusedError if status == 401 else UnreachableError
-        raise kind(f"{server} gave no token (HTTP {status}). If that lasts, check its address.") from None
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        otherwise = HUNG_UP if isinstance(error, httpx.RemoteProtocolError) else ""
-        raise UnreachableError(f"{server} {why_unreachable(error, otherwise)}") from None
-    except (ValueError, msgspec.ValidationError):
-        raise UnreachableError(f"{server} gave no token. If that lasts, check its address.") from None
+
+def _name(settings: OAuthSettings) -> str:
+    return f"The sign-in service {settings.usual_token_url.partition('?')[0]}"

@@ -15,7 +15,6 @@ from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.system.syscalls import sync_paths
 
-KEYRING_SERVICE = "dispatcher"
 HIDDEN = "***"
 REFERENCE = re.compile("(keyring|env|file):(?!//).+")
 IN_URL = re.compile(r"""\{\{\s*secret\(\s*(['"])(.+?)\1\s*\)\s*\}\}""")
@@ -126,21 +125,21 @@ def _parts(reference: str) -> tuple[str, str]:
 
 
 def _from_keyring(name: str) -> str | None:
-    import keyring
+    from dispatcher_gui.system import keyring_entries
 
     try:
-        return keyring.get_password(KEYRING_SERVICE, name)
+        return keyring_entries.read(name)
     except Exception as error:  # each back end has exceptions of its own
         raise _keyring_error(name, "read", error) from None
 
 
 def _to_keyring(name: str, value: str) -> None:
-    import keyring
+    from dispatcher_gui.system import keyring_entries
 
     try:
         if not keyring_available():  # the null back end would accept the value and drop it
             raise LookupError
-        keyring.set_password(KEYRING_SERVICE, name, value)
+        keyring_entries.write(name, value)
     except Exception as error:
         raise _keyring_error(name, "saved", error) from None
 

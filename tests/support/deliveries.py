@@ -9,7 +9,7 @@ from dispatcher_gui.model.deliveries import Shipment
 from dispatcher_gui.model.errors import SetupError, UnreachableError, explain
 from dispatcher_gui.model.files import Spool, split_name
 from dispatcher_gui.model.home import Home
-from dispatcher_gui.model.outcomes import Done, Failed, Unreachable
+from dispatcher_gui.model.outcomes import Done, Failed, outcome_of_outage
 from dispatcher_gui.model.recipes import Recipe
 from dispatcher_gui.model.settings import Settings
 from dispatcher_gui.system.context import Context
@@ -54,7 +54,7 @@ def _send(target, shipment):
     try:
         return target.send(shipment)
     except (UnreachableError, SetupError) as error:
-        return [Unreachable(str(error))] * len(shipment.recipients)
+        return [outcome_of_outage(error)] * len(shipment.recipients)
     except Exception as error:
         return [Failed(explain(error))] * len(shipment.recipients)
 
@@ -68,7 +68,7 @@ def _land_all(target, shipments):
                 intents = [result for result in staged if isinstance(result, str)]
                 landed = target.land(intents)
         except (UnreachableError, SetupError) as error:
-            return outcomes + [Unreachable(str(error))] * len(rest)
+            return outcomes + [outcome_of_outage(error)] * len(rest)
         assert staged, "stage made no progress"
         left = [
             intent for intent, outcome in zip(intents, landed, strict=False) if not isinstance(outcome, Done)

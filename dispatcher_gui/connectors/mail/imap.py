@@ -1,14 +1,23 @@
 """One kept IMAP connection to one folder. Mails are named by UID throughout."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from dispatcher_gui.connectors.mail.settings import ImapSettings
+from dispatcher_gui.connectors.mail.settings import MailFolderLogin
+from dispatcher_gui.connectors.mail.store import (
+    POSITION_KEY,
+    FolderState,
+    ListedMail,
+    MailStore,
+    Uid,
+    digest_of,
+)
 from dispatcher_gui.model.chunks import chunked
 from dispatcher_gui.model.errors import LoginRefusedError, SetupError, UnreachableError
 from dispatcher_gui.model.home import Home
+from dispatcher_gui.model.outcomes import Done, Outcome, Retry, Unreachable
 from dispatcher_gui.system import oauth, secrets
 from dispatcher_gui.system.logins import guard_for
 from dispatcher_gui.system.tls import HUNG_UP, verified_context, why_unreachable
@@ -17,48 +26,55 @@ if TYPE_CHECKING:
     from imapclient import IMAPClient
 
 T = TypeVar("T")
-SEEN, FLAGGED, _DELETED, _TRASH = rb"\Seen", rb"\Flagged", rb"\Deleted", rb"\Trash"
+_SEEN, _FLAGGED, _DELETED, _TRASH = rb"\Seen", rb"\Flagged", rb"\Deleted", rb"\Trash"
 _PER_FETCH = 16 * 1000**2
 _BUSY = re.compile(r"\[(UNAVAILABLE|LIMIT|INUSE)\]|simultaneous connections|authenticated but not connected")
 """Refusals of a login that aren't about its secret: RFC 5530's, Gmail's and Exchange's."""
 
 
-class FolderState(NamedTuple):
-    """The state of the selected folder."""
+class ImapConnection(MailStore):
+    """A connection that is kept open between uses."""
 
-    validity: int
-    """When this changes, the UIDs mean other mails than before."""
-    mails: int
-    next_uid: int | None
-
-
-class ListedMail(NamedTuple):
-    """A mail as the folder lists it."""
-
-    uid: int
-    size: int
-    arrived: float
-
-
-class ImapConnection:
-    """A connection that is kept open between uses. Call `select` before each round of the other methods.
-
-    Its methods raise `UnreachableError` or `SetupError`.
-    """
-
-    def __init__(self, settings: ImapSettings, home: Home) -> None:
+    def __init__(self, settings: MailFolderLogin, home: Home) -> None:
         self._settings, self._home = settings, home
         self._client: IMAPClient | None = None
         self._port = settings.port or (993 if settings.security == "tls" else 143)
         self.server = f"The mail server {settings.host}:{self._port}"
 
     def select(self, writing: bool = False) -> FolderState:
+        return self._reconnected(lambda: self._select(writing))
+
+    def _reconnected(self, first_command: Callable[[], T]) -> T:
         if self._client:
             with suppress(UnreachableError):  # servers hang up on idle connections
-                return self._select(writing)
+                return first_command()
         self.close()
         self._run("start a session", lambda _: self._open())
-        return self._select(writing)
+        return first_command()
+
+    def make_folder(self) -> str:
+        """Connects if need be, and gives the server's name for the folder, which is made if it is missing."""
+        name = self._settings.folder
+        return self._reconnected(lambda: self._run(f'make "{name}"', lambda client: _made(client, name)))
+
+    def append(self, message: bytes) -> Outcome:
+        from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
+
+        def append(client: "IMAPClient") -> Outcome:
+            try:
+                client.append(path, message)
+            except IMAPClientAbortError:
+                raise
+            except IMAPClientError as error:
+                said = f"{self.server} refused the mail: {_error_text(error)}."
+                return Unreachable(said) if "[OVERQUOTA]" in said else Retry(said)
+            return Done()
+
+        path = self.make_folder()
+        try:
+            return self._run("store a mail", append)
+        except UnreachableError as error:  # it may have been stored, so this mustn't be repeated for ever
+            return Retry(str(error))
 
     def _select(self, writing: bool) -> FolderState:
         from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
@@ -142,13 +158,24 @@ class ImapConnection:
                 ) from None
 
         if settings.oauth:
-            oauth.log_in(settings.oauth, self._home, settings, self.server, log_in)
+            login = oauth.OAuthLogin(settings.oauth, self._home, user, settings.ca_file, settings.timeout)
+            oauth.log_in(login, self.server, log_in)
         else:
             secret = secrets.resolve(settings.token or settings.password, self._home)
             with guard_for(self._home, self.server, user, secret).attempt():
                 log_in(secret)
 
-    def listed(self, after: int, folder: FolderState) -> Iterator[ListedMail]:
+    def unread(self, folder: FolderState, memos: Mapping[str, str], rules: str) -> Iterator[ListedMail]:
+        known, _, last = memos.get(POSITION_KEY, "").partition(" ")
+        for mail in self._listed(int(last) if known == rules else 0, folder):
+            yield mail._replace(memos={POSITION_KEY: f"{rules} {mail.uid}"})
+
+    def holds(self, uid: Uid, folder: FolderState, memos: Mapping[str, str]) -> bool:
+        """Another mailbox may use the same UID for another mail, so its content decides."""
+        mails = [mail for mail in self._listed(int(uid) - 1, folder) if mail.uid == uid]
+        return any(digest_of(raw) in memos for _, raw in self.contents(mails))
+
+    def _listed(self, after: int, folder: FolderState) -> Iterator[ListedMail]:
         """The mails with higher UIDs, oldest first, but for those that are marked as deleted."""
         if not folder.mails or (folder.next_uid and folder.next_uid <= after + 1):
             return
@@ -172,11 +199,11 @@ class ImapConnection:
     def _search(self, uids: str) -> list[int]:
         return list(self._run("list the mails", lambda client: client.search(["UID", uids, "UNDELETED"])))
 
-    def _fetch(self, uids: Sequence[int], *parts: str) -> Iterator[tuple[int, dict[bytes, Any]]]:
+    def _fetch(self, uids: Sequence[Uid], *parts: str) -> Iterator[tuple[Uid, dict[bytes, Any]]]:
         for group in chunked(uids):
             yield from self._run("give out mails", lambda client: client.fetch(group, parts)).items()  # noqa: B023
 
-    def headers(self, mails: Sequence[ListedMail]) -> dict[int, bytes]:
+    def headers(self, mails: Sequence[ListedMail]) -> dict[Uid, bytes]:
         fetched = self._fetch([mail.uid for mail in mails], "BODY.PEEK[HEADER]")
         return {
             uid: value or b""
@@ -185,9 +212,8 @@ class ImapConnection:
             if key.startswith(b"BODY[")
         }
 
-    def contents(self, mails: Sequence[ListedMail]) -> Iterator[tuple[ListedMail, bytes]]:
-        """Marks none as read, and leaves out any that has been removed."""
-        group: dict[int, ListedMail] = {}
+    def contents(self, mails: Sequence[ListedMail], largest: int = 0) -> Iterator[tuple[ListedMail, bytes]]:
+        group: dict[Uid, ListedMail] = {}
         size = 0
         for mail in mails:
             group[mail.uid] = mail
@@ -199,7 +225,7 @@ class ImapConnection:
                 yield from [(listed, raw) for uid, listed in group.items() if (raw := fetched.get(uid))]
                 group, size = {}, 0
 
-    def _require_gone(self, uids: Sequence[int]) -> None:
+    def _require_gone(self, uids: Sequence[Uid]) -> None:
         """A mail that the server failed to give out must not be passed over."""
         self._run("list the mails", lambda client: client.noop())
         present = self.present(uids)
@@ -209,25 +235,25 @@ class ImapConnection:
                 f"{self.server} lists the mail with UID {still_there[0]}, but won't give it out."
             )
 
-    def present(self, uids: Sequence[int]) -> list[int]:
+    def present(self, uids: Sequence[Uid]) -> list[int]:
         return [uid for group in chunked(uids) for uid in self._search(",".join(map(str, group)))]
 
-    def mark(self, uids: Sequence[int], flag: bytes, on: bool = True) -> None:
+    def flag(self, uids: Sequence[Uid], on: bool = True) -> None:
+        self._mark(uids, _FLAGGED, on)
+
+    def mark_read(self, uids: Sequence[Uid]) -> None:
+        self._mark(uids, _SEEN)
+
+    def _mark(self, uids: Sequence[Uid], flag: bytes, on: bool = True) -> None:
         for group in chunked(uids):
             self._run(
                 "mark mails",
                 lambda client: (client.add_flags if on else client.remove_flags)(group, [flag], silent=True),  # noqa: B023
             )
 
-    def move(self, uids: Sequence[int], folder: str) -> None:
+    def move(self, uids: Sequence[Uid], folder: str) -> None:
         def move(client: "IMAPClient") -> None:
-            path = folder
-            if client.has_capability("NAMESPACE") and (personal := client.namespace().personal):
-                prefix, _ = personal[0]  # some servers keep all folders under "INBOX."
-                path = prefix + folder.removeprefix(prefix)
-            if not client.folder_exists(path):
-                client.create_folder(path)
-                client.subscribe_folder(path)
+            path = _made(client, folder)
             for group in chunked(self.present(uids)):
                 if client.has_capability("MOVE"):
                     client.move(group, path)
@@ -238,7 +264,7 @@ class ImapConnection:
         if uids:
             self._run(f'move mails to "{folder}"', move)
 
-    def delete(self, uids: Sequence[int]) -> None:
+    def delete(self, uids: Sequence[Uid]) -> None:
         """Gmail's folders are labels, and expunging only takes one off. There a mail must go to the bin."""
 
         def delete(client: "IMAPClient") -> None:
@@ -256,13 +282,13 @@ class ImapConnection:
         if uids:
             self._run("delete mails", delete)
 
-    def _expunge(self, uids: Sequence[int]) -> None:
+    def _expunge(self, uids: Sequence[Uid]) -> None:
         def expunge(client: "IMAPClient") -> None:
             # A plain EXPUNGE would also remove mails that someone else has only marked.
             for group in chunked(uids) if client.has_capability("UIDPLUS") else ():
                 client.uid_expunge(group)
 
-        self.mark(uids, _DELETED)
+        self._mark(uids, _DELETED)
         self._run("delete mails", expunge)
 
     def _disconnect(self) -> None:
@@ -277,6 +303,21 @@ class ImapConnection:
                 self._client.socket().settimeout(0.2)
                 self._client.logout()
         self._disconnect()
+
+
+def _made(client: "IMAPClient", folder: str) -> str:
+    path = folder
+    if (
+        folder.upper() != "INBOX"
+        and client.has_capability("NAMESPACE")
+        and (personal := client.namespace().personal)
+    ):
+        prefix, _ = personal[0]  # some servers keep all folders under "INBOX."
+        path = prefix + folder.removeprefix(prefix)
+    if not client.folder_exists(path):
+        client.create_folder(path)
+        client.subscribe_folder(path)
+    return path
 
 
 def _error_text(error: Exception) -> str:

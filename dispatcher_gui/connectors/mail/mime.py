@@ -43,18 +43,38 @@ def message_parts(
 ) -> list[Part]:
     """The whole message. Without `utf8` it is all ASCII."""
     letter = post.letter
-    everyone = "\n".join((shipment.key, *letter.to, *letter.cc, *letter.bcc))
-    token = blake2s(everyone.encode(), digest_size=16).hexdigest()
-    bodies = [text_streams.decode(file, rules) for file in shipment.files[: post.bodies]] or [letter.text]
+    token, bodies = _token(letter, shipment), bodies_of(post, shipment, rules)
     content: list[Part] = [_text_part(bodies[0], "plain")]
     if len(bodies) > 1:
         content = _multipart("alternative", token, [content, [_text_part(bodies[1], "html")]])
     if attachments := shipment.files[post.bodies :]:
         attached: list[list[Part]] = [[_file_head(file), file] for file in attachments]
         content = _multipart("mixed", token, [content, *attached])
-    id = message_id(shipment, token, sender.wire.rpartition("@")[2])
+    id = message_id_of(letter, shipment, sender)
     identity = f"Date: {formatdate(post.date, localtime=True)}\r\nMessage-ID: {id}\r\n"
     return [(identity + _headers(letter, sender, utf8)).encode(), *content]
+
+
+def _token(letter: Letter, shipment: Shipment) -> str:
+    everyone = "\n".join((shipment.key, *letter.to, *letter.cc, *letter.bcc))
+    return blake2s(everyone.encode(), digest_size=16).hexdigest()
+
+
+def message_id_of(letter: Letter, shipment: Shipment, sender: Mailbox) -> str:
+    return message_id(shipment, _token(letter, shipment), sender.wire.rpartition("@")[2])
+
+
+def bodies_of(post: MailRequest, shipment: Shipment, rules: Rules) -> list[str]:
+    """The plain body, and then the HTML one if there is one."""
+    return [text_streams.decode(file, rules) for file in shipment.files[: post.bodies]] or [post.letter.text]
+
+
+def one_line(text: str) -> str:
+    return _CONTROLS.sub(" ", text)
+
+
+def attachment_name(file: File) -> str:
+    return one_line(printable(file.name.rpartition("/")[2]))
 
 
 def size_of(parts: Sequence[Part]) -> int:
@@ -94,15 +114,19 @@ def _text_part(content: str, kind: str) -> bytes:
     return head.encode() + encoded
 
 
-def _file_head(file: File) -> bytes:
+def media_type_of(file: File) -> str:
     media_type = registry.media_type(file)
     if media_type.startswith(("message/", "multipart/")):  # these may not be base64
         media_type = "application/octet-stream"
     elif media_type.startswith("text/") and _starts_as_utf8(file):
         media_type += "; charset=utf-8"
+    return media_type
+
+
+def _file_head(file: File) -> bytes:
     return (
-        f"Content-Type: {media_type}\r\nContent-Transfer-Encoding: base64\r\n"
-        f"{_disposition(file.name.rpartition('/')[2])}\r\n"
+        f"Content-Type: {media_type_of(file)}\r\nContent-Transfer-Encoding: base64\r\n"
+        f"{_disposition(attachment_name(file))}\r\n"
     ).encode()
 
 
@@ -116,7 +140,6 @@ def _starts_as_utf8(file: File) -> bool:
 
 
 def _disposition(name: str) -> str:
-    name = _CONTROLS.sub(" ", printable(name))
     parameter = (
         f'filename="{quote(name)}"' if _is_plain(name) else f"filename*={encode_rfc2231(name, 'utf-8')}"
     )
@@ -149,14 +172,14 @@ def _mailbox(mailbox: Mailbox, utf8: bool) -> str:
         return f"{_encoded_words(mailbox.address)} :;"  # RFC 6857: shown to the others, as an empty group
     if not mailbox.name:
         return mailbox.wire
-    name = _CONTROLS.sub(" ", mailbox.name)
+    name = one_line(mailbox.name)
     if _is_plain(name) and len(name) < _LONGEST_WORD // 3 and mailbox.wire.isascii():
         return formataddr((name, mailbox.wire))
     return f"{_encoded_words(name)} <{mailbox.wire}>"
 
 
 def _unstructured(value: str) -> str:
-    value = _CONTROLS.sub(" ", value).strip()
+    value = one_line(value).strip()
     if _is_plain(value) and len(value) < _FIRST_LINE:
         return value
     can_fold = _is_plain(value) and all(0 < len(word) < _FIRST_LINE - 2 for word in value.split(" "))

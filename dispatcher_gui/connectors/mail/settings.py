@@ -1,4 +1,4 @@
-"""The keys of the `mailbox` source and the `email` target. Those of [mail] are in model/mail_settings.py."""
+"""The keys of the `mailbox` source and the mail targets. Those of [mail] are in model/mail_settings.py."""
 
 from typing import Annotated, Literal, Self
 
@@ -22,15 +22,21 @@ from dispatcher_gui.model.profiles import OutputSettings
 from dispatcher_gui.model.table_settings import FileSourceSettings
 
 
-class ImapSettings(Section):
-    """The keys that say which IMAP folder to read, and how to log in."""
+class MailFolderLogin(Section):
+    """The keys that say which mail folder is meant, and how to log in."""
 
-    host: str = Field(min_length=1, title="Mail server", description="Its name, such as imap.example.com.")
+    host: str = Field(
+        "", title="Mail server", description="Such as imap.example.com. Blank: the account that is signed in."
+    )
     port: int | None = Field(None, ge=1, le=65535, title="Port", description="Blank: the usual one.")
     security: Security = Field(
         "tls", title="Encryption", description="Nothing travels in clear text unless this is none."
     )
-    username: str = Field(min_length=1, title="User name")
+    username: str = Field(
+        "",
+        title="User name",
+        description="With no mail server: a shared mailbox's address, or blank for the account's own.",
+    )
     password: Secret = Field("", title="Password")
     oauth: OAuth = None
     token: Annotated[Secret, RARE] = Field(
@@ -42,6 +48,12 @@ class ImapSettings(Section):
 
     @model_validator(mode="after")
     def _has_one_login(self) -> Self:
+        if not self.host:
+            if self.password or self.oauth or self.token:
+                raise ValueError("set host, or leave out the login to use the account that is signed in")
+            return self
+        if not self.username:
+            raise ValueError(f"username is needed to log in to {self.host}")
         check_login(self.username, self.password, self.oauth)
         if self.token and (self.password or self.oauth):
             raise ValueError("token is a login by itself, so leave out password and oauth")
@@ -50,7 +62,7 @@ class ImapSettings(Section):
         return self
 
 
-class MailboxSettings(ImapSettings, FileSourceSettings):
+class MailboxSettings(MailFolderLogin, FileSourceSettings):
     """The keys of a `mailbox` source."""
 
     sender: Annotated[list[str], BeforeValidator(listed)] = Field(
@@ -109,4 +121,19 @@ class EmailSettings(OutputSettings):
     topic: Annotated[Text, RARE] = Field("", title="Conversation topic", description="Outlook groups by it.")
     archive: Annotated[bool, RARE] = Field(
         False, title="Keep a copy", description="Saves each mail in the archive folder, for good."
+    )
+
+
+class MailFolderSettings(MailFolderLogin, OutputSettings):
+    """The keys of a `mail-folder` target."""
+
+    folder: str = Field(
+        min_length=1,
+        title="Mail folder",
+        description="Such as Invoices or INBOX/Invoices. It is made if missing.",
+    )
+    subject: Wording = Field("", title="Subject", description="Blank: the packet's name.")
+    body: LongText = Field("", title="Message", description="Plain text, which may hold fields.")
+    makeup: Literal["attachment", "body"] = Field(
+        "attachment", title="Put the file in as", description="Only text and HTML can be the body."
     )

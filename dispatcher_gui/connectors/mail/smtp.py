@@ -139,7 +139,8 @@ class SmtpConnection:
                 "the mailbox.",
             )
 
-        oauth.log_in(settings, self._home, mail, self.server, log_in)
+        login = oauth.OAuthLogin(settings, self._home, mail.username, mail.ca_file, mail.timeout)
+        oauth.log_in(login, self.server, log_in)
 
     def _require_login(self, reply: SmtpReply, advice: str) -> None:
         user, detail = self._settings.username, str(reply).rstrip(".")

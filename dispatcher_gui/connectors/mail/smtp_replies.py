@@ -23,7 +23,7 @@ _NO_PASSWORDS = re.compile(
 )
 _THROTTLING = re.compile(r"421|432|454(?!.*relay access denied)|451 4\.7\.500\b", re.IGNORECASE)
 SIGN_IN = (
-    "It takes no passwords. Replace `password` with an oauth table under [mail], and sign in: "
+    "It takes no passwords. Remove `host` under [mail], and sign in: under Account in Settings, or with "
     "dispatcher secret sign-in"
 )
 

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import re
+import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -16,17 +17,18 @@ from msgspec.structs import replace
 
 from dispatcher_gui.connectors.mail.attachments import Attachment, MailHeading, attachments, heading, parse
 from dispatcher_gui.connectors.mail.automatic_mail import AutomaticAnswer, automatic_answer, bounce_in
-from dispatcher_gui.connectors.mail.imap import FLAGGED, SEEN, ImapConnection, ListedMail
+from dispatcher_gui.connectors.mail.folder_access import FolderAccess
 from dispatcher_gui.connectors.mail.settings import MailboxSettings
+from dispatcher_gui.connectors.mail.store import POSITION_KEY, ListedMail, MailStore, Uid, digest_of
 from dispatcher_gui.model.bounces import Bounce
 from dispatcher_gui.model.packets import Item, State
 from dispatcher_gui.model.plurals import counted
 from dispatcher_gui.model.units import format_size
 from dispatcher_gui.sources.contract import Ending, Found, Look, Source, Taken
-from dispatcher_gui.system.oauth import login_advice
 
 log = logging.getLogger(__name__)
-_LAST_UID_KEY = "looked up to"
+_USUAL_SIZE = 4 * 1000**2
+"""What a mail of unknown size counts for, which keeps its batch small."""
 _SURVEYED = 50
 _LIKE_A_PATTERN = re.compile(r"^\^|\.[*+]|\\[d.sw]").search
 
@@ -35,7 +37,7 @@ class _MailReceipt(msgspec.Struct, frozen=True, array_like=True):
     """Which attachment of which mail a packet was made from."""
 
     validity: int
-    uid: int
+    uid: Uid
     place: str
     siblings: int
     """How many packets were made of its mail."""
@@ -46,15 +48,15 @@ class _MailReceipt(msgspec.Struct, frozen=True, array_like=True):
 
 
 class _MailMemo(msgspec.Struct, frozen=True, array_like=True):
-    """What was taken of a mail. It is kept under the mail's hash, which outlasts a renumbering."""
+    """What was taken of a mail. Its key, the mail's hash or immutable ID, outlasts a renumbering."""
 
     validity: int
-    uid: int
+    uid: Uid
     places: list[str]
 
 
 class MailboxSource(Source[MailboxSettings]):
-    """Takes the attachments of the mails in a mailbox, by IMAP."""
+    """Takes the attachments of the mails in a mailbox: Microsoft 365, Gmail or any IMAP server."""
 
     title = "Mailbox"
     settings_model = MailboxSettings
@@ -62,11 +64,15 @@ class MailboxSource(Source[MailboxSettings]):
 
     @property
     def address(self) -> str:
-        return f"{self.settings.username} at {self.settings.host}/{self.settings.folder}"
+        return self._access.address
 
     @cached_property
-    def _imap(self) -> ImapConnection:
-        return ImapConnection(self.settings, self.context.home)
+    def _access(self) -> FolderAccess:
+        return FolderAccess(self.settings, self.context)
+
+    @cached_property
+    def _store(self) -> MailStore:
+        return self._access.store()
 
     def problems(self) -> list[str]:
         settings = self.settings
@@ -76,7 +82,7 @@ class MailboxSource(Source[MailboxSettings]):
 
     def advice(self) -> list[str]:
         settings = self.settings
-        return login_advice(settings.password or settings.token, settings.oauth, self.context.home) + [
+        return self._access.advice() + [
             f'{key}: "{text}" looks like a regular expression, but here only * is special. Write * for any run.'
             for key, text in [
                 ("subject", settings.subject),
@@ -98,18 +104,19 @@ class MailboxSource(Source[MailboxSettings]):
 
     def scan(self, look: Look) -> Iterable[Found]:
         """Every new mail. `take` finds out which have attachments, since only it can store what it has read."""
-        folder = self._imap.select()
-        rules, _, last = look.memos.get(_LAST_UID_KEY, "").partition(" ")
-        after = int(last) if rules == self._rules(folder.validity, look) else 0
+        folder = self._store.select()
         return [
-            Found(f"mail {mail.uid}", (folder.validity, mail), mail.size, mail.arrived)
-            for mail in self._imap.listed(after, folder)
+            Found(f"mail {mail.uid}", (folder.validity, mail), mail.size or _USUAL_SIZE, mail.arrived)
+            for mail in self._store.unread(folder, look.memos, self._rules(folder.validity, look))
         ]
 
     def survey(self, look: Look) -> Iterator[Found]:
         """The attachments of the latest mails."""
         latest = deque([mail for _, mail in (found.handle for found in self.scan(look))], _SURVEYED)
-        for mail, raw in self._imap.contents([mail for mail in latest if mail.size <= self._largest]):
+        small = [mail for mail in latest if mail.size <= self._largest]
+        for mail, raw in self._store.contents(small, self._largest):
+            if len(raw) > self._largest:
+                continue
             message = parse(raw, self.settings.encoding)
             head, answer = heading(message), automatic_answer(message)
             filter_reason = f"it is {answer.value}" if answer else self._filter_reason(head)
@@ -126,45 +133,53 @@ class MailboxSource(Source[MailboxSettings]):
         return ""
 
     def take(self, batch: Sequence[Found], look: Look) -> Taken:
-        validity, last = batch[-1].handle
-        if self._imap.select().validity != validity:
+        validity, _ = batch[-1].handle
+        if self._store.select().validity != validity:
             return Taken()
         mails: list[ListedMail] = [mail for _, mail in (found.handle for found in batch)]
+        memos = {key: memo for mail in mails for key, memo in mail.memos.items()}
         is_filtered = self.settings.sender or self.settings.subject
-        headers = self._imap.headers([mail for mail in mails if is_filtered or mail.size > self._largest])
+        headers = self._store.headers([mail for mail in mails if is_filtered or mail.size > self._largest])
         heads = {uid: heading(parse(raw, self.settings.encoding)) for uid, raw in headers.items()}
         # Bounces are read whoever they are from.
         unwanted = {
             uid for uid, raw in headers.items() if self._filter_reason(heads[uid]) and not _is_report(raw)
         }
         mails = [mail for mail in mails if mail.uid not in unwanted]
+        too_large = f"is over {format_size(self._largest)}. Raise `largest` to take it"
         notices = [
-            self._left_notice(
-                heads[mail.uid], f"is over {format_size(self._largest)}. Raise `largest` to take it"
-            )
+            self._left_notice(heads[mail.uid], too_large)
             for mail in mails
             if mail.size > self._largest and mail.uid in heads
         ]
         items: list[Item] = []
         bounces: list[Bounce] = []
-        memos = {_LAST_UID_KEY: f"{self._rules(validity, look)} {last.uid}"}
-        for mail, raw in self._imap.contents([mail for mail in mails if mail.size <= self._largest]):
-            key = hashlib.sha256(raw).hexdigest()[:32]
+        small = [mail for mail in mails if mail.size <= self._largest]
+        for mail, raw in self._store.contents(small, self._largest):
+            key = self._store.memo_key(mail, raw)
             try:
-                message = parse(raw, self.settings.encoding)
+                if not raw:
+                    raise ValueError
+                is_cut_off = not mail.size and len(raw) > self._largest
+                message = parse(raw.partition(b"\r\n\r\n")[0] if is_cut_off else raw, self.settings.encoding)
                 head, answer = heading(message), automatic_answer(message)
+                if is_cut_off:
+                    notices += [] if self._filter_reason(head) else [self._left_notice(head, too_large)]
+                    continue
                 if answer is AutomaticAnswer.REPORT and (bounce := bounce_in(message, key)):
                     bounces.append(bounce)
                 if answer in (AutomaticAnswer.REPORT, AutomaticAnswer.RECEIPT):
                     continue
                 files = self._attachments(message, look)
             except Exception:  # whatever a stranger sends, the mails behind it must go on
-                why = f"(UID {mail.uid}) can't be read. Save its attachments by hand"
+                why = f"({_described(mail)}) can't be read. Save its attachments by hand"
                 notices.append(self._left_notice(None, why))
                 continue
             if self._filter_reason(head):
                 continue
-            earlier = _taken_before(look.memos.get(key), validity, mail.uid)
+            # The second is from before the source was changed from IMAP to the signed-in account.
+            memo = look.memos.get(key) or look.memos.get(digest_of(raw))
+            earlier = _taken_before(memo, validity, mail.uid)
             wanted = [attachment for attachment in files if not attachment.why]
             unopened = [attachment for attachment in files if attachment.unopened]
             if not answer:
@@ -209,15 +224,14 @@ class MailboxSource(Source[MailboxSettings]):
         return notices
 
     def inherit(self, earlier: Mapping[str, str], own: Mapping[str, str]) -> Mapping[str, str]:
-        """Every memo but the last UID read, since another mailbox may use the same UIDs for other mails."""
-        return {key: memo for key, memo in earlier.items() if key != _LAST_UID_KEY}
+        """Every memo but the position, since another mailbox may use the same UIDs for other mails."""
+        return {key: memo for key, memo in earlier.items() if key != POSITION_KEY}
 
     def owns(self, receipt: str, earlier: Mapping[str, str]) -> bool:
-        known, folder = msgspec.json.decode(receipt, type=_MailReceipt), self._imap.select()
+        known, folder = msgspec.json.decode(receipt, type=_MailReceipt), self._store.select()
         if self.settings.after == "keep" or folder.validity != known.validity:
             return False
-        mails = [mail for mail in self._imap.listed(known.uid - 1, folder) if mail.uid == known.uid]
-        return any(hashlib.sha256(raw).hexdigest()[:32] in earlier for _, raw in self._imap.contents(mails))
+        return self._store.holds(known.uid, folder, earlier)
 
     def _left_notice(self, head: MailHeading | None, why: str) -> str:
         which = f'The mail "{head.subject[:100]}" from {head.sender}' if head else "A mail"
@@ -238,26 +252,26 @@ class MailboxSource(Source[MailboxSettings]):
         if self.settings.after == "keep":
             return [ending.receipt for ending in endings]
         receipts = [msgspec.json.decode(ending.receipt, type=_MailReceipt) for ending in endings]
-        validity, memory = self._imap.select(writing=True).validity, self.context.memory
+        validity, memory = self._store.select(writing=True).validity, self.context.memory
         # After a renumbering a UID may name another mail, so ours is left where it is.
-        mails: dict[int, list[tuple[_MailReceipt, State]]] = defaultdict(list)
+        mails: dict[Uid, list[tuple[_MailReceipt, State]]] = defaultdict(list)
         for receipt, ending in zip(receipts, endings, strict=True):
             if receipt.validity == validity:
                 mails[receipt.uid].append((receipt, ending.state))
-        uids_by_state: dict[State, list[int]] = defaultdict(list)
+        uids_by_state: dict[State, list[Uid]] = defaultdict(list)
         for uid, ended in mails.items():
             uids_by_state[self._mail_state(ended)].append(uid)
         done, skipped = uids_by_state[State.DONE], uids_by_state[State.SKIPPED]
         failed = [uid for uid, ended in mails.items() if any(state is State.ERROR for _, state in ended)]
-        self._imap.mark(failed, FLAGGED)
+        self._store.flag(failed)
         flagged = [uid for uid in done + skipped if any(receipt.flagged for receipt, _ in mails[uid])]
-        self._imap.mark(flagged, FLAGGED, on=False)
+        self._store.flag(flagged, on=False)
         if self.settings.after == "mark_read":
-            self._imap.mark(done + skipped, SEEN)
+            self._store.mark_read(done + skipped)
         else:
             deleting = self.settings.after == "delete"
-            self._imap.move(skipped if deleting else sorted(done + skipped), self.settings.archive_to)
-            self._imap.delete(done if deleting else [])
+            self._store.move(skipped if deleting else sorted(done + skipped), self.settings.archive_to)
+            self._store.delete(done if deleting else [])
         for uid in done + skipped:
             memory.pop(self._tally_key(validity, uid), None)
         return [
@@ -265,7 +279,7 @@ class MailboxSource(Source[MailboxSettings]):
             for receipt, ending in zip(receipts, endings, strict=True)
         ]
 
-    def _tally_key(self, validity: int, uid: int) -> str:
+    def _tally_key(self, validity: int, uid: Uid) -> str:
         return f"mail {self.address} {validity} {uid}"
 
     def _mail_state(self, ended: Sequence[tuple[_MailReceipt, State]]) -> State:
@@ -283,14 +297,15 @@ class MailboxSource(Source[MailboxSettings]):
 
     def test(self) -> str:
         self.close()
-        count = self._imap.select().mails
+        count = self._store.select().mails
         return (
-            f"{self._imap.server} accepts the login of {self.settings.username}. "
+            f"{self._store.server} accepts the login of {self._access.owner}. "
             f"{self.settings.folder} holds {counted(count, 'mail')}."
         )
 
     def close(self) -> None:
-        self._imap.close()
+        if "_store" in vars(self):
+            self._store.close()
 
 
 def _is_report(headers: bytes) -> bool:
@@ -310,7 +325,16 @@ def _is_like(text: str, pattern: str) -> bool:
     return fnmatchcase(text.casefold(), pattern.casefold().replace("[", "[[]").replace("?", "[?]"))
 
 
-def _taken_before(written: str | None, validity: int, uid: int) -> list[str]:
-    """A mail that is put back in the folder gets a higher UID, and is taken again as was meant."""
-    memo = msgspec.json.decode(written, type=_MailMemo) if written else None
-    return memo.places if memo and (memo.validity != validity or uid <= memo.uid) else []
+def _described(mail: ListedMail) -> str:
+    if isinstance(mail.uid, int):
+        return f"UID {mail.uid}"
+    return time.strftime("received %Y-%m-%d %H:%M", time.localtime(mail.arrived))
+
+
+def _taken_before(written: str | None, validity: int, uid: Uid) -> list[str]:
+    """By IMAP, a mail that is put back in the folder gets a higher UID, and is taken again as was meant."""
+    if not written:
+        return []
+    memo = msgspec.json.decode(written, type=_MailMemo)
+    is_higher = isinstance(uid, int) and isinstance(memo.uid, int) and uid > memo.uid
+    return [] if is_higher and memo.validity == validity else memo.places

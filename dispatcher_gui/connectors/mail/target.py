@@ -9,9 +9,10 @@ from uuid import uuid4
 
 import msgspec
 
+from dispatcher_gui.connectors.graph.limits import AT_ONCE
 from dispatcher_gui.connectors.mail import mime
 from dispatcher_gui.connectors.mail.messages import Letter, MailRequest, compose
-from dispatcher_gui.connectors.mail.settings import IMPORTANCE, EmailSettings
+from dispatcher_gui.connectors.mail.settings import IMPORTANCE, EmailSettings, MailFolderSettings
 from dispatcher_gui.formats import registry
 from dispatcher_gui.model.addresses import Mailbox, parse_mailbox, split_list
 from dispatcher_gui.model.deliveries import Message, Shipment
@@ -27,8 +28,11 @@ from dispatcher_gui.system.context import Context
 from dispatcher_gui.targets.contract import MessageTarget
 
 if TYPE_CHECKING:
+    from dispatcher_gui.connectors.mail.outlook.mailbox import OutlookMailbox
     from dispatcher_gui.connectors.mail.smtp import Envelope, SmtpConnection
 
+_EXCHANGE_RATE = "30/m"
+"""What Microsoft 365 lets one mailbox send."""
 _FIELDS = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
 _PUNCTUATION, _PLACEHOLDERS = ',;<>"\\', "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5"
 _SHIELD, _UNSHIELD = str.maketrans(_PUNCTUATION, _PLACEHOLDERS), str.maketrans(_PLACEHOLDERS, _PUNCTUATION)
@@ -64,11 +68,15 @@ class EmailTarget(MessageTarget[EmailSettings]):
 
     @property
     def connections(self) -> int:
-        return self.context.settings.mail.connections
+        settings = self.context.settings
+        return (
+            min(settings.mail.connections, AT_ONCE) if settings.sends_by_graph else settings.mail.connections
+        )
 
     @property
     def interval(self) -> float:
-        return interval_of(self.context.settings.mail.rate)
+        settings = self.context.settings
+        return interval_of(settings.mail.rate or (_EXCHANGE_RATE if settings.sends_by_graph else ""))
 
     def route_settings(self) -> dict[str, Any]:
         return {}
@@ -88,7 +96,9 @@ class EmailTarget(MessageTarget[EmailSettings]):
         return found
 
     def advice(self) -> list[str]:
-        mail = self.context.settings.mail
+        mail = self.context.settings.smtp
+        if self.context.settings.sends_by_graph:
+            return []
         if not mail.host:
             return [NO_HOST]
         found = [] if mail.usual_sender or re.search("[@{]", self.settings.sender) else [NO_SENDER]
@@ -113,35 +123,36 @@ class EmailTarget(MessageTarget[EmailSettings]):
             importance=IMPORTANCE.index(settings.importance),
             topic=render(settings.topic, fields),
         )
-        body: list[Piece] = []
-        attachments = []
-        for output in outputs:
-            if settings.makeup == "body" and _can_be_body(output):
-                body += output.pieces
-            else:
-                attachments.append(output)
-        message = compose(
-            letter,
-            body=body,
-            attachments=attachments,
-            fields=fields,
-            archive=settings.archive,
-            options=settings.options,
-        )
-        return [message]
+        return [message_with(letter, outputs, fields, settings, settings.archive)]
 
     @cached_property
     def _connection(self) -> "SmtpConnection":
         # Imported late, since planning and checking need no TLS.
         from dispatcher_gui.connectors.mail.smtp import SmtpConnection
 
-        return SmtpConnection(self.context.settings.mail, self.context.home)
+        return SmtpConnection(self.context.settings.smtp, self.context.home)
+
+    @cached_property
+    def _outlook(self) -> "OutlookMailbox":
+        from dispatcher_gui.connectors.mail.outlook.mailbox import OutlookMailbox
+
+        # Always the account's own, so that Exchange's Send As rights decide whom a mail may be from.
+        return OutlookMailbox(self.context, "", self.context.settings.account.timeout)
+
+    def _send_by_graph(self, shipment: Shipment) -> list[Outcome]:
+        from dispatcher_gui.connectors.mail.outlook.messages import OutlookMessage
+
+        post, rules = _post(shipment), self.context.settings.rules
+        message = OutlookMessage(self._outlook, post, shipment, self._from(post.letter), rules)
+        return message.send(shipment.recipients)
 
     def announce(self, following: Shipment) -> None:
         self._announced = following
 
     def send(self, shipment: Shipment) -> list[Outcome]:
         following, self._announced = self._announced, None
+        if self.context.settings.sends_by_graph:
+            return self._send_by_graph(shipment)
         mail = (
             self._prepared_next
             if self._prepared_next and self._prepared_next.shipment is shipment
@@ -192,7 +203,7 @@ class EmailTarget(MessageTarget[EmailSettings]):
         return _PreparedMail(shipment, recipients, refused, envelope)
 
     def _from(self, letter: Letter) -> Mailbox:
-        written = letter.sender or self.context.settings.mail.usual_sender
+        written = letter.sender or self.context.settings.usual_sender
         sender = parse_mailbox(written) if written else Mailbox("", "", "unknown@sender.invalid")
         return sender._replace(name=letter.sender_name) if letter.sender_name else sender
 
@@ -227,8 +238,11 @@ class EmailTarget(MessageTarget[EmailSettings]):
 
     def test(self) -> str:
         self.close()
+        if self.context.settings.sends_by_graph:
+            self._outlook.folder("INBOX")
+            return f"Microsoft 365 accepts the login of {self._outlook.owner}."
         self._connection.open()
-        mail = self.context.settings.mail
+        mail = self.context.settings.smtp
         login = f"accepts the login of {mail.username}" if mail.username else "answers"
         encryption = "in clear text" if mail.security == "none" else "over TLS"
         return f"{self._connection.server} {login}, {encryption}."
@@ -236,6 +250,28 @@ class EmailTarget(MessageTarget[EmailSettings]):
     def close(self) -> None:
         if "_connection" in vars(self):
             self._connection.close()
+        if "_outlook" in vars(self):
+            self._outlook.session.close()
+
+
+def message_with(
+    letter: Letter,
+    outputs: Sequence[Recipe],
+    fields: Mapping[str, Any],
+    settings: EmailSettings | MailFolderSettings,
+    archive: bool = False,
+) -> Message:
+    """The letter with each output attached, or as its body."""
+    body: list[Piece] = []
+    attachments = []
+    for output in outputs:
+        if settings.makeup == "body" and _can_be_body(output):
+            body += output.pieces
+        else:
+            attachments.append(output)
+    return compose(
+        letter, body=body, attachments=attachments, fields=fields, archive=archive, options=settings.options
+    )
 
 
 def send_test(context: Context, to: str) -> str:

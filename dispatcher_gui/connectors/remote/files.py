@@ -15,12 +15,19 @@ from dispatcher_gui.connectors.remote.settings import RemoteAddress, ServerSetti
 from dispatcher_gui.connectors.remote.streams import RemoteAppender, RemoteReader
 from dispatcher_gui.files.filesystem import FileEntry, FileSystem, MoveOrDelete
 from dispatcher_gui.files.status import FileStatus
+from dispatcher_gui.model.account_settings import NO_ACCOUNT
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError, printable
 from dispatcher_gui.model.files import CHUNK, INLINE_LIMIT, File, Spool
 from dispatcher_gui.model.plugins import missing_extra
 from dispatcher_gui.system.context import Context
 
-_CLIENTS = {"sftp": "SftpClient", "ftp": "FtpClient", "smb": "SmbClient", "s3": "S3Client"}
+_CLIENTS = {
+    "sftp": "SftpClient",
+    "ftp": "FtpClient",
+    "smb": "SmbClient",
+    "s3": "S3Client",
+    "sharepoint": "SharePointClient",
+}
 """Each protocol's module and class. A module is imported when it is used, since its library is optional."""
 
 
@@ -31,7 +38,7 @@ class RemoteFiles(FileSystem):
         self, location: RemoteAddress, settings: ServerSettings, context: Context, create: bool
     ) -> None:
         self.location, self._settings, self._context, self._create = location, settings, context, create
-        self.windows_names = location.scheme == "smb"
+        self.windows_names = location.scheme in ("smb", "https")
         self._client: RemoteClient | None = None
         self._root = location.folder
         # What batch requests have fetched. Each value is used once, and then removed.
@@ -47,6 +54,8 @@ class RemoteFiles(FileSystem):
             top = f"{settings.endpoint or 's3:/'}/{location.host}"
         elif location.scheme == "smb":  # in one letter case, so that one folder has one address
             top, folder = f"smb://{location.server}/{location.share.lower()}", folder.lower()
+        elif location.scheme == "https":
+            top = f"https://{location.host}/{location.share.lstrip('/')}".rstrip("/")
         else:  # each user may see a tree of their own
             top = f"{location.scheme}://{settings.username or location.username or 'anonymous'}@{location.server}"
         return printable(top + posixpath.normpath(posixpath.join(folder, path)).rstrip("/"))
@@ -55,7 +64,7 @@ class RemoteFiles(FileSystem):
         return posixpath.normpath(posixpath.join(self._root, path))
 
     def _new_client(self) -> RemoteClient:
-        protocol = "ftp" if self.location.scheme == "ftps" else self.location.scheme
+        protocol = {"ftps": "ftp", "https": "sharepoint"}.get(self.location.scheme, self.location.scheme)
         try:
             module = import_module(f"{__package__}.{protocol}")
         except ImportError:
@@ -105,6 +114,8 @@ class RemoteFiles(FileSystem):
             client.close()
 
     def advice(self) -> list[str]:
+        if self.location.scheme == "https" and not self._context.settings.account.uses_graph:
+            return [NO_ACCOUNT]
         try:
             self._new_client()
             self._context.secret(self._settings.password)

@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from dispatcher_gui.connectors.folder.settings import IF_EXISTS_HELP, split_at_fields
+from dispatcher_gui.connectors.remote.sharepoint_addresses import parse_sharepoint_address
 from dispatcher_gui.files.scanner.settings import AFTER_HELP, After, ScanSettings
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.expressions import check
@@ -17,9 +18,10 @@ from dispatcher_gui.model.mail_settings import CaFile
 from dispatcher_gui.model.profiles import OutputSettings
 from dispatcher_gui.system.secrets import IN_URL
 
-PORTS = {"sftp": 22, "ftp": 21, "ftps": 21, "smb": 445, "s3": 443}
+PORTS = {"sftp": 22, "ftp": 21, "ftps": 21, "smb": 445, "s3": 443, "https": 443}
 URL_HELP = (
-    "sftp://host/folder, ftps://host/folder, ftp://host/folder, smb://host/share/folder or s3://bucket/folder"
+    "sftp://host/folder, ftps://host/folder, ftp://host/folder, smb://host/share/folder, s3://bucket/folder, "
+    "or the address of a SharePoint or OneDrive folder as the browser shows it"
 )
 _USED_BY = {
     "key_file": ("sftp",),
@@ -40,6 +42,7 @@ class RemoteAddress:
     port: int
     username: str
     share: str
+    """For SharePoint, the `link` of a `SharePointFolder`."""
     folder: str
     """From the top of the server, share or bucket if it starts with a slash, else from where a login starts."""
 
@@ -51,8 +54,10 @@ class RemoteAddress:
 
 def parse_address(url: str) -> RemoteAddress:
     """Raises `ValueError`. The path is taken as it is typed, with any # or ?, apart from %20 and its like."""
+    if library := parse_sharepoint_address(url):
+        return RemoteAddress("https", library.host, PORTS["https"], "", library.link, library.path)
     parts = re.fullmatch(r"(\w+)://([^/\s?#{}\\]+)(/[^\x00-\x1f]*)?", url.strip())
-    if not parts or parts[1].lower() not in PORTS:
+    if not parts or parts[1].lower() not in PORTS.keys() - {"https"}:
         raise ValueError(f"write it as {URL_HELP}")
     scheme, path, share = parts[1].lower(), unquote(parts[3] or "", errors="surrogateescape"), ""
     authority = urlsplit(f"//{parts[2]}")
@@ -126,6 +131,10 @@ class ServerSettings(Section):
             for key, schemes in _USED_BY.items()
             if getattr(self, key) and location.scheme not in schemes
         ]
+        if location.scheme == "https" and (self.username or self.password):
+            problems.append(
+                "SharePoint uses the account that is signed in, so leave out username and password"
+            )
         username = self.username or location.username
         if location.username and username != location.username:
             problems.append("the address and username name different users. Leave one out")
@@ -195,7 +204,8 @@ class RemoteTargetSettings(ServerSettings, OutputSettings):
         fixed, fields = split_at_fields(url)
         try:
             check(fields)
-            parse_address(fixed)
+            if parse_address(fixed).scheme == "https" and "?" in fields.partition("{")[0]:
+                raise ValueError("put a / between the folder's address and the field")
         except (ValueError, DispatcherError) as error:
             rule = ". A field may name a folder, but not the server, share or bucket" if fields else ""
             raise ValueError(f"{error}{rule}") from None

@@ -13,7 +13,7 @@ from dispatcher_gui.sources.contract import Found, Look, Taken
 
 
 class RemoteSource(FileSource[RemoteSourceSettings]):
-    """Takes the files that arrive in a folder on a server: SFTP, FTP, FTPS, a Windows share or S3."""
+    """Takes the files that arrive in a folder on a server: SharePoint, OneDrive, SFTP, FTP, a Windows share or S3."""
 
     title = "Folder on a server"
     settings_model = RemoteSourceSettings
@@ -39,7 +39,13 @@ class RemoteSource(FileSource[RemoteSourceSettings]):
         return ArchiveFolder(self.remote, folder)
 
     def problems(self) -> list[str]:
-        return [*self.settings.problems_at(self.remote.location), *super().problems()]
+        location = self.remote.location
+        from_the_top = [
+            f"{key}: for SharePoint, write it from the watched folder, such as done or ../done"
+            for key in ("archive_to", "failed_to")
+            if location.scheme == "https" and getattr(self.settings, key).startswith("/")
+        ]
+        return [*self.settings.problems_at(location), *from_the_top, *super().problems()]
 
     def advice(self) -> list[str]:
         return self.remote.advice()

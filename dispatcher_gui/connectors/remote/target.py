@@ -20,7 +20,7 @@ from dispatcher_gui.model.recipes import Recipe
 
 
 class RemoteTarget(FileSystemTarget[RemoteTargetSettings]):
-    """Puts a file in a folder on a server for each packet: SFTP, FTP, FTPS, a Windows share or S3."""
+    """Puts a file in a folder on a server for each packet: SharePoint, OneDrive, SFTP, FTP, a Windows share or S3."""
 
     title = "Folder on a server"
     settings_model = RemoteTargetSettings

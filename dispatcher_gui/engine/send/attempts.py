@@ -23,7 +23,7 @@ from dispatcher_gui.ledger.queue.deliveries import ClaimedMessage
 from dispatcher_gui.ledger.store import note
 from dispatcher_gui.model.errors import DispatcherError, SetupError, UnreachableError, explain
 from dispatcher_gui.model.notes import collecting_notes
-from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Throttled, Unreachable
+from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Throttled, Unreachable, outcome_of_outage
 from dispatcher_gui.targets.contract import FileTarget, Intent, MessageTarget, Target
 
 log = logging.getLogger(__name__)
@@ -97,7 +97,7 @@ def _with_notes(outcome: Outcome, notes: Sequence[str]) -> Outcome:
 
 def _outcome_of(error: Exception) -> Outcome:
     if isinstance(error, UnreachableError | SetupError):
-        return Unreachable(str(error))
+        return outcome_of_outage(error)
     if not isinstance(error, DispatcherError | OSError):
         log.error("A target failed unexpectedly.", exc_info=error)
     return Failed(explain(error))
@@ -118,15 +118,16 @@ def _land(target: FileTarget[Any], batch: Sequence[ClaimedMessage], engine: Engi
     try:
         outcomes = target.land([intent for _, intent in staged])
     except Exception as error:  # some may have landed, so their intents are kept until that is known
-        outcomes, untried_are_unlanded = [Unreachable(explain(error))], False
+        outcomes, untried_are_unlanded = [outcome_of_outage(error)], False
     dropped = []
     for (message, intent), outcome in zip(staged, chain(outcomes, repeat(None)), strict=False):
         if outcome is None:
             report.untried.append(message)
             has_not_landed = untried_are_unlanded
         else:
-            report.ended.append((message, [outcome], intent if isinstance(outcome, Unreachable) else None))
-            has_not_landed = not isinstance(outcome, Done | Unreachable)
+            is_in_doubt = isinstance(outcome, Unreachable | Throttled)
+            report.ended.append((message, [outcome], intent if is_in_doubt else None))
+            has_not_landed = not is_in_doubt and not isinstance(outcome, Done)
         # Recovery takes an intent whose staged file is gone for a landing, so this intent must not be kept.
         if has_not_landed:
             dropped.append((message, intent))

@@ -26,7 +26,7 @@ from dispatcher_gui.model.errors import DispatcherError, UnreachableError, expla
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.forms import IF_EXISTS_WORDS, IfExists
 from dispatcher_gui.model.names import fit_name, legal_path
-from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, Unreachable
+from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, Unreachable, outcome_of_outage
 from dispatcher_gui.model.recipes import Recipe
 from dispatcher_gui.targets.contract import FileTarget, Intent, S
 
@@ -165,7 +165,7 @@ class FileSystemTarget(FileTarget[S]):
                 return self._outcome_of_error(error, staged.path)
             return Done(files.show(staged.path))
         except (OSError, DispatcherError) as second_error:
-            return Unreachable(explain(second_error))
+            return outcome_of_outage(second_error)
 
     def _make_durable(self, landed: Sequence[StagedFile]) -> None:
         """Syncs what was delivered. An appended part's temporary file is removed only after that."""
@@ -248,7 +248,7 @@ class FileSystemTarget(FileTarget[S]):
 
     def _outcome_of_error(self, error: Exception, path: str) -> Outcome:
         if isinstance(error, UnreachableError):
-            return Unreachable(str(error))
+            return outcome_of_outage(error)
         if not isinstance(error, OSError):
             return Failed(str(error))
         message = f"{self.files.show(path)} can't be written: {error.strerror or explain(error)}."

@@ -104,3 +104,43 @@ def test_resolved_secrets_are_blanked_also_in_urls(home, monkeypatch):
         assert resolve("env:SMTP", home) == value
     text = f"{long}, {short}, {quote(short)}, {quote(short, safe='')}, ?key={quote_plus(long)}"
     assert redact(text) == "***, ***, ***, ***, ?key=***"
+
+
+class CredentialManager(KeyringInMemory):
+    """It has Windows' limit on an entry, and fails once `writes_left` is used up."""
+
+    writes_left = 1000
+
+    def set_password(self, service, username, password):
+        self.writes_left -= 1
+        if len(password.encode("utf-16-le")) > 2560 or self.writes_left < 0:
+            raise OSError(1783, "The stub received bad data")
+        super().set_password(service, username, password)
+
+    def delete_password(self, service, username):
+        del self.values[service, username]
+
+
+def test_a_secret_of_any_length_fits_credential_manager_and_leaves_no_old_pieces(home, monkeypatch):
+    monkeypatch.setattr(keyring.core, "_keyring_backend", manager := CredentialManager())
+    for value in (
+        "a" * 1280,
+        "b" * 1281,
+        "𝄞" * 1280,
+        "dispatcher-pieces:0123abcd:2",
+        "cd" * 3000,
+        "the short one",
+    ):
+        store("keyring:token", value, home)
+        assert resolve("keyring:token", home) == value
+    assert len(manager.values) == 1
+
+
+@pytest.mark.parametrize("writes", range(5))
+def test_a_long_secret_that_is_half_replaced_is_still_the_old_one(home, monkeypatch, writes):
+    monkeypatch.setattr(keyring.core, "_keyring_backend", manager := CredentialManager())
+    store("keyring:token", "old" * 800, home)
+    manager.writes_left = writes
+    with pytest.raises(SetupError):
+        store("keyring:token", "new" * 800, home)
+    assert resolve("keyring:token", home) == "old" * 800

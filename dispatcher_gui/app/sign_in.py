@@ -1,0 +1,141 @@
+"""Signing in with Microsoft or Google, for the window and for `dispatcher secret sign-in`."""
+
+import os
+import threading
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from dispatcher_gui.app.window import config_files
+from dispatcher_gui.app.window.toml_edit import revised
+from dispatcher_gui.engine.profiles import parse_settings
+from dispatcher_gui.model.account_settings import AccountSettings
+from dispatcher_gui.model.errors import DispatcherError, SetupError
+from dispatcher_gui.model.home import Home
+from dispatcher_gui.model.mail_settings import MailSettings
+from dispatcher_gui.system import oauth
+from dispatcher_gui.system import oauth_consent as consent
+from dispatcher_gui.system.logins import save_secret
+
+_OWN_SECRET = "file:secrets/account-"
+"""In the home and not the keyring, which a service can't read."""
+_SECRET_KEYS = "client_secret", "refresh_token"
+Table = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class SignInPrompt:
+    """How the user is asked to agree."""
+
+    show: Callable[[str, str], None]
+    """Gets the page's address, and the code to type there, if any."""
+    by_code: bool = False
+    port: int = 0
+    page: str = ""
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass(frozen=True)
+class SignInResult:
+    """What to tell the user, and the [account] table to save."""
+
+    message: str
+    warning: str = ""
+    account: Table = field(default_factory=dict)
+
+
+def sign_in_as_user(home: Home, account: Table, prompt: SignInPrompt) -> SignInResult:
+    """The token gets a file of its own, so the earlier sign-in works until the table is saved."""
+    settings = _parsed({**account, "refresh_token": _OWN_SECRET, "address": account.get("address") or "@"})
+    login = _login(settings, home)
+    page = consent.consent_page(login.settings, set(), prompt.page or settings.consent_url)
+    is_microsoft = settings.provider == "microsoft"
+    page = page._replace(
+        scopes=[*page.scopes, "openid", "email", *(["profile"] if is_microsoft else [])],
+        # The browser is often signed in as the administrator, who means another account.
+        query=page.query | {"prompt": "select_account" if is_microsoft else "select_account consent"},
+    )
+    tokens = _ask(login, page, prompt)
+    claims = tokens.id_token_claims
+    if not (address := claims.get("email") or claims.get("preferred_username")):
+        raise DispatcherError("The provider didn't say who signed in, so nothing was saved.")
+    table = {**account, "address": address, "refresh_token": keep_secret(home, tokens.refresh_token or "")}
+    return SignInResult(f"Signed in as {address}.", consent.lifetime_warning(login.settings, tokens), table)
+
+
+def sign_in_as_application(home: Home, account: Table) -> SignInResult:
+    """Tries the application's own secret."""
+    table = {key: value for key, value in account.items() if key != "refresh_token"}
+    settings = _parsed(table)
+    oauth.log_in(_login(settings, home), settings.usual_graph_url, lambda token: None)
+    return SignInResult(f"The application is signed in, for {settings.address}.", account=table)
+
+
+def sign_in_and_save(home: Home, changes: Table, prompt: SignInPrompt) -> SignInResult:
+    """Signs in with the [account] table of settings.toml and these changes to it, and saves it."""
+    earlier = config_files.read(home.settings).data.get("account", {})
+    result = sign_in_as_user(home, {**earlier, **changes}, prompt)
+    document = config_files.read(home.settings)
+    config_files.save(home, document, revised(document.text, {**document.data, "account": result.account}))
+    remove_secrets(home, [earlier], result.account)
+    if host := document.data.get("mail", {}).get("host"):
+        advice = f"Mail goes through {host}. To send it with this account, remove `host` under [mail]."
+        return SignInResult(f"{result.message} {advice}", result.warning, result.account)
+    return result
+
+
+def sign_in_to_server(
+    home: Home, server: Any, mail: MailSettings, sources: Sequence[Any], prompt: SignInPrompt
+) -> SignInResult:
+    """For an SMTP or IMAP server with an oauth table of its own, which says where the token is to be saved."""
+    settings = server.oauth
+    # One token may be used both to send and to read, and then needs both permissions.
+    users = [(consent.SEND, mail.oauth), *((consent.READ, getattr(each, "oauth", None)) for each in sources)]
+    uses = {use for use, other in users if other and other.refresh_token == settings.refresh_token}
+    page = consent.consent_page(settings, uses, prompt.page)
+    consent.check_storage(settings, home)
+    tokens = _ask(oauth.OAuthLogin(settings, home, server.username, server.ca_file), page, prompt)
+    save_secret(settings.refresh_token, tokens.refresh_token or "", home)
+    message = f'Signed in. The token is saved in "{settings.refresh_token}".'
+    return SignInResult(message, consent.lifetime_warning(settings, tokens))
+
+
+def signed_out(account: Table) -> dict[str, Any]:
+    """The table with only the application's details, which the next sign-in needs again."""
+    return {key: value for key, value in account.items() if key not in (*_SECRET_KEYS, "address")}
+
+
+def keep_secret(home: Home, value: str) -> str:
+    reference = f"{_OWN_SECRET}{os.urandom(4).hex()}"
+    save_secret(reference, value, home)
+    return reference
+
+
+def remove_secrets(home: Home, outdated: Collection[Table], current: Table) -> None:
+    """Deletes the files that were made here for the outdated tables, unless the current one names them."""
+    references = {str(table.get(key)) for table in outdated for key in _SECRET_KEYS}
+    for reference in references.difference(map(current.get, _SECRET_KEYS)):
+        if reference.startswith(_OWN_SECRET) and reference.removeprefix(_OWN_SECRET).isalnum():
+            with suppress(OSError):
+                home.path(reference.removeprefix("file:")).unlink()
+
+
+def _parsed(account: Table) -> AccountSettings:
+    return parse_settings({"account": account}).account
+
+
+def _login(account: AccountSettings, home: Home) -> oauth.OAuthLogin:
+    return oauth.OAuthLogin(account.oauth, home, account.address, account.ca_file, account.timeout)
+
+
+def _ask(login: oauth.OAuthLogin, page: consent.ConsentPage, prompt: SignInPrompt) -> oauth.Tokens:
+    if prompt.by_code:
+        tokens = consent.sign_in_by_code(login, page.scopes, prompt.show, prompt.cancelled)
+    else:
+        tokens = consent.sign_in_by_browser(
+            login, page, prompt.port, lambda url: prompt.show(url, ""), prompt.cancelled
+        )
+    if prompt.cancelled.is_set():
+        raise SetupError("The sign-in was cancelled.")
+    return tokens

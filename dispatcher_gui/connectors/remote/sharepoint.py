@@ -1,0 +1,267 @@
+"""SharePoint's document libraries and OneDrive, through Microsoft Graph."""
+
+import errno
+import os
+import posixpath
+import shutil
+import tempfile
+from base64 import urlsafe_b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, BinaryIO
+from urllib.parse import unquote, urlsplit
+
+from dispatcher_gui.connectors.graph.session import (
+    SERVER,
+    UPLOAD_PIECE,
+    GraphRefusal,
+    GraphSession,
+    Json,
+    segment,
+    timestamp,
+)
+from dispatcher_gui.connectors.remote.client import REFUSED, RemoteClient, Sink, os_error
+from dispatcher_gui.connectors.remote.sharepoint_addresses import OWN_DRIVE
+from dispatcher_gui.files.filesystem import FileEntry, split
+from dispatcher_gui.model.errors import UnreachableError
+from dispatcher_gui.model.files import CHUNK
+
+if TYPE_CHECKING:
+    import httpx
+
+_FIELDS = "$select=id,name,size,eTag,file,folder,fileSystemInfo"
+_ON_CONFLICT = "@microsoft.graph.conflictBehavior"
+_ERRNOS = {
+    400: errno.EINVAL,
+    403: errno.EACCES,
+    404: errno.ENOENT,
+    409: errno.EAGAIN,
+    412: errno.EAGAIN,
+    423: errno.EBUSY,
+    507: errno.ENOSPC,
+}
+_MOVE_TRIES = 3
+
+
+class SharePointClient(RemoteClient):
+    """A connection to one document library, or to one folder that a sharing link names."""
+
+    never_replaces = True
+    _session: GraphSession
+
+    def connect(self) -> None:
+        location, account = self.location, self.context.settings.account
+        self._session = session = GraphSession(self.context, location.host, self.settings.timeout)
+        self._top: list[str] = []
+        """The names that lead from the top of the server to the library."""
+        self._top_item = "root"
+        if location.share == OWN_DRIVE:
+            owner = "/me" if account.refresh_token else f"/users/{segment(account.address)}"
+            self._drive = session.ask("GET", f"{owner}/drive?$select=id")["id"]
+        elif location.share:
+            code = urlsafe_b64encode(f"https://{location.host}{location.share}".encode()).decode().rstrip("=")
+            shared = session.ask(
+                "GET", f"/shares/u!{code}/driveItem", headers={"Prefer": "redeemSharingLink"}
+            )
+            self._drive, self._top_item = (
+                shared["parentReference"]["driveId"],
+                f"items/{segment(shared['id'])}",
+            )
+        else:
+            self._drive, self._top = self._find_library(_names(location.folder))
+
+    def _find_library(self, names: list[str]) -> tuple[str, list[str]]:
+        """An address doesn't show where its site ends and its library begins, so each site on the way is asked."""
+        host, libraries = self.location.host, []
+        first = 2 if names[0].lower() in ("sites", "teams", "personal") else 0
+        for length in range(first, len(names)):
+            path = f":/{'/'.join(map(segment, names[:length]))}" if length else ""
+            if not (site := self._session.find(f"/sites/{host}{path}?$select=id")):
+                break
+            for drive in self._session.listed(f"/sites/{site['id']}/drives?$select=id,webUrl"):
+                top = _names(unquote(urlsplit(drive["webUrl"]).path))
+                if _starts_with(names, top):
+                    return drive["id"], top
+                libraries.append(top[-1])
+        known = (
+            f"The site's libraries are: {', '.join(libraries[:30])}." if libraries else "It has no such site."
+        )
+        raise UnreachableError(
+            f"{host} has no document library at /{'/'.join(names)}. {known} Copy the address from the browser again."
+        )
+
+    def close(self) -> None:
+        if hasattr(self, "_session"):
+            self._session.close()
+
+    def _url(self, path: str, action: str = "") -> str:
+        names = _names(path)
+        if not _starts_with(names, self._top):
+            raise os_error(errno.EXDEV, "it is outside the document library")
+        below = "/".join(map(segment, names[len(self._top) :]))
+        item = f"{self._top_item}:/{below}{':' if action else ''}" if below else self._top_item
+        return f"/drives/{self._drive}/{item}{action}"
+
+    def _url_of(self, item: Json) -> str:
+        return f"/drives/{self._drive}/items/{segment(item['id'])}"
+
+    def _find(self, path: str) -> Json | None:
+        with _as_os_errors():
+            return self._session.find(f"{self._url(path)}?{_FIELDS}")
+
+    def _require(self, path: str) -> Json:
+        if not (item := self._find(path)):
+            raise os_error(errno.ENOENT)
+        return item
+
+    def _children(self, folder: str) -> list[Json]:
+        with _as_os_errors():
+            return self._session.listed(f"{self._url(folder, '/children')}?{_FIELDS}")
+
+    def entries(self, folder: str) -> list[FileEntry]:
+        """A OneNote notebook is neither a file nor a folder."""
+        return [_entry(item) for item in self._children(folder) if "file" in item or "folder" in item]
+
+    def entry(self, path: str) -> FileEntry | None:
+        return _entry(item) if (item := self._find(path)) else None
+
+    def is_folder(self, path: str) -> bool:
+        return "folder" in (self._find(path) or ())
+
+    def download(self, path: str, sink: Sink, offset: int = 0, length: int | None = None) -> None:
+        def read(reply: "httpx.Response") -> str:
+            """Gives the address that the content is at, if it isn't in this answer."""
+            if not reply.is_success:
+                reply.read()  # so that the connection can be used again
+                return str(reply.headers.get("location", "nowhere"))
+            position = offset if reply.status_code == 206 else 0  # a range may be ignored
+            for piece in reply.iter_bytes(CHUNK):
+                end = None if length is None else max(offset + length - position, 0)
+                sink(piece[max(offset - position, 0) : end])
+                position += len(piece)
+            return ""
+
+        headers = {} if length is None else {"Range": f"bytes={offset}-{offset + length - 1}"}
+        with _as_os_errors():
+            address = self._session.stream("GET", self._url(path, "/content"), read)
+            for _ in range(5):
+                address = address and self._session.transfer("GET", address, read, headers=headers)
+        if address:
+            raise UnreachableError(f"{SERVER} keeps sending a download to another address.")
+
+    def upload(self, path: str, source: BinaryIO) -> None:
+        self._put(path, source, "replace", {})
+
+    def _put(self, path: str, source: BinaryIO, on_conflict: str, headers: dict[str, str]) -> None:
+        size = source.seek(0, os.SEEK_END)
+        source.seek(0)
+        self._require(
+            posixpath.dirname(path)
+        )  # Graph would make it, even a target's folder that has vanished
+        with _as_os_errors():
+            if size <= UPLOAD_PIECE:
+                url = f"{self._url(path, '/content')}?{_ON_CONFLICT}={on_conflict}"
+                headers = headers | {"Content-Type": "application/octet-stream"}
+                self._session.ask("PUT", url, content=source.read(), headers=headers)
+            else:
+                url, details = self._url(path, "/createUploadSession"), {"item": {_ON_CONFLICT: on_conflict}}
+                self._session.upload(url, details, source, size, headers=headers)
+
+    def append(self, path: str, source: BinaryIO) -> None:
+        """Uploads the whole again, unless somebody has changed it meanwhile."""
+        item = self._find(path)
+        with tempfile.TemporaryFile(dir=self.context.spool.folder) as whole:
+            if item:
+                self.download(path, whole.write)
+            shutil.copyfileobj(source, whole, CHUNK)
+            try:
+                self._put(
+                    path, whole, "replace" if item else "fail", {"If-Match": item["eTag"]} if item else {}
+                )
+            except FileExistsError:
+                raise os_error(errno.EAGAIN, "somebody else has just made it") from None
+
+    def rename(self, old: str, new: str) -> None:
+        self._move(old, new, "fail")
+
+    def replace(self, old: str, new: str) -> None:
+        if self.is_folder(new):  # Graph would replace that too
+            raise os_error(errno.EISDIR)
+        try:
+            self._move(old, new, "replace")
+        except FileExistsError:
+            super().replace(old, new)
+
+    def _move(self, old: str, new: str, on_conflict: str) -> None:
+        """An ID follows its file, so the move is only made if nobody else has moved it since it was looked up."""
+        (old_folder, _), (folder, name) = split(old), split(new)
+        parent = {} if folder == old_folder else {"parentReference": {"id": self._require(folder)["id"]}}
+        for tries_left in reversed(range(_MOVE_TRIES)):
+            item = self._require(old)
+            # A move would reset the time, and a claimed file must look as it did when it was judged complete.
+            change = {"name": name, "fileSystemInfo": item["fileSystemInfo"], **parent}
+            url = f"{self._url_of(item)}?{_ON_CONFLICT}={on_conflict}"
+            try:
+                with _as_os_errors():
+                    self._session.ask("PATCH", url, json=change, headers={"If-Match": item["eTag"]})
+                return
+            except BlockingIOError:
+                # The request may have been carried out, answered with 503, and made again.
+                if (self._find(new) or {}).get("id") == item["id"]:
+                    return
+                if not tries_left:
+                    raise
+
+    def remove(self, path: str) -> None:
+        if "folder" in (item := self._require(path)):
+            raise os_error(errno.EISDIR)
+        self._delete(item)
+
+    def _delete(self, item: Json) -> None:
+        with _as_os_errors():
+            self._session.ask("DELETE", self._url_of(item), headers={"If-Match": item["eTag"]})
+
+    def make_folder(self, path: str) -> None:
+        folder, name = split(path)
+        with _as_os_errors():
+            details = {"name": name, "folder": {}, _ON_CONFLICT: "fail"}
+            self._session.ask("POST", self._url(folder, "/children"), json=details)
+
+    def remove_folder(self, path: str) -> None:
+        """Graph would delete a folder with all that it holds."""
+        if "folder" not in (item := self._require(path)):
+            raise os_error(errno.ENOTDIR)
+        if item["folder"].get("childCount") or self._children(path):
+            raise os_error(errno.ENOTEMPTY)
+        self._delete(item)
+
+
+@contextmanager
+def _as_os_errors() -> Iterator[None]:
+    try:
+        yield
+    except GraphRefusal as refusal:
+        if refusal.status in (401, 408) or (refusal.status >= 500 and refusal.status not in _ERRNOS):
+            raise
+        code = errno.EEXIST if refusal.code == "nameAlreadyExists" else _ERRNOS.get(refusal.status, REFUSED)
+        reason = (
+            "somebody has it open, or checked out"
+            if code == errno.EBUSY
+            else f'{SERVER} answered "{refusal.answer}"'
+        )
+        raise os_error(code, reason) from None
+
+
+def _names(path: str) -> list[str]:
+    return [name for name in path.split("/") if name]
+
+
+def _starts_with(names: list[str], top: list[str]) -> bool:
+    return [*map(str.lower, names[: len(top)])] == [*map(str.lower, top)]
+
+
+def _entry(item: Json) -> FileEntry:
+    if "folder" in item:
+        return FileEntry(item["name"], True, 0, 0)
+    modified = timestamp(item["fileSystemInfo"].get("lastModifiedDateTime"))
+    return FileEntry(item["name"], False, item.get("size", 0), int(modified) * 10**9)
