@@ -194,6 +194,7 @@ def notifications(ctx: typer.Context, as_json: Json = False) -> None:
                 "at": iso(notification.at),
                 "message": notification.message,
                 "read": notification.read,
+                "resolved": notification.resolved,
             }
             for notification in listed
         )
@@ -201,7 +202,8 @@ def notifications(ctx: typer.Context, as_json: Json = False) -> None:
     for notification in listed:
         profile = f"  {name_of(notification.profile)}" if notification.profile else ""
         packet = f"  packet {notification.packet}" if notification.packet else ""
-        say(f"{moment(notification.at)}{profile}{packet}\n{indented(notification.message)}")
+        resolved = "  resolved" if notification.resolved else ""
+        say(f"{moment(notification.at)}{profile}{packet}{resolved}\n{indented(notification.message)}")
     if not listed:
         warn("No notifications.")
 

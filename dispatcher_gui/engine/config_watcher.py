@@ -2,15 +2,19 @@
 
 import logging
 import os
+import time
 from contextlib import suppress
 from dataclasses import replace
 
 from dispatcher_gui.engine.context import EngineContext
 from dispatcher_gui.engine.edits.renames import with_former_names
 from dispatcher_gui.engine.edits.versions import VersionStore
+from dispatcher_gui.engine.mended_setups import resolve_mended
 from dispatcher_gui.engine.profiles import Profiles, kept_by, load_settings, parse_profile, profile_files
 from dispatcher_gui.ledger.errors import LedgerError
+from dispatcher_gui.ledger.history import notifications
 from dispatcher_gui.model.errors import SetupError
+from dispatcher_gui.model.notification_causes import Cause
 from dispatcher_gui.model.validation import read_toml
 from dispatcher_gui.system.file_stamps import FileStamp, file_stamp
 
@@ -75,13 +79,15 @@ class ConfigWatcher:
         with suppress(LedgerError), self._engine.ledger.db.read() as connection:
             profiles = with_former_names(connection, profiles, self._home)
         self.profiles = self._engine.profiles = profiles
+        with suppress(LedgerError):
+            resolve_mended(self._engine.ledger.db, profiles)
         return changed
 
     def _report(self, key: str, problem: str, at_start: bool) -> None:
         if at_start:
             log.error("%s", problem, extra={"profile": key})
         else:
-            self._engine.notify(key, [problem])
+            self._engine.notify(key, [problem], Cause.BROKEN)
 
     def _load_settings(self) -> bool:
         engine = self._engine
@@ -91,16 +97,28 @@ class ConfigWatcher:
             engine.report_outage("settings.toml", None, f"{error}\nThe last good settings stay in use.")
             return False
         engine.end_outage("settings.toml", None, "settings.toml is valid again.")
+        needs_restart = (settings.ledger, settings.spool) != (engine.settings.ledger, engine.settings.spool)
+        if not needs_restart:
+            self._resolve_restart()
         if settings.model_dump() == engine.settings.model_dump():
             return False
-        if (settings.ledger, settings.spool) != (engine.settings.ledger, engine.settings.spool):
-            engine.notify(None, ["settings.toml: a new `ledger` or `spool` takes effect at the next start."])
+        if needs_restart:
+            message = "settings.toml: a new `ledger` or `spool` takes effect at the next start."
+            engine.notify(None, [message], Cause.RESTART)
             settings = settings.model_copy(
                 update={"ledger": engine.settings.ledger, "spool": engine.settings.spool}
             )
         engine.context = replace(engine.context, settings=settings)
         log.info("The new settings are in use.")
         return True
+
+    def _resolve_restart(self) -> None:
+        db = self._engine.ledger.db
+        with suppress(LedgerError):
+            with db.read() as connection:
+                is_standing = notifications.standing(connection, Cause.RESTART)
+            if is_standing:
+                db.write(lambda connection: notifications.resolve(connection, Cause.RESTART, time.time()))
 
     def _read_stamps(self) -> Stamps:
         stamps = {"": file_stamp(self._home.settings)}

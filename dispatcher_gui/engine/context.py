@@ -135,11 +135,11 @@ class EngineContext:
             self.commit(lambda connection: notifications.end_outage(connection, place))
             log.info("%s", message, extra={"profile": profile})
 
-    def notify(self, profile: str | None, messages: Sequence[str]) -> None:
+    def notify(self, profile: str | None, messages: Sequence[str], cause: str | None = None) -> None:
         alerts = [(None, redact(message)) for message in messages]
         for _, message in alerts:
             log.warning("%s", message, extra={"profile": profile})
-        self.commit(lambda connection: notifications.add(connection, profile, alerts, time.time()))
+        self.commit(lambda connection: notifications.add(connection, profile, alerts, time.time(), cause))
         self.on_notification()
 
 

@@ -28,7 +28,7 @@ from dispatcher_gui.ledger.tables import Id
 from dispatcher_gui.ledger.tables import metadata as metadata
 from dispatcher_gui.model.packets import State
 
-REVISION = "0005"
+REVISION = "0006"
 """The newest migration. A test holds that the migrations build exactly these tables."""
 
 
@@ -300,6 +300,8 @@ notifications = Table(
     Column("message", Text, nullable=False),
     Column("read", Boolean, nullable=False, server_default=text("false")),
     Column("forwarded", Boolean, nullable=False, server_default=text("false")),
+    Column("cause", Text),  # see `Cause`; one that only tells of an event has none
+    Column("resolved", Double),  # when its cause ended, for the causes that no other table shows
     _partial("notifications_to_forward", "id", where="NOT forwarded"),
     sqlite_autoincrement=True,
 )

@@ -1,7 +1,7 @@
 """What a source is. Subclass `Source`, and name it in the `dispatcher.sources` entry points."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -58,6 +58,7 @@ class Taken(Struct, frozen=True):
     memos: Mapping[str, str | None] = {}
     """None forgets one."""
     notices: Sequence[str] = ()
+    """Notifications. One that is a `Notice` is resolved when `Source.still_troubled` names none of its subjects."""
     left: Sequence[Found] = ()
     """What turned out not to be takeable. A `wait` of infinity means that waiting won't help."""
     bounces: Sequence[Bounce] = ()
@@ -176,6 +177,10 @@ class Source(ABC, Generic[S]):
 
     def watch(self, wake: Callable[[], None]) -> None:
         """Arranges for `wake` to be called, from any thread, when something may have come. Safe to repeat."""
+
+    def still_troubled(self, subjects: Collection[str], look: Look) -> Iterable[str]:
+        """Which of these subjects of its earlier `Notice`s are still a problem. It is asked after each scan."""
+        return subjects
 
     def tidy(self) -> None:
         """Called about once an hour, to clear out old originals."""

@@ -6,7 +6,7 @@ import logging
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -34,6 +34,7 @@ from dispatcher_gui.model.expressions import render
 from dispatcher_gui.model.files import File, split_name
 from dispatcher_gui.model.loose_names import find_name
 from dispatcher_gui.model.names import for_windows, without_separators
+from dispatcher_gui.model.notification_causes import Notice
 from dispatcher_gui.model.packets import Item
 from dispatcher_gui.sources.contract import Found, Look, Source, Taken
 from dispatcher_gui.system.secrets import redact
@@ -239,6 +240,11 @@ class HttpSource(Source[HttpSourceSettings]):
             [notice for part in parts for notice in part.notices],
         )
 
+    def still_troubled(self, subjects: Collection[str], look: Look) -> Iterable[str]:
+        """The items that are still asked for, and haven't been fetched since."""
+        failing = [memo for memo in subjects if f"failures {memo}" in look.memos]
+        return {request.memo for request in self._requests()}.intersection(failing) if failing else ()
+
     def test(self) -> str:
         requests = self._requests()
         if not requests:
@@ -262,13 +268,13 @@ class HttpSource(Source[HttpSourceSettings]):
 def _count_failures(failed: Sequence[_ItemRequest], look: Look) -> Taken:
     """Counts each item's failures in a row. The third gives a notification, which is one for each cause."""
     memos: dict[str, str | None] = {}
-    causes: dict[str, list[str]] = defaultdict(list)
+    causes: dict[str, list[_ItemRequest]] = defaultdict(list)
     for request in failed:
         count = int(look.memos.get(f"failures {request.memo}", 0)) + 1
         if count <= _NOTIFY_AT:
             memos[f"failures {request.memo}"] = str(count)
         if count == _NOTIFY_AT:
-            causes[request.problem].append(request.label)
+            causes[request.problem].append(request)
     # An outage that began in mid-scan reached some items one scan later. They get no second notification.
     for request in failed:
         key = f"failures {request.memo}"
@@ -279,8 +285,11 @@ def _count_failures(failed: Sequence[_ItemRequest], look: Look) -> Taken:
             "%s can't be fetched: %s", _first_few([request.label for request in first]), first[0].problem
         )
     notices = [
-        f"{_first_few(labels)} couldn't be fetched three times in a row: {reason}"
-        for reason, labels in causes.items()
+        Notice.about(
+            [request.memo for request in same],
+            f"{_first_few([request.label for request in same])} couldn't be fetched three times in a row: {reason}",
+        )
+        for reason, same in causes.items()
     ]
     return Taken((), memos, notices)
 

@@ -16,6 +16,7 @@ from dispatcher_gui.ledger.history import notifications
 from dispatcher_gui.ledger.known_profiles import KnownProfile
 from dispatcher_gui.ledger.queue import unsent
 from dispatcher_gui.model.home import Home
+from dispatcher_gui.model.notification_causes import Cause
 from dispatcher_gui.model.plurals import counted
 
 Table = Mapping[str, Any]
@@ -91,12 +92,13 @@ def apply_changes(connection: Connection, changes: FileChanges, files: Profiles,
         known_profiles.record(connection, key, files.good[key].data)
     for key in changes.deleted:
         known_profiles.mark_deleted(connection, key, True)
+        notifications.resolve_for_deleted(connection, key, now)
         if held := unsent.hold(connection, key):
             text = (
                 f"The profile {key} was deleted with {counted(held, 'packet')} unsent. "
                 "Resubmit what is still to be sent, and discard the rest."
             )
-            notifications.add(connection, key, [(None, text)], now)
+            notifications.add(connection, key, [(None, text)], now, Cause.UNSENT)
     for key, has_same_targets in changes.returned.items():
         known_profiles.mark_deleted(connection, key, False)
         if has_same_targets:

@@ -21,15 +21,17 @@ from dispatcher_gui.engine.context import (
     log_packets,
 )
 from dispatcher_gui.engine.intake.items import as_one_packet
+from dispatcher_gui.engine.intake.source_notices import SourceNotices
+from dispatcher_gui.engine.mended_setups import competing_pair
 from dispatcher_gui.engine.neighbours import competitors
 from dispatcher_gui.engine.profiles import Profile
 from dispatcher_gui.files.scanner.source import FileSource
 from dispatcher_gui.ledger import known_profiles, memos, spool
-from dispatcher_gui.ledger.contents import to_json
 from dispatcher_gui.ledger.errors import EvictedError, LedgerError
 from dispatcher_gui.ledger.queue import bounces, intake
 from dispatcher_gui.model.errors import explain
 from dispatcher_gui.model.files import INLINE_LIMIT
+from dispatcher_gui.model.notification_causes import Cause
 from dispatcher_gui.model.units import format_size
 from dispatcher_gui.sources.contract import Found, Look, Source, Taken
 from dispatcher_gui.system.secrets import redact
@@ -86,6 +88,7 @@ class Intake:
         settings = self.source.settings.model_dump_json(exclude_unset=True, by_alias=True)
         described = profile.key, profile.source_type, self.source.address, settings
         self.origin = engine.commit(lambda connection: intake.register_origin(connection, *described))
+        self._notices = SourceNotices(engine, profile.key, self.origin)
         self._outage_place = SOURCE_OF + profile.key
         self._memos: memos.ScopedMemos | None = None
         self._last_tidy, self._has_scanned = -inf, False
@@ -103,7 +106,7 @@ class Intake:
                 self._warn_of_competitors(None)
             self._tidy()
             if slow := self.profile.pattern.report_slow_names():
-                engine.notify(key, slow)
+                engine.notify(key, slow, Cause.SLOW_PATTERN.of(self.profile.pattern.pattern))
             engine.end_outage(self._outage_place, key, f"{self.source.address} can be read again.")
         except (LedgerError, EvictedError):
             self.close()
@@ -155,6 +158,9 @@ class Intake:
                         background.start(accept)
                     else:
                         accept()
+        with self.lock:
+            if is_wanted():
+                self._notices.resolve_ended(self.source, look)
 
     def _inherit_memos(self) -> None:
         """Passes on the memos of the profile's previous source, which may be this one under another address."""
@@ -241,7 +247,7 @@ class Intake:
             engine.wake_all()
             engine.on_notification()
         if taken.notices:
-            engine.notify(key, taken.notices)
+            self._notices.announce(taken.notices)
         if taken.items:
             self._warn_of_competitors([item.name for item in taken.items])
         scan.accepted += len(taken.items)
@@ -256,12 +262,9 @@ class Intake:
                 warning := competitors.warning(profile, other, names)
             ):
                 self._competitors_warned_of.add(other.key)
-                pair = sorted(
-                    (competitor.key, competitor.source.address, competitor.pattern.pattern)
-                    for competitor in (profile, other)
-                )
-                if engine.commit(partial(memos.is_news, scope="competitors", key=to_json(pair))):
-                    engine.notify(profile.key, [warning])
+                pair = competing_pair(profile, other)
+                if engine.commit(partial(memos.is_news, scope="competitors", key=pair)):
+                    engine.notify(profile.key, [warning], Cause.COMPETITORS.of(pair))
 
     def _tidy(self) -> None:
         if time.monotonic() > self._last_tidy + 3600:

@@ -13,6 +13,7 @@ from dispatcher_gui.engine.context import EngineContext
 from dispatcher_gui.engine.profiles import Profile
 from dispatcher_gui.ledger import memos
 from dispatcher_gui.ledger.queue import intake
+from dispatcher_gui.model.notification_causes import Cause
 
 _PUT_BACK = 3600
 """A clock that is put back by fewer seconds than this repeats no tick. A larger step starts the schedule afresh."""
@@ -83,7 +84,8 @@ class Expectation:
                     since = min(since, tick - (ticks.following(tick) - tick))
                 if latest is None or not since <= latest <= now + _PUT_BACK:
                     last = "Nothing has ever come." if latest is None else f"The last came {_when(latest)}."
-                    engine.notify(key, [f"{self._profile.name}: nothing has come by {_when(tick)}. {last}"])
+                    message = f"{self._profile.name}: nothing has come by {_when(tick)}. {last}"
+                    engine.notify(key, [message], Cause.NOTHING_CAME)
                 engine.commit(ticks.recorder(now))
                 ticks.served(now)
                 ticks.is_new = False

@@ -1,7 +1,7 @@
 """The base class of the sources that take files from a folder: it claims, reads and archives them."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from math import inf
 from typing import Any, ClassVar, TypeVar
@@ -25,6 +25,7 @@ from dispatcher_gui.files.scanner.settings import ScanSettings
 from dispatcher_gui.formats.end_marks import Unfinished
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError, disk_fault, printable
 from dispatcher_gui.model.files import File
+from dispatcher_gui.model.notification_causes import Notice
 from dispatcher_gui.model.packets import Item, Kind
 from dispatcher_gui.model.patterns import NamePattern
 from dispatcher_gui.model.plurals import counted
@@ -115,6 +116,12 @@ class FileSource(Source[S]):
         self._pattern = look.pattern
         return self.finder.scan(look, None)
 
+    def still_troubled(self, subjects: Collection[str], look: Look) -> Iterable[str]:
+        """The files that couldn't be moved, and are still there."""
+        gone = {path for path in subjects if self.files.entry(path) is None}
+        self._reported.difference_update(gone)
+        return {*subjects} - gone
+
     def survey(self, look: Look) -> Iterable[Found]:
         unwanted: list[Found] = []
         return [*self.finder.scan(look, unwanted), *sorted(unwanted, key=lambda found: found.name)]
@@ -146,8 +153,12 @@ class FileSource(Source[S]):
         for path in claim.put_back:
             self.completeness.put_back(path)
         stuck = [Found(self.files.show(path), wait=inf, why=reason) for path, reason in claim.refused.items()]
-        notices = [f"{found.name} {found.why}" for found in stuck if found.name not in self._reported]
-        self._reported.update(found.name for found in stuck)
+        notices = [
+            Notice.about([path], f"{self.files.show(path)} {reason}")
+            for path, reason in claim.refused.items()
+            if path not in self._reported
+        ]
+        self._reported.update(claim.refused)
         return Taken(items, self.continuations.memos(), notices, [*stuck, *waiting])
 
     def _with_end_problem(self, item: Item, missing_end: Unfinished | None) -> Item:

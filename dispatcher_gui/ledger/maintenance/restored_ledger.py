@@ -9,6 +9,7 @@ from dispatcher_gui.ledger.queue.packet_states import roll_up
 from dispatcher_gui.ledger.schema import Stage, counters, deliveries, lanes, packets
 from dispatcher_gui.ledger.statements import among
 from dispatcher_gui.ledger.store import note
+from dispatcher_gui.model.notification_causes import Cause
 from dispatcher_gui.model.packets import Kind, State
 
 _UNSENT = Stage.NEW.value, Stage.PLANNING.value, Stage.SENDING.value
@@ -63,7 +64,9 @@ def _warn_of_held_runs(connection: Connection, now: float) -> None:
     roll_up(connection, connection.scalars(held).all())  # some of their parts may have been found done
     for run in connection.execute(held.where(packets.c.run == packets.c.id)).all():
         note(connection, now, [(run.id, f"Restored. It {_STILL_HELD}")])
-        notifications.add(connection, run.profile, [(run.id, f"{run.name} {_STILL_HELD}")], now)
+        notifications.add(
+            connection, run.profile, [(run.id, f"{run.name} {_STILL_HELD}")], now, Cause.HELD_AT_RESTORE
+        )
 
 
 def _ending(state: State, error: str | None, now: float) -> dict[str, object]:

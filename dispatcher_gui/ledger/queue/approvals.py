@@ -20,6 +20,7 @@ from dispatcher_gui.ledger.schema import Approval, deliveries, packets
 from dispatcher_gui.ledger.statements import among
 from dispatcher_gui.ledger.store import note
 from dispatcher_gui.model.errors import SetupError
+from dispatcher_gui.model.notification_causes import Cause
 from dispatcher_gui.model.packets import Kind, State
 
 _HELD = deliveries.c.state == State.HELD.value
@@ -128,7 +129,8 @@ def _announce(connection: Connection, profile: str, run: Any, ids: Collection[in
         f"{run.name} is held for approval: {totals}. "
         f"Look at it with `dispatcher show {run.id}`, and send it with `dispatcher approve {run.id}`."
     )
-    notifications.add(connection, profile, [(run.id, message)], now)
+    notifications.resolve(connection, Cause.HELD, now, run.id)  # This one takes their place.
+    notifications.add(connection, profile, [(run.id, message)], now, Cause.HELD)
 
 
 def approve(

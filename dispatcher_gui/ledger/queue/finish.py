@@ -16,6 +16,7 @@ from dispatcher_gui.ledger.spool import SpoolFolder
 from dispatcher_gui.ledger.statements import Bulk, among
 from dispatcher_gui.ledger.store import note
 from dispatcher_gui.model.deliveries import Shipment
+from dispatcher_gui.model.notification_causes import Cause
 from dispatcher_gui.model.packets import Kind, State
 
 
@@ -114,7 +115,7 @@ def finish(
             if has_failed and packet.kind != Kind.NOTICE:
                 alerts.append((packet.id, f"{packet.name} failed: {packet.error}"))
     note(connection, now, notes)
-    notifications.add(connection, profile, alerts, now)
+    notifications.add(connection, profile, alerts, now, Cause.FAILED)
     roll_up(connection, [packet.parent for packet in batch if packet.parent])
 
 

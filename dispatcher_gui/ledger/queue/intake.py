@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, insert, select, update
 
 from dispatcher_gui.ledger import contents, memos, schema
 from dispatcher_gui.ledger.contents import to_json
+from dispatcher_gui.ledger.history.notifications import ARRIVALS
 from dispatcher_gui.ledger.schema import Stage, origins, packets
 from dispatcher_gui.ledger.statements import Bulk
 from dispatcher_gui.ledger.store import reserve
@@ -20,10 +21,9 @@ _INSERT = Bulk(
     "id uid root parent profile origin kind name state stage verdict error flaw accepted date fields files "
     "receipts identity",
 )
-_ARRIVALS = "arrivals"
 _UPDATE_ARRIVAL = (
     update(schema.memos)
-    .where(schema.memos.c.scope == _ARRIVALS, schema.memos.c.key == bindparam("profile_key"))
+    .where(schema.memos.c.scope == ARRIVALS, schema.memos.c.key == bindparam("profile_key"))
     .values(value=bindparam("now"))
 )
 _NEW = (State.QUEUED.value, Stage.NEW.value, None, None)
@@ -64,19 +64,19 @@ def accept(
     _INSERT(connection, rows)
     for key in {item.profile or profile for item in items}:
         if not connection.execute(_UPDATE_ARRIVAL, {"profile_key": key, "now": str(now)}).rowcount:
-            memos.remember(connection, _ARRIVALS, {key: str(now)})
+            memos.remember(connection, ARRIVALS, {key: str(now)})
     return ids
 
 
 def last_arrival(connection: Connection, profile: str) -> float | None:
     """When the profile last accepted a packet. This is remembered after the packet has been purged."""
-    at = memos.recall(connection, _ARRIVALS).get(profile)
+    at = memos.recall(connection, ARRIVALS).get(profile)
     return float(at) if at else None
 
 
 def move_last_arrival(connection: Connection, old: str, new: str) -> None:
-    if at := memos.recall(connection, _ARRIVALS, [old]).get(old):
-        memos.remember(connection, _ARRIVALS, {old: None, new: at})
+    if at := memos.recall(connection, ARRIVALS, [old]).get(old):
+        memos.remember(connection, ARRIVALS, {old: None, new: at})
 
 
 def receipts_of(listing: str | None) -> list[str]:

@@ -13,6 +13,7 @@ from dispatcher_gui.ui.widgets.basic import MessageLabel, button, clipped, icon_
 from dispatcher_gui.ui.widgets.display_text import time_text
 from dispatcher_gui.ui.widgets.layouts import column, row
 from dispatcher_gui.ui.widgets.table import TableCell, TableWidget
+from dispatcher_gui.ui.widgets.theme import GREY
 
 _PAGE_SIZE = 100
 
@@ -46,10 +47,12 @@ class NotificationsTab(QWidget):
         self._table.empty.clear()  # The text for an empty table waits until the first page has been read.
 
     def showEvent(self, event: QShowEvent) -> None:
+        self._shown_state = None
         self._refresh()
 
     def _refresh(self) -> None:
-        state = self._context.snapshot.latest, self._context.snapshot.unread
+        snapshot = self._context.snapshot
+        state = snapshot.latest, snapshot.unread, snapshot.change_token, [*snapshot.outages]
         if self.isVisible() and state != self._shown_state and not background.is_busy(self, "page"):
             self._shown_state = state
             self._load_page(self._page_starts)
@@ -65,14 +68,7 @@ class NotificationsTab(QWidget):
 
     def _show(self, found: Sequence[Notification]) -> None:
         snapshot, self._items = self._context.snapshot, {item.id: item for item in found[:_PAGE_SIZE]}
-        rows = [
-            [
-                TableCell(time_text(item.at), "stopped" if item.read else "busy", bold=not item.read),
-                TableCell(snapshot.name_of(item.profile), bold=not item.read),
-                TableCell(reworded(item.message), bold=not item.read),
-            ]
-            for item in self._items.values()
-        ]
+        rows = [_row(item, snapshot.name_of(item.profile)) for item in self._items.values()]
         self._table.fill(
             rows, [*self._items], "Nothing needs your attention. Errors and outages are announced here."
         )
@@ -109,3 +105,17 @@ class NotificationsTab(QWidget):
         item = self._selected
         if item and item.packet:
             self._context.packet_wanted.emit(item.packet)
+
+
+def _row(item: Notification, profile: str) -> list[TableCell]:
+    when, message = time_text(item.at), reworded(item.message)
+    if item.resolved:
+        return [
+            TableCell(when, "done", GREY),
+            *(TableCell(text, "", GREY) for text in (profile, f"Resolved: {message}")),
+        ]
+    is_new = not item.read
+    return [
+        TableCell(when, "busy" if is_new else "stopped", bold=is_new),
+        *(TableCell(text, bold=is_new) for text in (profile, message)),
+    ]
