@@ -116,6 +116,8 @@ class Notification(Struct, frozen=True):
     at: float
     message: str
     read: bool
+    resolved: bool = False
+    """Its cause has gone."""
 
 
 class Outage(Struct, frozen=True):

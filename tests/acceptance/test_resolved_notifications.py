@@ -89,7 +89,9 @@ def test_a_file_that_did_not_come_stands_until_one_does(home, ledger):
     home.profile("in", expect="0 9 * * *")
     with home.home_service() as home_service:
         missed = [(None, "in: nothing has come")]
-        home_service.ledger.db.write(lambda c: notifications.add(c, "in", missed, time.time(), Cause.NOTHING_CAME))
+        home_service.ledger.db.write(
+            lambda c: notifications.add(c, "in", missed, time.time(), Cause.NOTHING_CAME)
+        )
     home.once()
     assert resolved(home) == [False]
     home.drop("in/a.txt")
