@@ -17,7 +17,7 @@ from dispatcher_gui.ledger.maintenance import retention
 from dispatcher_gui.ledger.queue import deliveries, intake, packet_plans, plan_storage, recovery, resubmits
 from dispatcher_gui.ledger.queue import finish as ending
 from dispatcher_gui.ledger.schema import Stage
-from dispatcher_gui.ledger.search import trigram_index
+from dispatcher_gui.ledger.search import search_index, trigram_index
 from dispatcher_gui.ledger.store import Ledger, migrate
 from dispatcher_gui.model.deliveries import Message, Route
 from dispatcher_gui.model.files import File
@@ -297,5 +297,6 @@ def test_threads_share_commits_and_a_bad_write_fails_alone(driver):
 
 def test_a_search_takes_its_text_literally_in_any_letter_case(driver):
     driver.accept("100% Größe.csv", "1000.csv", "a_b", "axb")
+    search_index.catch_up(driver.ledger.db)
     for words, count in ("0%", 1), ("GRÖ", 1), ("A_B", 1), (".CSV", 2):
         assert driver.read(packet_history.count, PacketFilter(search=words)) == count, words
