@@ -3,12 +3,13 @@
 import sys
 from pathlib import Path
 
-# `resources/` and `profiles/` sit inside an installed package, and beside a checked-out one.
+# `resources/`, `profiles/` and `manual/` sit inside an installed package, and beside a checked-out one.
 _PACKAGE = Path(__file__).resolve().parent.parent
 _ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
 
 RESOURCES = _ROOT / "resources"
 RECIPES = _ROOT / "profiles"
+MANUAL = _ROOT / "manual"
 
 
 def own_command(*arguments: str) -> list[str]:

@@ -39,7 +39,9 @@ def test_the_wheel_holds_everything_and_converts_outside_the_checkout(tmp_path):
         wheel.extractall(site := tmp_path / "site")
         held = {name for name in wheel.namelist() if ".dist-info/" not in name}
     bundled = {f"dispatcher_gui/bundled/{name}" for name in shipped("resources") | shipped("profiles")}
-    assert held == shipped("dispatcher_gui") | bundled
+    manual = {name for name in held if name.startswith("dispatcher_gui/bundled/manual/")}
+    assert held - manual == shipped("dispatcher_gui") | bundled
+    assert "dispatcher_gui/bundled/manual/index.html" in manual
 
     (about,) = site.glob("*.dist-info")
     stated = email.message_from_string((about / "METADATA").read_text("utf-8"))

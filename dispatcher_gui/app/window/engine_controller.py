@@ -13,6 +13,7 @@ from dispatcher_gui.app.home_service import HomeService
 from dispatcher_gui.app.runs import SOON_SECONDS, switch
 from dispatcher_gui.app.window.engine_process import EngineEndedError, EngineOptions, EngineProcess
 from dispatcher_gui.app.window.snapshot import HomeSnapshot, Mode, ProfileSnapshot
+from dispatcher_gui.engine.edits.versions import VersionStore
 from dispatcher_gui.engine.profiles import Profile, profile_files
 from dispatcher_gui.engine.switches import Switches
 from dispatcher_gui.ledger import control
@@ -38,6 +39,7 @@ class EngineController:
     def __init__(self, home_service: HomeService) -> None:
         self.home_service, self.engine = home_service, EngineProcess(home_service.home)
         self._control_lock, self._reload_lock = threading.RLock(), threading.Lock()
+        self._versions = VersionStore(home_service.home)
         self._stamps: dict[str | None, object] | None = None
         self._settings_problem = ""
         self._requested_at: dict[str, float] = {}
@@ -55,6 +57,7 @@ class EngineController:
     def reload(self) -> None:
         """Loads the settings and profiles again if any of their files has changed."""
         with self._reload_lock:
+            self._versions.notice_edits()
             home = self.home_service.home
             files: dict[str | None, Path] = {None: home.settings}
             files.update(profile_files(home).items())

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolButton, QWid
 
 from dispatcher_gui.ui.widgets import theme
 from dispatcher_gui.ui.widgets.basic import named, styled
+from dispatcher_gui.ui.widgets.manual import open_manual
 
 TABS = ("Profile Setup", "Source Setup", "Target Setup", "Packets", "Overview", "Notifications")
 
@@ -38,6 +39,8 @@ class WindowActions:
         self.find = add("&Find packets", "Ctrl+F")
         self.tabs = [add(name, f"Ctrl+{number}") for number, name in enumerate(TABS, 1)]
         self.quit, self.about = add("&Quit", "Ctrl+Q", enabled=True), add("&About Dispatcher", enabled=True)
+        self.manual = add("&Manual", "F1", enabled=True)
+        self.manual.triggered.connect(lambda: open_manual(window))
         self.appearance = QActionGroup(window)
         for key, text in theme.APPEARANCES.items():
             choice = self.appearance.addAction(text)
@@ -73,7 +76,7 @@ class WindowActions:
             "&Monitor": ([self.start, self.stop], [self.start_one, self.stop_one, self.run]),
             "&View": (self.tabs, [self.find], self.appearance.actions()),
             "&Tools": ([self.build, self.catalog],),
-            "&Help": ([self.about],),
+            "&Help": ([self.manual], [self.about]),
         }
         for title, sections in groups.items():
             menu = self._window.menuBar().addMenu(title)

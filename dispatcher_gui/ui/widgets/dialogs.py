@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -13,6 +14,7 @@ from PySide6.QtWidgets import (
 
 from dispatcher_gui.ui.widgets.basic import MessageLabel, button, code_box, label
 from dispatcher_gui.ui.widgets.layouts import LayoutPart, column, fix_tab_order, framed, row
+from dispatcher_gui.ui.widgets.manual import open_manual
 
 Call = Callable[[], object]
 
@@ -26,6 +28,7 @@ class Dialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._size = width, height
         self.buttons = QDialogButtonBox()
+        QShortcut(QKeySequence("F1"), self, lambda: open_manual(self))
 
     def add_button(self, text: str, clicked: Call, primary: bool = False) -> QPushButton:
         new_button, roles = (

@@ -1,0 +1,81 @@
+"""F1: opens the installed manual in the browser, at the page for what has the focus."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QApplication, QStackedWidget, QTabBar, QTabWidget, QWidget
+
+from dispatcher_gui.model.bundled import MANUAL
+
+PAGES = {
+    "ui.main_window": "index",
+    "ui.profiles": "window",
+    "ui.profiles.history_dialog": "history",
+    "ui.profiles.transfer": "history",
+    "ui.packets": "window",
+    "ui.packets.catalog": "catalog",
+    "ui.packet_builder": "packets",
+    "ui.activity": "window",
+    "ui.outputs": "window",
+    "ui.steps": "steps",
+    "ui.forms.schedule": "schedules",
+    "ui.settings": "profiles",
+    "ui.settings.conversions": "conversions",
+    "ui.settings.service_page": "service",
+    "model.mail_settings": "mail",
+    "connectors": "connectors",
+    "connectors.amqp": "message-queues",
+    "connectors.command": "programs",
+    "connectors.folder": "profiles",
+    "connectors.http": "web",
+    "connectors.jobs": "jobs",
+    "connectors.mail": "mail",
+    "connectors.notify": "alerts",
+    "connectors.printer": "printing",
+    "connectors.remote": "remote-folders",
+    "connectors.schedule": "schedules",
+    "connectors.sql": "databases",
+    "connectors.task_packets": "packets",
+    "steps": "steps",
+    "steps.check": "table-steps",
+    "steps.columns": "table-steps",
+    "steps.decrypt": "finishing",
+    "steps.fields": "document-steps",
+    "steps.ocr": "scans",
+    "steps.reports": "table-steps",
+    "steps.rows": "table-steps",
+    "steps.split": "document-steps",
+    "steps.totals": "table-steps",
+}
+"""The name of the manual's page for each part of `dispatcher_gui`."""
+
+
+def set_subject(widget: QWidget, subject: type) -> None:
+    """Has F1 go by this class, such as a form's settings model, and not by the widget's own."""
+    widget.setProperty("manual_subject", subject.__module__)
+
+
+def open_manual(window: QWidget) -> None:
+    focus = QApplication.focusWidget()
+    QDesktopServices.openUrl(QUrl.fromLocalFile(file_of(_page_for(focus or window))))
+
+
+def file_of(page: str) -> Path:
+    return next(MANUAL.rglob(f"{page}.html"), MANUAL / "index.html")
+
+
+def _page_for(widget: QWidget | None) -> str:
+    """The page of the innermost widget that has one. A tab bar stands for its current tab."""
+    while widget:
+        shown = widget.parentWidget() if isinstance(widget, QTabBar) else None
+        if isinstance(shown, QTabWidget):
+            widget = shown.currentWidget()
+            widget = widget.currentWidget() if isinstance(widget, QStackedWidget) else widget
+        module = str(widget.property("manual_subject") or type(widget).__module__)
+        parts = module.removeprefix("dispatcher_gui.").split(".")
+        for length in range(len(parts), 0, -1):
+            if page := PAGES.get(".".join(parts[:length])):
+                return page
+        widget = widget.parentWidget()
+    return "index"
