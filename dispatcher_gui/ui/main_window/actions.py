@@ -8,7 +8,7 @@ from dispatcher_gui.ui.widgets import theme
 from dispatcher_gui.ui.widgets.basic import named, styled
 from dispatcher_gui.ui.widgets.manual import open_manual
 
-TABS = ("Profile Setup", "Source Setup", "Target Setup", "Packets", "Overview", "Notifications")
+TABS = ("Profile Setup", "Source Setup", "Steps", "Target Setup", "Packets", "Overview", "Notifications")
 
 
 class WindowActions:

@@ -36,11 +36,12 @@ from dispatcher_gui.ui.profiles.target_tab import TargetTab
 from dispatcher_gui.ui.profiles.transfer import export_profile, import_profile
 from dispatcher_gui.ui.profiles.welcome import WelcomePage, offer_recipes
 from dispatcher_gui.ui.settings.dialog import open_settings
+from dispatcher_gui.ui.steps.tab import StepsTab
 from dispatcher_gui.ui.widgets import dialogs
 from dispatcher_gui.ui.widgets.basic import MessageLabel, button, label, named
 from dispatcher_gui.ui.widgets.layouts import column, fix_tab_order, framed, scroll_to_problem, split
 
-PROFILE, SOURCE, TARGETS, PACKETS, OVERVIEW, NOTIFICATIONS = range(len(TABS))
+PROFILE, SOURCE, STEPS, TARGETS, PACKETS, OVERVIEW, NOTIFICATIONS = range(len(TABS))
 
 
 class Workspace(QWidget):
@@ -53,9 +54,11 @@ class Workspace(QWidget):
         RunControls(drafts, actions, status)
         self._profile, self._packets = ProfileTab(drafts), PacketsTab(context)
         targets = TargetTab(drafts)
-        targets.head.addWidget(button("Preview…", self._preview, "preview"))
-        self._setup = [QStackedWidget() for _ in range(3)]
-        for stack, page in zip(self._setup, (self._profile, SourceTab(drafts), targets), strict=True):
+        steps = StepsTab(drafts)
+        for head in steps.head, targets.head:
+            head.addWidget(button("Preview…", self._preview, "preview"))
+        self._setup = [QStackedWidget() for _ in range(4)]
+        for stack, page in zip(self._setup, (self._profile, SourceTab(drafts), steps, targets), strict=True):
             stack.addWidget(page)
             stack.addWidget(self._placeholder_for(page))
         self.tabs, self._settings_problem = QTabWidget(), MessageLabel("alarm")
@@ -148,7 +151,7 @@ class Workspace(QWidget):
 
     def _show_first_problem(self) -> None:
         if draft := self.drafts.current:
-            tabs: dict[object, int] = {("source",): SOURCE, ("targets",): TARGETS}
+            tabs: dict[object, int] = {("source",): SOURCE, ("steps",): STEPS, ("targets",): TARGETS}
             tabs |= {(key,): SOURCE for key in TIMING if needs_timing(draft.data)}
             tabs_with_problems = [tabs.get(problem.where[:1], PROFILE) for problem in draft.problems]
             if self.tabs.currentIndex() not in tabs_with_problems:
