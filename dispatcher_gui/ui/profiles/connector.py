@@ -23,6 +23,7 @@ from dispatcher_gui.ui.widgets import background, dialogs
 from dispatcher_gui.ui.widgets.basic import ComboBox, MessageLabel, button, label
 from dispatcher_gui.ui.widgets.display_text import capitalised
 from dispatcher_gui.ui.widgets.layouts import column, delete_widget, fix_tab_order, row
+from dispatcher_gui.ui.widgets.manual import set_subject
 
 _KEYS_KEPT_ACROSS_TYPES = ("name", "convert", "template", "filename", "when", "date_format", *FINISHING_KEYS)
 
@@ -98,6 +99,7 @@ class ConnectorPanel(QWidget):
             model = getattr(kind, "settings_model", None)
             self.form = form_of(model, self._context) if model else None
             if self.form:
+                set_subject(self, model)
                 self.form.edited.connect(self._trust.hide)
                 self.form.edited.connect(self.edited)
                 self._column.insertWidget(1, self.form)  # above the problems, so that they don't move it

@@ -19,6 +19,7 @@ from dispatcher_gui.ui.steps.step_list import StepList, StepTable
 from dispatcher_gui.ui.widgets.basic import MessageLabel, button, icon_button, label, named, styled, tool_tip
 from dispatcher_gui.ui.widgets.display_text import capitalised
 from dispatcher_gui.ui.widgets.layouts import column, delete_widget, fix_tab_order, framed, row
+from dispatcher_gui.ui.widgets.manual import set_subject
 
 
 class SelectableCard(QFrame):
@@ -99,6 +100,7 @@ class StepCard(SelectableCard):
             delete_widget(self.form)
             self.form = None
         kind = kind_of("steps", table)
+        set_subject(self, kind)
         self.title.setToolTip(tool_tip(about_step(kind)) if kind else "")
         if self.is_selected and kind and not self.form:
             self.form = CardForm(kind.settings_model, self._form_layout, self.steps.context)

@@ -51,14 +51,18 @@ PAGES = {
 """The name of the manual's page for each part of `dispatcher_gui`."""
 
 
-def set_subject(widget: QWidget, subject: type) -> None:
+def set_subject(widget: QWidget, subject: object) -> None:
     """Has F1 go by this class, such as a form's settings model, and not by the widget's own."""
-    widget.setProperty("manual_subject", subject.__module__)
+    widget.setProperty("manual_subject", getattr(subject, "__module__", ""))
 
 
 def open_manual(window: QWidget) -> None:
-    focus = QApplication.focusWidget()
-    QDesktopServices.openUrl(QUrl.fromLocalFile(file_of(_page_for(focus or window))))
+    focus = QApplication.focusWidget() or window
+    if isinstance(focus, QTabBar) and isinstance(tabs := focus.parentWidget(), QTabWidget):
+        focus = tabs.currentWidget() or window
+    if isinstance(focus, QStackedWidget):
+        focus = focus.currentWidget() or window
+    QDesktopServices.openUrl(QUrl.fromLocalFile(file_of(_page_for(focus))))
 
 
 def file_of(page: str) -> Path:
@@ -66,12 +70,8 @@ def file_of(page: str) -> Path:
 
 
 def _page_for(widget: QWidget | None) -> str:
-    """The page of the innermost widget that has one. A tab bar stands for its current tab."""
+    """The page of the innermost widget that has one."""
     while widget:
-        shown = widget.parentWidget() if isinstance(widget, QTabBar) else None
-        if isinstance(shown, QTabWidget):
-            widget = shown.currentWidget()
-            widget = widget.currentWidget() if isinstance(widget, QStackedWidget) else widget
         module = str(widget.property("manual_subject") or type(widget).__module__)
         parts = module.removeprefix("dispatcher_gui.").split(".")
         for length in range(len(parts), 0, -1):
