@@ -22,6 +22,7 @@ from dispatcher_gui.engine.plan.plan_builder import BuildResult, Built, PlanBuil
 from dispatcher_gui.engine.profiles import Profile, open_target
 from dispatcher_gui.engine.task_packets.references import discardable
 from dispatcher_gui.files.filesystem import rename_to_free_name
+from dispatcher_gui.formats import registry
 from dispatcher_gui.model.deliveries import Plan, Route, Shipment
 from dispatcher_gui.model.errors import DispatcherError, explain
 from dispatcher_gui.model.files import CHUNK, File, split_name
@@ -130,6 +131,14 @@ def preview(dry_run: DryRunContext, path: Path, profile: Profile | None = None) 
 
 
 def preview_items(dry_run: DryRunContext, batch: Sequence[Item], profile: Profile | None) -> list[Preview]:
+    if profile and profile.pipeline.steps:
+        # Every worker loads its libraries at once, and not only when the first part reaches it.
+        steps = {step.kind for step in profile.pipeline.steps}
+        dry_run.workers.expect(
+            {registry.type_of(file) for item in batch for file in item.files} - {""},
+            steps,
+            dry_run.context.settings.limits,
+        )
     return _PreviewBuilder(dry_run, profile).start(batch, on_progress.get())()
 
 

@@ -9,8 +9,10 @@ from dispatcher_gui.engine.openpgp_keys import key_findings
 from dispatcher_gui.engine.profiles import Profiles
 from dispatcher_gui.engine.record_keeper import RecordKeeper
 from dispatcher_gui.ledger import memos
+from dispatcher_gui.ledger.history import notifications as stored_notifications
 from dispatcher_gui.ledger.maintenance import retention
 from dispatcher_gui.ledger.queue import deliveries
+from dispatcher_gui.model.notification_causes import Cause
 
 _MODULE_GRACE_SECONDS = 10
 """After a start, modules that could not reach the job service have this long to report."""
@@ -44,10 +46,24 @@ class Maintenance:
     def announce_key_trouble(self, profiles: Profiles) -> None:
         """Says once that an OpenPGP key will expire, and once that it can't be used."""
         engine = self._engine
+        with engine.ledger.db.read() as connection:
+            standing = stored_notifications.standing(connection, Cause.KEY)
         for key, profile in profiles.good.items():
-            for message, _ in key_findings(profile, engine.context.home):
-                if engine.commit(partial(memos.is_news, scope=f"keys of {key}", key=message)):
-                    engine.notify(key, [message])
+            scope, messages = (
+                f"keys of {key}",
+                [each.message for each in key_findings(profile, engine.context.home)],
+            )
+            for message in messages:
+                if engine.commit(partial(memos.is_news, scope=scope, key=message)):
+                    engine.notify(key, [message], Cause.KEY.of(message))
+            for mended in {Cause.KEY.detail_in(cause) for owner, cause in standing if owner == key} - {
+                *messages
+            }:
+                pairs = [(key, Cause.KEY.of(mended))]
+                engine.commit(partial(memos.remember, scope=scope, changes={mended: None}))
+                engine.commit(
+                    partial(stored_notifications.resolve_each, profiles_and_causes=pairs, now=time.time())
+                )
 
     def _free_memory(self) -> None:
         heap.sweep()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection
 
+from dispatcher_gui.engine.neighbours.profile_view import ProfileView
 from dispatcher_gui.engine.profiles import Profile, Profiles
 from dispatcher_gui.ledger import known_profiles
 from dispatcher_gui.ledger.contents import to_json
@@ -15,7 +16,7 @@ from dispatcher_gui.model.notification_causes import Cause
 _IN_SETUP = Cause.BROKEN, Cause.NOTHING_CAME, Cause.SLOW_PATTERN, Cause.COMPETITORS
 
 
-def competing_pair(profile: Profile, other: Profile) -> str:
+def competing_pair(profile: ProfileView, other: ProfileView) -> str:
     """Two profiles that want the same files, described so that an edit which may end that changes the text."""
     return to_json(sorted((each.key, each.source.address, each.pattern.pattern) for each in (profile, other)))
 

@@ -3,9 +3,7 @@
 import re
 import subprocess
 import sys
-import threading
-import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -19,8 +17,7 @@ from dispatcher_gui.app.preview import Preview, preview, preview_items
 from dispatcher_gui.app.window import packet_list
 from dispatcher_gui.app.window.source_samples import sample
 from dispatcher_gui.engine.intake import items
-from dispatcher_gui.engine.profiles import Profile, parse_profile, parse_settings
-from dispatcher_gui.files.scanner.source import FileSource
+from dispatcher_gui.engine.profiles import parse_profile, parse_settings
 from dispatcher_gui.ledger.history import packet_history
 from dispatcher_gui.model import plugins
 from dispatcher_gui.model.errors import DispatcherError, NewHostError, SetupError
@@ -170,23 +167,3 @@ def schedule(expression: str, zone: str = "") -> ScheduleSummary:
         for at in parsed.upcoming(datetime.now().astimezone(), 5)
     ]
     return ScheduleSummary(parsed.description, times)
-
-
-def backlog(home_service: HomeService, profiles: Iterable[Profile]) -> dict[str, int]:
-    """Returns how many files each profile that has never run would take. Slow folders are left out."""
-    counts: dict[str, int] = {}
-
-    def count_files(profile: Profile) -> None:
-        with suppress(Exception):  # the engine reports a source that can't be read
-            counts[profile.name] = survey(home_service, profile.data).wanted
-
-    with home_service.read() as connection:
-        with_folders = [profile for profile in profiles if isinstance(profile.source, FileSource)]
-        new = [profile for profile in with_folders if not packet_history.has_any(connection, profile.key)]
-    threads = [threading.Thread(target=count_files, args=(profile,), daemon=True) for profile in new]
-    deadline = time.monotonic() + _TIMEOUT
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join(deadline - time.monotonic())
-    return {name: files for name, files in sorted(counts.items()) if files}

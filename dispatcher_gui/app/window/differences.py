@@ -1,10 +1,10 @@
 """Says in words how one version of a profile or template differs from another."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import Any
 
+from dispatcher_gui.app.window.bracketed_fields import bracketed
 from dispatcher_gui.app.window.profile_settings import ProfileSection, sections_of
 from dispatcher_gui.model.field_shapes import FieldShape, fields_of
 from dispatcher_gui.model.plurals import counted
@@ -113,7 +113,7 @@ def _said(shape: FieldShape, value: Any) -> str:
 
 
 def _quoted(text: str) -> str:
-    text = re.sub(r"\{\{\s*(.*?)\s*\}\}", r"[\1]", " ".join(text.split()))
+    text = bracketed(" ".join(text.split()))
     return f"“{text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + '…'}”"
 
 

@@ -2,8 +2,23 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-from sqlalchemy import Connection, Double, case, cast, delete, false, func, insert, or_, select, text, update
+from sqlalchemy import (
+    Connection,
+    Double,
+    Select,
+    case,
+    cast,
+    delete,
+    false,
+    func,
+    insert,
+    or_,
+    select,
+    text,
+    update,
+)
 
 from dispatcher_gui.ledger.schema import Stage, deliveries, memos, notifications, outages, packets
 from dispatcher_gui.model.history import Notification, Outage
@@ -50,7 +65,9 @@ _IS_RESOLVED = notifications.c.resolved.is_not(None) | case(
     else_=false(),
 )
 """A cause that the ledger shows is looked up, so that none of the many ways of ending it has to say so."""
-_COLUMNS = select(*notifications.c["id", "packet", "profile", "at", "message", "read"], _IS_RESOLVED)
+_COLUMNS: Select[Any] = select(
+    *notifications.c["id", "packet", "profile", "at", "message", "read"], _IS_RESOLVED
+)
 _UNRESOLVED = update(notifications).where(notifications.c.resolved.is_(None))
 
 

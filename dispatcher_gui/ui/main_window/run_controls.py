@@ -134,8 +134,8 @@ def status_of(snapshot: HomeSnapshot) -> str:
         parts.append(f"{queued:,} queued")
     if waiting := snapshot.counts[State.WAITING]:
         parts.append(f"{waiting:,} waiting")
-    if held := snapshot.counts[State.HELD]:
-        parts.append(f"{held:,} held for approval")
+    if runs := snapshot.waiting_runs:
+        parts.append(f"{counted(len(runs), 'run')} held for approval")
     if snapshot.next_poll:
         parts.append(f"next poll in {duration_text(snapshot.next_poll - time.time())}")
     return " · ".join(parts)

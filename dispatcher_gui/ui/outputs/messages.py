@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QObject, Qt
+from PySide6.QtWidgets import QWidget
 
 from dispatcher_gui.app.preview import PreviewMessage
+from dispatcher_gui.app.window.bracketed_fields import bracketed
 from dispatcher_gui.app.window.file_view import Passwords
+from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.run_totals import MAIL
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.outputs.viewer import FileViewer, open_outside, save_file
-from dispatcher_gui.ui.widgets.basic import MessageLabel
-from dispatcher_gui.ui.widgets.dialogs import Dialog
+from dispatcher_gui.ui.widgets.basic import MessageLabel, button
 from dispatcher_gui.ui.widgets.display_text import relative_to_home
 from dispatcher_gui.ui.widgets.layouts import column, framed
 from dispatcher_gui.ui.widgets.table import TableWidget
@@ -22,9 +24,9 @@ _ROWS_BELOW_PARTS = 3
 
 
 class MessageOutputs(QObject):
-    """A table of outputs and a pane for the selected one, which a dialog places, and its buttons for that file."""
+    """A table of outputs and a pane for the selected one, with buttons for that file. A dialog places them."""
 
-    def __init__(self, dialog: Dialog, context: WindowContext) -> None:
+    def __init__(self, dialog: QWidget, context: WindowContext) -> None:
         super().__init__(dialog)
         self._context = context
         self._entries: list[tuple[PreviewMessage, File | None]] = []
@@ -35,9 +37,9 @@ class MessageOutputs(QObject):
         self.table = TableWidget("Outputs", [("Output", 0), ("Goes to", 0)])
         self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.table.chosen.connect(self._show_selected)
-        self._file_buttons = [
-            dialog.add_button("Open in its program", partial(open_outside, dialog, context, self._load)),
-            dialog.add_button("Save…", lambda: save_file(dialog, self._load().name, self._load)),
+        self.file_buttons = [
+            button("Open in its program", partial(open_outside, dialog, context, self._load)),
+            button("Save…", lambda: save_file(dialog, self._load().name, self._load)),
         ]
         self._show_selected()
 
@@ -68,7 +70,7 @@ class MessageOutputs(QObject):
                 if file in mail and message.type == MAIL:
                     name = "The mail"
                 self._entries.append((message, file))
-                to = ", ".join(message.recipients) or message.target
+                to = ", ".join(message.recipients) or bracketed(message.target)
                 rows.append([f"↳ {name}" if mail and file not in mail else name, to])
         self.table.fill(rows, range(len(rows)), empty)
         paged = [number for number, (_, file) in enumerate(self._entries) if file and file.pages]
@@ -77,7 +79,7 @@ class MessageOutputs(QObject):
 
     def show_problem(self, text: str) -> None:
         self.show([], "Nothing goes.")
-        self._details.show_error(text)
+        self._details.show_error(bracketed(reworded(text)))
 
     def _show_selected(self) -> None:
         chosen = [self._entries[number] for number in self.table.selected]
@@ -91,5 +93,5 @@ class MessageOutputs(QObject):
             self.viewer.show_file(lambda: file, self._passwords or (lambda: message.passwords), mask)
         else:
             self.viewer.show_file(None)
-        for file_button in self._file_buttons:
+        for file_button in self.file_buttons:
             file_button.setEnabled(file is not None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from dispatcher_gui.app.window.bracketed_fields import bracketed
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.model.run_totals import MessageOutline, pages_of, places_of
 from dispatcher_gui.ui.widgets.table import TableCell
@@ -12,7 +13,7 @@ _MAX_NAMED = 8
 
 
 def parts_list(many: bool = False) -> TreeWidget:
-    parts = TreeWidget("Parts of the run", [("Part", 15), ("Goes to", 0), ("Pages", 5)], many)
+    parts = TreeWidget("Parts of the run", [("Part", 13), ("Goes to", 0), ("Pages", 5)], many)
     parts.setRootIsDecorated(False)
     return parts
 
@@ -27,15 +28,15 @@ def sending_row(
     """`remarks` name its addresses that need attention."""
     pages, places = pages_of(messages), places_of(messages)
     others = [place for place in places if not any(remark.startswith(f"{place} ") for remark in remarks)]
-    goes_to = TableCell(", ".join([*remarks, *others]), colour=AMBER if remarks else None)
+    goes_to = TableCell(bracketed(", ".join([*remarks, *others])), colour=AMBER if remarks else None)
     return TreeRow(
         key, (name, goes_to, TableCell(f"{pages:,}" if pages else "", right=True)), is_ticked=has_tick or None
     )
 
 
 def exception_row(key: int, name: str, why: str, has_failed: bool) -> TreeRow:
-    reason = TableCell(reworded(why), colour=RED if has_failed else GREY)
-    return TreeRow(key, (TableCell(name, "error" if has_failed else "stopped"), reason, ""))
+    reason = TableCell(bracketed(reworded(why)), colour=RED if has_failed else GREY)
+    return TreeRow(key, (TableCell(name, "error" if has_failed else "stopped"), reason))
 
 
 def named_few(names: Sequence[str]) -> str:

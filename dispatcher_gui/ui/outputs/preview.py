@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtWidgets import QDialogButtonBox, QProgressBar, QWidget
 
 from dispatcher_gui.app.dry_run import DryRunContext, open_dry_run
 from dispatcher_gui.app.preview import Preview, on_progress
@@ -64,6 +64,8 @@ class PreviewDialog(Dialog):
         choose = [button("Choose a file…", self._choose)] if choosing else []
         left = framed(column(self._parts, self._outputs.table, grow=self._parts))
         body = split("", (left, 480), (self._outputs.pane, 620), gap=12)
+        for file_button in self._outputs.file_buttons:
+            self.buttons.addButton(file_button, QDialogButtonBox.ButtonRole.ActionRole)
         self.add_button("Close", self.reject)
         heading = row(self._title, *choose, grow=self._title)
         note = label("Nothing is sent, moved or recorded.", "muted")
@@ -137,7 +139,7 @@ class PreviewDialog(Dialog):
         if self._shown and self._parts.selected:
             part = self._shown.parts[self._parts.selected[0]]
             if part.problems:
-                self._outputs.show_problem(reworded("\n".join([f"{part.name} would fail.", *part.problems])))
+                self._outputs.show_problem("\n".join([f"{part.name} would fail.", *part.problems]))
             else:
                 self._outputs.show(part.messages, _UNWANTED, pages_first=True)
 

@@ -35,6 +35,8 @@ class _Review(NamedTuple):
     run: HeldRun
     parts: dict[int, HeldPart]
     exceptions: dict[int, LeftOutPart]
+    remarks: dict[int, list[str]]
+    """On the parts' new addresses."""
     rows: list[TreeRow]
     """The exceptions, then the parts with a new address, then the rest."""
     search_texts: list[str]
@@ -56,6 +58,7 @@ class ApprovalDialog(Dialog):
             search_box("Find a part", "Find a part or an address"),
             parts_list(many=True),
         )
+        self._new_addresses = named(MessageLabel("strong"), "New addresses")
         self._test = button("Send a test to me…", self._ask_for_test)
         self._outputs = MessageOutputs(self, context)
         self._outputs.set_short(True)
@@ -63,10 +66,11 @@ class ApprovalDialog(Dialog):
         self._approve.setDefault(False)  # Enter in the search box must not send a run.
         self.add_button("Close", self.reject)
         left = framed(column(self._search, self._parts, self._outputs.table, grow=self._parts))
-        body = split("", (left, 520), (self._outputs.pane, 620), gap=12)
+        right = framed(column(self._new_addresses, self._outputs.pane, grow=self._outputs.pane))
+        body = split("", (left, 520), (right, 620), gap=12)
         heading = column(label(f"Approve {name}?", "title", wrap=True), self._totals, gap=2)
         remarks = column(self._changes, self._exceptions, self._result, gap=6)
-        self.lay_out(heading, remarks, body, grow=body, beside=(self._test,))
+        self.lay_out(heading, remarks, body, grow=body, beside=(self._test, *self._outputs.file_buttons))
         self._search.textChanged.connect(background.debounced(self, 150, self._fill))
         self._parts.chosen.connect(self._on_selection)
         self._parts.ticked.connect(self._on_tick)
@@ -90,7 +94,7 @@ class ApprovalDialog(Dialog):
             self._changes.show_text("")
         else:
             missing = changes.missing_addresses
-            text = f"{changes} Nothing goes to {named_few(missing)}." if missing else str(changes)
+            text = f"{str(changes).removesuffix('.')} ({named_few(missing)})." if missing else str(changes)
             self._changes.show_text(text, "note" if changes.phrases else "muted")
         lines = [
             f"{counted(len(keys), 'part')} {words}, and won't go: {named_few(keys)}."
@@ -170,6 +174,9 @@ class ApprovalDialog(Dialog):
         # The last part's pages must never stand beside this part's row.
         background.ignore_results(self, "part")
         self._outputs.show([])
+        part = self._selected_part
+        remarks = self._review.remarks.get(part.id, ()) if part and self._review else ()
+        self._new_addresses.show_text("\n".join(f"{remark}." for remark in remarks))
         self._update_buttons()
         self._show_part_soon()
 
@@ -187,7 +194,7 @@ class ApprovalDialog(Dialog):
             background.run(self, read, show, self._outputs.show_problem, "part")
         elif self._review and len(selected) == 1:
             exception = self._review.exceptions[selected[0]]
-            self._outputs.show_problem(f"{exception.name} won't go.\n{reworded(_why(exception))}")
+            self._outputs.show_problem(f"{exception.name} won't go.\n{_why(exception)}")
 
     def _ask_for_test(self) -> None:
         if part := self._selected_part:
@@ -249,7 +256,7 @@ def _read_review(home_service: HomeService, id: int, name: str) -> _Review:
         for each in rows
     ]
     return _Review(
-        run, {part.id: part for part in parts}, {part.id: part for part in exceptions}, rows, texts
+        run, {part.id: part for part in parts}, {part.id: part for part in exceptions}, remarks, rows, texts
     )
 
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from PySide6.QtCore import Qt, Signal
 
+from dispatcher_gui.app.window.bracketed_fields import bracketed
+from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.app.window.packet_rows import PARTS_AT_ONCE, PacketRow
 from dispatcher_gui.app.window.snapshot import HomeSnapshot
 from dispatcher_gui.model.history import PacketSummary, SortColumn
@@ -19,10 +21,10 @@ _COLUMNS: dict[tuple[str, int], SortColumn | None] = {
     ("State", 14): "state",
     ("Name", 0): "name",
     ("Goes to", 0): None,
-    ("Profile", 11): "profile",
+    ("Profile", 12): "profile",
     ("Received", 13): "id",
 }
-_RECEIVED = 4
+_GOES_TO, _PROFILE, _RECEIVED = 2, 3, 4
 
 
 class PacketPage(NamedTuple):
@@ -42,21 +44,24 @@ def packet_page(found: Sequence[PacketRow], snapshot: HomeSnapshot, is_folded: b
     def tree_row(row: PacketRow, whole: PacketSummary | None) -> TreeRow:
         packet = page.packets[row.packet.id] = row.packet
         name = part_key(packet.name, whole.name) if whole and packet.kind == Kind.PART else packet.name
-        repeats = whole is not None and whole.profile == packet.profile
-        cells = (
+        cells: list[TableCell | str] = [
             state_cell(packet.state, row.percent),
             TableCell(name, whole=packet.name),
-            _destination_cell(row),
-            "" if repeats else snapshot.name_of(packet.profile),
-            "" if repeats else time_text(packet.accepted),
-        )
+        ]
+        # A part's profile and time are its file's, which leaves the room to its recipients or its error.
+        if whole is None or whole.profile != packet.profile:
+            cells += [_destination_cell(row), snapshot.name_of(packet.profile), time_text(packet.accepted)]
+        elif packet.state == State.ERROR and not (row.places or row.part_states):
+            cells.append(TableCell(bracketed(reworded(packet.error or "")), colour=RED))
+        else:
+            cells.append(_destination_cell(row))
         if not (row.part_states and is_folded):
             return TreeRow(packet.id, cells)
         page.with_parts.add(packet.id)
         parts = [tree_row(part, packet) for part in row.parts]
         if row.parts_to_come:
             page.with_more_parts.append(packet.id)
-            more = "", TableCell(f"{row.parts_to_come:,} more…", colour=GREY), "", "", ""
+            more = "", TableCell(f"{row.parts_to_come:,} more…", colour=GREY)
             parts.append(TreeRow(-packet.id, more, is_selectable=False))
         return TreeRow(packet.id, cells, parts)
 
@@ -67,7 +72,7 @@ def packet_page(found: Sequence[PacketRow], snapshot: HomeSnapshot, is_folded: b
 def _destination_cell(row: PacketRow) -> TableCell:
     if row.part_states:
         return TableCell(row.progress, colour=RED if row.part_states[State.ERROR] else None)
-    return TableCell(", ".join(row.places))
+    return TableCell(bracketed(", ".join(row.places)))
 
 
 class PacketTree(TreeWidget):
@@ -108,6 +113,11 @@ class PacketTree(TreeWidget):
     def show_page(self, page: PacketPage, empty: str) -> None:
         self.page = page
         self.fill(page.rows, empty)
+
+    def choose_columns(self, has_recipients: bool, has_profiles: bool) -> None:
+        """Columns that would say little give their room to the names."""
+        self.setColumnHidden(_GOES_TO, not has_recipients)
+        self.setColumnHidden(_PROFILE, not has_profiles)
 
     @property
     def selected_packets(self) -> list[PacketSummary]:

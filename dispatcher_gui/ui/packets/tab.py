@@ -48,7 +48,7 @@ class PacketsTab(QWidget):
         paging = self._range_label, self._earlier, self._later
         footer = row(self._resubmit, self._discard, self._all, None, *paging, gap=6)
         left = framed(column(self.filters, self.table, footer, margin=12))
-        self.setLayout(column(split("packets", (left, 720), (self.detail, 350))))
+        self.setLayout(column(split("packets", (left, 670), (self.detail, 400))))
         self.filters.changed.connect(lambda: self._go_to(0))
         self.table.chosen.connect(self._on_selection)
         self.table.sorted.connect(lambda: self._go_to(0))
@@ -124,6 +124,10 @@ class PacketsTab(QWidget):
         if_empty = "No packet matches these filters."
         if self.filters.wanted == PacketFilter():
             if_empty = "Packets appear here as profiles take files."
+        profiles = {packet.profile for packet in page.packets.values()} | {*self._context.snapshot.profiles}
+        has_parts = bool(page.with_parts) or any(packet.parent for packet in page.packets.values())
+        has_profiles = len(profiles) > 1 and not query.wanted.profiles
+        self.table.choose_columns(has_parts or bool(query.wanted.search), has_profiles)
         self.table.show_page(page, if_empty)
         if len(page.rows) < PAGE:
             return self._show_total(self._offset + len(page.rows))

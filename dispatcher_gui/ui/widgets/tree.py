@@ -5,9 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import QItemSelectionModel, Qt, QTimer, Signal
-from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTreeWidget, QTreeWidgetItem
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, QPersistentModelIndex, QRect, Qt, QTimer, Signal
+from PySide6.QtGui import QIcon, QPainter
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QHeaderView,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTreeWidget,
+    QTreeWidgetItem,
+)
 
 from dispatcher_gui.ui.widgets.basic import clipped, label, tool_tip
 from dispatcher_gui.ui.widgets.layouts import column
@@ -26,6 +33,7 @@ class TreeRow(NamedTuple):
 
     key: int
     cells: Sequence[TableCell | str]
+    """If there are fewer than columns, the last takes the rest of the row."""
     children: Sequence["TreeRow"] | None = None
     """None if it can't be opened. It is empty for a row whose children are yet to be read."""
     is_ticked: bool | None = None
@@ -42,6 +50,30 @@ class _Node:
     cells: Sequence[TableCell | str] = ()
     can_open: bool = False
     children: list["_Node"] = field(default_factory=list)
+
+
+class _SpanningDelegate(QStyledItemDelegate):
+    """Paints a row's last cell across the columns that the row has no cells for. A tree can't span them itself."""
+
+    def __init__(self, tree: QTreeWidget) -> None:
+        super().__init__(tree)
+        self._tree = tree
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        last = self._tree.itemFromIndex(index).columnCount() - 1
+        if index.column() < last or last == self._tree.columnCount() - 1:
+            return super().paint(painter, option, index)
+        wide, header = QStyleOptionViewItem(option), self._tree.header()
+        left = header.sectionViewportPosition(last)
+        wide.rect = QRect(
+            left, option.rect.top(), header.length() - header.sectionPosition(last), option.rect.height()
+        )
+        painter.save()
+        painter.setClipRect(option.rect)
+        super().paint(painter, wide, index.sibling(index.row(), last))
+        return painter.restore()
 
 
 class TreeWidget(QTreeWidget):
@@ -69,7 +101,7 @@ class TreeWidget(QTreeWidget):
         modes = QAbstractItemView.SelectionMode
         self.setSelectionMode(modes.ExtendedSelection if many else modes.SingleSelection)
         self.setUniformRowHeights(True)
-        self.setAllColumnsShowFocus(True)
+        self.setItemDelegate(_SpanningDelegate(self))
         self.setIndentation(16)
         self.setHeaderLabels([title for title, _ in columns])
         self.header().setStretchLastSection(False)
@@ -121,7 +153,8 @@ class TreeWidget(QTreeWidget):
             # A row that has moved down is taken out here, and made again when its turn comes.
             if position + 1 < len(nodes) and nodes[position + 1].key == row.key:
                 self._remove(parent, position)
-            if position == len(nodes) or nodes[position].key != row.key:
+            is_there = position < len(nodes) and nodes[position].key == row.key
+            if not is_there or len(nodes[position].cells) != len(row.cells):
                 self._insert(parent, position, row)
             node = nodes[position]
             _show(node, row)
