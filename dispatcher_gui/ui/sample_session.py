@@ -18,6 +18,9 @@ from dispatcher_gui.model.packets import Packet
 from dispatcher_gui.ui.widgets import background
 
 R = TypeVar("R")
+_IDLE_MILLISECONDS = 300_000
+_WAKING_EVENTS = QEvent.Type.Show, QEvent.Type.WindowActivate
+"""A file may have come meanwhile, or a list been corrected in another program."""
 STEP_POSITION = "step_position"
 """The Qt property of a step's card, by which the editors inside it get the fields that reach that step."""
 
@@ -48,6 +51,7 @@ class SampleSession(QObject):
         self.problem = ""
         """Why there is no sample, or why work on it has stopped."""
         self._refresh_soon = background.debounced(self, 250, self._refresh)
+        self._rest_later = background.debounced(self, _IDLE_MILLISECONDS, self._rest)
 
     def watch(self, widget: QWidget) -> None:
         """Keeps the sample up to date whenever this widget is visible."""
@@ -57,9 +61,9 @@ class SampleSession(QObject):
             self._refresh_soon()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Show and not self.is_cancelled:
-            if self.packet is None and not background.is_busy(self, "find"):
-                self._origin = None  # A file may have come meanwhile.
+        if event.type() in _WAKING_EVENTS and not self.is_cancelled:
+            if self.packet is None and not (self.problem or background.is_busy(self, "find")):
+                self._origin = None
             self._is_stale = True
             self._refresh_soon()
         return False
@@ -146,7 +150,7 @@ class SampleSession(QObject):
         failed: Callable[[str], object],
     ) -> None:
         """Calls `work(rules, spool)` in a process. It must pickle, as a `partial` of a module's function does."""
-        background.run(owner, partial(self._started().ask, work), done, failed, "sample")
+        background.run(owner, partial(self._started().ask, id(owner), work), done, failed, "sample")
 
     def close(self) -> None:
         self._stop()
@@ -160,7 +164,11 @@ class SampleSession(QObject):
 
     def _started(self) -> SampleService:
         self._service = self._service or SampleService(self._home_service)
+        self._rest_later()
         return self._service
+
+    def _rest(self) -> None:
+        background.run(self, self._started().end_idle_processes)
 
     def _stop(self) -> None:
         for topic in "find", "plan", "trial":

@@ -13,7 +13,7 @@ from dispatcher_gui.steps.rows import sort_order
 
 Table = Mapping[str, Any]
 _MOST_NAMED = 4
-_UNFINISHED = "Not set up yet."
+UNFINISHED = "Not set up yet."
 
 
 def step_summary(table: Table) -> str:
@@ -21,7 +21,7 @@ def step_summary(table: Table) -> str:
         return "This kind of step isn't installed."
     words = _SUMMARIES.get(str(table["type"]).lower(), _of_any_step)(table)
     if not words:
-        return _UNFINISHED if _needs_settings(kind, table) else about_step(kind)
+        return UNFINISHED if _needs_settings(kind, table) else about_step(kind)
     condition = f", only when {in_words(str(table['when']))}" if table.get("when") else ""
     return f"{words[0].upper()}{words[1:]}{condition}."
 

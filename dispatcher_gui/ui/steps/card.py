@@ -1,20 +1,20 @@
 """One step as a card: its summary, its problem, and while it is selected its form."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from PySide6.QtCore import QPoint, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QApplication, QFrame
 
 from dispatcher_gui.app.window.connector_info import kind_of, title_of
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.app.window.samples.results import ARRIVAL, Sample
-from dispatcher_gui.app.window.step_summaries import about_step, step_summary
+from dispatcher_gui.app.window.step_summaries import UNFINISHED, about_step, step_summary
 from dispatcher_gui.model.plurals import counted
 from dispatcher_gui.model.validation import Problem
 from dispatcher_gui.ui.sample_session import STEP_POSITION
-from dispatcher_gui.ui.steps.forms.card_form import CardForm, FormLayout
-from dispatcher_gui.ui.steps.forms.layouts import LAYOUTS
+from dispatcher_gui.ui.steps.forms.card_form import CardForm
+from dispatcher_gui.ui.steps.forms.layouts import layout_of, titles_in
 from dispatcher_gui.ui.steps.step_list import StepList, StepTable
 from dispatcher_gui.ui.widgets.basic import MessageLabel, button, icon_button, label, named, styled, tool_tip
 from dispatcher_gui.ui.widgets.display_text import capitalised
@@ -72,6 +72,7 @@ class StepCard(SelectableCard):
         self.setProperty(STEP_POSITION, position)
         self.form: CardForm | None = None
         self._table: StepTable = {}
+        self._summary = ""
         self._pressed_at: QPoint | None = None
         self._is_dragged = False
         number = position + 1
@@ -81,18 +82,14 @@ class StepCard(SelectableCard):
         read_list = button("Ask the database", lambda: steps.context.sample.allow_queries(steps.data))
         self._query = framed(row(read_list, None))
         head = row(self.title, None, self._up, self._down, remove, gap=0)
-        self._column = column(column(head, self.summary, gap=0), self.problem, self._query, gap=8)
+        self._column = column(column(head, self.summary, gap=0), self._query, self.problem, gap=8)
         self._column.setContentsMargins(10, 4, 8, 10)
         self.setLayout(self._column)
-
-    @property
-    def _form_layout(self) -> FormLayout:
-        return LAYOUTS.get(self.steps.type_at(self.position), FormLayout())
 
     def refresh(self) -> None:
         table, step_type = self.steps.tables[self.position], self.steps.type_at(self.position)
         self.title.setText(f"{self.position + 1}. {title_of('steps', step_type)}")
-        self.summary.setText(step_summary(table))
+        self._summary = step_summary(table)
         self._up.setEnabled(self.position > 0)
         self._down.setEnabled(self.position < len(self.steps.tables) - 1)
         styled(self, self.is_selected or None, "chosen")
@@ -103,14 +100,15 @@ class StepCard(SelectableCard):
         set_subject(self, kind)
         self.title.setToolTip(tool_tip(about_step(kind)) if kind else "")
         if self.is_selected and kind and not self.form:
-            self.form = CardForm(kind.settings_model, self._form_layout, self.steps.context)
+            self.form = CardForm(kind.settings_model, layout_of(table), self.steps.context)
             self.form.edited.connect(self._on_edit)
-            self._column.addWidget(self.form)
+            self._column.insertWidget(1, self.form)
             self.form.load(table)
             fix_tab_order(self)
         elif self.form and table != self._table:
             self.form.load(table)
         self._table = table
+        self._show_summary()
         self.show_problems()
 
     def _on_edit(self) -> None:
@@ -121,17 +119,27 @@ class StepCard(SelectableCard):
     def show_problems(self) -> None:
         draft, session = self.steps.drafts.current, self.steps.context.sample
         problems: Sequence[Problem] = draft.problems_at("steps", self.position) if draft else []
-        if draft and not draft.checked and len(self._table) == 1:
-            problems = []  # It has only just been added.
+        is_unfinished = self._summary == UNFINISHED
+        if draft and is_unfinished and not draft.checked:
+            problems = [problem for problem in problems if problem.where]
         if self.form:
             problems = self.form.show_problems(problems)
-        texts = [problem.message for problem in problems]
-        texts.append(failure_in(session.after(self.position), session.after(self.position - 1)))
-        kind = kind_of("steps", self._table)
-        fields = self._form_layout.fields_of(kind.settings_model) if kind and any(texts) else ()
-        titles = {field.key: field.title for field in fields}
-        self.problem.show_text("\n".join(capitalised(reworded(text, titles)) for text in texts if text))
+        failure = failure_in(session.after(self.position), session.after(self.position - 1))
+        titles = titles_in([self._table]) if problems or failure else {}
+        texts = [_with_title(problem, titles) for problem in problems]
+        if is_unfinished and problems:
+            texts = ["Fill in this step, or remove it."]
+        self.problem.show_text("\n".join(reworded(text, titles) for text in (*texts, failure) if text))
         self._query.setVisible(bool(self.form and not session.may_query(self._table)))
+
+    def _show_summary(self) -> None:
+        """Above a form it keeps to one line, so that the form never moves."""
+        metrics, width = self.summary.fontMetrics(), self.width() - 24
+        elided = metrics.elidedText(self._summary, Qt.TextElideMode.ElideRight, width)
+        self.summary.setText(elided if self.form else self._summary)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._show_summary()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed_at, self._is_dragged = event.position().toPoint(), False
@@ -151,6 +159,11 @@ class StepCard(SelectableCard):
             self.dropped.emit(event.globalPosition().toPoint())
         elif not self.is_selected:
             self.steps.select(self.position)
+
+
+def _with_title(problem: Problem, titles: Mapping[str, str]) -> str:
+    title = titles.get(str(problem.where[0])) if problem.where else None
+    return f"{title}: {problem.message}" if title else capitalised(problem.message)
 
 
 def failure_in(sample: Sample | None, before: Sample | None) -> str:

@@ -7,17 +7,18 @@ from dispatcher_gui.app.window.connector_info import title_of
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.app.window.samples.results import ARRIVAL, Sample
 from dispatcher_gui.model.plurals import counted
+from dispatcher_gui.ui.steps.forms.layouts import titles_in
 from dispatcher_gui.ui.steps.step_list import StepList
 from dispatcher_gui.ui.steps.views.base import SampleView
 from dispatcher_gui.ui.steps.views.parts import PartsTable
 from dispatcher_gui.ui.steps.views.registry import VIEWS
-from dispatcher_gui.ui.widgets.basic import MessageLabel, button, label, named, tool_tip
+from dispatcher_gui.ui.widgets.basic import MessageLabel, button, clipped, label, named, tool_tip
 from dispatcher_gui.ui.widgets.layouts import column, framed, row, split
 from dispatcher_gui.ui.widgets.picker import pick
 
 _PROGRESS_INTERVAL = 400
 """Milliseconds. Work that takes less shows no progress."""
-_MOST_FIELDS = 12
+_MOST_FIELDS, _LONGEST_PROBLEM = 12, 400
 
 
 class SamplePane(QWidget):
@@ -37,7 +38,7 @@ class SamplePane(QWidget):
         heading = column(self._title, self._caption, gap=1)
         head = row(heading, self._make_progress(), self._choose, grow=heading)
         body = split("", (self._parts, 170), (self._stack, 300), down=True, gap=8)
-        self.setLayout(column(head, self._problem, self._fields, body, margin=12, grow=body))
+        self.setLayout(column(head, self._fields, body, self._problem, margin=12, grow=body))
         self._session.changed.connect(self._update)
         steps.changed.connect(self._update)
         self._session.watch(self)
@@ -92,7 +93,7 @@ class SamplePane(QWidget):
         self._resume.setVisible(session.is_cancelled)
         self._choose.setVisible(bool(session.packet) and self._progress.isHidden())
         self._title.setText(session.packet.name if session.packet else "Sample")
-        self._problem.show_text(reworded(session.problem))
+        self._problem.show_text(self._problem_with(sample))
         if self._progress.isHidden():
             self._caption.setText(self._caption_for(sample))
         self._offers.setVisible(not (session.is_busy or session.packet))
@@ -101,6 +102,12 @@ class SamplePane(QWidget):
         )
         if sample is not self._shown or sample is None:
             self._show(sample)
+
+    def _problem_with(self, sample: Sample | None) -> str:
+        """A step's is repeated here, since the end of its open card may be out of sight."""
+        is_shown = sample and sample.position != ARRIVAL and sample.kind != "pages"
+        problem = self._session.problem or (sample.problem if sample and is_shown else "")
+        return problem and clipped(reworded(problem, titles_in(self._steps.tables)), _LONGEST_PROBLEM)
 
     def _caption_for(self, sample: Sample | None) -> str:
         if self._session.is_cancelled:
@@ -118,14 +125,22 @@ class SamplePane(QWidget):
 
     def _show(self, sample: Sample | None) -> None:
         self._shown = sample
-        self._parts.setVisible(bool(sample and sample.is_split))
-        fields = sample.fields.fields if sample and not sample.is_split else ()
+        self._parts.setVisible(bool(sample and sample.is_split and not self._has_parts_on_pages(sample)))
+        fields = []
+        if sample and not sample.is_split:  # The page picker lists what was read from pages.
+            on_pages = sample.page_fields if sample.kind == "pages" else {}
+            fields = [field for field in sample.fields.fields if field.path[0] not in on_pages]
         found = [f"{field.name}: {', '.join(field.values[:3]) or 'blank'}" for field in fields]
         self._fields.show_text("   ·   ".join(found[:_MOST_FIELDS]))
         self._caption.setToolTip(tool_tip(reworded("\n".join(sample.notes)) if sample else ""))
         if sample and sample.is_split:
-            self._parts.show_sample(sample)
+            self._parts.show_sample(sample, titles_in(self._steps.tables))
         self._show_file()
+
+    def _has_parts_on_pages(self, sample: Sample) -> bool:
+        """Whether the page picker shows all that the list of parts would."""
+        is_split_step = self._steps.type_at(sample.position) == "split"
+        return is_split_step and sample.kind == "pages" and not sample.failed_parts
 
     def _show_file(self) -> None:
         sample = self._shown

@@ -24,10 +24,12 @@ from dispatcher_gui.ui.widgets.layouts import (
     split,
 )
 
+_OPENING_STEPS = "decrypt", "unpack", "ocr"
+"""They make a file readable, so they are added before the others, in this order."""
 _MENU = (
     ("fields", "split", "lookup", "approve"),
     ("columns", "rows", "totals", "check", "table"),
-    ("ocr", "unpack", "decrypt"),
+    _OPENING_STEPS,
 )
 """The built-in steps, in groups. Plug-ins follow them."""
 
@@ -126,7 +128,11 @@ class StepsTab(QWidget):
             table["keep"] = [{"name": each.name} for each in sample.fields.columns]
         elif sample and step_type == "split" and len(sample.page_fields) == 1:
             table["by"] = next(iter(sample.page_fields))
-        self.steps.add(table, len(self.steps.tables))
+        position = len(self.steps.tables)
+        if step_type in _OPENING_STEPS:
+            earlier = _OPENING_STEPS[: _OPENING_STEPS.index(step_type) + 1]
+            position = next(n for n in range(position + 1) if self.steps.type_at(n) not in earlier)
+        self.steps.add(table, position)
 
     def _gap_at(self, pointer: QPoint) -> int:
         """How many cards are above the pointer."""

@@ -32,6 +32,8 @@ from dispatcher_gui.steps.pipeline import Pipeline
 
 FIRST_ROWS = 200
 _MOST_VALUES, _LONGEST_VALUE = 30, 200
+_MOST_CELLS = 20_000
+_MOST_PART_FIELDS = 20
 _OWN_FIELDS = {
     packet_model.ALREADY_SERVED,
     packet_model.FIELD_KINDS,
@@ -55,7 +57,8 @@ def _kind_of(file: File | None, options: Options) -> SampleKind:
 def first_rows(file: File, options: Options, rules: Rules) -> SampleTable:
     try:
         sheet = read_table(file, options, rules)
-        head, count = [*islice(sheet.rows(), FIRST_ROWS)], sum(map(len, sheet.batches()))
+        head = [*islice(sheet.rows(), min(FIRST_ROWS, _MOST_CELLS // max(len(sheet.columns), 1) + 1))]
+        count = sum(map(len, sheet.batches()))
     except DispatcherError as error:
         return SampleTable(problem=str(error))
     notations = notations_of(replace(sheet, batches=held(head), shown=None))
@@ -92,7 +95,10 @@ def described(
         _first_file(whole),
         SampleFields((*fields, *_page_fields(shown, passwords)), table.columns if table else (), shown.name),
         table,
-        [_part(part, [own.get(path, "") for path in paths], pipeline) for part, own in rows],
+        [
+            _part(part, [own.get(path, "") for path in paths[:_MOST_PART_FIELDS]], pipeline)
+            for part, own in rows
+        ],
         len(parts),
         sum(1 for part in parts if part.problem),
         lines_per_page=whole.lines_per_page,

@@ -93,7 +93,9 @@ def trials_for(profile: Profile, data: Mapping[str, Any], packet: Packet) -> lis
             and index in pipeline.joined_to(first, previous.start)
         )
         start, given = (previous.start, previous.given) if is_joined else (index, previous.key)
-        trials.append(Trial(key, index - shorthands, pipeline, start, index + 1, given, reading))
+        trials.append(
+            Trial(key, index - shorthands, pipeline, start, index + 1, given, reading, previous.key)
+        )
     return trials
 
 

@@ -20,12 +20,12 @@ _GRACE = 1.0
 
 
 class SampleProcess:
-    """One process that makes one call at a time. A new call takes the place of the one before."""
+    """One process that makes one call at a time. A new call takes the place of the one before with its topic."""
 
     def __init__(self, folder: str) -> None:
         self._folder, self._lock = folder, threading.Lock()
         self._pool: ProcessPool | None = None
-        self._latest: futures.Future[Any] | None = None
+        self._calls: dict[object, futures.Future[Any]] = {}
         self._progress: Any = (0, 0)
         self._is_closed = False
 
@@ -34,13 +34,14 @@ class SampleProcess:
         """How many parts the running step has done, and of how many. Both are 0 if it can't be told."""
         return self._progress[0], self._progress[1]
 
-    def call(self, name: str, limits: Limits, function: Callable[..., R], *arguments: Any) -> R:
-        """Waits for the result, so it is for a background thread. `name` is the file's, for messages."""
+    def call(self, topic: object, limits: Limits, function: Callable[..., R], *arguments: Any) -> R:
+        """Waits for the result, so it is for a background thread."""
         with self._lock:
             if self._is_closed:
                 raise DispatcherError("The window is closing.")
-            before = self._latest
-            future = self._latest = self._started(limits).schedule(
+            self._calls = {each: call for each, call in self._calls.items() if not call.done()}
+            before = self._calls.get(topic)
+            future = self._calls[topic] = self._started(limits).schedule(
                 function, [*arguments], timeout=limits.conversion_time
             )
         if before and futures.wait([before], _GRACE).not_done:
@@ -51,7 +52,7 @@ class SampleProcess:
             raise DispatcherError("It was cancelled.") from None
         except Exception as error:
             if isinstance(error, TimeoutError) or hasattr(error, "exitcode"):
-                raise explain_failure(name, error, limits) from None
+                raise explain_failure("the sample", error, limits) from None
             raise
         return result
 
@@ -66,13 +67,19 @@ class SampleProcess:
         return self._pool
 
     def cancel(self) -> None:
-        if latest := self._latest:
-            latest.cancel()
+        for call in [*self._calls.values()]:
+            call.cancel()
+
+    def end_if_idle(self) -> None:
+        """Frees its memory. The next call starts another."""
+        with self._lock:
+            if self._pool and all(call.done() for call in self._calls.values()):
+                self._pool.stop()  # type: ignore[no-untyped-call]
+                self._pool.join()
+                self._pool, self._calls = None, {}
 
     def close(self) -> None:
         with self._lock:
             self._is_closed = True
         self.cancel()
-        if self._pool:
-            self._pool.stop()  # type: ignore[no-untyped-call]
-            self._pool.join()
+        self.end_if_idle()

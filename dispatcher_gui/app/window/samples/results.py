@@ -58,7 +58,7 @@ class SamplePart(Struct, frozen=True, gc=False):
     file: File | None
     kind: SampleKind
     values: tuple[str, ...]
-    """One for each of the sample's `fields.fields`."""
+    """Those of the first few of the sample's `fields.fields`."""
     problem: str = ""
 
 

@@ -1,4 +1,4 @@
-"""Finds a profile's sample, and has its steps tried on it. Every method but `cancel` may be slow."""
+"""Finds a profile's sample, and has its steps tried on it. Every method may be slow."""
 
 import os
 import time
@@ -87,14 +87,18 @@ class SampleService:
         """The trials before it must have run. `wanted` has the keys of all whose results are to be kept."""
         settings = self._home_service.settings
         arguments = trial, wanted, self._trials, settings.rules, settings.limits.file
-        return self.steps.call("the sample", settings.limits, trials.run, *arguments)
+        return self.steps.call("trial", settings.limits, trials.run, *arguments)
 
-    def ask(self, function: Callable[..., R], *arguments: Any) -> R:
-        """Calls `function(*arguments, rules, spool)` in the second process, while the steps go on."""
+    def ask(self, topic: object, function: Callable[..., R]) -> R:
+        """Calls `function(rules, spool)` in the second process, while the steps go on."""
         settings = self._home_service.settings
         with TemporaryDirectory(dir=self._scratch.name, ignore_cleanup_errors=True) as folder:
             shared = settings.rules, Spool(folder, settings.limits.file)
-            return self._questions.call("the sample", settings.limits, function, *arguments, *shared)
+            return self._questions.call(topic, settings.limits, function, *shared)
+
+    def end_idle_processes(self) -> None:
+        self.steps.end_if_idle()
+        self._questions.end_if_idle()
 
     def close(self) -> None:
         self.steps.close()

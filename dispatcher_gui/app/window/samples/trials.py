@@ -63,6 +63,8 @@ class Trial(Struct, frozen=True):
     """The key of the trial whose result it starts from, or the file as it arrives."""
     reading: TableSettings | None
     """The source's, which apply to the files of an archive too."""
+    previous: str = ""
+    """The key of the trial of the step before, whose result is shown if this one fails."""
 
 
 def start(memory: int, folder: str, progress: MutableSequence[int]) -> None:
@@ -78,10 +80,7 @@ def run(trial: Trial, wanted: Sequence[str], folder: Path, rules: Rules, limit: 
         if earlier.name not in wanted or earlier.name == trial.key:
             shutil.rmtree(earlier, ignore_errors=True)
     (own := folder / trial.key).mkdir(exist_ok=True)
-    state = trial.given
-    if isinstance(state, str):
-        state = pickle.loads((folder / state / _STATE).read_bytes())
-    assert isinstance(state, SampleState)
+    state = _stored(folder / trial.given) if isinstance(trial.given, str) else trial.given
     problem, page_fields = "", state.whole.page_fields
     with collecting_notes() as notes:
         try:
@@ -92,10 +91,17 @@ def run(trial: Trial, wanted: Sequence[str], folder: Path, rules: Rules, limit: 
                 state = SampleState(with_whole_fields(state.whole))
         except DispatcherError as error:
             problem = masked_message(str(error), state.whole.packet.fields, trial.pipeline.masked_fields)
+            if trial.previous and trial.previous != trial.given:
+                state = _stored(folder / trial.previous)
         state = replace(state, parts=[*_on_disk(state.parts, own)])
         (own / _STATE).write_bytes(pickle.dumps(state))
         sample = described(trial.position, state.whole, state.parts, trial.pipeline, rules)
     return replace(sample, problem=problem, notes=tuple(notes), page_fields=page_fields)
+
+
+def _stored(folder: Path) -> SampleState:
+    state: SampleState = pickle.loads((folder / _STATE).read_bytes())
+    return state
 
 
 def _stretches(trial: Trial) -> list[tuple[int, int]]:

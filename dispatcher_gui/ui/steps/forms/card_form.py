@@ -17,6 +17,7 @@ from dispatcher_gui.ui.widgets.basic import ComboBox
 from dispatcher_gui.ui.widgets.layouts import column, delete_widget, fix_tab_order
 
 MakeEditor = Callable[[FormField, WindowContext], FieldEditor]
+_REQUIRED = "this is required."
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,10 @@ class CardForm(QWidget):
         self.edited.emit()
 
     def show_problems(self, problems: Iterable[Problem]) -> list[Problem]:
+        """A model that misses all its ways lists their keys, so that is shown at the chosen way's first field."""
+        way = self._shown_way
+        if way and way.keys and not any(key in self.data for key in way.all_keys):
+            problems = [each if each.where else Problem((way.keys[0],), _REQUIRED) for each in problems]
         return self.form.show_problems(problems)
 
     def _change_way(self) -> None:

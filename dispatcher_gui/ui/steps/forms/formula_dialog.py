@@ -1,5 +1,6 @@
 """The dialog in which a formula is put together by clicking, with its results beside it."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -49,6 +50,7 @@ _GROUP_FUNCTIONS = {
     "Number of different values": "count(distinct …)",
 }
 _MOST_COLUMNS_SHOWN, _MOST_ROWS_SHOWN = 3, 100
+_QUOTED_NAME = re.compile(r'"(?:[^"]|"")+"')
 _RESULT = "The result"
 
 
@@ -119,12 +121,23 @@ class FormulaDialog(Dialog):
         return table
 
     def _insert(self, text: str) -> None:
-        """A function goes around what is selected, or around the whole formula if the cursor follows a complete one."""
+        """A function goes around what is selected, or else around the column that the cursor follows.
+
+        Brackets and rounding go around the whole formula, if the cursor is at its end.
+        """
         before, gap, after = text.partition("…")
-        cursor, written = self._formula.textCursor(), self._formula.toPlainText().rstrip()
-        is_complete = written[-1:].isalnum() or written.endswith(('"', "'", ")"))
-        if gap and is_complete and cursor.atEnd() and not cursor.hasSelection():
-            cursor.select(cursor.SelectionType.Document)
+        cursor = self._formula.textCursor()
+        if gap and not cursor.hasSelection() and not before.endswith("'"):
+            cursor.movePosition(cursor.MoveOperation.Start, cursor.MoveMode.KeepAnchor)
+            written, cursor = cursor.selectedText(), self._formula.textCursor()
+            if (
+                text.startswith(("(", "round("))
+                and cursor.atEnd()
+                and re.search(r"""[\w"')]\s*\Z""", written)
+            ):
+                cursor.select(cursor.SelectionType.Document)
+            elif written.endswith('"') and (names := _QUOTED_NAME.findall(written)):
+                cursor.movePosition(cursor.MoveOperation.Left, cursor.MoveMode.KeepAnchor, len(names[-1]))
         inside = cursor.selectedText() if gap else ""
         cursor.insertText(before + inside + after)
         if not inside:

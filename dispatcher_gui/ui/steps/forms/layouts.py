@@ -1,10 +1,11 @@
 """The form of each built-in step. A plug-in's comes from its settings model alone."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from dispatcher_gui.app.window.connector_info import kind_of, kinds, title_of
 from dispatcher_gui.app.window.step_summaries import place_of_value
 from dispatcher_gui.model.conditions import in_words
 from dispatcher_gui.model.field_shapes import FormField
@@ -23,7 +24,7 @@ def _records(noun: str, describe: Describe, layout: FormLayout | None = None) ->
 
 
 def _missing_row_editor(field: FormField, context: WindowContext) -> FieldEditor:
-    names = "It fails, and isn't sent", "Its columns are left blank"
+    names = "Error: it isn't sent", "Blank: it goes on without one"
     return ChoiceEditor(replace(field, shape=replace(field.shape, names=names)), context)
 
 
@@ -53,7 +54,7 @@ _CONTROL_TOTAL = FormLayout(
     words={"column": ("Add up", ""), "field": ("It must equal", "With none chosen, the file's totals row.")},
 )
 
-LAYOUTS = {
+_LAYOUTS = {
     "fields": FormLayout(
         editors={
             "read": _records(
@@ -142,3 +143,16 @@ LAYOUTS = {
     ),
     "ocr": FormLayout(editors={"languages": LanguagesEditor}, words={"languages": ("Languages", "")}),
 }
+
+
+def layout_of(step: Mapping[str, Any]) -> FormLayout:
+    return _LAYOUTS.get(str(step.get("type")).lower(), FormLayout())
+
+
+def titles_in(steps: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+    """What the window calls the types of step, and these steps' keys, which messages name as a file has them."""
+    titles = {name: title_of("steps", name) for name in kinds("steps")}
+    for step in steps:
+        if kind := kind_of("steps", step):
+            titles |= {field.key: field.title for field in layout_of(step).fields_of(kind.settings_model)}
+    return titles

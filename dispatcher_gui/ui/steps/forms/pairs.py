@@ -141,6 +141,9 @@ class MatchEditor(PairsEditor):
     def _on_list(self, table: SampleTable) -> None:
         self._list_columns = [each.name for each in table.columns]
         self.note.show_text("" if self.context.sample.packet and self.get() else reworded(table.problem))
+        form = form_around(self)
+        if form and table.columns and not self.get() and (name := _row_name(form.data)):
+            form.put(name)
         self.offer()
 
     def offer(self) -> None:
@@ -151,7 +154,7 @@ class MatchEditor(PairsEditor):
         if (form := form_around(self)) and not self.get():
             alike = {name: found for name in ours if (found := find_name(name, self._list_columns))}
             if len(alike) == 1:
-                form.put({"match": alike, **_row_name(form.data)})
+                form.put({"match": alike})
 
     def set(self, value: Any) -> None:
         pairs = [*value.items()] if isinstance(value, dict) and value else [("", "")]

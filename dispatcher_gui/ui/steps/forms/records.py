@@ -120,7 +120,7 @@ class RecordsEditor(FieldEditor):
 
     def show_problem(self, where: Where, message: str) -> bool:
         filled = [box for box in self.boxes if box.record]
-        if not (where[1:] and isinstance(where[0], int) and where[0] < len(filled)):
+        if not (where and isinstance(where[0], int) and where[0] < len(filled)):
             return False
         (box := filled[where[0]]).set_open(True)
         return bool(box.form and not box.form.show_problems([Problem(where[1:], message)]))

@@ -1,5 +1,6 @@
 """The list of a split sample's parts, with their fields."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
@@ -12,16 +13,16 @@ from dispatcher_gui.ui.widgets.theme import RED, icon
 
 _Index = QModelIndex | QPersistentModelIndex
 _ROLES = Qt.ItemDataRole
-_MOST_FIELDS = 30
 
 
 class _PartsModel(QAbstractTableModel):
     """A row for each part. Only the rows in sight are ever asked for."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, titles: Mapping[str, str]) -> None:
         super().__init__()
+        self._key_titles = titles
         self.parts, self._has_problems = sample.parts, sample.failed_parts > 0
-        fields = sample.fields.fields[: min(len(self.parts[0].values), _MOST_FIELDS)]
+        fields = sample.fields.fields[: len(self.parts[0].values)]
         self.titles = ["Part", *["Problem"] * self._has_problems, *(field.name for field in fields)]
 
     def rowCount(self, parent: _Index | None = None) -> int:
@@ -36,7 +37,8 @@ class _PartsModel(QAbstractTableModel):
 
     def texts(self, row: int) -> list[str]:
         part = self.parts[row]
-        return [part.name, *[part.problem and reworded(part.problem)] * self._has_problems, *part.values]
+        problem = part.problem and reworded(part.problem, self._key_titles)
+        return [part.name, *[problem] * self._has_problems, *part.values]
 
     def data(self, index: _Index, role: int = _ROLES.DisplayRole) -> Any:
         if role == _ROLES.DisplayRole:
@@ -59,7 +61,6 @@ class PartsTable(ModelTable):
     def __init__(self) -> None:
         super().__init__("Parts of the sample")
         self._model: _PartsModel | None = None
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
 
     @property
     def part(self) -> SamplePart | None:
@@ -67,8 +68,9 @@ class PartsTable(ModelTable):
         rows = self.selectionModel().selectedRows() if self._model else []
         return self._model.parts[rows[0].row()] if self._model and rows else None
 
-    def show_sample(self, sample: Sample) -> None:
-        model = _PartsModel(sample)
+    def show_sample(self, sample: Sample, titles: Mapping[str, str]) -> None:
+        """`titles` are those of the keys that problems name."""
+        model = _PartsModel(sample, titles)
         self.setModel(model)
         self._model = model
         self.selectionModel().selectionChanged.connect(lambda: self.chosen.emit())
