@@ -16,6 +16,7 @@ from dispatcher_gui.engine.profiles import parse_settings, profile_files
 from dispatcher_gui.model.bundled import RECIPES
 from dispatcher_gui.model.errors import SetupError, explain
 from dispatcher_gui.model.home import Home
+from dispatcher_gui.model.questions import Question
 from dispatcher_gui.model.validation import read_toml
 
 
@@ -34,6 +35,9 @@ class ReadyMadeProfile:
     """Glob patterns, relative to the home, of the files that its samples produce."""
     mails: int = 0
     """How many mails its samples produce."""
+    featured: int = 0
+    """Its place among the few that the welcome page shows first, from 1."""
+    questions: Sequence[Question] = ()
 
     @property
     def folder(self) -> Path:
@@ -48,6 +52,8 @@ def recipes() -> list[ReadyMadeProfile]:
     found = []
     for path in sorted(RECIPES.glob("*.toml")):
         profile, about = _read_if_present(path), _read_if_present(RECIPES / path.stem / "recipe.toml")
+        asking = _read_if_present(RECIPES / about.pop("questions_of", path.stem) / "recipe.toml")
+        about["questions"] = [Question.model_validate(table) for table in asking.get("questions", ())]
         found.append(ReadyMadeProfile(path.stem, profile["name"], profile["description"], **about))
     return found
 

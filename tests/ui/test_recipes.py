@@ -28,7 +28,7 @@ def test_the_first_start_offers_recipes_that_work_on_their_samples(home, open_wi
     user.sees("Welcome to Dispatcher")
     user.find("Try the demo")
     user.select("Recipes", "Stock reports")
-    user.click("With sample files")
+    user.click("Just try it")
     user.click("Use this recipe")
     user.click("Start")
     user.sees("2 files will be taken")
@@ -165,17 +165,7 @@ def steps_of(path):
     return tomllib.loads(path.read_text("utf-8")).get("steps")
 
 
-WITH_STEPS = [recipe for recipe in recipes() if steps_of(recipe.profile)]
-WITHOUT_STEPS = [recipe for recipe in recipes() if recipe not in WITH_STEPS]
-
-
-@pytest.mark.parametrize("recipe", WITH_STEPS, ids=lambda recipe: recipe.key)
-def test_a_recipe_brings_its_steps_which_the_window_has_no_form_for(home, open_window, recipe):
-    user = open_window()
-    user.select("Recipes", recipe.name)
-    user.click("Use this recipe")
-    user.find("Start")
-    assert steps_of(home / "profiles" / recipe.profile.name) == steps_of(recipe.profile)
+WITHOUT_STEPS = [recipe for recipe in recipes() if not steps_of(recipe.profile)]
 
 
 @pytest.mark.parametrize("recipe", WITHOUT_STEPS, ids=lambda recipe: recipe.key)

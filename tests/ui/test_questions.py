@@ -1,0 +1,75 @@
+"""The dialog of a recipe's questions."""
+
+import shutil
+import tomllib
+
+from PySide6.QtWidgets import QLineEdit
+
+from dispatcher_gui.app.recipes import recipes
+from dispatcher_gui.model.bundled import RECIPES
+from tests.support.ports import free_port
+
+
+def test_every_recipe_asks_questions_and_names_those_that_are_left_blank(home, open_window):
+    user = open_window()
+    for recipe in recipes():
+        user.select("Recipes", recipe.name)
+        user.click("Use this recipe")
+        user.until(lambda: user.all(QLineEdit))
+        user.click("Next" if " 1 of " in f" {user.text()}".replace("\n", " ") else "Preview")
+        user.sees("This is needed")
+        assert "{{" not in user.text()
+        user.finish("Cancel")
+    assert not home.names("profiles")
+
+
+def test_a_server_that_fails_its_test_is_named_and_can_be_kept_anyway(home, open_window):
+    user = open_window()
+    user.click("File as PDF and mail")
+    user.type("Folder to watch", "in")
+    user.type("Send to", "boss at example.org")
+    user.type("Send from", "us@example.com")
+    user.type("Mail server", f"127.0.0.1:{free_port()}")
+    user.click("Preview")
+    user.sees("is not a mail address")
+    user.type("Send to", "boss@example.org")
+    user.click("Preview")
+    user.sees("refused the connection")
+    user.click("Preview")
+    user.sees("Nothing is waiting")
+    user.finish("Change the answers")
+    assert user.find("Send to").text() == "boss@example.org" and not home.names("profiles")
+    user.click("Preview")
+    user.finish("Finish without starting")
+    user.shows_rows("Profiles", [["File as PDF and mail", "stopped"]])
+
+
+def test_a_recipe_that_is_added_while_monitoring_stays_off_unless_it_is_started(
+    home, open_window, mail_server
+):
+    home.settings(mail=mail_server.settings())
+    home.profile("inbox")
+    home.drop("old/a.txt")
+    user = open_window()
+    user.click("Start")
+    user.sees("Monitoring 1 of 1")
+    user.menu("New from a recipe…")
+    user.select("Recipes", "Mail files")
+    user.click("Use this recipe")
+    user.type("Folder to watch", "old")
+    user.type("Send to", "boss@example.org")
+    assert "Mail server" not in user.text()
+    user.click("Preview")
+    user.finish("Finish without starting")
+    user.sees("Monitoring 1 of 2")
+    assert tomllib.loads((home / "profiles/mail-files.toml").read_text())["enabled"] is False
+
+
+def test_the_order_number_is_found_on_a_scan(home, open_window):
+    shutil.copytree(RECIPES / "delivery-notes/samples/scans/in", home / "scanner")
+    user = open_window()
+    user.select("Recipes", "Scanned delivery notes")
+    user.click("Use this recipe")
+    user.type("Folder to watch", "scanner")
+    user.sees("2 numbers on 2 pages: 58214, 58230.")
+    assert user.find("Order number").currentText() == "Order no: 58214"
