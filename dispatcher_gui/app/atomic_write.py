@@ -2,10 +2,13 @@
 
 import os
 import shutil
+import stat
 from contextlib import suppress
 from pathlib import Path
 
 from dispatcher_gui.model.files import File
+from dispatcher_gui.system import portable_files
+from dispatcher_gui.system.portable_files import long_path
 from dispatcher_gui.system.syscalls import sync_paths
 
 
@@ -14,14 +17,15 @@ def save_whole(file: File, path: Path) -> None:
     final = path.resolve()
     temporary = final.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
-        with file.open() as stream, open(temporary, "xb") as out:
+        with file.open() as stream, open(long_path(str(temporary)), "xb") as out:
             with suppress(OSError):  # The file may be new, or on a share that has no permissions.
-                shutil.copymode(final, temporary)
+                os.chmod(temporary, final.stat().st_mode | stat.S_IWUSR)  # private from its first byte
             shutil.copyfileobj(stream, out)
         sync_paths([str(temporary)], [], local=True)
-        os.replace(temporary, final)
+        portable_files.replace_keeping_mode(str(temporary), str(final))
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            portable_files.remove(str(temporary))
 
 
 def save_text(text: str, path: Path) -> None:

@@ -24,6 +24,7 @@ from dispatcher_gui.model.profiles import OutputSettings
 from dispatcher_gui.model.recipes import Piece, Recipe, Template
 from dispatcher_gui.model.table_settings import TableSettings
 from dispatcher_gui.model.validation import Problem, validate
+from dispatcher_gui.system import portable_files
 from dispatcher_gui.system.context import Context
 from dispatcher_gui.system.syscalls import rename_new, sync_paths
 
@@ -128,7 +129,7 @@ def _save_result(file: File, out: Path, folder: Path, keep_old: bool) -> Path | 
     if out.exists():
         shutil.copymode(out, temporary)
         backup = _back_up(out) if keep_old else None
-    os.replace(temporary, out)
+    portable_files.replace(str(temporary), str(out))
     return backup
 
 

@@ -77,11 +77,11 @@ def print_definition(
 
 
 @group.command(hidden=True)
-def probe(ctx: typer.Context) -> None:
+def probe(ctx: typer.Context, other_account: bool = False) -> None:
     """What `install` runs under the service's account."""
     from dispatcher_gui.app.os_service.access_check import obstacles
 
-    say_json(obstacles(ctx.obj))
+    say_json(obstacles(ctx.obj, has_this_keyring=not other_account))
 
 
 @group.command(hidden=True)

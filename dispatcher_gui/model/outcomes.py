@@ -36,6 +36,10 @@ class Retry(Struct, frozen=True):
     """Seconds to wait, where the destination said."""
 
 
+class Busy(Retry, frozen=True):
+    """Another program has the file open, perhaps for hours. The delivery waits for that, and uses no attempt."""
+
+
 class Throttled(Struct, frozen=True):
     """The destination asks for less at once. All its deliveries slow down, and this one uses no attempt."""
 
@@ -96,7 +100,7 @@ def decide(attempts: int, outcome: Outcome, policy: RetryPolicy, now: float) -> 
         return DeliveryChange(State.RUNNING, attempts + 1, None, now + outcome.timeout, outcome.timeout)
     if isinstance(outcome, Unreachable):
         return DeliveryChange(State.WAITING, attempts, outcome.why)
-    if isinstance(outcome, Throttled):
+    if isinstance(outcome, Throttled | Busy):
         return DeliveryChange(State.WAITING, attempts, outcome.why, now + (outcome.after or 0))
     if isinstance(outcome, Failed):
         return DeliveryChange(State.ERROR, attempts + 1, outcome.why)

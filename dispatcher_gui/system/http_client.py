@@ -24,22 +24,28 @@ def open_client(
 ) -> "httpx.Client":
     import httpx
 
+    from dispatcher_gui.system.system_proxy import system_proxy_transport
+
     logging.getLogger("httpx").setLevel(logging.WARNING)  # it would log each address, secrets and all
+    connections: dict[str, Any] = {
+        "verify": verified_context(ca_file, home, key_file, for_http=True),
+        "limits": httpx.Limits(keepalive_expiry=30),
+    }
     try:
         return httpx.Client(
-            verify=verified_context(ca_file, home, key_file, for_http=True),
+            **connections,
+            transport=system_proxy_transport(**connections) if by_proxy else None,
             timeout=timeout,
             cookies=cookies,
             trust_env=by_proxy,
-            limits=httpx.Limits(keepalive_expiry=30),
             # The other encodings can swell without bound before a size limit sees them.
             headers={"User-Agent": "Dispatcher", "Accept-Encoding": "gzip"},
             event_hooks={"request": [lambda request: request.extensions.update(trace=_limit_new_socket)]},
         )
     except (ImportError, ValueError, httpx.InvalidURL):  # httpx's message may quote the proxy's password
         raise SetupError(
-            "The proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY can't be used. Write it as http://host:port, "
-            "and check NO_PROXY."
+            "The proxy in HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or the computer's settings can't be used. "
+            "Write it as http://host:port, and check NO_PROXY."
         ) from None
 
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dispatcher_gui.model.errors import UnreachableError, explain
+from dispatcher_gui.system import mapped_drives
+from dispatcher_gui.system.portable_files import long_path, real_path
 from dispatcher_gui.system.syscalls import sync_paths
 
 _NETWORK = ("nfs", "cifs", "smb", "afp", "webdav", "davfs", "ceph", "gluster")
@@ -27,7 +29,7 @@ class Mount:
 def mount_of(path: str) -> Mount:
     import psutil
 
-    real = os.path.realpath(path)
+    real = real_path(path)
     # Of two mounts on one point, the later hides the earlier.
     holders = [m for m in reversed(psutil.disk_partitions(all=True)) if is_within(real, m.mountpoint)]
     if not holders:  # a UNC path, or a chroot
@@ -67,7 +69,9 @@ class RootFolder:
 
     def _check(self) -> Mount:
         key = f"root:{self.path}"
-        if not os.path.isdir(self.path):
+        if not os.path.isdir(long_path(self.path)):
+            if (advice := mapped_drives.advice_for(self.path)) and not os.path.isdir(self.path[:3]):
+                raise UnreachableError(f"The folder {self.path} can't be reached. {advice}")
             if key in self._memory:
                 raise UnreachableError(
                     f"The folder {self.path} is gone, or its share is not mounted. "
@@ -75,8 +79,8 @@ class RootFolder:
                 )
             if not self._create:
                 raise UnreachableError(f"The folder {self.path} doesn't exist. Make it, or correct the path.")
-            os.makedirs(self.path, exist_ok=True)
-        device = os.stat(self.path).st_dev
+            os.makedirs(long_path(self.path), exist_ok=True)
+        device = os.stat(long_path(self.path)).st_dev
         if self._seen is None or self._seen[0] != device:
             mount, before = mount_of(self.path), self._memory.get(key)
             if before != mount.point:
@@ -93,4 +97,4 @@ class RootFolder:
 
     def _is_below(self, point: str) -> bool:
         """False where the path is a link that has been pointed elsewhere on purpose."""
-        return is_within(os.path.realpath(self.path), point)
+        return is_within(real_path(self.path), point)

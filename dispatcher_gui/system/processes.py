@@ -6,11 +6,13 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+from dispatcher_gui.model.job_objects import JobObject
 
 _OUTPUT_TAIL_SIZE = 1000
 
@@ -29,14 +31,8 @@ def run_program(arguments: Sequence[str], folder: Path, feed: BinaryIO | None, t
     """Raises `OSError` only if it couldn't be started."""
     # Not a pipe: a child that stays behind would hold it open, and a long output would fill the memory.
     with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen(
-            arguments,
-            cwd=folder,
-            stdin=feed or subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        process, kill = _start(
+            arguments, cwd=folder, stdin=feed or subprocess.DEVNULL, stdout=output, stderr=output
         )
         status = None
         try:
@@ -47,11 +43,21 @@ def run_program(arguments: Sequence[str], folder: Path, feed: BinaryIO | None, t
             status = process.returncode
         finally:
             if status is None:
-                _kill_with_children(process)
+                kill()
+                process.wait()
         output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_TAIL_SIZE, 0))
         return ProgramExit(
             status, output.read(_OUTPUT_TAIL_SIZE).decode(errors="replace").replace("\0", "").strip()
         )
+
+
+def _start(arguments: Sequence[str], **options: Any) -> tuple[subprocess.Popen[bytes], Callable[[], None]]:
+    """The process, and a function that kills it with all that it has started."""
+    if sys.platform == "win32":
+        job = JobObject(ends_with_us=False)
+        return job.start(arguments, **options), job.kill
+    process = subprocess.Popen(arguments, start_new_session=True, **options)
+    return process, lambda: _kill_with_children(process)
 
 
 def _kill_with_children(process: subprocess.Popen[bytes]) -> None:
@@ -68,4 +74,3 @@ def _kill_with_children(process: subprocess.Popen[bytes]) -> None:
     for child in children:
         with suppress(psutil.Error):
             child.kill()
-    process.wait()

@@ -10,6 +10,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
 
+from dispatcher_gui.system import portable_files
+
 PLAIN = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 """No link is followed, and a pipe that took a file's place can't block the open."""
 NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL | PLAIN
@@ -21,19 +23,10 @@ With a sync for each, delivering 5,000 small files takes 1.3 times the processor
 _AT_FDCWD, _RENAME_NOREPLACE, _RENAME_EXCL = -100, 1, 4
 
 if sys.platform == "win32":
-
-    def rename_new(old: str, new: str) -> None:
-        os.rename(old, new)
+    rename_new = portable_files.rename_new
 
     def is_open_for_writing(path: str) -> bool:
-        # Asking to read while sharing only reading fails just when someone holds the file to write.
-        kernel = ctypes.WinDLL("kernel32", use_last_error=True)
-        kernel.CreateFileW.restype = ctypes.c_void_p
-        handle = kernel.CreateFileW(path, 0x80000000, 0x1, None, 3, 0, None)
-        if handle == ctypes.c_void_p(-1).value:
-            return ctypes.get_last_error() == 32
-        kernel.CloseHandle(ctypes.c_void_p(handle))
-        return False
+        return portable_files.is_held(path, by_writer=True)
 
     def has_writer(descriptor: int) -> bool:
         return False  # on Windows, a file with a writer could not have been claimed by a rename
@@ -50,8 +43,7 @@ if sys.platform == "win32":
     def sync_paths(files: Collection[str], folders: Collection[str], local: bool) -> None:
         # NTFS journals names itself, and a folder can't be opened to be flushed.
         for path in files:
-            with open(path, "rb+") as stream:
-                os.fsync(stream.fileno())
+            portable_files.flush(path)
 
 else:
     import fcntl

@@ -11,12 +11,16 @@ from dispatcher_gui.model.errors import DispatcherError, explain
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.toml_texts import texts
 from dispatcher_gui.model.validation import read_toml
-from dispatcher_gui.system import secrets
+from dispatcher_gui.system import mapped_drives, secrets
 
 _REFERENCE = re.compile(r"""\A((?:keyring|env|file):(?!//).+)\Z|secret\(\s*['"]([^'"]+)['"]""")
+_OTHER_KEYRING = (
+    'Each account has its own keyring. Install while signed in as the service\'s, or use "file:PATH".'
+)
 
 
-def obstacles(home: Home) -> list[str]:
+def obstacles(home: Home, has_this_keyring: bool = True) -> list[str]:
+    """On Windows it runs as whoever installs the service, whose keyring and drive letters the service may lack."""
     try:
         home.create()
         settings = load_settings(home)
@@ -39,6 +43,9 @@ def obstacles(home: Home) -> list[str]:
             tables.append(profile)
             problems += _folder_problems(profile, path.name, home)
     for reference in dict.fromkeys(_secret_references(tables)):
+        if reference.startswith("keyring:") and not has_this_keyring:
+            problems.append(f'"{reference}": {_OTHER_KEYRING}')
+            continue
         try:
             secrets.resolve(reference, home)
         except DispatcherError as error:
@@ -53,11 +60,14 @@ def _folder_problems(profile: Mapping[str, Any], name: str, home: Home) -> Itera
     for table in profile.get("source"), *(targets if isinstance(targets, list) else ()):
         if isinstance(table, dict) and isinstance(table.get("path"), str):
             path = home.path(table["path"].partition("{")[0])
-            nearest = next((place for place in (path, *path.parents) if os.path.exists(place)), path)
+            places = (path,) if mapped_drives.by_share_name(str(path)) else (path, *path.parents)
+            nearest = next((place for place in places if os.path.exists(place)), path)
             yield from _access_problems(nearest, f"{name}:", writing=table.get("after") != "keep")
 
 
 def _access_problems(path: Path, subject: str, writing: bool) -> list[str]:
+    if advice := mapped_drives.advice_for(str(path)):
+        return [f"{subject} {path} can't be reached. {advice}"]
     if not os.access(path, os.R_OK | (os.X_OK if os.path.isdir(path) else 0)):
         return [f"{subject} {path} is missing or can't be read."]
     return [f"{subject} {path} can't be written to."] if writing and not os.access(path, os.W_OK) else []

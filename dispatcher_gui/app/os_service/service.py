@@ -101,7 +101,7 @@ def obstacles(service: ServiceDefinition) -> list[str]:
     """Returns what the service couldn't read or write, by running a check under its account."""
     try:
         done = subprocess.run(
-            service.command("service", "probe"),
+            service.command("service", "probe", *(["--other-account"] if _is_someone_elses(service) else [])),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             errors="replace",
@@ -153,6 +153,12 @@ def _backend(service: ServiceDefinition) -> _ServiceBackend:
 def _installed_backend(service: ServiceDefinition) -> _ServiceBackend | None:
     variants = service, replace(service, personal=not service.personal)
     return next((backend for backend in map(_backend, variants) if backend.is_installed()), None)
+
+
+def _is_someone_elses(service: ServiceDefinition) -> bool:
+    """Only on Windows, where the check can't be run under the service's account."""
+    user = service.account.rpartition("\\")[2].partition("@")[0]
+    return sys.platform == "win32" and user.casefold() != getpass.getuser().casefold()
 
 
 def _account_name(user: int) -> str:

@@ -17,6 +17,7 @@ from dispatcher_gui.formats.documents import Bundle, Table, Text
 from dispatcher_gui.formats.text_streams import decode
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File, Spool, split_name
+from dispatcher_gui.model.job_objects import end_children_with_this_process
 from dispatcher_gui.model.recipes import Options, Rules
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_SHEETS, _MAX_PAGES = 200, 40, 12, 6
@@ -77,6 +78,7 @@ def _view_apart(file: File, rules: Rules, password: str | None) -> FileView:
 
 
 def _view(file: File, rules: Rules, password: str | None) -> FileView:
+    end_children_with_this_process()
     data_type, extension = registry.type_of(file), split_name(file.name)[1].lower()
     try:
         if extension in ("pgp", "gpg"):

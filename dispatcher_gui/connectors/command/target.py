@@ -8,7 +8,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import Any
 from uuid import uuid4
 
@@ -22,6 +22,7 @@ from dispatcher_gui.model.names import legal_path, without_separators
 from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry
 from dispatcher_gui.model.recipes import Recipe
 from dispatcher_gui.model.units import format_duration
+from dispatcher_gui.system.portable_files import long_path
 from dispatcher_gui.system.processes import ProgramExit, run_program
 from dispatcher_gui.system.secrets import redact
 from dispatcher_gui.targets.contract import MessageTarget
@@ -170,7 +171,8 @@ def _check_for_cmd(program: str, written: Sequence[str], arguments: Sequence[str
 
 def _copy(file: File, folder: str) -> str:
     """The program may change or remove its copy, and other targets still need the stored one."""
-    path = Path(folder, legal_path(without_separators(file.name), windows=os.name == "nt"))
+    name = legal_path(without_separators(file.name), windows=os.name == "nt")
+    path = long_path(os.path.abspath(os.path.join(folder, name)))
     with file.open() as stream, open(path, "xb") as out:
         shutil.copyfileobj(stream, out, CHUNK)
-    return os.path.abspath(path)
+    return path

@@ -22,7 +22,7 @@ from dispatcher_gui.system.tls import verified_context
 
 IMPLICIT_TLS_PORT = 990
 _ERRNOS = {
-    "450": errno.EBUSY,
+    "450": errno.EAGAIN,  # servers give it for many causes, so it must not pass for a held file
     "452": errno.ENOSPC,
     "552": errno.ENOSPC,
     "550": errno.EACCES,
@@ -157,7 +157,7 @@ class FtpClient(RemoteClient):
         try:
             yield
         except OSError as error:
-            if error.errno in (errno.EACCES, errno.EBUSY) and not self.entry(path):
+            if error.errno in (errno.EACCES, errno.EAGAIN) and not self.entry(path):
                 raise os_error(errno.ENOENT) from None
             raise
 
@@ -204,7 +204,7 @@ class FtpClient(RemoteClient):
         try:
             lines = self._lines("LIST -a")
         except OSError as error:
-            if error.errno not in (errno.EACCES, errno.EBUSY, REFUSED):
+            if error.errno not in (errno.EACCES, errno.EAGAIN, REFUSED):
                 raise
             lines = self._lines("LIST")
         return [*self._with_times(folder, lines)]

@@ -21,6 +21,7 @@ from dispatcher_gui.connectors.remote.smb_connection import TimedConnection
 from dispatcher_gui.files.filesystem import FileEntry, split
 from dispatcher_gui.model.errors import UnreachableError
 from dispatcher_gui.model.files import CHUNK
+from dispatcher_gui.system.portable_files import HELD
 
 silence("smbprotocol")
 Step = Callable[[Open], Any]
@@ -40,7 +41,7 @@ _REFUSALS = {
     0xC0000034: (errno.ENOENT, ""),
     0xC0000035: (errno.EEXIST, ""),
     0xC000003A: (errno.ENOENT, ""),
-    0xC0000043: (errno.EPERM, "another program has it open"),
+    0xC0000043: (errno.EBUSY, HELD),
     0xC0000044: (errno.EDQUOT, ""),
     0xC0000056: (errno.ENOENT, ""),
     0xC000007F: (errno.ENOSPC, ""),
@@ -176,8 +177,8 @@ class SmbClient(RemoteClient):
             self._open_use_close(
                 path, Access.FILE_READ_DATA, share=_SHARE_ALL & ~ShareAccess.FILE_SHARE_WRITE
             )
-        except PermissionError as error:
-            return error.errno == errno.EPERM
+        except OSError as error:
+            return error.errno == errno.EBUSY
         return False
 
     def download(self, path: str, sink: Sink, offset: int = 0, length: int | None = None) -> None:

@@ -104,7 +104,7 @@ class ResultRecorder:
         if change.error:
             change = replace(change, error=self._without_password(packet, storable(change.error)))
         event = None
-        if change.state is State.WAITING and isinstance(outcome, Retry):
+        if change.state is State.WAITING and change.attempts > claim.attempts:
             label = " ".join(filter(None, (self.target_name, message.shipment.recipients[position])))
             event = f"Try {change.attempts} of {label} was turned away, and is repeated later: {change.error}"
             log.warning("Packet %d: %s", packet, event, extra={"profile": self.state.key})

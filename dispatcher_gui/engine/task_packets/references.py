@@ -1,5 +1,6 @@
 """The files that a task packet names: reading them once, and deleting those that are discardable."""
 
+import errno
 import hashlib
 import io
 import json
@@ -58,7 +59,12 @@ def read_reference(shares: Shares, written: str, quiet: float | None) -> File:
             raise NotReadyError(f"{shown} is still empty.")
         if quiet and time.time() - (entry.changed or entry.modified / 1e9) < quiet:
             raise NotReadyError(f"{shown} changed a moment ago, and may not be complete.")
-    file = files.fetch(path, split_path(written)[-1], shares.context.spool)
+    try:
+        file = files.fetch(path, split_path(written)[-1], shares.context.spool)
+    except OSError as error:
+        if error.errno == errno.EBUSY:
+            raise NotReadyError(f"{shown} is open in another program. Resubmit once it is closed.") from None
+        raise
     after = files.entry(path)
     if not after or after.stamp != entry.stamp:
         raise NotReadyError(f"{shown} changed while it was being read. Resubmit once it is complete.")

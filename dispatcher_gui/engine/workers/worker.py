@@ -13,6 +13,7 @@ from multiprocessing import connection, parent_process
 from typing import TYPE_CHECKING, Any
 
 from dispatcher_gui.model.errors import DispatcherError, disk_fault, explain
+from dispatcher_gui.model.job_objects import end_children_with_this_process
 from dispatcher_gui.model.notes import collecting_notes
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ def start(memory: int, folder: str) -> None:
     gc.set_threshold(50_000)  # at the default, a large table's rows are traversed again and again
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C lets what is in flight finish
     signal.signal(signal.SIGTERM, lambda number, _: _exit(number))  # the time limit ends its programs too
+    end_children_with_this_process()
     _limit_allocations(memory)
     threading.Thread(target=_watch, args=(memory, folder), daemon=True).start()
 

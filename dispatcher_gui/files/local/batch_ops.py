@@ -14,6 +14,7 @@ from queue import SimpleQueue
 
 from dispatcher_gui.files.status import FileStatus
 from dispatcher_gui.system import syscalls
+from dispatcher_gui.system.portable_files import long_path
 
 
 def rename(pairs: Sequence[tuple[str, str]], root: str) -> int:
@@ -31,7 +32,7 @@ def inspect_many(paths: Sequence[str], root: str, largest: int, local: bool) -> 
     statuses: list[FileStatus | None] = []
     for path in paths:
         try:
-            descriptor = os.open(root + path, os.O_RDONLY | syscalls.PLAIN)
+            descriptor = os.open(long_path(root + path), os.O_RDONLY | syscalls.PLAIN)
             try:
                 is_open_for_writing = local and syscalls.has_writer(descriptor)
                 status = os.fstat(descriptor)
@@ -52,7 +53,7 @@ def write(files: Sequence[tuple[str, bytes]], root: str) -> int:
     """Gives how many new files were written before the first that couldn't be."""
     for position, (path, data) in enumerate(files):
         try:
-            descriptor = os.open(root + path, syscalls.NEW, 0o666)
+            descriptor = os.open(long_path(root + path), syscalls.NEW, 0o666)
             try:
                 if os.write(descriptor, data) < len(data):
                     return position
@@ -68,7 +69,7 @@ def compare(files: Sequence[tuple[str, int, int]], root: str, access: tuple[int,
     alike = []
     for path, size, modified in files:
         try:
-            found = os.lstat(root + path)
+            found = os.lstat(long_path(root + path))
         except OSError:
             alike.append(False)
         else:
@@ -83,13 +84,13 @@ def move_or_delete_many(files: Sequence[tuple[str, int, int, str | None]], root:
     for position, (path, size, modified, new) in enumerate(files):
         with suppress(OSError):
             try:
-                found = os.lstat(root + path)
+                found = os.lstat(long_path(root + path))
             except FileNotFoundError:  # a target has moved it into place
                 done[position] = True
                 continue
             if (found.st_size, found.st_mtime_ns) == (size, modified):
                 if new is None:
-                    os.unlink(root + path)
+                    os.unlink(long_path(root + path))
                 else:
                     syscalls.rename_new(root + path, root + new)
                 done[position] = True

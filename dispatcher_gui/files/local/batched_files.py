@@ -15,6 +15,7 @@ from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.files import INLINE_LIMIT, File
 from dispatcher_gui.model.names import CLAIM_PREFIX
 from dispatcher_gui.system import syscalls
+from dispatcher_gui.system.portable_files import long_path
 
 _BYTES_PER_REQUEST = 1_000_000
 """Bytes in one request to a worker. Both processes hold two copies of them."""
@@ -29,7 +30,9 @@ def _count_renamed(pairs: Sequence[tuple[str, str]], root: str) -> int:
     """
     for position, (old, new) in enumerate(pairs):
         is_done = (
-            os.path.lexists(root + new) if new.startswith(CLAIM_PREFIX) else not os.path.lexists(root + old)
+            os.path.lexists(long_path(root + new))
+            if new.startswith(CLAIM_PREFIX)
+            else not os.path.lexists(long_path(root + old))
         )
         if not is_done:
             return position

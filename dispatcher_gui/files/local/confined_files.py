@@ -17,7 +17,9 @@ from dispatcher_gui.files.filesystem import join, split
 from dispatcher_gui.files.local.letter_case import CaseInsensitiveFinder
 from dispatcher_gui.files.local.local_files import LocalFiles
 from dispatcher_gui.model.errors import DispatcherError, printable
+from dispatcher_gui.system import portable_files
 from dispatcher_gui.system.mounts import RootFolder, is_within
+from dispatcher_gui.system.portable_files import real_path
 
 _HAS_DESCRIPTOR_PATHS = sys.platform == "linux" and os.path.isdir("/proc/self/fd")
 _FOLDER = sum(getattr(os, flag, 0) for flag in ("O_PATH", "O_DIRECTORY", "O_NOFOLLOW"))
@@ -38,7 +40,7 @@ class ConfinedFiles(LocalFiles):
         """
         super().__init__(root)
         self._admit, self._required_root = lru_cache(_MAX_OPEN_FOLDERS)(admit), real
-        self._real = real or os.path.realpath(root.path)
+        self._real = real or real_path(root.path)
         self._name_finder = CaseInsensitiveFinder()
         self._open_folders: dict[str, int] = {}
 
@@ -46,7 +48,7 @@ class ConfinedFiles(LocalFiles):
         self.close()
         super().ready()
         self._real, self._name_finder = (
-            self._required_root or os.path.realpath(self.root.path),
+            self._required_root or real_path(self.root.path),
             CaseInsensitiveFinder(),
         )
 
@@ -64,7 +66,7 @@ class ConfinedFiles(LocalFiles):
             real = link = os.path.join(real, self._name_finder.find(real, name, fresh))
             # On Windows, junctions and short names also hide the real path.
             if sys.platform == "win32" or os.path.islink(link):
-                real = os.path.realpath(link)
+                real = real_path(link)
             if not is_within(real, self._real):
                 message = f"{link} is a link that leads out of {self.root.path}."
                 raise DispatcherError(printable(f"{message} Name the file through a line in [shares]."))
@@ -80,7 +82,7 @@ class ConfinedFiles(LocalFiles):
         folder, name = split(path)
         if _HAS_DESCRIPTOR_PATHS:
             return f"/proc/self/fd/{self._descriptor_of(folder)}/{name}"
-        if os.path.normcase(os.path.realpath(real)) != os.path.normcase(real):
+        if os.path.normcase(real_path(real)) != os.path.normcase(real):
             raise _became_link_error(real)
         return real
 
@@ -106,7 +108,7 @@ class ConfinedFiles(LocalFiles):
                 status = os.lstat(self.locate(new))
                 if stat.S_ISREG(status.st_mode):
                     os.fchmod(stream.fileno(), status.st_mode & 0o777)
-        os.replace(self.locate(old), self.locate(new))
+        portable_files.replace(self.locate(old), self.locate(new))
 
     def sync(self, files: Collection[str], folders: Collection[str]) -> None:
         """A folder at a time, since only so many are held open."""

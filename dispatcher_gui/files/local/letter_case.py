@@ -5,6 +5,7 @@ import time
 
 from dispatcher_gui.model.errors import DispatcherError, printable
 from dispatcher_gui.model.names import fold
+from dispatcher_gui.system.portable_files import long_path
 
 Listing = dict[str, list[str]]
 _LARGE = 500
@@ -25,7 +26,7 @@ class CaseInsensitiveFinder:
         Unless `fresh`, a listing from a moment ago will do. Otherwise a thousand packets for one folder
         would list it a thousand times: with 5,000 files in it, each search takes 2.4 ms instead of 0.02 ms.
         """
-        if os.path.lexists(os.path.join(folder, name)):
+        if os.path.lexists(long_path(os.path.join(folder, name))):
             return name
         matches = self._listing(folder, fresh).get(fold(name), [name])
         if len(matches) > 1 and not fresh:
@@ -46,7 +47,7 @@ class CaseInsensitiveFinder:
         if not fresh and start < expires:
             return listing
         try:
-            names = os.listdir(folder)
+            names = os.listdir(long_path(folder))
         except OSError:  # opening the file will report the error
             names = []
         listing = self._listings[folder] = {}

@@ -11,8 +11,9 @@ from dispatcher_gui.files.filesystem import FileEntry, FileSystem, split
 from dispatcher_gui.model.errors import printable
 from dispatcher_gui.model.files import CHUNK, File
 from dispatcher_gui.model.names import CLAIM_PREFIX
-from dispatcher_gui.system import syscalls
+from dispatcher_gui.system import portable_files, syscalls
 from dispatcher_gui.system.mounts import RootFolder
+from dispatcher_gui.system.portable_files import long_path, open_file
 
 _MAX_SYNCED_FOLDERS = 10_000
 
@@ -41,7 +42,7 @@ class LocalFiles(FileSystem):
         return printable(self.prefix + path if path else self.root.path)
 
     def entries(self, folder: str) -> Iterator[FileEntry]:
-        with os.scandir(self.locate(folder)) as listing:
+        with os.scandir(long_path(self.locate(folder))) as listing:
             for item in listing:
                 try:
                     status = item.stat(follow_symlinks=False)
@@ -52,7 +53,7 @@ class LocalFiles(FileSystem):
 
     def entry(self, path: str) -> FileEntry | None:
         try:
-            return self._entry(split(path)[1], os.lstat(self.locate(path)))
+            return self._entry(split(path)[1], os.lstat(long_path(self.locate(path))))
         except FileNotFoundError:
             return None
 
@@ -68,15 +69,15 @@ class LocalFiles(FileSystem):
         )
 
     def reader(self, path: str) -> BinaryIO:
-        return open(os.open(self.locate(path), os.O_RDONLY | syscalls.PLAIN), "rb")
+        return open(open_file(self.locate(path), os.O_RDONLY | syscalls.PLAIN), "rb")
 
     def write(self, path: str, file: File) -> None:
         where = self.locate(path)
         try:
-            descriptor = os.open(where, syscalls.NEW, 0o666)
+            descriptor = open_file(where, syscalls.NEW, 0o666)
         except FileExistsError:  # it might be a link to another file, so it is never written through
-            os.unlink(where)
-            descriptor = os.open(where, syscalls.NEW, 0o666)
+            portable_files.remove(where)
+            descriptor = open_file(where, syscalls.NEW, 0o666)
         try:
             written = os.write(descriptor, file.data) if file.data else 0
             if written < file.size:
@@ -88,11 +89,11 @@ class LocalFiles(FileSystem):
 
     def appender(self, path: str) -> BinaryIO:
         return open(
-            os.open(self.locate(path), os.O_WRONLY | os.O_APPEND | os.O_CREAT | syscalls.PLAIN, 0o666), "ab"
+            open_file(self.locate(path), os.O_WRONLY | os.O_APPEND | os.O_CREAT | syscalls.PLAIN, 0o666), "ab"
         )
 
     def restore_bytes(self, path: str, offset: int, data: bytes) -> None:
-        with open(os.open(self.locate(path), os.O_WRONLY | syscalls.PLAIN), "wb") as stream:
+        with open(open_file(self.locate(path), os.O_WRONLY | syscalls.PLAIN), "wb") as stream:
             stream.seek(offset)
             stream.write(data)
 
@@ -100,27 +101,24 @@ class LocalFiles(FileSystem):
         syscalls.rename_new(self.locate(old), self.locate(new))
 
     def replace(self, old: str, new: str) -> None:
-        source, target = self.locate(old), self.locate(new)
-        if os.path.isfile(target):  # a private file must stay private
-            shutil.copymode(target, source)
-        os.replace(source, target)
+        portable_files.replace_keeping_mode(self.locate(old), self.locate(new))
 
     def remove(self, path: str) -> None:
-        os.unlink(self.locate(path))
+        portable_files.remove(self.locate(path))
 
     def make_folders(self, path: str) -> None:
         """One level at a time, so that a root that has just vanished is never made again."""
         is_claim = path.startswith(
             CLAIM_PREFIX
         )  # a claim folder is synced later, with the files moved into it
-        if not path or ((is_claim or path in self._synced_folders) and os.path.isdir(self.locate(path))):
+        if not path or ((is_claim or path in self._synced_folders) and self._is_folder(path)):
             return
         parent = split(path)[0]
         self.make_folders(parent)
         try:
-            os.mkdir(self.locate(path))
+            os.mkdir(long_path(self.locate(path)))
         except OSError:
-            if not os.path.isdir(self.locate(path)):
+            if not self._is_folder(path):
                 raise
         if not is_claim:  # even if it existed, since a killed run may have made it without syncing it
             if self._unsynced_parents is None:
@@ -130,6 +128,9 @@ class LocalFiles(FileSystem):
             if len(self._synced_folders) > _MAX_SYNCED_FOLDERS:
                 self._synced_folders.clear()
             self._synced_folders.add(path)
+
+    def _is_folder(self, path: str) -> bool:
+        return os.path.isdir(long_path(self.locate(path)))
 
     @contextmanager
     def deferred_folder_sync(self) -> Iterator[None]:
@@ -148,7 +149,7 @@ class LocalFiles(FileSystem):
         self.sync((), [parent for parent in parents if os.access(self.locate(parent), os.R_OK)])
 
     def remove_folder(self, path: str) -> None:
-        os.rmdir(self.locate(path))
+        os.rmdir(long_path(self.locate(path)))
 
     def sync(self, files: Collection[str], folders: Collection[str]) -> None:
         syscalls.sync_paths([*map(self.locate, files)], [*map(self.locate, folders)], self.local)

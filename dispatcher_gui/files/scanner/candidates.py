@@ -20,6 +20,7 @@ from dispatcher_gui.model.expressions import render
 from dispatcher_gui.model.files import split_name
 from dispatcher_gui.model.names import without_separators
 from dispatcher_gui.sources.contract import Found, Look
+from dispatcher_gui.system.portable_files import HELD
 
 IGNORED = (".*", "~$*", "*.part", "*.tmp", "*.crdownload")
 _WRITER_WAIT = 1.0
@@ -185,6 +186,10 @@ def _folders(files: FileSystem, top: str) -> Iterator[str]:
 def _found(candidate: Candidate, wait: float = 0, reason: str = "") -> Found:
     size = candidate.entry.size
     return Found(printable(candidate.path), candidate, size, candidate.date, candidate.decoded, wait, reason)
+
+
+def waits_while_held(candidate: Candidate) -> Found:
+    return _found(candidate, _WRITER_WAIT, HELD)
 
 
 def _normalized(name: str) -> str:

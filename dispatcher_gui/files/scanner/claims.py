@@ -3,6 +3,7 @@
 So two readers never both get a file, and a new file is never confused with an earlier one of the same name.
 """
 
+import errno
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +16,9 @@ from dispatcher_gui.model.names import CLAIM_PREFIX
 
 RUN = secrets.token_hex(4)
 _REFUSED = "can't be taken, because Dispatcher's account may not move it. Give that account the right to."
+_NOT_MOVED = (
+    "can't be taken, because it couldn't be moved. Its path may be too long for its server: shorten it."
+)
 _numbers = count()
 active_claims: set[str] = set()
 """The claim folders whose files are in the ledger, or about to be. Our other ones are left from a crash."""
@@ -28,6 +32,8 @@ class ClaimFolder:
         self.name = f"{CLAIM_PREFIX}{owner}-{RUN}-{next(_numbers)}"
         self.put_back: list[str] = []
         self.refused: dict[str, str] = {}
+        self.held: list[Candidate] = []
+        """Those that another program has open."""
         active_claims.add(self.name)
 
     def take(self, candidates: Sequence[Candidate]) -> list[tuple[Candidate, bytes | None]]:
@@ -87,14 +93,17 @@ class ClaimFolder:
             try:
                 self._files.rename(old, new)
                 moved.append(candidate)
-            except (
-                FileNotFoundError,
-                FileExistsError,
-            ):  # another reader took it, or its name is claimed already
+            except FileExistsError:  # its name is claimed already
                 pass
-            except PermissionError as error:
-                if getattr(error, "winerror", None) != 32:  # on Windows, that is a file that is still open
-                    self.refused[candidate.path] = _REFUSED
+            except FileNotFoundError:  # another reader took it, unless it is still there
+                if (entry := self._files.entry(old)) and entry.stamp == candidate.entry.stamp:
+                    self.refused[candidate.path] = _NOT_MOVED
+            except PermissionError:
+                self.refused[candidate.path] = _REFUSED
+            except OSError as error:
+                if error.errno != errno.EBUSY:
+                    raise
+                self.held.append(candidate)
         return moved
 
     def _put_back(self, candidate: Candidate, numbered: bool = False) -> Candidate | None:

@@ -1,5 +1,6 @@
 """The base class of the sources that take files from a folder: it claims, reads and archives them."""
 
+import errno
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 
 from dispatcher_gui.files.filesystem import FileSystem, join, split
 from dispatcher_gui.files.scanner.candidate import Candidate
-from dispatcher_gui.files.scanner.candidates import CandidateFinder, memo_prefix
+from dispatcher_gui.files.scanner.candidates import CandidateFinder, memo_prefix, waits_while_held
 from dispatcher_gui.files.scanner.claims import ClaimFolder, active_claims
 from dispatcher_gui.files.scanner.completeness import CompletenessTracker
 from dispatcher_gui.files.scanner.half_written import (
@@ -30,8 +31,13 @@ from dispatcher_gui.model.packets import Item, Kind
 from dispatcher_gui.model.patterns import NamePattern
 from dispatcher_gui.model.plurals import counted
 from dispatcher_gui.sources.contract import Ending, Found, Look, Source, Taken
+from dispatcher_gui.system.portable_files import HELD
 
 S = TypeVar("S", bound=ScanSettings)
+
+
+class _HeldFileError(UnreachableError):
+    """Another program has a file open, and lets nobody read it."""
 
 
 class FileSource(Source[S]):
@@ -152,6 +158,7 @@ class FileSource(Source[S]):
             self._unaccepted.discard(claim.name)
         for path in claim.put_back:
             self.completeness.put_back(path)
+        waiting += map(waits_while_held, claim.held)
         stuck = [Found(self.files.show(path), wait=inf, why=reason) for path, reason in claim.refused.items()]
         notices = [
             Notice.about([path], f"{self.files.show(path)} {reason}")
@@ -186,9 +193,13 @@ class FileSource(Source[S]):
     def _take_copies(self, candidates: Sequence[Candidate], look: Look, waiting: list[Found]) -> Taken:
         items, memos = [], {}
         for candidate in candidates:
-            item = self._read(
-                candidate._replace(marker=""), self.files, join(candidate.claim, candidate.path)
-            )
+            try:
+                item = self._read(
+                    candidate._replace(marker=""), self.files, join(candidate.claim, candidate.path)
+                )
+            except _HeldFileError:
+                waiting.append(waits_while_held(candidate))
+                continue
             after = self.files.entry(candidate.path)
             if after is None or memo_prefix(after) != memo_prefix(candidate.entry):
                 continue
@@ -229,6 +240,8 @@ class FileSource(Source[S]):
         except (OSError, DispatcherError) as error:
             if disk_error := disk_fault(error):
                 raise disk_error from None
+            if getattr(error, "errno", None) == errno.EBUSY:
+                raise _HeldFileError(f"{files.show(candidate.path)} can't be read yet: {HELD}.") from None
             reason = getattr(error, "strerror", None) or error
             problem = f"{files.show(candidate.path)} can't be read: {reason}"
         receipt = FileReceipt(claim, candidate.path, candidate.marker, entry.size, entry.modified).write()

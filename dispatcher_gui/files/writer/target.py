@@ -26,7 +26,7 @@ from dispatcher_gui.model.errors import DispatcherError, UnreachableError, expla
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.forms import IF_EXISTS_WORDS, IfExists
 from dispatcher_gui.model.names import fit_name, legal_path
-from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, Unreachable, outcome_of_outage
+from dispatcher_gui.model.outcomes import Busy, Done, Failed, Outcome, Retry, Unreachable, outcome_of_outage
 from dispatcher_gui.model.recipes import Recipe
 from dispatcher_gui.targets.contract import FileTarget, Intent, S
 
@@ -40,6 +40,7 @@ _DISK_DOWN = {
     errno.ENOTCONN,
 }
 _PERMANENT_ERRORS = {errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.ELOOP, errno.EINVAL, errno.EEXIST}
+_HELD_FILE_WAIT = 5
 _append_locks: WeakValueDictionary[str, Any] = WeakValueDictionary()
 _append_locks_guard = threading.Lock()
 _decode = msgspec.json.Decoder(StagedFile).decode
@@ -138,6 +139,8 @@ class FileSystemTarget(FileTarget[S]):
                 outcome = self._not_found(staged, error, is_first_try=intent in untried)
             except (OSError, DispatcherError) as error:
                 outcome = self._outcome_of_error(error, staged.path)
+                if isinstance(outcome, Busy) and staged.if_exists == "append" and intent not in untried:
+                    outcome = Unreachable(outcome.why)  # it keeps the intent, as some may have been added
             outcomes.append(outcome)
             if isinstance(outcome, Done):
                 landed.append(staged)
@@ -252,6 +255,8 @@ class FileSystemTarget(FileTarget[S]):
         if not isinstance(error, OSError):
             return Failed(str(error))
         message = f"{self.files.show(path)} can't be written: {error.strerror or explain(error)}."
+        if error.errno == errno.EBUSY:
+            return Busy(f"{message} It is delivered by itself once that is closed.", _HELD_FILE_WAIT)
         if error.errno in _DISK_DOWN or (isinstance(error, PermissionError) and not self._root_is_writable()):
             return Unreachable(
                 f"{message} Work goes on by itself once {self.files.show('')} can be written to."

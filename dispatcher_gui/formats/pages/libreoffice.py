@@ -18,6 +18,7 @@ from typing import Any
 from dispatcher_gui.formats.pages import programs
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
+from dispatcher_gui.model.job_objects import JobObject
 
 _SETTINGS = """<oor:items xmlns:oor="http://openoffice.org/2001/registry">
 <item oor:path="/org.openoffice.Office.Common/Security/Scripting">
@@ -115,22 +116,12 @@ def _running(command: list[str], folder: str) -> Iterator["subprocess.Popen[byte
     nowhere = subprocess.DEVNULL
     start: dict[str, Any] = {"env": programs.environment(folder), "stdout": nowhere, "stderr": nowhere}
     if sys.platform == "win32":
-        import win32api
-        import win32con
-        import win32job
-
-        job, kind = win32job.CreateJobObject(None, ""), win32job.JobObjectExtendedLimitInformation
-        limits = win32job.QueryInformationJobObject(job, kind)
-        limits["BasicLimitInformation"]["LimitFlags"] |= win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
-        win32job.SetInformationJobObject(job, kind, limits)
-        with subprocess.Popen(command, stdin=nowhere, **start) as process:
+        job = JobObject(ends_with_us=True)
+        with job.start(command, stdin=nowhere, **start) as process:
             try:
-                rights = win32con.PROCESS_SET_QUOTA | win32con.PROCESS_TERMINATE
-                win32job.AssignProcessToJobObject(job, win32api.OpenProcess(rights, False, process.pid))
                 yield process
             finally:
-                job.Close()
-                process.kill()
+                job.kill()
     else:
         # The shell ends its own new process group when the program ends, or when our end of the pipe closes.
         script = '("$@"; kill -KILL 0) & read line; kill -KILL 0'

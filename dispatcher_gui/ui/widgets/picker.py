@@ -17,6 +17,7 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 from dispatcher_gui.app.window import folders
 from dispatcher_gui.model.errors import DispatcherError, printable
+from dispatcher_gui.system.mapped_drives import by_share_name
 from dispatcher_gui.ui.widgets import background, dialogs
 from dispatcher_gui.ui.widgets.basic import MessageLabel, button, icon_button, label, named
 from dispatcher_gui.ui.widgets.display_text import size_text, time_text
@@ -55,7 +56,7 @@ def _native(parent: QWidget, title: str, chosen: OnChosen, start: Path | None, m
         modes = QFileDialog.FileMode
         dialog.setFileMode(modes.Directory if mode == "folder" else modes.ExistingFile)
         dialog.setOption(QFileDialog.Option.ShowDirsOnly, mode == "folder")
-    dialog.fileSelected.connect(lambda path: chosen(Path(path)))
+    dialog.fileSelected.connect(lambda path: chosen(Path(by_share_name(path) or path)))  # as a service needs
     return dialog
 
 

@@ -240,7 +240,7 @@ def test_a_file_in_the_place_of_a_folder_is_found_before_sending(site):
 def test_a_discard_cut_short_is_finished_without_harm_to_the_next_file(site, monkeypatch):
     file = site.plan(discarding()).files[1]
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(os, "unlink", sys.exit)
+        patch.setattr("dispatcher_gui.system.portable_files.remove", sys.exit)
         discard(file, Shares(site.context))
     site.put("in/a.txt", "the next one\n")
     assert discard(file, Shares(site.context)) is None and site.tree("in") == {"a.txt": "the next one\n"}

@@ -1,0 +1,122 @@
+"""Child programs, the proxy, mapped drives and the keyring, as Windows treats them."""
+
+import getpass
+import subprocess
+import sys
+
+import httpx
+import psutil
+import pytest
+
+from dispatcher_gui.app.os_service import service
+from dispatcher_gui.engine.workers import worker
+from dispatcher_gui.model.errors import UnreachableError
+from dispatcher_gui.system import mapped_drives, system_proxy
+from dispatcher_gui.system.http_client import open_client
+from dispatcher_gui.system.mounts import RootFolder
+from dispatcher_gui.system.processes import run_program
+from tests.support.homes import is_alive, wait_for
+from tests.support.windows import windows_only
+
+pytestmark = windows_only
+
+SLEEPER = [sys.executable, "-S", "-c", "import time; time.sleep(300)"]
+START_SLEEPER = f"import subprocess; print(subprocess.Popen({SLEEPER!r}).pid, flush=True)"
+
+
+def has_ended(process_id):
+    return not (psutil.pid_exists(process_id) and is_alive(psutil.Process(process_id)))
+
+
+def test_a_program_that_a_conversion_started_ends_when_the_conversion_is_killed(tmp_path):
+    script = (
+        f"from {worker.__name__} import *; threading.Thread.start = print; start(10**9, '.'); "
+        f"{START_SLEEPER}; input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as conversion:
+        child = next(int(line) for line in conversion.stdout if line.strip().isdigit())
+        assert not has_ended(child)
+        conversion.kill()
+    wait_for(lambda: has_ended(child), 20)
+
+
+def test_a_program_that_runs_out_of_time_ends_with_one_whose_parent_has_gone(tmp_path):
+    script = f"import subprocess, sys, time; subprocess.run([sys.executable, '-c', {START_SLEEPER!r}]); time.sleep(300)"
+    result = run_program([sys.executable, "-S", "-c", script], tmp_path, None, timeout=8)
+    assert result.status is None
+    wait_for(lambda: has_ended(int(result.last_words)), 20)
+
+
+@pytest.fixture
+def registry(monkeypatch):
+    """Sets values of the current user, as this process sees them. The real ones are left alone."""
+    import winreg
+
+    import win32api
+
+    keys = {}
+
+    def open_key(root, path):
+        if path not in keys:
+            raise FileNotFoundError(path)
+        return winreg.CreateKey(root, keys[path])
+
+    def set_values(path, **values):
+        keys[path] = rf"Software\Dispatcher test {win32api.GetCurrentProcessId()} {len(keys)}"
+        with open_key(winreg.HKEY_CURRENT_USER, path) as key:
+            for name, value in values.items():
+                winreg.SetValueEx(
+                    key, name, 0, winreg.REG_SZ if isinstance(value, str) else winreg.REG_DWORD, value
+                )
+
+    monkeypatch.setattr(winreg, "OpenKey", open_key)
+    yield set_values
+    for path in keys.values():
+        winreg.DeleteKey(winreg.HKEY_CURRENT_USER, path)
+
+
+@pytest.mark.parametrize(
+    ("host", "route"),
+    [
+        ("supplier.example", "http://proxy.example:8080"),
+        ("erp.office.example", "direct"),
+        ("ledger", "direct"),
+        ("127.0.0.1", "direct"),
+    ],
+)
+def test_the_systems_proxy_is_used_but_not_for_its_exceptions(home, registry, monkeypatch, host, route):
+    def transport(proxy="direct", **_):
+        return httpx.MockTransport(lambda request: httpx.Response(200, text=proxy))
+
+    monkeypatch.setattr(system_proxy.httpx, "HTTPTransport", transport)
+    settings = r"Software\Microsoft\Windows\CurrentVersion\Internet Settings"
+    registry(
+        settings, ProxyEnable=1, ProxyServer="proxy.example:8080", ProxyOverride="*.office.example;<local>"
+    )
+    with open_client("", home.model, timeout=5) as client:
+        assert isinstance(client._transport, system_proxy.SystemProxyTransport)
+        assert client.get(f"https://{host}/orders").text == route
+
+
+def test_a_folder_on_a_drive_that_is_not_mapped_here_is_named_by_its_share(registry):
+    registry(r"Network\Q", RemotePath=r"\\server\accounts")
+    with pytest.raises(UnreachableError, match=r"Write the path as \\\\server\\accounts\\in\\new\.$"):
+        RootFolder("q:/in/new", {}, create=True).check()
+    assert mapped_drives.by_share_name(r"C:\in") is None
+
+
+def test_a_service_is_not_installed_for_a_profile_on_a_mapped_drive(home, registry):
+    from dispatcher_gui.app.os_service.access_check import obstacles
+
+    registry(r"Network\Q", RemotePath=r"\\server\accounts")
+    home.profile("in", {"path": r"Q:\in"})
+    [obstacle] = obstacles(home.model)
+    assert obstacle.endswith(r"which a service can't see. Write the path as \\server\accounts\in.")
+
+
+def test_a_service_under_another_account_is_told_that_it_has_another_keyring(home):
+    home.profile("in", targets=[{"type": "notify", "urls": ["keyring:dispatcher-test-unset"]}])
+    [other] = service.obstacles(service.service_for(home.model, r"OFFICE\dispatch"))
+    [own] = service.obstacles(service.service_for(home.model, rf"OFFICE\{getpass.getuser()}"))
+    assert ("its own keyring" in other, "is not set" in own) == (True, True)
