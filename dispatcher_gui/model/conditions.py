@@ -199,7 +199,7 @@ def _written(comparison: Comparison, language: Language, is_number_field: bool) 
 def in_words(text: str, language: Language = "template") -> str:
     """Such as "customer's Email is filled in". A condition that is more than comparisons stays as it is."""
     if (condition := read_condition(text, language)) is None:
-        return without_braces(text)
+        return "… (unfinished)" if re.search(r"\?(?:$| and | or )", text) else without_braces(text)
     return f" {condition.joined_by} ".join(_comparison_in_words(each, language) for each in condition.each)
 
 

@@ -10,13 +10,14 @@ BUILT_IN_TITLES = {
     "size": "file size",
     FILE_DATE: "file date",
     "date.strftime('%Y-%m')": "file month",
+    "date.year": "file year",
     DAY_TAKEN: "day it was taken",
     "profile": "profile name",
     "id": "packet number",
 }
 """By expression. No title is itself a valid expression, so each marker has one meaning."""
 MARKER = re.compile(r"‹([^‹›\n]+)›")
-COLUMN = (
+_COLUMN = (
     r"""(?P<row>[^\W\d]\w*)(?:\.(?P<word>[^\W\d]\w*)|\[(?:"(?P<double>[^"\\]+)"|'(?P<single>[^'\\]+)')\])"""
 )
 _BUILT_IN_EXPRESSIONS = {title: expression for expression, title in BUILT_IN_TITLES.items()}
@@ -37,7 +38,7 @@ def column_expression(row: str, column: str) -> str:
 
 def title_of(expression: str) -> str:
     """What the window calls a field. An expression that is more than a field is its own title."""
-    if found := re.fullmatch(COLUMN, expression):
+    if expression not in BUILT_IN_TITLES and (found := re.fullmatch(_COLUMN, expression)):
         return f"{found['row']}'s {found['word'] or found['double'] or found['single']}"
     return BUILT_IN_TITLES.get(expression, expression)
 

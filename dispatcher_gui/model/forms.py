@@ -107,11 +107,11 @@ def listed(value: Any) -> Any:
 Duration = Annotated[float, BeforeValidator(parse_duration), Hint("duration")]
 Size = Annotated[int, BeforeValidator(parse_size), Hint("size")]
 Secret = Annotated[str, AfterValidator(_reference), Hint("secret")]
-Text = Annotated[str, AfterValidator(_compiles), Hint("text")]
+Text = Annotated[str, AfterValidator(_compiles), Hint("text", offers="fields")]
 """A template over the packet's fields."""
-Wording = Annotated[Text, Hint(offers="fields")]
+Wording = Text
 """A name or a subject, which people compose from the usual fields."""
-LongText = Annotated[str, AfterValidator(_compiles), Hint("multiline")]
+LongText = Annotated[str, AfterValidator(_compiles), Hint("multiline", offers="fields")]
 TextList = Annotated[list[Text], BeforeValidator(listed)]
 Expression = Annotated[str, AfterValidator(_condition)]
 """A field, or a calculation with fields, as it is written between a template's braces."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.time_limits import TimeLimit
+from dispatcher_gui.model.wildcards import pattern_for
 
 _SECONDS = 1.0
 _FIRST_TRY = 0.005
@@ -97,6 +98,6 @@ def _compile(pattern: str, flags: int = _FLAGS) -> Any:
         re.compile(pattern, flags)  # its syntax is the one that the manual promises
         return regex.compile(pattern, flags)
     except (re.error, regex.error, OverflowError, RecursionError, MemoryError) as error:
-        wildcard = re.escape(pattern).replace(r"\*", ".*")
-        advice = f" For names like {pattern}, write '{wildcard}'" if pattern.startswith("*") else ""
+        meant = pattern_for(pattern)
+        advice = meant and f" For names like {pattern}, write '{meant}'"
         raise ValueError(f"'{pattern}' is not a regular expression: {error}.{advice}") from None

@@ -113,7 +113,7 @@ class TargetSettings(Section):
     filename: Wording = Field(
         "", title="File name", description="Blank: the file keeps its name, with the new type's ending."
     )
-    when: Annotated[Condition, RARE] = Field(
+    when: Condition = Field(
         "", title="Only when", description="A condition on the packet's fields, such as size > 0."
     )
 

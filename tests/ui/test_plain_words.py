@@ -25,7 +25,7 @@ def test_a_profile_is_made_without_a_key_being_pressed(home, open_window):
     user.click("Browse for Folder")
     user.pick(home / "out")
     user.click("Insert File name")
-    user.pick_from_menu("The file's name")
+    user.pick_from_menu("file name")
     user.click("Save")
     user.sees("Saved Orders")
     assert tomllib.loads((home / "profiles/orders.toml").read_text()) == {
@@ -122,7 +122,7 @@ def test_a_file_is_handed_to_a_profile_and_stays_where_it_was(home, open_window)
         ("Press Test, or run: dispatcher check --trust-host", "Press Test."),
         ("Raise `packet` under [limits].", "Raise “Largest task packet” under Limits in Settings."),
         ("Choose it with `sheet`.", "Choose it with “Sheet”."),
-        ('Or set done_file = "{{ name }}.done".', "Or set “Marker file” to “{{ name }}.done”."),
+        ('Or set done_file = "{{ name }}.done".', "Or set “Marker file” to “‹file name›.done”."),
         ('set `password = "keyring:NAME"` instead', "set “Password” instead"),
         ("The column `price` is empty.", "The column `price` is empty."),
         ("It is under [2024] in report.csv.", "It is under [2024] in report.csv."),

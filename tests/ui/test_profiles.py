@@ -47,7 +47,7 @@ def test_edit_opens_the_add_edit_window_with_errors_beside_their_field(home, ope
     user = open_window()
     user.click("Edit")
     assert user.front.windowTitle() == "Add/Edit Profile"
-    user.type("File pattern", "*.csv")
+    user.type("File pattern", "(.csv")
     user.click("Save")
     user.sees("is not a regular expression")
     assert user.find("File pattern").property("wrong")

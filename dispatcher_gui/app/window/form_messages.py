@@ -1,6 +1,7 @@
 """Messages are written for those who edit files. The window says them in the words of its own forms.
 
-Only notation is translated, never sentences: a `key`, key = "value", under [table], and a command to run.
+Only notation is translated, never sentences: a `key`, key = "value", under [table], a {{ field }}, and a
+command to run.
 """
 
 import re
@@ -11,6 +12,7 @@ from functools import cache
 from pydantic import BaseModel
 
 from dispatcher_gui.app.window.connector_info import kinds
+from dispatcher_gui.model.field_markers import with_markers
 from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.model.settings import Settings
 
@@ -21,6 +23,8 @@ _COMMANDS = {
 }
 _COMMAND = re.compile(rf"(?P<or>, or )?\b(?P<verb>[Rr]un): dispatcher (?P<command>{'|'.join(_COMMANDS)})\b.*")
 _TABLE = re.compile(r"(?:`(\w+)` )?under \[(\w+)\](?: in settings\.toml)?")
+_FIELD = re.compile(r"\{\{(?! *(?:secret|item)\b).*?\}\}")
+"""Without those that Insert… doesn't offer, which must be typed as they are."""
 _ASSIGNMENT = re.compile(r'(?<=[Ss]et )`?(\w+) = "([^"]*)"`?')
 
 
@@ -40,6 +44,7 @@ def reworded(text: str, titles: Mapping[str, str] | None = None) -> str:
         return f"“{title}”" if match[2].startswith("keyring:") else f"“{title}” to “{match[2]}”"
 
     text = _ASSIGNMENT.sub(assignment, _TABLE.sub(_table_as_page, _COMMAND.sub(_command_as_button, text)))
+    text = _FIELD.sub(lambda match: with_markers(match[0]), text)
     for key in (key for key in form_titles if "_" in key):  # A word with an underscore can only be a key.
         text = re.sub(rf"(?<!\S){key}(?= )", f"`{key}`", text)
     return re.sub(r"`(\w+)`", field, text)

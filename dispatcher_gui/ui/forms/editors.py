@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QLayout, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QBoxLayout, QCheckBox, QLayout, QLineEdit, QPlainTextEdit, QWidget
 
 from dispatcher_gui.model.field_shapes import FormField
 from dispatcher_gui.model.forms import IF_EXISTS_WORDS
@@ -44,6 +44,13 @@ class FieldEditor(QWidget):
         self.input = named(input, input.accessibleName() or self.field.title)
         input.setAccessibleDescription(self.field.help)
         self.setLayout(layout or row(input))
+
+    def add_beside(self, widget: QWidget) -> None:
+        """Puts a button at the end of the editor's row."""
+        layout = self.layout()
+        assert isinstance(layout, QBoxLayout)
+        layout.setSpacing(6)
+        layout.addWidget(widget, 0, Qt.AlignmentFlag.AlignTop)
 
     def set(self, value: Any) -> None:
         raise NotImplementedError
@@ -89,7 +96,8 @@ class LineEditor(FieldEditor):
 
     def __init__(self, field: FormField, context: WindowContext) -> None:
         super().__init__(field, context)
-        self.line, widget = QLineEdit(placeholderText=self._placeholder()), field.shape.widget
+        self.line, widget = self.make_line(), field.shape.widget
+        self.line.setPlaceholderText(self._placeholder())
         self.line.textEdited.connect(lambda: self.edited.emit())
         if widget in _PATH_WIDGETS:
             browse = named(button("Browse…", self._browse), f"Browse for {field.title}")
@@ -100,6 +108,9 @@ class LineEditor(FieldEditor):
             self.set_input(self.line, row(self.line, None))
         else:
             self.set_input(self.line)
+
+    def make_line(self) -> QLineEdit:
+        return QLineEdit()
 
     def _placeholder(self) -> str:
         default = self.field.default
@@ -161,7 +172,7 @@ class LinesEditor(FieldEditor):
         super().__init__(field, context)
         self._is_list, self._is_loading = field.shape.kind == "list", False
         hint = ", ".join(map(str, field.default or ())) or "One on each line"
-        self.box = QPlainTextEdit(tabChangesFocus=True)
+        self.box = self.make_box()
         self.box.setPlaceholderText(hint if self._is_list else str(field.default or ""))
         if self._is_list:
             self.box.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
@@ -173,6 +184,9 @@ class LinesEditor(FieldEditor):
         else:
             self.set_input(self.box)
         self._fit()
+
+    def make_box(self) -> QPlainTextEdit:
+        return QPlainTextEdit(tabChangesFocus=True)
 
     def _add_file(self) -> None:
         def chosen(path: Path) -> None:

@@ -12,6 +12,7 @@ from dispatcher_gui.model.field_shapes import FormField, fields_of
 from dispatcher_gui.model.forms import Section
 from dispatcher_gui.model.validation import Problem, Where
 from dispatcher_gui.ui.context import WindowContext
+from dispatcher_gui.ui.forms.conditions import ConditionEditor, FormulaConditionEditor
 from dispatcher_gui.ui.forms.editors import (
     INNER_LABEL_WIDTH,
     LABEL_WIDTH,
@@ -23,10 +24,12 @@ from dispatcher_gui.ui.forms.editors import (
     LinesEditor,
 )
 from dispatcher_gui.ui.forms.field_note import FieldNote
+from dispatcher_gui.ui.forms.patterns import PatternEditor
 from dispatcher_gui.ui.forms.rows import RowsEditor
 from dispatcher_gui.ui.forms.schedule import ScheduleEditor
 from dispatcher_gui.ui.forms.secret import ReferencesEditor, SecretEditor
-from dispatcher_gui.ui.forms.suggestions import DatabaseEditor, PatternEditor, PrinterEditor, WordingEditor
+from dispatcher_gui.ui.forms.suggestions import DatabaseEditor, PrinterEditor
+from dispatcher_gui.ui.forms.templates import TemplateLineEditor, TemplateLinesEditor
 from dispatcher_gui.ui.forms.union_editor import UnionEditor
 from dispatcher_gui.ui.widgets.basic import label, named, styled
 from dispatcher_gui.ui.widgets.display_text import capitalised
@@ -40,6 +43,9 @@ def editor_for(field: FormField, context: WindowContext) -> FieldEditor:
         return UnionEditor(field, context, editor_for)
     if shape.kind == "map" or (shape.kind == "list" and not shape.parts[0].fits_a_line):
         return RowsEditor(field, context, editor_for)
+    is_long = shape.kind == "list" or shape.widget == "multiline"
+    if is_long and (shape.parts[0] if shape.parts else shape).offers == "fields":
+        return TemplateLinesEditor(field, context)
     kind = _BY_OFFER.get(shape.offers) or _BY_KIND.get(shape.kind) or _BY_WIDGET.get(shape.widget, LineEditor)
     return kind(field, context)
 
@@ -270,7 +276,9 @@ _BY_OFFER: dict[str | None, type[FieldEditor]] = {
     "patterns": PatternEditor,
     "printers": PrinterEditor,
     "databases": DatabaseEditor,
-    "fields": WordingEditor,
+    "fields": TemplateLineEditor,
+    "conditions": ConditionEditor,
+    "formula_conditions": FormulaConditionEditor,
     "secrets": ReferencesEditor,
 }
 _BY_KIND: dict[str, type[FieldEditor]] = {

@@ -1,4 +1,4 @@
-"""Fields with a menu of what is usually written in them, for those who know no patterns or templates."""
+"""Fields with a menu of what is usually written in them."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -23,10 +23,7 @@ class SuggestingEditor(LineEditor):
     def __init__(self, field: FormField, context: WindowContext) -> None:
         super().__init__(field, context)
         self._button = named(button(f"{self.verb}…", self._show_suggestions), f"{self.verb} {field.title}")
-        layout = self.layout()
-        assert layout
-        layout.setSpacing(6)
-        layout.addWidget(self._button)
+        self.add_beside(self._button)
 
     def _show_suggestions(self) -> None:
         self._show_menu(self.suggestions)
@@ -44,23 +41,6 @@ class SuggestingEditor(LineEditor):
 
     def use(self, text: str) -> None:
         self.enter(text)
-
-
-class PatternEditor(SuggestingEditor):
-    """An editor of a file name pattern, which suggests the common ones."""
-
-    verb = "Choose"
-    suggestions: ClassVar = {
-        "Every file": "",
-        "CSV files": r".*\.csv",
-        "Excel workbooks": r".*\.xlsx?",
-        "PDF files": r".*\.pdf",
-        "Text and print files": r".*\.(txt|prn)",
-        "XML files": r".*\.xml",
-        "Zip archives": r".*\.zip",
-        "Names that start with “invoice”": "invoice.*",
-        "Names that contain “invoice”": ".*invoice.*",
-    }
 
 
 class PrinterEditor(SuggestingEditor):
@@ -88,24 +68,3 @@ class DatabaseEditor(SuggestingEditor):
         "Oracle": "oracle://db.example.com/?service_name=sales",
         "A SQLite file": "sqlite:///sales.db",
     }
-
-
-class WordingEditor(SuggestingEditor):
-    """An editor of a name or subject, which can insert the packet's fields."""
-
-    verb = "Insert"
-    suggestions: ClassVar = {
-        "The file's name": "{{ name }}",
-        "Its name without the extension": "{{ stem }}",
-        "Its date, as 2026-03-31": "{{ date.strftime('%Y-%m-%d') }}",
-        "Its month, as 2026-03": "{{ date.strftime('%Y-%m') }}",
-        "The day it was taken": "{{ now.strftime('%Y-%m-%d') }}",
-        "The profile's name": "{{ profile }}",
-        "The packet's number": "{{ id }}",
-    }
-
-    def use(self, text: str) -> None:
-        if not self.line.cursorPosition():  # The cursor is at the start until the field has been clicked in.
-            self.line.end(False)
-        self.line.insert(text)
-        self.line.setFocus()

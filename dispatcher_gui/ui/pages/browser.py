@@ -45,7 +45,8 @@ class PageBrowser(QWidget):
         self._area.setAlignment(Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop)
         self._area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._area.setMinimumHeight(110)
-        self._number = named(QSpinBox(minimum=1, maximum=1, keyboardTracking=False), "Page number")
+        self._number = named(QSpinBox(minimum=1, maximum=1), "Page number")
+        self._number.setKeyboardTracking(False)
         self._number.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
         self._number.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._number.setFixedWidth(58)
@@ -69,7 +70,9 @@ class PageBrowser(QWidget):
             self._zoom = min(max(self._zoom * factor, 0.4), 2.5)
             self._fit()
 
-        button = named(QToolButton(text=sign, toolTip=name), name)
+        button = named(QToolButton(), name)
+        button.setText(sign)
+        button.setToolTip(name)
         button.clicked.connect(zoom)
         return button
 

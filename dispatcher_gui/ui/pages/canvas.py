@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QFont, QFontMetricsF, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QApplication, QWidget
 
 from dispatcher_gui.app.window.pages.shown_page import ShownPage
 from dispatcher_gui.formats.pages.page_view import Area
 from dispatcher_gui.formats.text.report_pages import COLUMN_WIDTH
-from dispatcher_gui.ui.widgets.theme import BLUE, GREY, fixed_font
+from dispatcher_gui.ui.widgets.theme import BLUE, GREY, fixed_font, tinted
 
 _REPORT_MARGIN = 12
 """Points of paper around a text report."""
@@ -22,10 +22,6 @@ class PageMark(NamedTuple):
     box: Area
     name: str
     is_selected: bool
-
-
-def tinted(colour: QColor, alpha: int) -> QColor:
-    return QColor(colour.red(), colour.green(), colour.blue(), alpha)
 
 
 def report_font(character_width: float) -> QFont:

@@ -14,11 +14,11 @@ from dispatcher_gui.app.window.pages.report_ruler import Cuts, ReportTop
 from dispatcher_gui.model.files import File
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.pages.browser import reader_for
-from dispatcher_gui.ui.pages.canvas import report_font, tinted
+from dispatcher_gui.ui.pages.canvas import report_font
 from dispatcher_gui.ui.widgets import background
 from dispatcher_gui.ui.widgets.basic import MessageLabel, button, named, styled
 from dispatcher_gui.ui.widgets.layouts import column, delete_widget, row
-from dispatcher_gui.ui.widgets.theme import BLUE, GREY
+from dispatcher_gui.ui.widgets.theme import BLUE, GREY, tinted
 
 _CHARACTER, _LINE, _MARGIN = 7.2, 15, 6
 _NAMES_HEIGHT, _HEAD_HEIGHT = 28, 48

@@ -19,7 +19,7 @@ from dispatcher_gui.model.field_shapes import FormField, fields_of
 from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.model.units import format_duration
 from dispatcher_gui.ui.forms.editors import LABEL_WIDTH, choice_in_words
-from dispatcher_gui.ui.forms.suggestions import PatternEditor
+from dispatcher_gui.ui.forms.patterns import pattern_in_words
 from dispatcher_gui.ui.forms.text_files import edit_as_text
 from dispatcher_gui.ui.profiles.drafts import ProfileDrafts
 from dispatcher_gui.ui.profiles.history_dialog import HistoryDialog
@@ -175,9 +175,7 @@ def _display_value(field: FormField, value: Any) -> str:
     if isinstance(value, bool):
         return "Yes" if value else "No"
     if field.shape.offers == "patterns":
-        return next(
-            (title for title, pattern in PatternEditor.suggestions.items() if pattern == value), str(value)
-        )
+        return pattern_in_words(str(value))
     if isinstance(value, dict):
         return ", ".join(f"{key}: {item}" for key, item in value.items()) or "As in Settings"
     return choice_in_words(value) if field.shape.kind == "choice" else str(value)

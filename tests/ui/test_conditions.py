@@ -1,0 +1,105 @@
+import tomllib
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit
+
+ORDERS = "account,Post code,email\n0041,LS1,ann@example.com\n0042,YO1,\n"
+
+
+def first_target(home):
+    return tomllib.loads((home / "profiles/inbox.toml").read_text())["targets"][0]
+
+
+def save(user):
+    user.click("Save")
+    user.sees("Saved inbox")
+
+
+@pytest.fixture
+def open_target(home, open_window):
+    def opening(**keys):
+        home.drop("inbox/orders.csv", ORDERS)
+        home.profile("inbox", split_by="account", targets=[{"type": "folder", "path": "out", **keys}])
+        user = open_window()
+        user.tab("Target Setup")
+        return user
+
+    return opening
+
+
+def test_a_condition_is_built_from_the_samples_columns_and_values(home, open_target):
+    user = open_target()
+    user.click("Add to Only when")
+    user.choose("Field to compare", "row's Post code")
+    user.sees("Enter the value to compare with.")
+    user.choose("Values in the sample", "YO1")
+    user.click("Add to Only when")
+    user.choose("Field to compare", "row's email", nth=1)
+    user.choose("Comparison", "is blank", nth=1)
+    user.choose("How the comparisons are joined", "Any")
+    save(user)
+    assert first_target(home)["when"] == "row['Post code'] == 'YO1' or not row.email"
+
+
+def test_a_written_condition_is_shown_as_choices_and_keeps_what_is_not_changed(home, open_target):
+    user = open_target(when='ext=="csv" and size > 5')
+    assert user.find("Field to compare", QComboBox).currentText() == "file ending"
+    user.type("Value to compare with", "1,000", nth=1)
+    user.sees("Enter a number such as 1250.50")
+    user.click("Save")
+    user.sees("can't be saved yet")
+    assert first_target(home)["when"] == 'ext=="csv" and size > 5'
+    user.type("Value to compare with", "1000", nth=1)
+    save(user)
+    assert first_target(home)["when"] == 'ext=="csv" and size > 1000'
+
+
+def test_any_other_condition_is_text_and_a_mistake_in_it_gets_a_plain_hint(open_target):
+    user = open_target(when="name | length > 3")
+    assert user.find("Only when", QLineEdit).text() == "name | length > 3"
+    user.type("Only when", 'row.email = ""')
+    user.click("Save")
+    user.sees("To compare, write == in place of =.")
+    user.type("Only when", 'row.email == ""')
+    user.click("Only when as choices")
+    assert user.find("Comparison", QComboBox).currentText() == "is blank"
+
+
+def test_fields_are_inserted_with_their_values_shown_and_deleted_as_chips(home, open_target):
+    user = open_target(filename="Order {{ stem }}")
+    line = user.find("File name", QLineEdit)
+    assert line.text() == "Order ‹file name without its ending›"
+    QTest.keyClick(line, Qt.Key.Key_End)
+    QTest.keyClick(line, Qt.Key.Key_Backspace)
+    user.click("Insert File name")
+    user.pick_from_menu("row's Post code\tLS1, YO1")
+    user.until(lambda: not QApplication.activePopupWidget())
+    QTest.keyClicks(line, ".csv")
+    assert line.text() == "Order ‹row's Post code›.csv"
+    assert "{{" not in user.text()
+    save(user)
+    assert first_target(home)["filename"] == "Order {{ row['Post code'] }}.csv"
+
+
+def test_an_address_is_inserted_on_a_line_of_its_own(home, open_target):
+    user = open_target()
+    user.choose("Select a target type", "Mail")
+    user.type("To", "boss@example.com\n")
+    user.click("Insert To")
+    user.pick_from_menu("row's email\tann@example.com")
+    draft = user.window.workspace.drafts.current
+    assert draft.data["targets"][0]["to"] == ["boss@example.com", "{{ row.email }}"]
+
+
+def test_typed_wildcards_are_offered_their_pattern(home, open_window):
+    home.profile("inbox")
+    user = open_window()
+    user.click("Edit")
+    user.type("File pattern", "*.pdf; inv*.csv")
+    user.click("Use it")
+    assert user.find("File pattern").text() == "‹*.pdf, inv*.csv›"
+    user.finish("Save")
+    user.sees("Saved inbox")
+    assert tomllib.loads((home / "profiles/inbox.toml").read_text())["pattern"] == r".*\.pdf|inv.*\.csv"
