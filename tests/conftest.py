@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.homes import TrialHome
-from tests.support.windows import leave_out
+from tests.support.windows import UNDER_WINE, leave_out, work_around_wine
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
@@ -19,6 +19,11 @@ def pytest_collection_modifyitems(items):
 def _away_from_the_users_home(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("DISPATCHER_HOME", str(tmp_path_factory.getbasetemp() / "default-home"))
     monkeypatch.setenv("CUPS_SERVER", str(tmp_path_factory.getbasetemp() / "no-cups"))
+
+
+@pytest.fixture(autouse=UNDER_WINE)
+def _under_wine(monkeypatch):
+    work_around_wine(monkeypatch)
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -39,7 +39,8 @@ if sys.platform == "win32":
         return real.replace(_EXTENDED_SHARE, "\\\\", 1).removeprefix(_EXTENDED)
 
     def open_file(path: str, flags: int, mode: int = 0o666) -> int:
-        return _unless_held(lambda: os.open(long_path(path), flags, mode), path)
+        with _unless_folder(path):
+            return _unless_held(lambda: os.open(long_path(path), flags, mode), path)
 
     def rename_new(old: str, new: str) -> None:
         is_temporary = os.path.basename(old).startswith(".")
@@ -52,7 +53,8 @@ if sys.platform == "win32":
         def attempt() -> None:
             _despite_read_only(new, lambda: os.replace(long_path(old), long_path(new)))
 
-        _unless_held(attempt, new, old, patient=True)
+        with _unless_folder(new):
+            _unless_held(attempt, new, old, patient=True)
 
     def flush(path: str) -> None:
         """Puts a file's bytes on the disk, which Windows does only for one that is open for writing."""
@@ -84,6 +86,16 @@ if sys.platform == "win32":
                 if not pauses:
                     raise OSError(errno.EBUSY, HELD, paths[0]) from error
             time.sleep(pauses.pop(0))
+
+    @contextmanager
+    def _unless_folder(path: str) -> Iterator[None]:
+        """Windows says "access denied" where a folder is taken for a file."""
+        try:
+            yield
+        except PermissionError as error:
+            if os.path.isdir(long_path(path)):
+                raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path) from error
+            raise
 
     def _despite_read_only(path: str, remove_it: Callable[[], None]) -> None:
         try:

@@ -13,7 +13,7 @@ class SystemProxyTransport(httpx.BaseTransport):
 
     def __init__(self, proxies: dict[str, str], **options: Any) -> None:
         self._direct = httpx.HTTPTransport(**options)
-        self._by_scheme = {
+        self._by_scheme: dict[str, httpx.BaseTransport] = {
             scheme: httpx.HTTPTransport(proxy=proxies[scheme], **options)
             for scheme in ("http", "https")
             if scheme in proxies

@@ -89,7 +89,7 @@ class Site:
     def put(self, path, text="text\n"):
         file = self.root / path
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(text)
+        file.write_text(text, "utf-8", newline="")
         return file
 
     def plan(self, xml, *stored, quiet=None, reread=False, shares=None, **fields):
@@ -112,4 +112,8 @@ class Site:
 
     def tree(self, folder="out"):
         top = self.root / folder
-        return {str(p.relative_to(top)): p.read_text(errors="replace") for p in top.rglob("*") if p.is_file()}
+        return {
+            p.relative_to(top).as_posix(): p.read_text(errors="replace")
+            for p in top.rglob("*")
+            if p.is_file()
+        }

@@ -41,6 +41,15 @@ def leave_out(tests):
                 test.add_marker(pytest.mark.skip(reason=group["reason"]))
 
 
+def work_around_wine(monkeypatch):
+    def make_link(*_, **__):
+        pytest.skip("Wine reports success for a new symbolic link, and makes none")
+
+    monkeypatch.setattr("os.symlink", make_link)
+    # Wine 10 can't check a certificate against a private authority, nor against an IP address, so OpenSSL does.
+    monkeypatch.setattr("dispatcher_gui.system.tls._openssl_has_the_authorities", lambda: True)
+
+
 def press_ctrl_c(process):
     """In its console, which must be its own. Only a process that joins the console can."""
     subprocess.run([sys.executable, "-S", "-c", _PRESS_CTRL_C, str(process.pid)], check=True)

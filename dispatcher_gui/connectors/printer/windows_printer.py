@@ -1,6 +1,9 @@
 """Prints through Windows: pages are drawn with the printer's driver, and other bytes are sent raw."""
 
+import ctypes
+import sys
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 from dispatcher_gui.connectors.printer.client import (
@@ -15,6 +18,7 @@ from dispatcher_gui.model.files import CHUNK
 from dispatcher_gui.model.outcomes import Done, Outcome
 
 _NO_SUCH_PRINTER = 1801
+_XPS_DRIVER = 2
 _DUPLEX = {"off": 1, "long-edge": 2, "short-edge": 3}
 
 
@@ -59,11 +63,10 @@ class WindowsPrinter:
 
     def print(self, job: PrintJob) -> Outcome:
         import pywintypes
-        import win32ui
 
         try:
             return self._draw(job) if job.media_type == TIFF else self._send_raw(job)
-        except (pywintypes.error, win32ui.error, OSError) as error:
+        except (pywintypes.error, OSError) as error:
             return perhaps_printed(f"{self._label} broke off the job ({error}).")
 
     def _send_raw(self, job: PrintJob) -> Outcome:
@@ -73,9 +76,11 @@ class WindowsPrinter:
             raise DispatcherError(
                 f"{self._label}: `duplex` and `tray` need the printer's driver. Leave out `format` to use it."
             )
+        # An XPS driver, as all of version 4 are, accepts RAW and prints nothing.
+        data_type = "XPS_PASS" if _has_xps_driver(self._handle) else "RAW"
         for _ in range(job.copies):
             with job.document.open() as document:
-                number = win32print.StartDocPrinter(self._handle, 1, (job.title, None, "RAW"))
+                number = win32print.StartDocPrinter(self._handle, 1, (job.title, None, data_type))
                 win32print.StartPagePrinter(self._handle)
                 while chunk := document.read(CHUNK):
                     while chunk:
@@ -86,20 +91,20 @@ class WindowsPrinter:
 
     def _draw(self, job: PrintJob) -> Outcome:
         import win32gui
-        import win32ui
+        import win32print
         from PIL import Image, ImageSequence
 
         mode = self._mode(job)
         with job.document.open() as document, closing(Image.open(document)) as pages:
-            surface = win32ui.CreateDCFromHandle(win32gui.CreateDC("WINSPOOL", self._name, mode))
+            surface = win32gui.CreateDC("WINSPOOL", self._name, mode)
             try:
                 for _ in range(job.copies):  # not every driver makes copies by itself
-                    surface.StartDoc(job.title)
+                    win32print.StartDoc(surface, (job.title, None, None, 0))
                     for page in ImageSequence.Iterator(pages):
                         _draw_page(page, surface)
-                    surface.EndDoc()
+                    win32print.EndDoc(surface)
             finally:
-                surface.DeleteDC()
+                win32gui.DeleteDC(surface)
         return Done()
 
     def _mode(self, job: PrintJob) -> Any:
@@ -122,16 +127,48 @@ class WindowsPrinter:
         self._handle = None
 
 
-def _draw_page(page: Any, surface: Any) -> None:
+class _DriverInfo(ctypes.Structure):
+    """The start of Windows' DRIVER_INFO_8, which pywin32 doesn't offer."""
+
+    _fields_ = (
+        ("version", ctypes.c_uint32),
+        ("names_and_files", ctypes.c_void_p * 10),
+        ("date", ctypes.c_uint32 * 2),
+        ("release", ctypes.c_uint64),
+        ("maker_and_set_up", ctypes.c_void_p * 8),
+        ("attributes", ctypes.c_uint32),
+    )
+
+
+def _has_xps_driver(printer: Any) -> bool:
+    driver = _driver_of(printer)
+    return bool(driver.version >= 4 or driver.attributes & _XPS_DRIVER)
+
+
+def _driver_of(printer: Any) -> _DriverInfo:
+    if sys.platform != "win32":
+        raise NotImplementedError
+    spooler, size = ctypes.WinDLL("winspool.drv", use_last_error=True), ctypes.c_uint32()
+    ask = partial(spooler.GetPrinterDriverW, ctypes.c_void_p(int(printer)), None, 8)
+    ask(None, 0, ctypes.byref(size))
+    answer = ctypes.create_string_buffer(size.value)
+    if not ask(answer, size, ctypes.byref(size)):
+        reason = ctypes.FormatError(ctypes.get_last_error())
+        raise UnreachableError(f"Windows can't tell which driver the printer has: {reason}")
+    return _DriverInfo.from_buffer_copy(answer)
+
+
+def _draw_page(page: Any, surface: int) -> None:
     """Draws a page, rotated to suit the paper and scaled to its printable area."""
     import win32con
+    import win32print
     from PIL import ImageWin
 
-    width, height = surface.GetDeviceCaps(win32con.HORZRES), surface.GetDeviceCaps(win32con.VERTRES)
+    width, height = (win32print.GetDeviceCaps(surface, side) for side in (win32con.HORZRES, win32con.VERTRES))
     if (page.width > page.height) != (width > height):
         page = page.rotate(90, expand=True)
     scale = min(width / page.width, height / page.height)
-    surface.StartPage()
+    win32print.StartPage(surface)
     area = 0, 0, round(page.width * scale), round(page.height * scale)
-    ImageWin.Dib(page.convert("RGB")).draw(surface.GetHandleOutput(), area)
-    surface.EndPage()
+    ImageWin.Dib(page.convert("RGB")).draw(surface, area)
+    win32print.EndPage(surface)

@@ -39,7 +39,7 @@ class LocalFiles(FileSystem):
         self.local, self.windows_names = mount.local, mount.windows_names
 
     def show(self, path: str) -> str:
-        return printable(self.prefix + path if path else self.root.path)
+        return printable(self.prefix + path.replace("/", os.sep) if path else self.root.path)
 
     def entries(self, folder: str) -> Iterator[FileEntry]:
         with os.scandir(long_path(self.locate(folder))) as listing:

@@ -63,7 +63,9 @@ class Folder:
 
     def names(self):
         """Of all the files in and below it, hidden ones too."""
-        return sorted(str(path.relative_to(self.path)) for path in self.path.rglob("*") if path.is_file())
+        return sorted(
+            path.relative_to(self.path).as_posix() for path in self.path.rglob("*") if path.is_file()
+        )
 
     def read(self, name):
         return (self.path / name).read_bytes()

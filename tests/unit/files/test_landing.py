@@ -63,7 +63,7 @@ def kinds(outcomes):
 
 
 def held(out):
-    return {str(path.relative_to(out)): path.read_bytes() for path in out.rglob("*") if path.is_file()}
+    return {path.relative_to(out).as_posix(): path.read_bytes() for path in out.rglob("*") if path.is_file()}
 
 
 def named_and_others(out, name="a.csv"):

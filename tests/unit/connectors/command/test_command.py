@@ -14,6 +14,7 @@ from dispatcher_gui.model.files import File
 from dispatcher_gui.model.outcomes import Done, Failed
 from tests.support.deliveries import context_in, deliver, ship
 from tests.support.homes import wait_for
+from tests.support.windows import WINDOWS
 
 FILE = File.of("a b.txt", b"words")
 PYTHON = sys.executable, "-S", "-c"
@@ -63,7 +64,7 @@ def test_a_field_cannot_be_the_program_or_part_of_a_shells_script(command, args)
 
 
 def test_a_batch_file_gets_no_field_that_it_would_obey(command, tmp_path):
-    (tmp_path / "load.bat").write_text("#!/bin/sh\necho ran\n")
+    (tmp_path / "load.bat").write_text("@echo ran\n" if WINDOWS else "#!/bin/sh\necho ran\n")
     (tmp_path / "load.bat").chmod(0o700)
     assert run(command("./load.bat", "{{ value }}"), value="a b") == Done("ran")
     assert "would obey" in run(command("./load.bat", "{{ value }}"), value="a&b").why
@@ -108,7 +109,11 @@ def test_a_time_out_ends_the_children_too_and_leaves_it_to_a_person(command, tmp
 
 
 def test_a_profile_runs_it_on_the_converted_output(home):
-    target = {"type": "command", "args": ["cp", "{{ file }}", "{{ stem }}.copy"], "convert": "tab"}
+    target = {
+        "type": "command",
+        "args": [*PYTHON, "import shutil, sys; shutil.copy(*sys.argv[1:])", "{{ file }}", "{{ stem }}.copy"],
+        "convert": "tab",
+    }
     home.profile("inbox", targets=[target])
     home.drop("inbox/a b.csv", "x,y\n1,2\n")
     home.once()
