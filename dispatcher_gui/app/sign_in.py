@@ -1,6 +1,7 @@
 """Signing in with Microsoft or Google, for the window and for `dispatcher secret sign-in`."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
@@ -45,7 +46,7 @@ class SignInResult:
     account: Table = field(default_factory=dict)
 
 
-def sign_in_as_user(home: Home, account: Table, prompt: SignInPrompt) -> SignInResult:
+def _sign_in_as_user(home: Home, account: Table, prompt: SignInPrompt) -> SignInResult:
     """The token gets a file of its own, so the earlier sign-in works until the table is saved."""
     settings = _parsed({**account, "refresh_token": _OWN_SECRET, "address": account.get("address") or "@"})
     login = _login(settings, home)
@@ -60,11 +61,11 @@ def sign_in_as_user(home: Home, account: Table, prompt: SignInPrompt) -> SignInR
     claims = tokens.id_token_claims
     if not (address := claims.get("email") or claims.get("preferred_username")):
         raise DispatcherError("The provider didn't say who signed in, so nothing was saved.")
-    table = {**account, "address": address, "refresh_token": keep_secret(home, tokens.refresh_token or "")}
+    table = {**account, "address": address, "refresh_token": _keep_secret(home, tokens.refresh_token or "")}
     return SignInResult(f"Signed in as {address}.", consent.lifetime_warning(login.settings, tokens), table)
 
 
-def sign_in_as_application(home: Home, account: Table) -> SignInResult:
+def _sign_in_as_application(home: Home, account: Table) -> SignInResult:
     """Tries the application's own secret."""
     table = {key: value for key, value in account.items() if key != "refresh_token"}
     settings = _parsed(table)
@@ -72,13 +73,24 @@ def sign_in_as_application(home: Home, account: Table) -> SignInResult:
     return SignInResult(f"The application is signed in, for {settings.address}.", account=table)
 
 
+def sign_in_with_secret(home: Home, account: Table, secret: str, prompt: SignInPrompt | None) -> SignInResult:
+    """For a form, where the application's secret may have been typed. With no `prompt`, it signs in as itself."""
+    new = {"client_secret": _keep_secret(home, secret)} if secret else {}
+    try:
+        table = {**account, **new}
+        return _sign_in_as_user(home, table, prompt) if prompt else _sign_in_as_application(home, table)
+    except Exception:
+        remove_unused_secrets(home, [new])
+        raise
+
+
 def sign_in_and_save(home: Home, changes: Table, prompt: SignInPrompt) -> SignInResult:
     """Signs in with the [account] table of settings.toml and these changes to it, and saves it."""
     earlier = config_files.read(home.settings).data.get("account", {})
-    result = sign_in_as_user(home, {**earlier, **changes}, prompt)
+    result = _sign_in_as_user(home, {**earlier, **changes}, prompt)
     document = config_files.read(home.settings)
     config_files.save(home, document, revised(document.text, {**document.data, "account": result.account}))
-    remove_secrets(home, [earlier], result.account)
+    remove_unused_secrets(home, [earlier])
     if host := document.data.get("mail", {}).get("host"):
         advice = f"Mail goes through {host}. To send it with this account, remove `host` under [mail]."
         return SignInResult(f"{result.message} {advice}", result.warning, result.account)
@@ -106,19 +118,19 @@ def signed_out(account: Table) -> dict[str, Any]:
     return {key: value for key, value in account.items() if key not in (*_SECRET_KEYS, "address")}
 
 
-def keep_secret(home: Home, value: str) -> str:
+def _keep_secret(home: Home, value: str) -> str:
     reference = f"{_OWN_SECRET}{os.urandom(4).hex()}"
     save_secret(reference, value, home)
     return reference
 
 
-def remove_secrets(home: Home, outdated: Collection[Table], current: Table) -> None:
-    """Deletes the files that were made here for the outdated tables, unless the current one names them."""
-    references = {str(table.get(key)) for table in outdated for key in _SECRET_KEYS}
-    for reference in references.difference(map(current.get, _SECRET_KEYS)):
-        if reference.startswith(_OWN_SECRET) and reference.removeprefix(_OWN_SECRET).isalnum():
-            with suppress(OSError):
-                home.path(reference.removeprefix("file:")).unlink()
+def remove_unused_secrets(home: Home, accounts: Collection[Table]) -> None:
+    """Deletes the files that were made here for these tables, unless settings.toml names them."""
+    references = {str(table.get(key)) for table in accounts for key in _SECRET_KEYS}
+    with suppress(OSError, DispatcherError):
+        for reference in filter(re.compile(f"{_OWN_SECRET}[0-9a-f]{{8}}").fullmatch, references):
+            if reference not in config_files.read(home.settings).text:
+                home.path(reference.removeprefix("file:")).unlink(missing_ok=True)
 
 
 def _parsed(account: Table) -> AccountSettings:

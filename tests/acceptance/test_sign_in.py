@@ -6,6 +6,8 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx
 import pytest
 
+from tests.support.graph.identity import CLIENT_ID, TENANT, USER, USER_CODE
+from tests.support.graph.server import MicrosoftCloud
 from tests.support.mail import MailServer
 from tests.support.tokens import TokenService
 
@@ -65,3 +67,20 @@ def test_nobody_is_asked_to_sign_in_when_the_token_could_not_be_saved(home, toke
     oauth = oauth_for(home, tokens, "microsoft") | {"refresh_token": "env:TOKEN"}
     home.settings(mail={"username": "me@example.com", "oauth": oauth})
     assert "nowhere to save" in home.run("secret", "sign-in", "--no-browser", status=2).output
+
+
+def test_a_server_signs_in_by_code_and_an_engine_with_no_keyring_sends_with_it(home):
+    with MicrosoftCloud() as cloud:
+        places = {key: value for key, value in cloud.application().items() if key.endswith(("url", "file"))}
+        home.settings(account=places)
+        running = home.start(
+            "secret", "sign-in", "--device-code", "--client-id", CLIENT_ID, "--tenant", TENANT
+        )
+        running.wait_to_say(USER_CODE)
+        cloud.identity.code_was_typed = True
+        assert running.process.wait(60) == 0, running.output
+        assert f"Signed in as {USER}" in running.output
+        home.profile("p", targets=[{"type": "email", "to": ["you@example.org"]}])
+        home.drop("p/a.csv")
+        home.run("run", "--once", env={"PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"})
+        assert [(mail.fields["sender"], [*mail.files]) for mail in cloud.outlook.sent] == [(USER, ["a.csv"])]

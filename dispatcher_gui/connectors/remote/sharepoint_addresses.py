@@ -47,6 +47,9 @@ def parse_sharepoint_address(url: str) -> SharePointFolder | None:
     path = _ONEDRIVE_VIEW.sub("/Documents", _LIBRARY_VIEW.sub("", path))
     folder = posixpath.normpath("/" + unquote(f"{path}/{below}").lstrip("/"))
     is_a_site = re.fullmatch(r"/((sites|teams|personal)(/[^/]+)?)?", folder, re.IGNORECASE)
-    if not link and (is_a_site or folder.startswith("/:") or re.search(r"(?i)\.aspx(/|$)", folder)):
+    is_a_view = "-my." in host and not folder.lower().startswith("/personal/")
+    if not link and (
+        is_a_site or is_a_view or folder.startswith("/:") or re.search(r"(?i)\.aspx(/|$)", folder)
+    ):
         raise ValueError(f"this is the address of a site, a page or a file, and not of a folder. {_OPEN_IT}")
     return SharePointFolder(host, link, folder)

@@ -16,8 +16,9 @@ from dispatcher_gui.model.settings import Settings
 from dispatcher_gui.model.validation import Problem
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.forms.editors import LABEL_WIDTH
-from dispatcher_gui.ui.forms.form import SettingsForm, form_of
+from dispatcher_gui.ui.forms.form import SettingsForm
 from dispatcher_gui.ui.forms.text_files import edit_as_text
+from dispatcher_gui.ui.settings.account import AccountPanel
 from dispatcher_gui.ui.settings.conversions import ConversionGrid
 from dispatcher_gui.ui.settings.service_page import ABOUT, ServicePage
 from dispatcher_gui.ui.widgets import background, dialogs
@@ -58,6 +59,10 @@ class SettingsDialog(Dialog):
         self._list.currentCellChanged.connect(lambda page, *_: self._pages.setCurrentIndex(page))
         self._titles: list[str] = []
         self._check_soon = background.debounced(self, 300, self._check)
+        self._account = AccountPanel(context)
+        self._account.load(self._data)
+        self._account.edited.connect(self._take_account)
+        self.finished.connect(lambda: self._account.remove_unused_secrets())
         fields = fields_of(Settings)
         tables = [field for field in fields if field.shape.kind in ("section", "map")]
         self._add_page("General", "", self._top_form([field for field in fields if field not in tables]))
@@ -92,11 +97,22 @@ class SettingsDialog(Dialog):
         elif field.shape.kind == "map":
             self._add_page(field.title, field.help, self._top_form([replace(field, help="")], label_width=0))
         else:
-            form = form_of(field.shape.model, self._context)
+            fields = fields_of(field.shape.model)
+            is_account = key == "account"  # its usual keys are filled in by signing in
+            form = SettingsForm([each for each in fields if each.shape.rare or not is_account], self._context)
             form.load(written if isinstance(written, dict) else {})
             form.edited.connect(lambda: self._change({key: form.data}))
             self._forms.append(((key,), form, self._pages.count()))
-            self._add_page(field.title, field.help, form, *([self._mail_test()] if key == "mail" else []))
+            above = [self._account] if is_account else []
+            below = [self._mail_test()] if key in ("account", "mail") else []
+            self._add_page(field.title, field.help, *above, form, *below)
+
+    def _take_account(self) -> None:
+        """Signing in may change the mail server too."""
+        self._change({key: self._account.data.get(key) for key in ("account", "mail")})
+        for prefix, form, _ in self._forms:
+            if prefix in (("account",), ("mail",)):
+                form.load(self._data.get(prefix[0], {}))
 
     def _top_form(self, fields: Sequence[FormField], label_width: int = LABEL_WIDTH) -> SettingsForm:
         form = SettingsForm(fields, self._context, label_width)
@@ -110,6 +126,7 @@ class SettingsDialog(Dialog):
         self._data = {
             key: value for key, value in merged.items() if key not in values or value not in (None, {})
         }
+        self._account.load(self._data)
         self._check_soon()
 
     def _mail_test(self) -> QWidget:

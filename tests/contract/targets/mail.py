@@ -1,5 +1,11 @@
+from contextlib import closing
+from email import message_from_bytes, policy
+
+from dispatcher_gui.connectors.mail.folder_target import MailFolderTarget
 from dispatcher_gui.connectors.mail.target import EmailTarget
 from tests.contract.target_rig import TargetRig
+from tests.support.dovecot import PASSWORD, Account
+from tests.support.homes import TrialHome
 from tests.support.mail import SILENCE, MailServer
 
 
@@ -46,3 +52,26 @@ class EmailRig(TargetRig):
 
     def connections(self):
         return self.server.connections
+
+
+class ImapFolderRig(TargetRig):
+    target = MailFolderTarget
+    secrets = (PASSWORD,)
+
+    def start(self):
+        self.account = Account(self.stack.enter_context(closing(TrialHome(self.folder / "home"))))
+
+    def settings(self):
+        return {key: value for key, value in self.account.source(folder="Reports").items() if key != "type"}
+
+    def received(self):
+        with self.account.client() as client:
+            if not client.folder_exists("Reports"):
+                return []
+            client.select_folder("Reports", readonly=True)
+            fetched = client.fetch(client.search(), ["BODY.PEEK[]"]).values()
+        mails = [message_from_bytes(mail[b"BODY[]"], policy=policy.default) for mail in fetched]
+        return [part.get_payload(decode=True) for mail in mails for part in mail.iter_attachments()]
+
+    def refuse_login(self):
+        (self.folder / "home/imap-password").write_text("not the one")

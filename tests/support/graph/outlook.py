@@ -63,6 +63,8 @@ class Outlook:
                 self._folders[f"{usual}/{owner}="] = owner, None, name
         self._changes = defaultdict(list)
         self.epoch = 0
+        self.is_slow = False
+        """Whether a mail that was accepted still waits in Drafts."""
 
     def put(self, message, owner=USER, folder="inbox"):
         with self._cloud.lock:
@@ -116,6 +118,8 @@ class Outlook:
     def _attach(self, mail, attachment):
         assert attachment["@odata.type"] == "#microsoft.graph.fileAttachment"
         mail.files[attachment["name"]] = b64decode(attachment["contentBytes"])
+        if len(mail.files[attachment["name"]]) >= _THREE_MB:
+            raise Refusal(413, "RequestEntityTooLarge")
 
     def _send(self, mail):
         sender = mail.fields.get("from", {"emailAddress": {"address": mail.owner}})["emailAddress"]["address"]
@@ -124,7 +128,8 @@ class Outlook:
         if not 0 < len(mail.addresses("to", "cc", "bcc")) <= 500:
             raise Refusal(400, "ErrorInvalidRecipients")
         mail.fields |= {"isDraft": False, "sender": sender}
-        self.move(mail, f"sentitems/{mail.owner}=")
+        if not self.is_slow:
+            self.move(mail, f"sentitems/{mail.owner}=")
         self.sent.append(mail)
         return Answer(202)
 
@@ -210,7 +215,11 @@ class Outlook:
                 wanted = re.fullmatch("internetMessageId eq '(.*)'", request.query["$filter"])[1]
                 mails = [mail for mail in self.mails.values() if mail.folder == id]
                 return request.page(
-                    [{"id": mail.id} for mail in mails if mail.fields.get("internetMessageId") == wanted]
+                    [
+                        selected(request, {"id": mail.id, **mail.fields})
+                        for mail in mails
+                        if mail.fields.get("internetMessageId") == wanted
+                    ]
                 )
             case "GET", "messages", "delta":
                 return self._delta(request, id)

@@ -47,6 +47,7 @@ class Request:
     headers: object
     body: bytes
     base: str
+    raw_path: str
     user: str = ""
     """Blank for an application's own token."""
 
@@ -63,8 +64,6 @@ class Request:
             query = urlencode(self.query | {"$skiptoken": number + 1})
             return answer | {"@odata.nextLink": f"{self.base}{self.raw_path}?{query}"}
         return answer | (last or {})
-
-    raw_path: str = ""
 
 
 @dataclass
@@ -172,7 +171,7 @@ class MicrosoftCloud:
             raise Refusal(400, "BadRequest", "/me request is only valid with delegated authentication flow.")
         if re.match(r"/(drives|sites|shares)/|/(me|users/[^/]+)/drive$", request.path):
             return self.drives.answer(request)
-        if len(request.body) > 4 * 1024**2:
+        if len(request.body) > 4 * 1024**2 and not request.path.endswith("/attachments"):
             raise Refusal(413, "RequestEntityTooLarge")
         return self.outlook.answer(request)
 
@@ -207,9 +206,7 @@ class _Handler(BaseHTTPRequestHandler):
         cloud, (path, _, query) = self.server.cloud, self.path.partition("?")
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         base = f"https://{self.headers['Host']}"
-        request = Request(
-            self.command, unquote(path), dict(parse_qsl(query)), self.headers, body, base, raw_path=path
-        )
+        request = Request(self.command, unquote(path), dict(parse_qsl(query)), self.headers, body, base, path)
         try:
             answer = cloud.answer(request)
         except Exception as error:

@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from dispatcher_gui.connectors.mail.settings import EmailSettings
+from dispatcher_gui.connectors.mail.settings import EmailSettings, MailboxSettings
+from dispatcher_gui.connectors.mail.source import MailboxSource
 from dispatcher_gui.connectors.mail.target import EmailTarget, send_test
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.mail_settings import MailSettings, OAuthSettings
@@ -58,6 +59,25 @@ def test_an_application_signs_in_as_itself_with_microsofts_scope(tokens, sender,
         "client_credentials",
         "https://outlook.office365.com/.default",
     )
+
+
+def test_the_google_account_serves_mail_and_mailboxes_that_name_no_server(
+    tokens, server, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("dispatcher_gui.model.settings.GMAIL_SMTP", "127.0.0.1")
+    login = tokens.settings(tmp_path)
+    account = {
+        "provider": "google",
+        "address": "me@example.com",
+        "login_url": login.pop("token_url").removesuffix("/token"),
+    }
+    context = context_in(
+        tmp_path, account=account | login, mail=server.settings() | {"host": "", "sender": ""}
+    )
+    send_test(context, "you@example.org")
+    assert [mail.sender for mail in server.mails] == ["me@example.com"]
+    assert MailboxSource(MailboxSettings(), context).address == "me@example.com at imap.gmail.com/INBOX"
+    assert "opens only" in MailboxSource(MailboxSettings(username="you@example.com"), context).advice()[0]
 
 
 def test_an_access_token_that_was_revoked_is_replaced_at_once(tokens, server, sender, tmp_path):

@@ -22,13 +22,14 @@ from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, outcome_
 from dispatcher_gui.model.recipes import Rules
 
 MAX_RECIPIENTS = 500
-_UPLOADED_FROM = 3 * 1024**2
-"""An upload session refuses a smaller file, and a plain request a larger one."""
+_UPLOADED_FROM = 3_000_000
+"""An upload session refuses a file under 3 MB, and a plain request one over that."""
 _IN_ONE_REQUEST = 3_500_000
 """A request may have 4 MB."""
 _LARGEST = 150 * 1024**2
 _TOPIC, _MESSAGE_FLAGS = "String 0x0070", "Integer 0x0E07"
 """PidTagConversationTopic and PidTagMessageFlags, for which Graph has no properties."""
+_RECIPIENT_LISTS = "toRecipients", "ccRecipients", "bccRecipients"
 _SEND_AS = " Its Send As right must be given to the account that is signed in."
 
 
@@ -113,12 +114,7 @@ class OutlookMessage:
     def _through_draft(self, message: Json, action: str, details: Json | None) -> None:
         """Builds the mail in Drafts, a file at a time, and then sends or moves it."""
         session, mailbox = self._session, self._mailbox
-        quoted_id = message["internetMessageId"].replace("'", "''")
-        condition = quote(f"internetMessageId eq '{quoted_id}'")
-        for earlier in session.listed(
-            f"{mailbox.folder_path('drafts')}/messages?$select=id&$filter={condition}"
-        ):
-            self._discard(mailbox.message_path(earlier["id"]))  # an earlier try was cut off
+        self._discard_earlier_tries(message)
         draft = mailbox.message_path(session.ask("POST", f"{mailbox.path}/messages", json=message)["id"])
         try:
             for file in self._files:
@@ -134,13 +130,26 @@ class OutlookMessage:
             raise
 
     def _attach(self, draft: str, file: File) -> None:
-        if file.size < _UPLOADED_FROM:
-            self._session.ask("POST", f"{draft}/attachments", json=_attachment(file))
-            return
-        item = {"attachmentType": "file", "size": file.size, **_described(file)}
-        with file.open() as source:
-            path = f"{draft}/attachments/createUploadSession"
-            self._session.upload(path, {"AttachmentItem": item}, source, file.size)
+        if file.size >= _UPLOADED_FROM:
+            item = {"attachmentType": "file", "size": file.size, **_described(file)}
+            try:
+                with file.open() as source:
+                    path = f"{draft}/attachments/createUploadSession"
+                    return self._session.upload(path, {"AttachmentItem": item}, source, file.size)
+            except GraphRefusal as refusal:  # the reference doesn't say how many bytes its 3 MB are
+                if refusal.code != "ErrorAttachmentSizeShouldNotBeLessThanMinimumSize":
+                    raise
+        self._session.ask("POST", f"{draft}/attachments", json=_attachment(file))
+        return None
+
+    def _discard_earlier_tries(self, message: Json) -> None:
+        """A mail stays in Drafts for a while after it is sent, so a copy for other recipients must be left."""
+        quoted_id = message["internetMessageId"].replace("'", "''")
+        condition = quote(f"internetMessageId eq '{quoted_id}'")
+        query = f"$select={','.join(_RECIPIENT_LISTS)}&$filter={condition}"
+        for earlier in self._session.listed(f"{self._mailbox.folder_path('drafts')}/messages?{query}"):
+            if _addresses_in(earlier) == _addresses_in(message):
+                self._discard(self._mailbox.message_path(earlier["id"]))
 
     def _discard(self, draft: str) -> None:
         with suppress(UnreachableError):
@@ -178,6 +187,12 @@ class OutlookMessage:
 def _recipient(mailbox: Mailbox) -> Json:
     name = {"name": mime.one_line(mailbox.name)} if mailbox.name else {}
     return {"emailAddress": {"address": mailbox.wire, **name}}
+
+
+def _addresses_in(message: Json) -> set[str]:
+    return {
+        each["emailAddress"]["address"].lower() for key in _RECIPIENT_LISTS for each in message.get(key, ())
+    }
 
 
 def _described(file: File) -> Json:
