@@ -57,7 +57,7 @@ def send_trial(home_service: HomeService, run: int, part: int, to: str) -> str:
 def _refuse_real_recipient(home_service: HomeService, run: int, mailbox: Mailbox) -> None:
     """The office's own addresses are allowed, since a run often sends them a copy."""
     settings = home_service.settings
-    own = [each for each in (settings.mail.usual_sender, *settings.notifications.to) if "@" in each]
+    own = [each for each in (settings.usual_sender, *settings.notifications.to) if "@" in each]
     with home_service.read() as connection:
         real = held_runs.mail_recipients(connection, run)
     if _wire(mailbox.address) in {*map(_wire, real)} - {*map(_wire, own)}:

@@ -76,6 +76,7 @@ class AccountSettings(Section):
             tenant = quote(self.tenant or "organizations", safe="")
             token_url = f"{self.login_url or 'https://login.microsoftonline.com'}/{tenant}/oauth2/v2.0/token"
             scope = f"{self.usual_graph_url}/.default"  # whatever the administrator has granted, and no more
+            scope += " offline_access" * bool(self.refresh_token)  # or the token isn't replaced, and expires
         return OAuthSettings.model_construct(
             provider=self.provider,
             tenant=self.tenant,

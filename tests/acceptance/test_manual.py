@@ -17,6 +17,7 @@ from dispatcher_gui.engine.profiles import connector_types, parse_profile, parse
 from dispatcher_gui.formats import registry
 from dispatcher_gui.formats.xml import job_messages
 from dispatcher_gui.model import plugins, task_xml
+from dispatcher_gui.model.account_settings import AccountSettings
 from dispatcher_gui.model.bundled import RESOURCES
 from dispatcher_gui.model.expressions import render
 from dispatcher_gui.model.job_settings import ApiSettings
@@ -47,6 +48,7 @@ KEYS_OF = {
     ("data-types", "Options"): [OutputSettings],
     ("data-types", "Reading keys"): [TableSettings],
     ("mail", "The server"): [MailSettings],
+    ("microsoft-365", "The account"): [AccountSettings],
     ("mail", "OAuth2"): [OAuthSettings],
     ("mail", "The `email` target"): ["targets.email"],
     ("mail", "The `mailbox` source"): ["sources.mailbox"],

@@ -172,7 +172,18 @@ def test_the_month_end_run_is_approved_in_thirty_clicks(
     assert mailed == {f"{number}@example.org": {number} for number in numbers if number not in on_paper}
     assert sorted(min(firms_in(job[job.index(b"%PDF") :])) for job in printer.jobs) == on_paper
     body = next(mail for mail in firm_mail.mails if mail.recipients == ["101@example.org"]).body()
-    assert body.split() == ["Dear", "Firm", "101,", "Your", "invoice", "is", "attached.", "Smith", "&", "Daughters"]
+    assert body.split() == [
+        "Dear",
+        "Firm",
+        "101,",
+        "Your",
+        "invoice",
+        "is",
+        "attached.",
+        "Smith",
+        "&",
+        "Daughters",
+    ]
 
 
 def test_each_payslip_opens_only_with_its_own_password(home, user, documents, firm_mail):

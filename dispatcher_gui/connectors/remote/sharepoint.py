@@ -199,8 +199,13 @@ class SharePointClient(RemoteClient):
         for tries_left in reversed(range(_MOVE_TRIES)):
             item = self._require(old)
             # A move would reset the time, and a claimed file must look as it did when it was judged complete.
-            change = {"name": name, "fileSystemInfo": item["fileSystemInfo"], **parent}
-            url = f"{self._url_of(item)}?{_ON_CONFLICT}={on_conflict}"
+            change = {
+                "name": name,
+                "fileSystemInfo": item["fileSystemInfo"],
+                _ON_CONFLICT: on_conflict,
+                **parent,
+            }
+            url = f"{self._url_of(item)}?{_ON_CONFLICT}={on_conflict}"  # both places are in use
             try:
                 with _as_os_errors():
                     self._session.ask("PATCH", url, json=change, headers={"If-Match": item["eTag"]})

@@ -21,7 +21,7 @@ from dispatcher_gui.ui.forms.text_files import edit_as_text
 from dispatcher_gui.ui.settings.account import AccountPanel
 from dispatcher_gui.ui.settings.conversions import ConversionGrid
 from dispatcher_gui.ui.settings.service_page import ABOUT, ServicePage
-from dispatcher_gui.ui.widgets import background, dialogs
+from dispatcher_gui.ui.widgets import background, dialogs, manual
 from dispatcher_gui.ui.widgets.basic import MessageLabel, button, label, named
 from dispatcher_gui.ui.widgets.dialogs import Dialog
 from dispatcher_gui.ui.widgets.display_text import capitalised
@@ -100,6 +100,7 @@ class SettingsDialog(Dialog):
             fields = fields_of(field.shape.model)
             is_account = key == "account"  # its usual keys are filled in by signing in
             form = SettingsForm([each for each in fields if each.shape.rare or not is_account], self._context)
+            manual.set_subject(form, field.shape.model)
             form.load(written if isinstance(written, dict) else {})
             form.edited.connect(lambda: self._change({key: form.data}))
             self._forms.append(((key,), form, self._pages.count()))

@@ -60,7 +60,7 @@ class Identity:
         if grant == "refresh_token":
             is_valid = form["refresh_token"] in self.refresh_tokens
             return (
-                self._tokens(USER, "offline_access")
+                self._tokens(USER, form.get("scope", ""))
                 if is_valid
                 else _error("invalid_grant", "AADSTS700082: Expired.")
             )

@@ -62,7 +62,7 @@ class Outlook:
             }.items():
                 self._folders[f"{usual}/{owner}="] = owner, None, name
         self._changes = defaultdict(list)
-        self.epoch = 0
+        self.epoch, self.replayed = 0, set()
         self.is_slow = False
         """Whether a mail that was accepted still waits in Drafts."""
 
@@ -87,6 +87,10 @@ class Outlook:
     def change(self, mail, **fields):
         mail.fields |= fields
         self._changes[mail.folder].append(mail.id)
+
+    def replay_arrival(self, mail, folder_id):
+        self.replayed.add(mail.id)
+        self._changes[folder_id].append(mail.id)
 
     def expire_links(self):
         self.epoch += 1
@@ -233,7 +237,7 @@ class Outlook:
         end = int(request.query.setdefault("upto", len(self._changes[folder])))
         changes = []
         for id in reversed(dict.fromkeys(self._changes[folder][seen:end])):
-            if id in self.mails and self.mails[id].folder == folder:
+            if id in self.mails and (self.mails[id].folder == folder or id in self.replayed):
                 changes.append(selected(request, {"id": id, **self.mails[id].fields}))
             else:
                 changes.append({"id": id, "@removed": {"reason": "deleted"}})

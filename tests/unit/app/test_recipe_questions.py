@@ -96,8 +96,14 @@ def test_statements_come_of_other_columns_with_the_firms_own_name_and_logo(home,
         "folder": "in",
         "output": "out {{ x }}",
         "sample": str(home.write("in/Auszug.csv", rows + "7;Alt;a@x.test;31.03.2026;-200,00\n")),
-        "account": "Nr", "customer": "Firma", "email": "E-Mail", "date": "Tag", "charge": "Betrag",
-        "firm": firm, "logo": "logo #1.png", "currency": "€",
+        "account": "Nr",
+        "customer": "Firma",
+        "email": "E-Mail",
+        "date": "Tag",
+        "charge": "Betrag",
+        "firm": firm,
+        "logo": "logo #1.png",
+        "currency": "€",
     }
     problems, sent = preview_of(setup_of("customer-statements"), home, answers)
     mails = {message.recipients[0]: (message, pdf) for message, pdf in sent if message.type == "email"}
@@ -140,7 +146,9 @@ def test_without_a_printer_a_customer_with_no_address_is_an_error(home, setup_of
         "sample": str(home.write("in/run.txt", "No: 1\n\fNo: 2\n")),
         "list": str(home.write("list.csv", "n,items\n1,a@x.test\n2,\n")),
         "account": {"name": "account", "after": "No:"},
-        "list_account": "n", "email": "items", "firm": "Us",
+        "list_account": "n",
+        "email": "items",
+        "firm": "Us",
     }
     problems, sent = preview_of(setup_of("month-end-report"), home, answers)
     assert len(problems) == 1

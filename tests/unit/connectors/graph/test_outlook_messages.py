@@ -174,12 +174,13 @@ def test_four_requests_at_most_are_under_way_and_share_each_token(cloud, opened)
     assert 1 < cloud.most_at_once <= 4
 
 
-def test_a_token_is_renewed_before_it_expires(cloud, opened, monkeypatch):
+def test_a_token_is_renewed_before_it_expires(cloud, opened, monkeypatch, tmp_path):
     target, now = opened(), time.time()
     deliver(target, ship(target, SMALL))
     monkeypatch.setattr("dispatcher_gui.system.oauth.time", type("Later", (), {"time": lambda: now + 3500}))
     deliver(target, ship(target, SMALL))
     assert (len(cloud.identity.grants), len(cloud.made("sendMail"))) == (2, 2)
+    assert (tmp_path / "refresh_token").read_text() in cloud.identity.refresh_tokens - {"refresh-sesame"}
 
 
 @pytest.mark.parametrize("size", [10, 4 * MB])

@@ -13,7 +13,7 @@ from dispatcher_gui.connectors.remote.settings import RemoteTargetSettings, pars
 from dispatcher_gui.connectors.remote.target import RemoteTarget
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
-from dispatcher_gui.model.outcomes import Done, Retry
+from dispatcher_gui.model.outcomes import Busy, Done
 from tests.support.deliveries import context_in, deliver, ship
 from tests.support.graph.drives import HOST, LIBRARY, ONEDRIVE
 
@@ -121,10 +121,10 @@ def test_a_file_that_is_there_in_any_letter_case_is_treated_as_asked(
     assert cloud.drives.contents() == contents
 
 
-def test_a_file_that_somebody_has_open_is_tried_again_and_kept(cloud, opened):
+def test_a_file_that_somebody_has_open_is_waited_for_and_kept(cloud, opened):
     cloud.drives.put("a.txt", b"old").is_open = True
     outcome = send(opened(DOCUMENTS, if_exists="replace"))
-    assert isinstance(outcome, Retry) and "has it open" in outcome.why
+    assert isinstance(outcome, Busy) and "has it open" in outcome.why
     assert cloud.drives.contents() == {"a.txt": b"old"}
 
 
