@@ -48,7 +48,7 @@ class RecipeSetup:
 
     def __init__(self, recipe: ReadyMadeProfile, home_service: HomeService) -> None:
         self.recipe, self._home_service, self._home = recipe, home_service, home_service.home
-        self.questions = to_ask(recipe.questions, bool(home_service.settings.mail.host))
+        self.questions = to_ask(recipe.questions, home_service.settings.sends_mail)
         self.own_files = OwnFiles(self._home)
         self._secret_suffix = os.urandom(3).hex()
 

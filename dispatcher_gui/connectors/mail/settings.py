@@ -1,6 +1,7 @@
 """The keys of the `mailbox` source and the mail targets. Those of [mail] are in model/mail_settings.py."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -90,6 +91,10 @@ class MailboxSettings(MailFolderLogin, FileSourceSettings):
     data_type: Annotated[DataTypeName, RARE] = Field(
         "", title="Data type", description="Blank: each attachment's extension decides."
     )
+
+    @classmethod
+    def idle_keys(cls, written: Mapping[str, Any]) -> set[str]:
+        return super().idle_keys(written) | (set() if written.get("after") == "archive" else {"archive_to"})
 
 
 IMPORTANCE = ("low", "normal", "high")

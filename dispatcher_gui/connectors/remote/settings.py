@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 from urllib.parse import unquote, urlsplit
@@ -124,6 +125,16 @@ class ServerSettings(Section):
         if keys.get("password"):
             raise ValueError("both url and password give a password. Leave one out")
         return keys | {"url": before[:-1] + after, "password": call[2]}
+
+    @classmethod
+    def idle_keys(cls, written: Mapping[str, Any]) -> set[str]:
+        scheme, idle = (
+            str(written.get("url", "")).strip().partition("://")[0].lower(),
+            super().idle_keys(written),
+        )
+        if scheme in PORTS:
+            idle |= {key for key, schemes in _USED_BY.items() if scheme not in schemes}
+        return idle | {"username", "password"} if scheme == "https" else idle
 
     def problems_at(self, location: RemoteAddress) -> list[str]:
         problems = [

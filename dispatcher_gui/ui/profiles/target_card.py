@@ -100,7 +100,7 @@ class TargetCard(QFrame):
 
     def _show_whether_mail_is_set(self) -> None:
         is_mail = isinstance(self.table, dict) and str(self.table.get("type")).lower() == "email"
-        self._no_server.setVisible(is_mail and not self._context.home_service.settings.mail.host)
+        self._no_server.setVisible(is_mail and not self._context.home_service.settings.sends_mail)
 
 
 class _ElidedLabel(QLabel):
