@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from typing import Any
+from itertools import starmap
 
 from sqlalchemy import (
     Connection,
     Double,
-    Select,
     case,
     cast,
     delete,
@@ -65,9 +64,7 @@ _IS_RESOLVED = notifications.c.resolved.is_not(None) | case(
     else_=false(),
 )
 """A cause that the ledger shows is looked up, so that none of the many ways of ending it has to say so."""
-_COLUMNS: Select[Any] = select(
-    *notifications.c["id", "packet", "profile", "at", "message", "read"], _IS_RESOLVED
-)
+_COLUMNS = select(*notifications.c["id", "packet", "profile", "at", "message", "read"], _IS_RESOLVED)
 _UNRESOLVED = update(notifications).where(notifications.c.resolved.is_(None))
 
 
@@ -118,7 +115,7 @@ def listed(
     """Oldest first. `newest` limits their number, and `before` is the id that they must precede."""
     query = _COLUMNS.order_by(notifications.c.id.desc()).limit(newest)
     rows = connection.execute(query if before is None else query.where(notifications.c.id < before)).all()
-    return [Notification(*row) for row in reversed(rows)]
+    return [*starmap(Notification, reversed(rows))]
 
 
 def unread(connection: Connection) -> int:
@@ -133,10 +130,8 @@ def mark_read(connection: Connection, ids: Sequence[int] | None = None) -> None:
 
 
 def to_forward(connection: Connection) -> list[Notification]:
-    return [
-        Notification(*row)
-        for row in connection.execute(_COLUMNS.where(text("NOT forwarded")).order_by(notifications.c.id))
-    ]
+    query = _COLUMNS.where(text("NOT forwarded")).order_by(notifications.c.id)
+    return [*starmap(Notification, connection.execute(query))]
 
 
 def forwarded(connection: Connection, last: int) -> None:

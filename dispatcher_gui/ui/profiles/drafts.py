@@ -7,8 +7,9 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from dispatcher_gui.app.window import config_files, connection_tests
+from dispatcher_gui.app.window import config_files
 from dispatcher_gui.app.window.config_files import ConfigFile, Data, FileChangedError
+from dispatcher_gui.app.window.first_runs import Backlog, backlogs
 from dispatcher_gui.engine.profiles import parse_profile
 from dispatcher_gui.model.plurals import counted
 from dispatcher_gui.model.validation import Problem, Where
@@ -186,34 +187,34 @@ class ProfileDrafts(QObject):
         data, draft.checked = draft.data, True
         would_start = draft.stamp is None and self.context.snapshot.starts_new_profiles
 
-        def validate() -> tuple[Sequence[Problem], int]:
+        def validate() -> tuple[Sequence[Problem], list[Backlog]]:
             if problems := config_files.profile_problems(self.home_service, draft.key, data):
-                return problems, 0
+                return problems, []
             profile = parse_profile(draft.key, data, self.home_service.context)
             starting = [profile] if would_start and profile.settings.enabled else []
-            return (), sum(connection_tests.backlog(self.home_service, starting).values())
+            return (), backlogs(self.home_service, starting)
 
-        def validated(result: tuple[Sequence[Problem], int]) -> None:
-            problems, backlog = result
+        def validated(result: tuple[Sequence[Problem], list[Backlog]]) -> None:
+            problems, waiting = result
             self._set_problems(draft, problems)
             if problems:
                 self.refused.emit()
-            elif backlog:
-                self._confirm_backlog(draft, data, backlog)
+            elif waiting:
+                self._confirm_backlog(draft, data, waiting[0])
             else:
                 self._write(draft, data)
 
         background.run(self, validate, validated, self._show_save_error, topic="save")
 
-    def _confirm_backlog(self, draft: ProfileDraft, data: Data, files: int) -> None:
+    def _confirm_backlog(self, draft: ProfileDraft, data: Data, backlog: Backlog) -> None:
         def switched_off() -> None:
             self.replace({**data, "enabled": False})
             self._write(draft, draft.data)
 
         dialogs.ask(
             self.context.window,
-            f"{draft.name} will take {counted(files, 'file')}",
-            "Dispatcher is monitoring, so the profile starts as soon as it is saved.",
+            f"{draft.name} will take {counted(backlog.files, 'file')}",
+            f"{backlog}\n\nDispatcher is monitoring, so the profile starts as soon as it is saved.",
             {"Save and start": lambda: self._write(draft, data), "Save switched off": switched_off},
         )
 
