@@ -97,6 +97,7 @@ class SettingsDialog(Dialog):
         elif field.shape.kind == "map":
             self._add_page(field.title, field.help, self._top_form([replace(field, help="")], label_width=0))
         else:
+            assert field.shape.model
             fields = fields_of(field.shape.model)
             is_account = key == "account"  # its usual keys are filled in by signing in
             form = SettingsForm([each for each in fields if each.shape.rare or not is_account], self._context)

@@ -178,3 +178,17 @@ def test_throttling_or_a_lost_answer_uses_no_try_and_each_file_lands_once(
     with home.engine():
         home.wait_for_states("done", "done")
     assert cloud.drives.contents() == {"a.txt": b"a", "b.txt": b"b"}
+
+
+def test_a_source_waits_for_a_file_that_somebody_has_open_and_takes_the_others(cloud, home):
+    held = cloud.drives.put("a.txt", b"a")
+    held.is_open = True
+    cloud.drives.put("b.txt", b"b")
+    home.settings(account=cloud.account(home.root))
+    source = {"type": "remote", "url": DOCUMENTS, "after": "delete", "quiet": "10ms"}
+    home.profile("in", source, poll="50ms")
+    with home.engine():
+        home.wait_for_states("done")
+        held.is_open = False
+        home.wait_for_states("done", "done")
+    assert (cloud.drives.contents(), home.json("notifications")) == ({}, [])
