@@ -17,6 +17,7 @@ from dispatcher_gui.cli import (
     history,
     job,
     ledger,
+    record,
     run,
     secret,
     service,
@@ -39,12 +40,14 @@ program.command("submit")(run.submit)
 program.command("start")(control.start)
 program.command("stop")(control.stop)
 program.command("resubmit")(control.resubmit)
+program.command("resend")(record.resend)
 program.command("approve")(control.approve)
 program.command("discard")(control.discard)
 
 program.command("status")(status.status)
 program.command("list")(history.list_packets)
 program.command("show")(history.show)
+program.command("export")(record.export)
 program.command("notifications")(history.notifications)
 
 program.command("check")(check.check)

@@ -70,12 +70,13 @@ def resubmit(
     profile: filters.Profiles = None,
     search: filters.Search = "",
     since: filters.Since = None,
+    until: filters.Until = None,
 ) -> None:
     """Try packets again. Only what is not done is repeated, with today's settings."""
 
     decision = decision_of(again, leave)
     with open_home(ctx) as home_service:
-        wanted = filters.packet_filter(home_service, state, profile, search, since)
+        wanted = filters.packet_filter(home_service, state, profile, search, since, until)
         packets = _select_packets(home_service, ids, select_all, wanted, decision=decision)
         changed = home_service.changed_parts([packet.id for packet in packets])
         action = partial(home_service.resubmit, reread=reread, decision=decision)
@@ -134,11 +135,12 @@ def discard(
     profile: filters.Profiles = None,
     search: filters.Search = "",
     since: filters.Since = None,
+    until: filters.Until = None,
 ) -> None:
     """Give up on packets that have failed, are held or have not been sent. Their originals are kept."""
 
     with open_home(ctx) as home_service:
-        wanted = filters.packet_filter(home_service, state, profile, search, since)
+        wanted = filters.packet_filter(home_service, state, profile, search, since, until)
         packets = _select_packets(home_service, ids, select_all, wanted, to_discard=True)
         status = _apply("discard", "Discarded", packets, None if dry_run else home_service.discard)
         if select_all and not state:

@@ -1,12 +1,13 @@
-"""The options that choose packets, which `list`, `resubmit` and `discard` share."""
+"""The options that choose packets, which `list`, `export`, `resubmit` and `discard` share."""
 
 import time
 from contextlib import suppress
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dispatcher_gui.model.day_ranges import start_of_day
 from dispatcher_gui.model.errors import SetupError, printable
 
 if TYPE_CHECKING:
@@ -20,14 +21,25 @@ States = Annotated[
     ),
 ]
 Profiles = Annotated[list[str] | None, typer.Option("--profile", metavar="P", help="Only this profile's.")]
-Search = Annotated[str, typer.Option("--search", metavar="TEXT", help="Look in names and errors.")]
+Search = Annotated[
+    str,
+    typer.Option("--search", metavar="TEXT", help="Look in names, recipients, subjects, fields and errors."),
+]
 Since = Annotated[
     str | None, typer.Option("--since", metavar="DATE", help="Such as 2026-03-01, 2026-03-01T09:30 or 24h.")
+]
+Until = Annotated[
+    str | None, typer.Option("--until", metavar="DATE", help="As --since. A day without a time is included.")
 ]
 
 
 def packet_filter(
-    home_service: "HomeService", states: States, profiles: Profiles, search: Search, since: Since
+    home_service: "HomeService",
+    states: States,
+    profiles: Profiles,
+    search: Search,
+    since: Since,
+    until: Until = None,
 ) -> "PacketFilter":
     from dispatcher_gui.model.history import PacketFilter
     from dispatcher_gui.model.packets import State
@@ -43,11 +55,18 @@ def packet_filter(
         [State(state.lower()) for state in states or ()],
         [home_service.profile_key(name) for name in profiles or ()],
         printable(search),
-        None if since is None else _parse_since(since),
+        None if since is None else _parse_time("--since", since),
+        None if until is None else _parse_until(until),
     )
 
 
-def _parse_since(text: str) -> float:
+def _parse_until(text: str) -> float:
+    with suppress(ValueError, OverflowError, OSError):
+        return start_of_day(date.fromisoformat(text) + timedelta(1))
+    return _parse_time("--until", text)
+
+
+def _parse_time(option: str, text: str) -> float:
     from dispatcher_gui.model.units import parse_duration
 
     with suppress(ValueError, OverflowError, OSError):
@@ -56,5 +75,5 @@ def _parse_since(text: str) -> float:
         with suppress(ValueError):
             return time.time() - parse_duration(text)
     raise SetupError(
-        f'--since "{text}" is not a date. Write 2026-03-01, 2026-03-01T09:30, or a time ago such as 24h.'
+        f'{option} "{text}" is not a date. Write 2026-03-01, 2026-03-01T09:30, or a time ago such as 24h.'
     )

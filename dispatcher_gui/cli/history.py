@@ -36,12 +36,16 @@ def list_packets(
     profile: filters.Profiles = None,
     search: filters.Search = "",
     since: filters.Since = None,
+    until: filters.Until = None,
     as_json: Json = False,
 ) -> None:
     """List packets, oldest first."""
+    from msgspec.structs import replace
 
     with open_home(ctx) as home_service:
-        packets = home_service.packets(filters.packet_filter(home_service, state, profile, search, since))
+        wanted = filters.packet_filter(home_service, state, profile, search, since, until)
+        # Years of record would bury what is recent, so it is listed only for a search or for dates.
+        packets = home_service.packets(replace(wanted, kept_only=not (search or since or until)))
         name_of = cache(home_service.profiles.name_of)
         if as_json:
             return say_json_array(_packet_json(packet, name_of(packet.profile)) for packet in packets)
@@ -71,6 +75,7 @@ def show(
             return _say_detail(detail, profile, _held_lines(home_service, held) if held else [])
     extra = {
         "held": held and _held_json(held),
+        "expired": detail.expired,
         "fields": detail.fields,
         "files": [_file_json(file) for file in detail.files],
         "deliveries": [_delivery_json(delivery) for delivery in detail.deliveries],
@@ -148,11 +153,13 @@ def _say_detail(detail: "PacketDetail", profile: str, held: list[str]) -> None:
     say(f"Packet {packet.id}: {packet.name}")
     details = [("Profile", profile), ("State", packet.state)]
     details += [("Part of", f"packet {packet.parent}")] if packet.parent else []
+    details += [("Files", "gone, since they are kept only for `keep_days`")] if detail.expired else []
     say_table([*details, *(("File", f"{file.name} ({file.size:,} bytes)") for file in detail.files)])
     sections = {
         "Why": [packet.error] if packet.error else [],
         "Held for approval": held,
         "Deliveries": [_delivery_text(delivery) for delivery in detail.deliveries],
+        "Text of the mail": [*dict.fromkeys(filter(None, (each.text.strip() for each in detail.deliveries)))],
         "Sub-jobs": [f"{child.id}  {child.state}  {child.name}" for child in detail.children],
         "Changed since delivery": [f"{part.id}  {part}" for part in detail.changed],
         "Timeline": [
@@ -169,6 +176,7 @@ def _delivery_text(delivery: "DeliveryDetail") -> str:
     when = "It fails if its module is silent until" if is_with_module else "Next try at"
     notes = [
         None if delivery.progress is None or delivery.state == "done" else f"{int(delivery.progress)}% done.",
+        f"Subject: {delivery.subject}" if delivery.subject else None,
         delivery.report,
         delivery.error,
         delivery.note,
@@ -232,6 +240,8 @@ def _delivery_json(delivery: "DeliveryDetail") -> dict[str, Any]:
         "target": delivery.label,
         "type": delivery.type,
         "recipient": delivery.recipient or None,
+        "subject": delivery.subject if delivery.is_mail else None,
+        "text": delivery.text if delivery.is_mail else None,
         "state": delivery.state,
         "attempts": delivery.attempts,
         "error": delivery.error,

@@ -105,7 +105,7 @@ class Maintenance:
         before = engine.context.clock.ago(engine.settings.keep_days * 86400)
         # A command that is waiting for its packets must still find them.
         latest = now - 5 if engine.monitoring else self._started
-        record_before = engine.context.clock.ago(engine.settings.keep_days * 86400)
+        record_before = engine.context.clock.ago(engine.settings.record_days * 86400)
         for step, until in (retention.expire_some, before), (retention.purge_some, record_before):
             while step(engine.ledger, min(until, latest)):
                 if engine.stopping.is_set():

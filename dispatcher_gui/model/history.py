@@ -10,6 +10,8 @@ from dispatcher_gui.model.files import File
 from dispatcher_gui.model.held_runs import HeldRun
 from dispatcher_gui.model.packets import State
 
+MAIL = "email"
+"""The type of the target that sends mail."""
 SortColumn = Literal["id", "name", "profile", "state", "error"]
 
 
@@ -72,8 +74,18 @@ class DeliveryDetail(Struct, frozen=True):
     subject: str
     text: str
     """Of a mail."""
+    bodies: int
+    """How many of its first files are that mail's bodies."""
     was_tried: bool
     """It was done, or has failed for good. One that was never approved or never had its turn was not."""
+
+    @property
+    def is_mail(self) -> bool:
+        return self.type == MAIL
+
+    @property
+    def attachments(self) -> tuple[File, ...]:
+        return self.files[self.bodies :]
 
     @property
     def label(self) -> str:

@@ -99,10 +99,16 @@ class Settings(Section):
 
     workers: int = Field(8, ge=1, le=256, title="Workers", description="How many things are done at once.")
     keep_days: float = Field(
-        30,
+        100,
         ge=0,
-        title="Days of history",
-        description="How long finished packets and their files are kept. Packets in error are always kept.",
+        title="Days to keep files",
+        description="How long finished packets can be opened and sent again. Packets in error are always kept.",
+    )
+    record_days: float = Field(
+        2557,
+        ge=0,
+        title="Days to keep the record",
+        description="How long the record of who got what, and when, is kept. 2557 days are seven years.",
     )
     spool: Annotated[FolderPath, RARE] = Field(
         "spool", min_length=1, title="Spool folder", description="Where large files are kept."

@@ -25,7 +25,7 @@ def test_a_place_that_changed_hands_since_the_last_resubmit_is_the_later_packets
 
 
 def test_a_file_that_was_given_up_and_purged_is_no_duplicate_when_it_comes_again(home, mail_server):
-    home.settings(keep_days=0, mail=mail_server.settings())
+    home.settings(keep_days=0, record_days=0, mail=mail_server.settings())
     home.profile("in", targets=[{"type": "email", "to": "stores@example.org"}], skip_duplicates="90d")
     mail_server.answer(".", "554 5.6.0 Not wanted")
     home.drop("in/export.txt")

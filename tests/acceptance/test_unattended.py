@@ -166,7 +166,7 @@ def test_a_conversion_that_hangs_or_swells_fails_alone(home):
 
 
 def test_finished_packets_are_purged_but_not_errors_nor_the_completed_log(home):
-    home.settings(keep_days=0)
+    home.settings(keep_days=0, record_days=0)
     home.profile("in", targets=[OUT, BROKEN | {"name": "bad", "when": "stem == 'bad'"}])
     home.drop("in/good.txt", "x" * 100_000), home.drop("in/bad.txt")
     home.once()

@@ -162,7 +162,7 @@ def main(packets=100_000, kills=200):
         FlakyServer() as server,
     ):
         retry = {"attempts": 20, "wait": "200ms", "backoff": 1}
-        home.settings(keep_days=0, retry=retry, mail=server.settings(connections=CONNECTIONS))
+        home.settings(keep_days=0, record_days=0, retry=retry, mail=server.settings(connections=CONNECTIONS))
         mail = {"type": "email", "to": "stores@example.org", "subject": "{{ stem }}"}
         home.profile("in", {"after": "delete"}, [{"type": "folder", "path": "out"}, mail])
         soak, started = Soak(home, server, packets), time.monotonic()

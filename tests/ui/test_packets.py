@@ -87,8 +87,8 @@ def test_a_finished_packet_is_opened_saved_and_sent_again(home, open_window, tmp
     user.pick(tmp_path / "copy.xls")
     user.until((tmp_path / "copy.xls").exists)
     assert (tmp_path / "copy.xls").read_bytes() == (home / "out/a.xls").read_bytes()
-    user.click("Send again")
-    user.finish("Send again")
+    user.click("Run through again")
+    user.finish("Run again")
     user.shows_rows("Packets", [["Done", "a.csv"]] * 2)
     assert home.names("out") == ["a (2).xls", "a.xls"]
 
@@ -100,9 +100,9 @@ def test_sub_jobs_lead_to_their_packets_and_back(home, open_window):
     user = open_window()
     user.tab("Packets")
     user.select("Packets", "all.csv")
-    user.select("Sub-jobs", "South")
+    user.select("Parts", "South")
     user.click("Show its parent")
-    assert len(user.rows("Sub-jobs")) == 2
+    assert len(user.rows("Parts")) == 2
 
 
 def test_a_notification_is_counted_until_read_and_leads_to_its_packet(home, open_window):

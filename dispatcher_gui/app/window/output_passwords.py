@@ -1,17 +1,24 @@
 """The passwords of a packet's protected outputs, so that the window can show their pages."""
 
+from contextlib import suppress
+
 from dispatcher_gui.app.dry_run import open_dry_run
 from dispatcher_gui.app.home_service import HomeService
 from dispatcher_gui.app.window.packet_list import loaded
 from dispatcher_gui.engine.plan.plan_builder import PlanBuilder
 from dispatcher_gui.ledger.history import packet_history
-from dispatcher_gui.model.packets import Kind, Packet
+from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.packets import RESEND, Kind, Packet
 
 
 def passwords_of(home_service: HomeService, id: int) -> list[str]:
     """They aren't stored, so the packet is planned again. A password that has changed since then isn't found."""
     detail = home_service.unmasked_detail(id)
     summary = detail.summary
+    if summary.kind == Kind.RESEND:
+        with suppress(DispatcherError):  # the original may have expired
+            return passwords_of(home_service, detail.fields[RESEND]["packet"])
+        return []
     with home_service.read() as connection:
         date = packet_history.date_of(connection, id) or summary.accepted
     files = tuple(loaded(home_service, file) for file in detail.files)

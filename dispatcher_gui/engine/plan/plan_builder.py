@@ -31,7 +31,7 @@ from dispatcher_gui.system.context import Context
 if TYPE_CHECKING:
     from dispatcher_gui.files.local.shares import Shares
 
-_SYSTEM_KINDS = Kind.IMPORT, Kind.FEED, Kind.OPENED
+_SYSTEM_KINDS = Kind.IMPORT, Kind.FEED, Kind.OPENED, Kind.RESEND
 _GOES_THROUGH_STEPS = Kind.DATA, Kind.BATCH
 Built = tuple[Route, str, Message, tuple[File, ...]]
 """A message with its route, its key and its outputs."""

@@ -1,14 +1,21 @@
-"""Plans for the packets that have no profile: imports for a module, and feeds for other sites."""
+"""Plans for the packets that no profile plans: imports for a module, feeds for other sites, and resends."""
+
+import msgspec
 
 from dispatcher_gui.engine.profiles import open_target
 from dispatcher_gui.ledger.contents import to_json
-from dispatcher_gui.model.deliveries import Plan, Route
-from dispatcher_gui.model.packets import Kind, Packet, fields_of
+from dispatcher_gui.model.deliveries import Message, Plan, Route
+from dispatcher_gui.model.packets import RESEND, Kind, Packet, fields_of
 from dispatcher_gui.model.recipes import Recipe
+from dispatcher_gui.model.resends import Resend
 from dispatcher_gui.system.context import Context
 
 
 def plan_own(packet: Packet, context: Context) -> Plan:
+    outputs = tuple(map(Recipe.unchanged, packet.files))
+    if packet.kind is Kind.RESEND:
+        resend = msgspec.convert(packet.fields[RESEND], Resend)
+        return Plan(((resend.route, Message(resend.request, outputs, resend.recipients, line=None)),))
     if packet.kind is Kind.IMPORT:
         module = packet.fields["module"]
         routes = [Route(f"module {module['queue']}", "module", to_json(module))]
@@ -16,7 +23,7 @@ def plan_own(packet: Packet, context: Context) -> Plan:
         routes = [Route(f"site {name}", "site", to_json({"site": name})) for name in context.settings.sites]
     else:
         return Plan(problems=("This sub-job has no file of its own. Resubmit the job that it belongs to.",))
-    outputs, fields = [*map(Recipe.unchanged, packet.files)], fields_of(packet, packet.profile)
+    fields = fields_of(packet, packet.profile)
     return Plan(
         tuple((route, each) for route in routes for each in open_target(route, context).plan(outputs, fields))
     )

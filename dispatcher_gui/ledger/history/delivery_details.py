@@ -24,6 +24,7 @@ _AS_STORED = (
     "progress",
     "report",
 )
+_FAILED = State.ERROR, State.DISCARDED
 _DELIVERIES = (
     select(
         *deliveries.c[_AS_STORED],
@@ -65,8 +66,9 @@ def of_packets(
                 files=files,
                 subject=mail.letter.subject,
                 text=bodies.get(files[0].stored, mail.letter.text) if mail.bodies else mail.letter.text,
+                bodies=mail.bodies,
                 was_tried=row.approval in (None, Approval.GIVEN)
-                and (row.state == State.DONE or (row.state == row.packet_state == State.ERROR)),
+                and (row.state == State.DONE or (row.state == State.ERROR and row.packet_state in _FAILED)),
             )
         )
     return found

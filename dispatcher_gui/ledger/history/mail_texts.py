@@ -4,9 +4,7 @@ import msgspec
 from msgspec import Struct
 
 from dispatcher_gui.ledger.contents import to_json
-
-MAIL = "email"
-"""The type of the targets whose requests these are."""
+from dispatcher_gui.model.history import MAIL
 
 
 class MailText(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -162,6 +162,14 @@ def progress(connection: Connection, ids: Sequence[int]) -> dict[int, float]:
     return {id: float(percent or 0) for id, percent in rows}
 
 
+def fields(connection: Connection, ids: Sequence[int]) -> dict[int, dict[str, Any]]:
+    """Of those of these packets that have any. Nothing is masked."""
+    query = select(packets.c.id, packets.c.fields).where(
+        among(packets.c.id, ids), packets.c.fields.is_not(None)
+    )
+    return {id: fields_of(stored) for id, stored in connection.execute(query)}
+
+
 def date_of(connection: Connection, id: int) -> float | None:
     """The date that was decoded from the packet's name, or else its file's modification time."""
     date: float | None = connection.scalar(select(packets.c.date).where(packets.c.id == id))

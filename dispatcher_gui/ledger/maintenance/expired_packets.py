@@ -8,9 +8,10 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from dispatcher_gui.ledger import contents
 from dispatcher_gui.ledger.history import delivery_details, masked_fields
-from dispatcher_gui.ledger.history.mail_texts import MAIL, subject_only
+from dispatcher_gui.ledger.history.mail_texts import subject_only
 from dispatcher_gui.ledger.schema import deliveries, events, lanes, packets
 from dispatcher_gui.ledger.statements import Bulk, among
+from dispatcher_gui.model.history import MAIL
 from dispatcher_gui.model.masked_fields import recorded_fields
 from dispatcher_gui.model.password_masks import Mask
 
@@ -56,7 +57,7 @@ def _reduce_deliveries(connection: Connection, ids: Sequence[int], masks: dict[i
     _SET_MESSAGES(
         connection,
         [
-            (subject_only(each.subject) if each.type == MAIL else None, contents.listing(each.files), each.id)
+            (subject_only(each.subject) if each.is_mail else None, contents.listing(each.files), each.id)
             for each in sent
             if each.id == each.message
         ],

@@ -18,7 +18,7 @@ from dispatcher_gui.ledger.schema import Approval, Stage, deliveries, packets
 from dispatcher_gui.ledger.search import stale_texts
 from dispatcher_gui.ledger.statements import Bulk, among
 from dispatcher_gui.ledger.store import note, reserve
-from dispatcher_gui.model.packets import ALREADY_SERVED, Item, Packet, State
+from dispatcher_gui.model.packets import ALREADY_SERVED, Item, Kind, Packet, State
 
 _MOVE = (
     update(packets)
@@ -89,7 +89,11 @@ def store(connection: Connection, plans: Sequence[Planned], now: float, duplicat
         return
     stale_texts.mark_packets(connection, [plan.source.packet.id for plan in plans])
     plans = approvals.with_earlier_approvals(connection, plans)
-    digests = [(plan.source.packet.id, plan.digest) for plan in plans if plan.digest]
+    digests = [
+        (plan.source.packet.id, plan.digest)
+        for plan in plans
+        if plan.digest and plan.source.packet.kind is not Kind.RESEND
+    ]
     duplicate_of = duplicates.find(connection, plans[0].source.packet.profile, digests, now, duplicates_span)
     own_plans = [plan for plan in plans if not plan.problem and not plan.source.for_part]
     remainders = redelivery.remainders(connection, own_plans)

@@ -15,9 +15,10 @@ from sqlalchemy import Connection, bindparam, case, delete, func, insert, select
 from dispatcher_gui.ledger import contents
 from dispatcher_gui.ledger.database import Database
 from dispatcher_gui.ledger.history import masked_fields
-from dispatcher_gui.ledger.history.mail_texts import MAIL, stored_mail
+from dispatcher_gui.ledger.history.mail_texts import stored_mail
 from dispatcher_gui.ledger.schema import deliveries, lanes, packets, search_texts
 from dispatcher_gui.ledger.statements import among, rows_by_id
+from dispatcher_gui.model.history import MAIL
 from dispatcher_gui.model.masked_fields import MASK, recorded_fields
 from dispatcher_gui.model.packets import RESEND
 from dispatcher_gui.model.password_masks import PasswordMasks

@@ -1,12 +1,13 @@
-"""One packet: its cause, deliveries, files, timeline and sub-jobs."""
+"""One packet: its cause, deliveries, files, timeline and parts."""
 
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QProgressBar, QStackedWidget
+from PySide6.QtWidgets import QStackedWidget
 
 from dispatcher_gui.app.window import packet_list
 from dispatcher_gui.app.window.form_messages import reworded
@@ -14,24 +15,31 @@ from dispatcher_gui.app.window.output_passwords import passwords_of
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.history import DeliveryDetail, PacketDetail
 from dispatcher_gui.model.packets import RESUBMITTABLE, Kind, State
+from dispatcher_gui.model.resends import obstacle
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.outputs.viewer import open_file, save_file
 from dispatcher_gui.ui.packets import changed_parts
 from dispatcher_gui.ui.packets.approval import ApprovalDialog
+from dispatcher_gui.ui.packets.delivery_rows import delivery_row, mail_card
+from dispatcher_gui.ui.packets.resend_dialog import ResendDialog
 from dispatcher_gui.ui.widgets import background, dialogs
 from dispatcher_gui.ui.widgets.basic import button, clipped, label, named
 from dispatcher_gui.ui.widgets.dialogs import TextDialog
-from dispatcher_gui.ui.widgets.display_text import duration_text, size_text, state_cell, time_text
+from dispatcher_gui.ui.widgets.display_text import size_text, state_cell, time_text
 from dispatcher_gui.ui.widgets.layouts import LayoutPart, column, framed, row, scrolling
 from dispatcher_gui.ui.widgets.picker import pick
 from dispatcher_gui.ui.widgets.table import TableWidget
-from dispatcher_gui.ui.widgets.theme import icon
 
-_INTERNAL_KINDS = Kind.NOTICE, Kind.FEED, Kind.OPENED
-"""The kinds of packet that hold no file of the user's."""
+_INTERNAL_KINDS = Kind.NOTICE, Kind.FEED, Kind.OPENED, Kind.RESEND
+"""The kinds of packet that hold no original of the user's."""
 _APPROVE = "Approve…"
+_EXPIRED = (
+    "Its files have gone, so it can't be sent again. Only this record is left. "
+    "Settings says how long files are kept."
+)
+_MAX_RESENDS_IN_MENU = 4
 _MAX_LINES = 30
-"""The limit for each list, since every line is a widget. Sub-jobs have a table instead."""
+"""The limit for each list, since every line is a widget. Parts have a table instead."""
 
 
 class PacketDetailPane(QStackedWidget):
@@ -98,29 +106,57 @@ class PacketDetailPane(QStackedWidget):
             cause = named(label(clipped(reworded(packet.error)), role, wrap=True), "Cause")
             cause.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             yield cause
-        actions = self.packet_actions().items()
+        if detail.expired:
+            yield named(label(_EXPIRED, "note", wrap=True), "Files gone")
+        actions = self._button_actions(detail).items()
         buttons = [button(text, call, role="primary" if text == _APPROVE else "") for text, call in actions]
         yield row(*buttons, None, gap=6)
-        deliveries = [_delivery_row(delivery) for delivery in detail.deliveries[:_MAX_LINES]]
-        yield from _section("Deliveries", deliveries, len(detail.deliveries))
+        deliveries = [*self._delivery_rows(detail)]
+        yield from _section("Deliveries", deliveries, len(detail.deliveries) - _MAX_LINES)
         files = [(file, "Source") for file in detail.files]
         sources = {(file.stored, file.name) for file in detail.files}
         outputs = {(file.stored, file.name): file for sent in detail.deliveries for file in sent.files}
         files += [(file, "Output") for key, file in outputs.items() if key not in sources]
         yield from _section(
-            "Files", [self._file_row(file, kind) for file, kind in files[:_MAX_LINES]], len(files)
+            "Files",
+            [self._file_row(file, kind) for file, kind in files[:_MAX_LINES]],
+            len(files) - _MAX_LINES,
         )
         if detail.children:
-            yield from _section("Sub-jobs", [self._sub_jobs_table(detail)], 1)
+            yield from _section("Parts", [self._parts_table(detail)])
         events = [_event_row(time_text(event.at), event.message) for event in detail.events[-_MAX_LINES:]]
-        yield from _section("Timeline", events, len(detail.events))
+        yield from _section("Timeline", events, len(detail.events) - _MAX_LINES)
+
+    def _delivery_rows(self, detail: PacketDetail) -> Iterator[LayoutPart]:
+        """A mail is shown once, below all its recipients."""
+        resends = self._resends(detail)
+        for _, of_message in groupby(detail.deliveries[:_MAX_LINES], attrgetter("message")):
+            for delivery in of_message:
+                buttons = [button("Send again…", resends[delivery.id])] if delivery.id in resends else []
+                yield delivery_row(delivery, *buttons)
+            if delivery.is_mail:
+                yield mail_card(delivery)
+
+    def _resends(self, detail: PacketDetail) -> dict[int, Callable[[], object]]:
+        def ask(delivery: DeliveryDetail) -> None:
+            ResendDialog(self, self._context, detail.summary, delivery).open()
+
+        shown = () if detail.expired else detail.deliveries[:_MAX_LINES]
+        return {delivery.id: partial(ask, delivery) for delivery in shown if not obstacle(delivery)}
 
     def packet_actions(self) -> dict[str, Callable[[], object]]:
-        """What can be done with the packet that is shown, for its buttons and its row's menu."""
-        detail, actions = self.detail, dict[str, Callable[[], object]]()
-        if detail is None:
-            return actions
-        packet = detail.summary
+        """What can be done with the packet that is shown, for its row's menu."""
+        if self.detail is None:
+            return {}
+        resends = self._resends(self.detail)
+        offered = [each for each in self.detail.deliveries if each.id in resends][:_MAX_RESENDS_IN_MENU]
+        return {
+            f"Send again to {clipped(each.recipient or each.target, 50)}…": resends[each.id]
+            for each in offered
+        } | self._button_actions(self.detail)
+
+    def _button_actions(self, detail: PacketDetail) -> dict[str, Callable[[], object]]:
+        packet, actions = detail.summary, dict[str, Callable[[], object]]()
         if detail.held:
             actions[_APPROVE] = lambda: ApprovalDialog(self, self._context, packet.id, packet.name).open()
         if detail.changed:
@@ -130,8 +166,12 @@ class PacketDetailPane(QStackedWidget):
                 actions["Edit XML…"] = lambda: self._edit_xml(detail)
             if len(detail.files) < 2:
                 actions["Replace file…"] = lambda: self._replace(packet.id, 0)
-        elif packet.finished and not detail.changed and packet.kind not in (*_INTERNAL_KINDS, Kind.IMPORT):
-            actions["Send again…"] = lambda: self._send_again(detail)
+        elif (
+            packet.finished
+            and not (detail.changed or detail.expired)
+            and packet.kind not in (*_INTERNAL_KINDS, Kind.IMPORT)
+        ):
+            actions["Run through again…"] = lambda: self._run_again(detail)
         if packet.parent:
             actions["Show its parent"] = lambda: self._context.packet_wanted.emit(packet.parent)
         return actions
@@ -139,6 +179,8 @@ class PacketDetailPane(QStackedWidget):
     def _file_row(self, file: File, kind: str) -> LayoutPart:
         detail, load = self.detail, partial(packet_list.loaded, self._home_service, file)
         about = column(label(file.name, wrap=True), label(f"{kind} · {size_text(file.size)}", "muted"), gap=0)
+        if detail and detail.expired:
+            return about
         passwords = partial(passwords_of, self._home_service, detail.summary.id) if detail else tuple
         buttons = [
             button("Open", lambda: open_file(self, self._context, file.name, load, passwords)),
@@ -152,8 +194,8 @@ class PacketDetailPane(QStackedWidget):
             file_button.setAccessibleName(f"{file_button.accessibleName()} {file.name}")
         return row(about, *buttons, gap=6, grow=about)
 
-    def _sub_jobs_table(self, detail: PacketDetail) -> TableWidget:
-        table, shown = TableWidget("Sub-jobs", [("State", 12), ("Name", 0)]), detail.children
+    def _parts_table(self, detail: PacketDetail) -> TableWidget:
+        table, shown = TableWidget("Parts", [("State", 12), ("Name", 0)]), detail.children
         shown = sorted(shown, key=lambda child: child.state != State.ERROR)[:500]
         table.fill([[state_cell(child.state), child.name] for child in shown], [child.id for child in shown])
         table.horizontalHeader().hide()
@@ -191,46 +233,24 @@ class PacketDetailPane(QStackedWidget):
             dialogs.on_error(self, "It can't be edited"),
         )
 
-    def _send_again(self, detail: PacketDetail) -> None:
+    def _run_again(self, detail: PacketDetail) -> None:
         def work() -> str:
             new, key = packet_list.send_again(self._home_service, detail.summary.id)
             return self._context.controller.dispatch([key], f"It is being sent again, as packet {new}.")
 
         details = "A new packet is made of its stored files, and every one of today's targets gets it."
-        answers = {"Send again": lambda: self._context.run_action("It wasn't sent again", work)}
-        dialogs.ask(self, f"Send {detail.summary.name} again?", details, answers)
+        answers = {"Run again": lambda: self._context.run_action("It wasn't sent again", work)}
+        dialogs.ask(self, f"Run {detail.summary.name} through its profile again?", details, answers)
 
 
-def _section(title: str, lines: list[LayoutPart], total: int) -> Iterator[LayoutPart]:
+def _section(title: str, lines: list[LayoutPart], left_out: int = 0) -> Iterator[LayoutPart]:
     if lines:
         heading = label(title, "strong")
         heading.setContentsMargins(0, 8, 0, 0)
         yield heading
         yield from lines
-    if total > len(lines):
-        yield label(f"…and {total - len(lines):,} more", "muted")
-
-
-def _delivery_row(delivery: DeliveryDetail) -> LayoutPart:
-    state_icon, state = label(), state_cell(delivery.state)
-    state_icon.setPixmap(icon(state.icon).pixmap(16, 16))
-    details = [state.text, *([f"{delivery.attempts} tries"] if delivery.attempts > 1 else [])]
-    if delivery.state == State.RUNNING and delivery.type == "module":
-        details += [f"{int(delivery.progress)}%"] if delivery.progress is not None else []
-    elif delivery.due:
-        details.append(f"next try in {duration_text(delivery.due - time.time())}")
-    if delivery.uncertain:
-        details.append("it may have been carried out, so check before resubmitting")
-    lines = " · ".join(details), delivery.report, reworded(delivery.error or ""), delivery.note
-    remarks = clipped("\n".join(filter(None, lines)), 600)
-    text = column(label(delivery.label, wrap=True), label(remarks, "muted", wrap=True), gap=0)
-    if delivery.state == State.RUNNING and delivery.progress is not None:
-        bar = named(QProgressBar(textVisible=False), "Progress")
-        bar.setValue(int(delivery.progress))
-        bar.setFixedHeight(8)
-        text.addSpacing(4)
-        text.addWidget(bar)
-    return row(column(state_icon, None), text, grow=text)
+    if left_out > 0:
+        yield label(f"…and {left_out:,} more", "muted")
 
 
 def _event_row(when: str, message: str) -> LayoutPart:

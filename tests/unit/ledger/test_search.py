@@ -1,0 +1,77 @@
+"""The search index finds exactly what reading every packet would, in the right order."""
+
+import random
+from datetime import date
+
+import pytest
+
+from dispatcher_gui.app.window.packet_list import PacketListQuery, count, page
+from dispatcher_gui.ledger.search import search_index, search_queries
+from dispatcher_gui.model.day_ranges import NAMED_RANGES
+from dispatcher_gui.model.history import PacketFilter
+from dispatcher_gui.model.packets import Item
+from tests.support.jobs import ledger_settings
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def service(request, home):
+    home.settings(**ledger_settings(request.param))
+    with home.home_service() as service:
+        yield service
+
+
+def listed(service, text, size=100):
+    """As the window pages through them."""
+    wanted, ids = PacketFilter(search=text), []
+    while rows := page(service, PacketListQuery(wanted, True, offset=len(ids), limit=size)):
+        ids += [packet.id for packet in rows]
+    assert count(service, wanted) == len(ids)
+    return ids
+
+
+def test_a_number_finds_whoever_has_it_before_the_packet_with_that_id(service):
+    items = [Item("blank") for _ in range(110)]
+    items[4] = Item("statement", fields={"row": {"account": "0107"}})
+    items[5] = Item("order 107.pdf")
+    items[108] = Item("export-20260107.csv")
+    items[109] = Item("statement-0107.pdf")
+    service.submit(items)
+    assert listed(service, "0107") == listed(service, "0107", size=1) == [110, 5, 109, 107]
+    assert listed(service, "107", size=2) == [6, 107, 110, 109, 5]
+    assert [packet.id for packet in service.packets(PacketFilter(search="0107"))] == [5, 110, 109, 107]
+
+
+def test_any_text_finds_the_packets_that_hold_it(service, monkeypatch):
+    monkeypatch.setattr(search_queries, "_MOST_LISTED", 5)
+    monkeypatch.setattr(search_index, "_BATCH", 7)
+    seeded = random.Random(3)
+
+    def text(length):
+        return "".join(seeded.choices("abÄä表😀\"'%_*?[]\\/-(:^", k=length))
+
+    values = []
+    for _ in range(3):
+        more = [(text(12), text(12)) for _ in range(15)]
+        service.submit([Item(name, fields={"list": [{"cell": cell}]}) for name, cell in more])
+        values += more
+        for _ in range(25):
+            start, joined = seeded.randrange(22), "".join(seeded.choice(values))
+            wanted = joined[start : start + seeded.randint(1, 6)]
+            holders = [
+                id for id, own in enumerate(values, 1) if any(wanted.lower() in each.lower() for each in own)
+            ]
+            assert listed(service, wanted, size=20) == holders[::-1], wanted
+
+
+def test_odd_characters_stop_neither_indexing_nor_searching(service):
+    service.submit([Item("a", fields={"note": "first\0line\nSTRASSE"})])
+    assert listed(service, "line straße") == listed(service, "first\0line") == [1]
+    assert listed(service, "x" * 5000) == listed(service, "9" * 30) == listed(service, "٣٣٣") == []
+
+
+@pytest.mark.parametrize(
+    ("today", "first", "last"),
+    [("2027-01-02", "2026-12-01", "2026-12-31"), ("2028-03-31", "2028-02-01", "2028-02-29")],
+)
+def test_last_month_is_the_whole_month_before_this_one(today, first, last):
+    assert [*map(str, NAMED_RANGES["Last month"](date.fromisoformat(today)))] == [first, last]
