@@ -104,10 +104,12 @@ def _item(
             raise SetupError(str(error)) from None
         if not recipients:
             raise SetupError("Give the address to send it to.")
+    packet, names = detail.summary, tuple(file.name for file in of_message[0].files)
+    mask = home_service.password_masks(packet.profile).of(detail.fields)
+    files = tuple(_copy(home_service, replace(file, name=mask(file.name))) for file in of_message[0].files)
     # It has the original's fields, so that the same search finds it, and the same passwords are hidden.
-    fields = detail.fields | {RESEND: Resend(detail.summary.id, current_person(), route, request, recipients)}
-    files = tuple(_copy(home_service, file) for file in of_message[0].files)
-    return Item(detail.summary.name, files, Kind.RESEND, fields=fields)
+    fields = detail.fields | {RESEND: Resend(packet.id, current_person(), route, request, recipients, names)}
+    return Item(packet.name, files, Kind.RESEND, fields=fields)
 
 
 def _copy(home_service: HomeService, file: File) -> File:

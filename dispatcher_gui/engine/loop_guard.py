@@ -26,7 +26,7 @@ from dispatcher_gui.ledger.queue.packet_plans import Unplanned
 from dispatcher_gui.model.deliveries import Message, Route
 from dispatcher_gui.model.errors import DispatcherError, printable
 from dispatcher_gui.model.files import File
-from dispatcher_gui.model.packets import Packet
+from dispatcher_gui.model.packets import Kind, Packet
 from dispatcher_gui.system.context import Context
 
 K = TypeVar("K")
@@ -80,6 +80,8 @@ class LoopGuard:
     def note_outputs(
         self, source: Unplanned, built: Sequence[tuple[Route, str, Message, Sequence[File]]]
     ) -> None:
+        if source.packet.kind is Kind.RESEND:  # A person asked for it, so it is no round of a loop.
+            return
         profile = source.packet.profile
         trail = self._trails.get(source.root, ())
         trail = trail if trail[-1:] == (profile,) else (*trail, profile)

@@ -92,8 +92,8 @@ def masked(fields: Mapping[str, Any], paths: Collection[FieldPath]) -> dict[str,
 def recorded_fields(fields: Mapping[str, Any], paths: Collection[FieldPath]) -> dict[str, Any]:
     """The fields that a packet is found by and keeps on record: masked, and without Dispatcher's own."""
     kept = masked({name: value for name, value in fields.items() if name not in _INTERNAL}, paths)
-    if RESEND in kept:  # its request holds the text of a mail
-        kept[RESEND] = kept[RESEND] | {"request": None}
+    if RESEND in kept:  # the rest of it is the message itself
+        kept[RESEND] = {name: kept[RESEND][name] for name in ("packet", "person")}
     return kept
 
 

@@ -20,6 +20,8 @@ class Resend(Struct, frozen=True):
     route: Route
     request: Any
     recipients: tuple[str, ...]
+    names: tuple[str, ...]
+    """Of its files. One may hold a password, so the packet's own files have these names masked."""
 
 
 def obstacle(delivery: DeliveryDetail) -> str | None:

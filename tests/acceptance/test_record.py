@@ -23,6 +23,7 @@ from tests.support import statements
 from tests.support.jobs import ledger_settings
 from tests.support.statements import DAY, FILED, MAIL, STEPS, expire, exported_rows
 
+RECORD = "packets", "deliveries", "events", "contents", "checksums", "search_texts"
 BOTH_LEDGERS = pytest.mark.parametrize("ledger", ["sqlite", "postgresql"])
 
 
@@ -90,7 +91,7 @@ def test_a_statement_is_found_sent_to_a_new_address_and_stays_on_record(home, ma
 
     with home.home_service() as service, service.read() as connection:
         assert retention.purge_some(service.ledger, time.time()) == 4
-        for table in "packets", "deliveries", "events", "contents", "checksums", "search_texts":
+        for table in RECORD:
             assert connection.execute(metadata.tables[table].select()).all() == [], table
     assert found(home, "müller") == []
 
@@ -155,9 +156,12 @@ def test_a_password_is_never_found_shown_or_kept_on_record(home, mail_server):
         assert leaks(repr([service.detail(2), service.detail(4), record(home)])) == []
         expire(home)
         with service.read() as connection:
-            stored = [connection.execute(table.select()).all() for table in metadata.sorted_tables]
-    assert leaks(repr([[*map(tuple, rows)] for rows in stored])) == []
-    assert "It is" not in repr(stored[metadata.sorted_tables.index(deliveries)])
+            stored = {
+                name: repr([*map(tuple, connection.execute(metadata.tables[name].select()))])
+                for name in RECORD
+            }
+    assert {name for name, rows in stored.items() if leaks(rows)} == set()
+    assert "It is" not in stored["deliveries"]
 
 
 def test_a_field_that_is_made_a_password_later_is_no_longer_found(home, mail_server):

@@ -92,7 +92,7 @@ def _candidates(text: str) -> tuple[Select[Any], ColumnElement[int]]:
 
 def _with_error(connection: Connection, text: str) -> Sequence[int]:
     """Errors come and go as a packet is retried, so they are not indexed. Few packets have one."""
-    holds_text = _contains(packets.c.error, text, _is_sqlite(connection))
+    holds_text = _contains(packets.c.error, text.replace("\0", " "), _is_sqlite(connection))
     return connection.scalars(select(packets.c.id).where(packets.c.error.is_not(None), holds_text)).all()
 
 
