@@ -27,9 +27,10 @@ from dispatcher_gui.model.deliveries import Plan, Route, Shipment
 from dispatcher_gui.model.errors import DispatcherError, explain
 from dispatcher_gui.model.files import CHUNK, File, split_name
 from dispatcher_gui.model.names import legal_path, without_separators
-from dispatcher_gui.model.packets import SUBMITTED, Item, Packet
+from dispatcher_gui.model.packets import SUBMITTED, Item, Kind, Packet
 from dispatcher_gui.model.password_masks import Mask, PasswordMasks
 from dispatcher_gui.model.plurals import counted
+from dispatcher_gui.model.recipes import Recipe
 from dispatcher_gui.model.run_totals import MessageOutline, RunTotals
 from dispatcher_gui.system.mounts import mount_of
 from dispatcher_gui.system.secrets import redact
@@ -79,6 +80,8 @@ class Preview:
     asks_for_approval: bool = False
     parts_to_come: int = 0
     """While it is being made: how many of its parts aren't among `children` yet."""
+    protect: Callable[[], "Preview"] | None = field(default=None, repr=False)
+    """If set, its outputs still lack their passwords, and only what this gives may be shown or saved."""
 
     def family(self) -> Iterator["Preview"]:
         """Yields this preview and all those below it."""
@@ -122,7 +125,10 @@ class Preview:
 
 
 on_progress: ContextVar[Callable[[Preview], None] | None] = ContextVar("on_progress", default=None)
-"""If set, it is given the preview so far each time that more parts are built. It may raise to stop the work."""
+"""If set, it is given the preview so far each time that more parts are built. It may raise to stop the work.
+
+Parts after the first are then given their passwords only on request, since that is most of the time for a run.
+"""
 
 
 def preview(dry_run: DryRunContext, path: Path, profile: Profile | None = None) -> Preview:
@@ -165,16 +171,32 @@ class _PreviewBuilder:
         self._target_of = cache(partial(open_target, context=dry_run.context))
 
     def start(
-        self, batch: Sequence[Item], report: Callable[[Preview], None] | None = None
+        self, batch: Sequence[Item], report: Callable[[Preview], None] | None = None, protects: bool = True
     ) -> Callable[[], list[Preview]]:
         """Has the workers start on the outputs. Returns the function that waits for the previews."""
         packets = as_packets(batch, self._profile)
         self._plans.run_steps(packets)
         plans = [self._plans.plan(packet) for packet in packets]
-        wait = self._plans.start_building(packets, plans, for_approval=True)
-        return lambda: [
-            self._preview(*each, report) for each in zip(batch, packets, plans, wait(), strict=True)
+        # A file from an archive may be a PDF that can't be protected. One that a split wrote always can.
+        built = [
+            _without_passwords(plan) if item.kind is Kind.PART and not protects else plan
+            for item, plan in zip(batch, plans, strict=True)
         ]
+        wait = self._plans.start_building(packets, built, for_approval=True)
+
+        def collect() -> list[Preview]:
+            previews = [
+                self._preview(*each, report) for each in zip(batch, packets, plans, wait(), strict=True)
+            ]
+            return [
+                made if as_built is plan else dataclasses.replace(made, protect=partial(self._in_full, item))
+                for made, item, plan, as_built in zip(previews, batch, plans, built, strict=True)
+            ]
+
+        return collect
+
+    def _in_full(self, item: Item) -> Preview:
+        return self.start([item])()[0]
 
     def _preview(
         self,
@@ -199,7 +221,7 @@ class _PreviewBuilder:
             notes=result.notes,
             asks_for_approval=bool(asks_for_approval(self._profile, packet, plan)),
         )
-        for children in self._growing(plan.children):
+        for children in self._growing(plan.children, protects_all=report is None):
             own = dataclasses.replace(
                 own, children=children, parts_to_come=len(plan.children) - len(children)
             )
@@ -207,14 +229,16 @@ class _PreviewBuilder:
                 report(own)
         return own
 
-    def _growing(self, parts: Sequence[Item]) -> Iterator[list[Preview]]:
+    def _growing(self, parts: Sequence[Item], protects_all: bool) -> Iterator[list[Preview]]:
         """The previews so far, after each batch. The next batch is started before one is waited for."""
         done: list[Preview] = []
         waits: deque[Callable[[], list[Preview]]] = deque()
         position, size = 0, _FIRST_BATCH
         while position < len(parts) or waits:
             while position < len(parts) and len(waits) < 2:
-                waits.append(self.start(parts[position : position + size]))
+                waits.append(
+                    self.start(parts[position : position + size], protects=protects_all or not position)
+                )
                 position, size = position + size, min(size * 4, _LARGEST_BATCH)
             done = done + waits.popleft()()
             yield done
@@ -225,6 +249,20 @@ class _PreviewBuilder:
         request = msgspec.json.decode(msgspec.json.encode(message.request))
         shipment = Shipment(key, 0, request, files, message.recipients)
         return described(route, self._target_of(route), shipment, mask, message.passwords)
+
+
+def _without_passwords(plan: Plan) -> Plan:
+    if not any(message.passwords for _, message in plan.messages):
+        return plan
+
+    def unprotected(output: Recipe) -> Recipe:
+        return replace(output, finishing=output.finishing and replace(output.finishing, password=""))
+
+    messages = [
+        (route, replace(message, outputs=(*map(unprotected, message.outputs),)))
+        for route, message in plan.messages
+    ]
+    return replace(plan, messages=(*messages,))
 
 
 def described(

@@ -4,8 +4,10 @@ import time
 
 import pytest
 
+from dispatcher_gui.files.local.batched_files import BatchedLocalFiles
 from dispatcher_gui.ledger.history import notifications
 from dispatcher_gui.model.notification_causes import Cause
+from tests.support.dovecot import Account, letter
 from tests.support.homes import wait_for
 from tests.support.postgres import new_database
 from tests.support.web import Reply, WebServer
@@ -108,3 +110,42 @@ def test_a_page_that_could_not_be_fetched_stands_until_it_can(home):
         web.pages["/parcel"] = Reply({"progress": "Loaded"})
         home.once()
         assert resolved(home, "three times") == [True]
+
+
+def test_a_mail_that_was_left_stands_until_it_has_been_dealt_with(home):
+    account = Account(home)
+    account.put(letter({"a.csv": "a,b\n" * 2000}, subject="Large"))
+    home.profile("mail", account.source(largest="1KB"), poll="1h")
+    home.once()
+    home.once()
+    assert resolved(home, "is over") == [False]
+    with account.client() as client:
+        client.select_folder("INBOX")
+        client.delete_messages(client.search())
+    home.once()
+    assert resolved(home, "is over") == [True]
+
+
+def test_a_file_that_may_not_be_moved_stands_until_it_has_gone(home, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    home.profile("in")
+    home.drop("in/a.txt")
+    with monkeypatch.context() as patch:
+        patch.setattr(BatchedLocalFiles, "rename", refuse)
+        patch.setattr(BatchedLocalFiles, "rename_many", lambda *_: 0)
+        home.once()
+    assert resolved(home, "may not move") == [False]
+    home.once()
+    assert home.names("out") == ["a.txt"] and all(resolved(home, "may not move"))
+
+
+def test_a_key_that_cannot_be_used_stands_until_the_profile_does_without_it(home):
+    home.profile("in", targets=[{"type": "folder", "path": "out", "encrypt_for": ["bank.asc"]}])
+    home.write("bank.asc", "not a key")
+    home.once()
+    assert resolved(home, "bank.asc") == [False]
+    home.profile("in")
+    home.once()
+    assert resolved(home, "bank.asc") == [True]

@@ -14,14 +14,12 @@ from contextlib import closing
 from pathlib import Path
 
 from tests.benchmarks.window import FILTER, longest_pause, report
-from tests.support.finishing import RED, band, pdf_of
 from tests.support.homes import TrialHome
-from tests.support.page_steps import ACCOUNT, drawn
 
 FIRST_PART, ALL_PARTS = 1.0, 3.0
 _PARTS = "Parts of the run"
 _STEPS = [
-    {"type": "fields", "read": [ACCOUNT]},
+    {"type": "fields", "read": [{"name": "account", "after": "Account no:"}]},
     {"type": "split", "by": "account"},
     {"type": "lookup", "name": "customer", "file": "customers.csv", "match": {"account": "Account"}},
     {"type": "approve"},
@@ -39,6 +37,10 @@ FROM n
 
 
 def month_end(home, parts, target):
+    # Each conversion process imports this module, so what only the set-up needs is imported here.
+    from tests.support.finishing import RED, band, pdf_of
+    from tests.support.page_steps import drawn
+
     accounts = [f"{number:04}" for number in range(1, parts + 1)]
     rows = [f"{account},accounts@firm-{account}.example,word{account}x\n" for account in accounts]
     home.write("customers.csv", "Account,Email,Password\n" + "".join(rows))

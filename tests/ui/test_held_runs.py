@@ -96,6 +96,7 @@ def test_preview_names_the_part_that_would_fail_and_says_what_would_go(march, op
     user.sees("Would fail: 0099.")
     user.select("Parts of the run", "0042")
     user.sees("Subject: Account 0042, open with ***\nAttachments: 0042***.pdf")
+    user.sees("It is protected with a password.")
     user.select("Parts of the run", "0099")
     user.sees("march-0099.pdf would fail.")
 

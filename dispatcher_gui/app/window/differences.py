@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import Any
 
-from dispatcher_gui.app.window.bracketed_fields import bracketed
 from dispatcher_gui.app.window.profile_settings import ProfileSection, sections_of
+from dispatcher_gui.model.field_markers import with_markers
 from dispatcher_gui.model.field_shapes import FieldShape, fields_of
 from dispatcher_gui.model.plurals import counted
 from dispatcher_gui.model.text_encodings import recognise
@@ -113,7 +113,7 @@ def _said(shape: FieldShape, value: Any) -> str:
 
 
 def _quoted(text: str) -> str:
-    text = bracketed(" ".join(text.split()))
+    text = with_markers(" ".join(text.split()))
     return f"“{text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + '…'}”"
 
 

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from functools import partial
 from pathlib import Path
@@ -14,9 +15,11 @@ from dispatcher_gui.app.runs import SOON_SECONDS, switch
 from dispatcher_gui.app.window.engine_process import EngineEndedError, EngineOptions, EngineProcess
 from dispatcher_gui.app.window.snapshot import HomeSnapshot, Mode, ProfileSnapshot
 from dispatcher_gui.engine.edits.versions import VersionStore
+from dispatcher_gui.engine.mended_setups import resolve_mended
 from dispatcher_gui.engine.profiles import Profile, profile_files
 from dispatcher_gui.engine.switches import Switches
 from dispatcher_gui.ledger import control
+from dispatcher_gui.ledger.errors import LedgerError
 from dispatcher_gui.ledger.history import held_runs, notifications, packet_history, trends
 from dispatcher_gui.ledger.queue import pending_work
 from dispatcher_gui.ledger.statements import chunks
@@ -68,6 +71,8 @@ class EngineController:
                     self.home_service.refresh()
                 except SetupError as error:
                     self._settings_problem = str(error)
+                with suppress(LedgerError):  # No engine may be running to notice the edit.
+                    resolve_mended(self.home_service.ledger.db, self.home_service.profiles)
 
     def take_snapshot(self) -> HomeSnapshot:
         self.reload()

@@ -22,6 +22,10 @@ _COMMANDS = {
     "check --trust-host": "press Test in the profile",
 }
 _COMMAND = re.compile(rf"(?P<or>, or )?\b(?P<verb>[Rr]un): dispatcher (?P<command>{'|'.join(_COMMANDS)})\b.*")
+_APPROVAL_COMMANDS = re.compile(
+    r" Look at it with `dispatcher show \d+`, and send it with `dispatcher approve \d+`\."
+)
+"""The window has a bar that leads to a run that waits."""
 _TABLE = re.compile(r"(?:`(\w+)` )?under \[(\w+)\](?: in settings\.toml)?")
 _FIELD = re.compile(r"\{\{(?! *(?:secret|item)\b).*?\}\}")
 """Without those that Insert… doesn't offer, which must be typed as they are."""
@@ -43,6 +47,7 @@ def reworded(text: str, titles: Mapping[str, str] | None = None) -> str:
             return match[0]
         return f"“{title}”" if match[2].startswith("keyring:") else f"“{title}” to “{match[2]}”"
 
+    text = _APPROVAL_COMMANDS.sub("", text)
     text = _ASSIGNMENT.sub(assignment, _TABLE.sub(_table_as_page, _COMMAND.sub(_command_as_button, text)))
     text = _FIELD.sub(lambda match: with_markers(match[0]), text)
     for key in (key for key in form_titles if "_" in key):  # A word with an underscore can only be a key.

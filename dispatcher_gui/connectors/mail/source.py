@@ -5,7 +5,7 @@ import logging
 import re
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from email.message import Message
 from fnmatch import fnmatchcase
@@ -21,6 +21,7 @@ from dispatcher_gui.connectors.mail.folder_access import FolderAccess
 from dispatcher_gui.connectors.mail.settings import MailboxSettings
 from dispatcher_gui.connectors.mail.store import POSITION_KEY, ListedMail, MailStore, Uid, digest_of
 from dispatcher_gui.model.bounces import Bounce
+from dispatcher_gui.model.notification_causes import Notice
 from dispatcher_gui.model.packets import Item, State
 from dispatcher_gui.model.plurals import counted
 from dispatcher_gui.model.units import format_size
@@ -148,7 +149,7 @@ class MailboxSource(Source[MailboxSettings]):
         mails = [mail for mail in mails if mail.uid not in unwanted]
         too_large = f"is over {format_size(self._largest)}. Raise `largest` to take it"
         notices = [
-            self._left_notice(heads[mail.uid], too_large)
+            (mail.uid, self._left_notice(heads[mail.uid], too_large))
             for mail in mails
             if mail.size > self._largest and mail.uid in heads
         ]
@@ -164,7 +165,9 @@ class MailboxSource(Source[MailboxSettings]):
                 message = parse(raw.partition(b"\r\n\r\n")[0] if is_cut_off else raw, self.settings.encoding)
                 head, answer = heading(message), automatic_answer(message)
                 if is_cut_off:
-                    notices += [] if self._filter_reason(head) else [self._left_notice(head, too_large)]
+                    notices += (
+                        [] if self._filter_reason(head) else [(mail.uid, self._left_notice(head, too_large))]
+                    )
                     continue
                 if answer is AutomaticAnswer.REPORT and (bounce := bounce_in(message, key)):
                     bounces.append(bounce)
@@ -173,7 +176,7 @@ class MailboxSource(Source[MailboxSettings]):
                 files = self._attachments(message, look)
             except Exception:  # whatever a stranger sends, the mails behind it must go on
                 why = f"({_described(mail)}) can't be read. Save its attachments by hand"
-                notices.append(self._left_notice(None, why))
+                notices.append((mail.uid, self._left_notice(None, why)))
                 continue
             if self._filter_reason(head):
                 continue
@@ -183,10 +186,11 @@ class MailboxSource(Source[MailboxSettings]):
             wanted = [attachment for attachment in files if not attachment.why]
             unopened = [attachment for attachment in files if attachment.unopened]
             if not answer:
-                notices += self._report_skipped(files, head)
+                notices += [(mail.uid, text) for text in self._report_skipped(files, head)]
             new = [attachment for attachment in wanted if attachment.place not in earlier]
             if new and answer:
-                notices.append(self._left_notice(head, f"is {answer.value}, so {new[0].name} wasn't taken"))
+                why = f"is {answer.value}, so {new[0].name} wasn't taken"
+                notices.append((mail.uid, self._left_notice(head, why)))
             elif new:
                 places = [*{*earlier, *[attachment.place for attachment in wanted]}]
                 memos[key] = msgspec.json.encode(_MailMemo(validity, mail.uid, places)).decode()
@@ -195,7 +199,18 @@ class MailboxSource(Source[MailboxSettings]):
                     # A part that couldn't be opened is never done, so its mail is never archived or deleted.
                     receipt = _MailReceipt(validity, mail.uid, attachment.place, len(new) + len(unopened))
                     items.append(self._item(attachment, head, receipt, look))
-        return Taken(items, memos, notices, bounces=bounces)
+        rules = self._rules(validity, look)
+        about_mails = [
+            Notice.about([msgspec.json.encode([rules, uid]).decode()], text) for uid, text in notices
+        ]
+        return Taken(items, memos, about_mails, bounces=bounces)
+
+    def still_troubled(self, subjects: Collection[str], look: Look) -> Iterable[str]:
+        """The mails that are still in the folder. Under other rules they are read again, and reported afresh."""
+        rules = self._rules(self._store.select().validity, look)
+        decoded = {subject: msgspec.json.decode(subject, type=tuple[str, Uid]) for subject in subjects}
+        mails = {uid: subject for subject, (its_rules, uid) in decoded.items() if its_rules == rules}
+        return [mails[uid] for uid in self._store.present([*mails]) if uid in mails]
 
     def _attachments(self, message: Message, look: Look) -> list[Attachment]:
         return attachments(message, look.pattern, self.settings.inline_pictures, self.settings.encoding)

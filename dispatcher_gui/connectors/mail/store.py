@@ -63,6 +63,10 @@ class MailStore(ABC):
         """Whether the mail with this UID is here, and is one that these memos know."""
 
     @abstractmethod
+    def present(self, uids: Sequence[Uid]) -> Sequence[Uid]:
+        """Those of these mails that are still in the folder."""
+
+    @abstractmethod
     def flag(self, uids: Sequence[Uid], on: bool = True) -> None: ...
 
     @abstractmethod

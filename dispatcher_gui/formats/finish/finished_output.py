@@ -1,5 +1,6 @@
 """Builds a target's output: it is converted, and then each part of its `Finishing` is applied in turn."""
 
+import unicodedata
 from functools import partial
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from dispatcher_gui.model.names import without_openpgp_ending
 from dispatcher_gui.model.recipes import Finishing, Piece, Recipe, Rules
 
 _PAGE_TYPES = "pdf", "ps", "tif"
+_LONGEST_PASSWORD = 127
 _PROTECTABLE_TYPES = "pdf", "zip"
 
 
@@ -25,6 +27,11 @@ def check(recipe: Recipe, finishing: Finishing, rules: Rules) -> str:
             f"{plain.name} can't be protected with a password: only a PDF or a zip archive can. "
             'Set `convert` to "pdf" or "zip".'
         )
+    if (
+        data_type == "pdf"
+        and len(unicodedata.normalize("NFKC", finishing.password).encode()) > _LONGEST_PASSWORD
+    ):
+        raise DispatcherError(f"The password is too long: a PDF's may have {_LONGEST_PASSWORD} bytes.")
     if finishing.marks_pages and data_type not in _PAGE_TYPES:
         raise DispatcherError(
             f"{plain.name} has no pages for the {'letterhead' if finishing.letterhead else 'stamp'}. "

@@ -9,14 +9,12 @@ from dispatcher_gui.formats.contract import Conversion
 from dispatcher_gui.formats.finish.letterhead import add_letterhead
 from dispatcher_gui.formats.finish.stamp import add_stamp
 from dispatcher_gui.formats.pdf.editable import open_editable
-from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.notes import note
 from dispatcher_gui.model.recipes import Finishing
 
 _AES_256: Final = 6
 """The revision of PDF's password scheme."""
-_LONGEST_PASSWORD = 127
 
 
 def write_finished(file: File, finishing: Finishing, conversion: Conversion, out: BinaryIO) -> None:
@@ -40,7 +38,5 @@ def write_finished(file: File, finishing: Finishing, conversion: Conversion, out
 def _encryption(password: str) -> pikepdf.Encryption:
     """Whoever can open the document may do anything with it."""
     password = unicodedata.normalize("NFKC", password)  # as PDF readers do to what is typed
-    if len(password.encode()) > _LONGEST_PASSWORD:
-        raise DispatcherError(f"The password is too long: a PDF's may have {_LONGEST_PASSWORD} bytes.")
     everything = pikepdf.Permissions(modify_assembly=True)
     return pikepdf.Encryption(user=password, owner=password, R=_AES_256, allow=everything)

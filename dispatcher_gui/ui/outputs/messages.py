@@ -7,9 +7,9 @@ from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QWidget
 
 from dispatcher_gui.app.preview import PreviewMessage
-from dispatcher_gui.app.window.bracketed_fields import bracketed
 from dispatcher_gui.app.window.file_view import Passwords
 from dispatcher_gui.app.window.form_messages import reworded
+from dispatcher_gui.model.field_markers import with_markers
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.run_totals import MAIL
 from dispatcher_gui.ui.context import WindowContext
@@ -70,7 +70,7 @@ class MessageOutputs(QObject):
                 if file in mail and message.type == MAIL:
                     name = "The mail"
                 self._entries.append((message, file))
-                to = ", ".join(message.recipients) or bracketed(message.target)
+                to = ", ".join(message.recipients) or with_markers(message.target)
                 rows.append([f"↳ {name}" if mail and file not in mail else name, to])
         self.table.fill(rows, range(len(rows)), empty)
         paged = [number for number, (_, file) in enumerate(self._entries) if file and file.pages]
@@ -79,7 +79,7 @@ class MessageOutputs(QObject):
 
     def show_problem(self, text: str) -> None:
         self.show([], "Nothing goes.")
-        self._details.show_error(bracketed(reworded(text)))
+        self._details.show_error(reworded(text))
 
     def _show_selected(self) -> None:
         chosen = [self._entries[number] for number in self.table.selected]

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from dispatcher_gui.app.window.bracketed_fields import bracketed
 from dispatcher_gui.app.window.form_messages import reworded
+from dispatcher_gui.model.field_markers import with_markers
 from dispatcher_gui.model.run_totals import MessageOutline, pages_of, places_of
 from dispatcher_gui.ui.widgets.table import TableCell
 from dispatcher_gui.ui.widgets.theme import AMBER, GREY, RED
@@ -28,14 +28,14 @@ def sending_row(
     """`remarks` name its addresses that need attention."""
     pages, places = pages_of(messages), places_of(messages)
     others = [place for place in places if not any(remark.startswith(f"{place} ") for remark in remarks)]
-    goes_to = TableCell(bracketed(", ".join([*remarks, *others])), colour=AMBER if remarks else None)
+    goes_to = TableCell(with_markers(", ".join([*remarks, *others])), colour=AMBER if remarks else None)
     return TreeRow(
         key, (name, goes_to, TableCell(f"{pages:,}" if pages else "", right=True)), is_ticked=has_tick or None
     )
 
 
 def exception_row(key: int, name: str, why: str, has_failed: bool) -> TreeRow:
-    reason = TableCell(bracketed(reworded(why)), colour=RED if has_failed else GREY)
+    reason = TableCell(reworded(why), colour=RED if has_failed else GREY)
     return TreeRow(key, (TableCell(name, "error" if has_failed else "stopped"), reason))
 
 

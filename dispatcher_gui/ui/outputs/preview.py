@@ -77,6 +77,7 @@ class PreviewDialog(Dialog):
         pick(self, "Choose a file to preview", self._start)
 
     def _end_run(self) -> None:
+        background.ignore_results(self, "part")
         if self._run:
             background.run(self._context, self._run.close)
 
@@ -136,12 +137,20 @@ class PreviewDialog(Dialog):
             self._parts.scrollToTop()
 
     def _show_part(self) -> None:
+        background.ignore_results(self, "part")
         if self._shown and self._parts.selected:
             part = self._shown.parts[self._parts.selected[0]]
-            if part.problems:
-                self._outputs.show_problem("\n".join([f"{part.name} would fail.", *part.problems]))
+            if part.protect:
+                self._outputs.show([])
+                background.run(self, part.protect, self._show_outputs, self._outputs.show_problem, "part")
             else:
-                self._outputs.show(part.messages, _UNWANTED, pages_first=True)
+                self._show_outputs(part)
+
+    def _show_outputs(self, part: Preview) -> None:
+        if part.problems:
+            self._outputs.show_problem("\n".join([f"{part.name} would fail.", *part.problems]))
+        else:
+            self._outputs.show(part.messages, _UNWANTED, pages_first=True)
 
 
 def _display(preview: Preview) -> _Display:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from PySide6.QtCore import Qt, Signal
 
-from dispatcher_gui.app.window.bracketed_fields import bracketed
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.app.window.packet_rows import PARTS_AT_ONCE, PacketRow
 from dispatcher_gui.app.window.snapshot import HomeSnapshot
+from dispatcher_gui.model.field_markers import with_markers
 from dispatcher_gui.model.history import PacketSummary, SortColumn
 from dispatcher_gui.model.packets import Kind, State
 from dispatcher_gui.model.run_totals import part_key
@@ -52,7 +52,7 @@ def packet_page(found: Sequence[PacketRow], snapshot: HomeSnapshot, is_folded: b
         if whole is None or whole.profile != packet.profile:
             cells += [_destination_cell(row), snapshot.name_of(packet.profile), time_text(packet.accepted)]
         elif packet.state == State.ERROR and not (row.places or row.part_states):
-            cells.append(TableCell(bracketed(reworded(packet.error or "")), colour=RED))
+            cells.append(TableCell(reworded(packet.error or ""), colour=RED))
         else:
             cells.append(_destination_cell(row))
         if not (row.part_states and is_folded):
@@ -72,7 +72,7 @@ def packet_page(found: Sequence[PacketRow], snapshot: HomeSnapshot, is_folded: b
 def _destination_cell(row: PacketRow) -> TableCell:
     if row.part_states:
         return TableCell(row.progress, colour=RED if row.part_states[State.ERROR] else None)
-    return TableCell(bracketed(", ".join(row.places)))
+    return TableCell(with_markers(", ".join(row.places)))
 
 
 class PacketTree(TreeWidget):

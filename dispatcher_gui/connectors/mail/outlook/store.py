@@ -114,6 +114,9 @@ class OutlookStore(MailStore):
     def holds(self, uid: Uid, folder: FolderState, memos: Mapping[str, str]) -> bool:
         return self._is_here(uid)
 
+    def present(self, uids: Sequence[Uid]) -> Sequence[Uid]:
+        return [*filter(self._is_here, uids)]
+
     def _is_here(self, uid: Uid) -> bool:
         mail = self._mailbox.session.find(f"{self._mailbox.message_path(str(uid))}?$select=parentFolderId")
         return mail is not None and mail["parentFolderId"] == self._folder_id
