@@ -27,6 +27,7 @@ QuestionKind = Literal[
     "query",
     "shares",
     "encryption",
+    "sign_in",
     "mail",
 ]
 Answers = Mapping[str, Any]
@@ -48,6 +49,8 @@ class Question(Section):
     default: Any = None
     when: str = ""
     """The key of a question that must have an answer for this one to be asked."""
+    unless: str = ""
+    """The key of one that must have none."""
     of: str = "sample"
     """The question whose file a field or a column is in."""
     like: Texts = ()
@@ -73,12 +76,20 @@ class Question(Section):
 
 def mail_account(asked: Question) -> list[Question]:
     """The questions that one of the kind `mail` stands for."""
-    return [
+    account = Question(
+        key="mail_account",
+        kind="sign_in",
+        label="Mail account",
+        help="Or, for any other kind of account, fill in these. Either is kept in Settings, for all profiles.",
+        page=asked.page,
+        optional=True,
+        sets=("settings.account",),
+    )
+    server = [
         Question(
             key="mail_sender",
             label="Send from",
-            help="Your firm's mail address. This account is kept in Settings, for all profiles.",
-            page=asked.page,
+            help="Your firm's mail address.",
             optional=asked.optional,
             sets=("settings.mail.sender",),
         ),
@@ -116,6 +127,7 @@ def mail_account(asked: Question) -> list[Question]:
             sets=("settings.mail.security",),
         ),
     ]
+    return [account, *(question.model_copy(update={"unless": account.key}) for question in server)]
 
 
 def to_ask(declared: Iterable[Question], has_mail_account: bool) -> list[Question]:
@@ -130,4 +142,4 @@ def to_ask(declared: Iterable[Question], has_mail_account: bool) -> list[Questio
 
 
 def is_asked(question: Question, answers: Answers) -> bool:
-    return not question.when or bool(answers.get(question.when))
+    return (not question.when or question.when in answers) and question.unless not in answers

@@ -3,10 +3,13 @@
 import shutil
 import tomllib
 
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QLineEdit
 
 from dispatcher_gui.app.recipes import recipes
 from dispatcher_gui.model.bundled import RECIPES
+from tests.support.graph.identity import USER
+from tests.support.graph.server import MicrosoftCloud
 from tests.support.ports import free_port
 
 
@@ -73,3 +76,27 @@ def test_the_order_number_is_found_on_a_scan(home, open_window):
     user.type("Folder to watch", "scanner")
     user.sees("2 numbers on 2 pages: 58214, 58230.")
     assert user.find("Order number").currentText() == "Order no: 58214"
+
+
+def test_signing_in_with_microsoft_takes_the_place_of_a_mail_server(home, open_window, monkeypatch):
+    home.drop("in/a.csv", "Part\nBolt\n")
+    with MicrosoftCloud() as cloud:
+        monkeypatch.setattr(
+            QDesktopServices, "openUrl", lambda url: cloud.identity.agree(url.toString()) or True
+        )
+        home.settings(account=cloud.application())
+        user = open_window()
+        user.click("File as PDF and mail")
+        user.type("Folder to watch", "in")
+        user.type("Send to", "boss@example.org")
+        user.type("Mail server", "half typed")
+        user.click("Sign in with Microsoft")
+        user.finish("Sign in")
+        user.sees(f"Signed in as {USER}")
+        user.until(lambda: "Mail server" not in user.text())
+        user.click("Preview")
+        user.finish("Finish and start")
+        user.finish("Start")
+        [mail] = user.until(lambda: cloud.outlook.sent)
+    assert mail.addresses("to") == ["boss@example.org"]
+    assert "mail" not in tomllib.loads((home / "settings.toml").read_text())

@@ -1,7 +1,7 @@
 import re
 
 import pypdfium2
-from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLabel, QTableWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLabel, QTableWidget, QTreeView
 
 from tests.ui import tutorial
 
@@ -12,7 +12,7 @@ def words_shown(user):
     yield from (each.text() for each in (menu.actions() if menu else ()))
     yield from (each.text().strip() for kind in (QLabel, QAbstractButton) for each in user.all(kind))
     yield from (each.currentText() for each in user.all(QComboBox))
-    for table in user.all(QTableWidget):
+    for table in user.all(QTableWidget) + user.all(QTreeView):
         yield from (cell for row in user.rows(table.accessibleName()) for cell in row)
 
 

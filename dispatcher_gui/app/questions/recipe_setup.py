@@ -201,7 +201,9 @@ class RecipeSetup:
 def _with_settings(document: ConfigFile, made: AnsweredRecipe) -> Data:
     if document.syntax_error:
         raise SetupError(document.syntax_error)
-    return document.data | {name: document.data.get(name, {}) | keys for name, keys in made.settings.items()}
+    # An account is set whole, or the secrets of an earlier one would stay in it.
+    kept = {name: table for name, table in document.data.items() if name != "account"}
+    return document.data | {name: kept.get(name, {}) | keys for name, keys in made.settings.items()}
 
 
 def _write_file(made: AnsweredRecipe, name: str, root: Path) -> None:

@@ -5,7 +5,6 @@ import re
 import shutil
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,6 @@ from dispatcher_gui.engine.edits.versions import VersionStore
 from dispatcher_gui.engine.profiles import parse_profile, parse_settings, profile_files
 from dispatcher_gui.ledger import known_profiles
 from dispatcher_gui.ledger.history import packet_history
-from dispatcher_gui.model.bundled import RESOURCES
 from dispatcher_gui.model.errors import DispatcherError, SetupError, explain
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.names import for_windows
@@ -49,23 +47,6 @@ def read(path: Path) -> ConfigFile:
         return ConfigFile(path, text, parse_toml(text, path.name))
     except InvalidError as error:
         return ConfigFile(path, text, syntax_error=str(error))
-
-
-def read_template(home: Home, chosen_name: str | None) -> tuple[ConfigFile, str]:
-    """Returns the template, and the text to start from. A new one starts as the bundled report."""
-    names = (f"template-{number}.htm.tml" for number in count(1))
-    path = home.templates / (
-        chosen_name or next(name for name in names if not (home.templates / name).exists())
-    )
-    if (
-        path.suffix.lower() in (".xlsx", ".docx")
-        or home.templates not in Path(os.path.normpath(path)).parents
-    ):
-        raise SetupError(
-            f"Only text templates in {home.templates} are edited here. Open {path} in its own program."
-        )
-    document = read(path)
-    return document, document.text if path.exists() else read(RESOURCES / "templates/report.htm.tml").text
 
 
 def profile_path(home: Home, key: str) -> Path:

@@ -14,7 +14,6 @@ from dispatcher_gui.model.forms import IF_EXISTS_WORDS
 from dispatcher_gui.model.units import format_duration, format_size
 from dispatcher_gui.model.validation import Where
 from dispatcher_gui.ui.context import WindowContext
-from dispatcher_gui.ui.forms.text_files import edit_template
 from dispatcher_gui.ui.widgets.basic import ComboBox, MessageLabel, button, named, styled
 from dispatcher_gui.ui.widgets.layouts import row
 from dispatcher_gui.ui.widgets.picker import Mode, pick
@@ -101,8 +100,7 @@ class LineEditor(FieldEditor):
         self.line.textEdited.connect(lambda: self.edited.emit())
         if widget in _PATH_WIDGETS:
             browse = named(button("Browse…", self._browse), f"Browse for {field.title}")
-            edit = [named(button("Edit…", self._edit), f"Edit {field.title}")] if widget == "template" else []
-            self.set_input(self.line, row(self.line, browse, *edit, gap=6))
+            self.set_input(self.line, row(self.line, browse, gap=6))
         elif field.shape.kind == "number" or widget == "row":
             self.line.setMaximumWidth(_NUMBER_WIDTH)
             self.set_input(self.line, row(self.line, None))
@@ -144,9 +142,6 @@ class LineEditor(FieldEditor):
         """Sets the text as if the user had typed it."""
         self.set(text)
         self.edited.emit()
-
-    def _edit(self) -> None:
-        edit_template(self, self.context.home, self.get(), self.enter)
 
     def _browse(self) -> None:
         home, widget = self.context.home, self.field.shape.widget

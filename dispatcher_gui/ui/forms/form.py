@@ -29,6 +29,7 @@ from dispatcher_gui.ui.forms.rows import RowsEditor
 from dispatcher_gui.ui.forms.schedule import ScheduleEditor
 from dispatcher_gui.ui.forms.secret import ReferencesEditor, SecretEditor
 from dispatcher_gui.ui.forms.suggestions import DatabaseEditor, PrinterEditor
+from dispatcher_gui.ui.forms.template_file import TemplateFileEditor
 from dispatcher_gui.ui.forms.templates import TemplateLineEditor, TemplateLinesEditor
 from dispatcher_gui.ui.forms.union_editor import UnionEditor
 from dispatcher_gui.ui.widgets.basic import label, named, styled
@@ -169,7 +170,10 @@ class SettingsForm(QWidget):
     def put(self, key: str, value: Any) -> None:
         """Sets a value without emitting `edited`. None leaves the key out."""
         self._change(key, value)
-        self._rows[key].editor.set(value)
+        if key in self._rows:
+            self._rows[key].editor.set(value)
+        if not self._typing.isActive():
+            self._hide_idle_rows()
 
     def focus(self) -> None:
         next(iter(self._rows.values())).editor.input.setFocus()
@@ -289,6 +293,7 @@ _BY_KIND: dict[str, type[FieldEditor]] = {
 }
 _BY_WIDGET: dict[str | None, type[FieldEditor]] = {
     "secret": SecretEditor,
+    "template": TemplateFileEditor,
     "cron": ScheduleEditor,
     "multiline": LinesEditor,
     "data_type": ChoiceEditor,

@@ -1,4 +1,4 @@
-"""Edits a template, a profile or the settings as text."""
+"""Edits a profile or the settings as text."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -9,7 +9,7 @@ from dispatcher_gui.app.window import config_files
 from dispatcher_gui.app.window.config_files import ConfigFile, Data
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.validation import Problem
-from dispatcher_gui.ui.widgets import background, dialogs
+from dispatcher_gui.ui.widgets import background
 from dispatcher_gui.ui.widgets.dialogs import TextDialog
 
 
@@ -32,26 +32,3 @@ def edit_as_text(
         background.run(dialog, work, done, dialog.message_label.show_text)
 
     TextDialog(parent, document.path.name, text or document.text, "Save", save).open()
-
-
-def edit_template(parent: QWidget, home: Home, name: str | None, on_created: Callable[[str], None]) -> None:
-    def show(document: ConfigFile, start: str) -> None:
-        def save(text: str, dialog: TextDialog) -> None:
-            def saved(_: object) -> None:
-                dialog.accept()
-                if not name:
-                    on_created(document.path.name)
-
-            work = partial(config_files.save, home, document, text)
-            background.run(dialog, work, saved, dialog.message_label.show_text)
-
-        TextDialog(parent, document.path.name, start, "Save", save).open()
-
-    work = partial(config_files.read_template, home, name)
-    background.run(
-        parent,
-        work,
-        lambda found: show(*found),
-        dialogs.on_error(parent, "It can't be edited here"),
-        "template",
-    )

@@ -21,8 +21,8 @@ from dispatcher_gui.model.units import format_duration
 from dispatcher_gui.ui.forms.editors import LABEL_WIDTH, choice_in_words
 from dispatcher_gui.ui.forms.patterns import pattern_in_words
 from dispatcher_gui.ui.forms.text_files import edit_as_text
+from dispatcher_gui.ui.history_dialog import HistoryDialog
 from dispatcher_gui.ui.profiles.drafts import ProfileDrafts
-from dispatcher_gui.ui.profiles.history_dialog import HistoryDialog
 from dispatcher_gui.ui.profiles.profile_dialog import ProfileDialog
 from dispatcher_gui.ui.profiles.transfer import export_profile
 from dispatcher_gui.ui.widgets import background

@@ -11,7 +11,10 @@ from dispatcher_gui.model.bundled import MANUAL
 PAGES = {
     "ui.main_window": "index",
     "ui.profiles": "window",
-    "ui.profiles.history_dialog": "history",
+    "ui.history_dialog": "history",
+    "ui.profiles.questions": "recipes",
+    "ui.profiles.welcome": "recipes",
+    "ui.forms.template_file": "templates",
     "ui.profiles.transfer": "history",
     "ui.packets": "window",
     "ui.packets.catalog": "catalog",

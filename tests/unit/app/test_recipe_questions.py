@@ -32,6 +32,10 @@ def setup_of(home):
         yield lambda key: RecipeSetup(BY_KEY[key], home_service)
 
 
+def typed(setup):
+    return [question for question in setup.questions if question.kind != "sign_in"]
+
+
 def answer_to(question, home):
     bank_key = BY_KEY["bank-file"].folder / "samples/bank/bank-public-key.asc"
     ending = {"letterhead": "pdf", "picture": "png"}.get(question.kind, "dat")
@@ -61,7 +65,7 @@ def test_the_answers_give_a_valid_profile_with_nothing_left_of_the_example(home,
     is_login = re.compile("username|(?<!mail_)password").search
     answers = {
         question.key: answer_to(question, home)
-        for question in setup.questions
+        for question in typed(setup)
         if question.is_required or not leaves_blank or (is_login(question.key) and question.kind != "column")
     }
     assert answers and setup.mistakes(answers, setup.questions) == setup.problems(answers) == []
@@ -157,14 +161,14 @@ def test_without_a_printer_a_customer_with_no_address_is_an_error(home, setup_of
 
 def test_a_list_in_the_watched_folder_is_refused_if_it_would_be_taken(home, setup_of):
     setup = setup_of("month-end-report")
-    answers = {question.key: answer_to(question, home) for question in setup.questions}
+    answers = {question.key: answer_to(question, home) for question in typed(setup)}
     answers |= {"folder": "in", "sample": "in/run.txt", "list": "in/list.txt"}
     assert [problem.where for problem in setup.problems(answers)] == [("list",)]
 
 
 def test_a_second_profile_leaves_the_first_ones_letterhead_alone(home, setup_of):
     setup = setup_of("month-end-report")
-    answers = {question.key: answer_to(question, home) for question in setup.questions}
+    answers = {question.key: answer_to(question, home) for question in typed(setup)}
     first = setup.save(answers, [])
     home.write(answers["letterhead"], "another")
     second = setup.save(answers, [first["name"]])

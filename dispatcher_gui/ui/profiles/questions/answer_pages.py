@@ -113,7 +113,12 @@ class AnswerPages(QStackedWidget):
         form = self._forms[self.currentIndex()]
         for question in self.pages[self.currentIndex()]:
             editor = form.editor(question.key)
-            if editor and question.is_required and question.key not in form.data:
+            if (
+                editor
+                and question.is_required
+                and question.key not in form.data
+                and is_asked(question, form.data)
+            ):
                 return editor.input.setFocus()
         return None
 

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QDialogButtonBox, QWidget
 
 from dispatcher_gui.app.questions.recipe_setup import FailedTest, RecipeSetup
 from dispatcher_gui.app.recipes import ReadyMadeProfile
+from dispatcher_gui.app.sign_in import remove_unused_secrets
 from dispatcher_gui.app.window.config_files import Data
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.model.questions import Answers
@@ -16,6 +17,7 @@ from dispatcher_gui.ui.outputs.preview import PreviewDialog
 from dispatcher_gui.ui.profiles.connector import confirm_trust
 from dispatcher_gui.ui.profiles.drafts import ProfileDrafts
 from dispatcher_gui.ui.profiles.questions.answer_pages import AnswerPages
+from dispatcher_gui.ui.profiles.questions.editors import SignInEditor
 from dispatcher_gui.ui.widgets import background
 from dispatcher_gui.ui.widgets.basic import MessageLabel, button, label
 from dispatcher_gui.ui.widgets.dialogs import Dialog
@@ -31,7 +33,7 @@ class QuestionsDialog(Dialog):
     def __init__(
         self, parent: QWidget, drafts: ProfileDrafts, recipe: ReadyMadeProfile, added: Callable[[], object]
     ) -> None:
-        super().__init__(parent, recipe.name, 820, 590)
+        super().__init__(parent, recipe.name, 820, 630)
         self._drafts, self._context, self._added = drafts, drafts.context, added
         self._setup = RecipeSetup(recipe, self._context.home_service)
         self._pages = AnswerPages(self._context, self._setup)
@@ -49,12 +51,14 @@ class QuestionsDialog(Dialog):
             header, self._pages, self._message, grow=self._pages, beside=(self._back, self._activity)
         )
         self._pages.currentChanged.connect(self._show_page_title)
-        self.finished.connect(partial(self._close_files, self._setup))
+        self.finished.connect(self._clean_up)
         self._show_page_title()
         self._pages.show_page(0)
 
-    def _close_files(self, setup: RecipeSetup, _: int) -> None:
-        background.run(self._context, setup.own_files.close)
+    def _clean_up(self) -> None:
+        accounts = [account for editor in self.findChildren(SignInEditor) for account in editor.accounts]
+        background.run(self._context, partial(remove_unused_secrets, self._context.home, accounts))
+        background.run(self._context, self._setup.own_files.close)
 
     def is_edited(self) -> bool:
         return self._pages.answers != self._first_answers

@@ -1,21 +1,25 @@
 """The editor for each kind of question."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
 from PySide6.QtWidgets import QLineEdit
 
 from dispatcher_gui.app.questions.own_files import FoundLabel
+from dispatcher_gui.app.sign_in import SignInResult
+from dispatcher_gui.model.account_settings import PROVIDER_NAMES
 from dispatcher_gui.model.field_shapes import FieldShape, FormField, fields_of
 from dispatcher_gui.model.mail_settings import MailSettings
 from dispatcher_gui.model.questions import Question
 from dispatcher_gui.model.settings import Settings
 from dispatcher_gui.ui.context import WindowContext
-from dispatcher_gui.ui.forms.editors import FieldEditor, LineEditor
+from dispatcher_gui.ui.forms.editors import EditorFor, FieldEditor, LineEditor
 from dispatcher_gui.ui.forms.form import editor_for
-from dispatcher_gui.ui.widgets.basic import ComboBox, button, named
+from dispatcher_gui.ui.settings.sign_in_dialog import SignInDialog
+from dispatcher_gui.ui.widgets.basic import ComboBox, button, label, named
 from dispatcher_gui.ui.widgets.layouts import row
 
 _A_FILE = FieldShape("text", "file")
@@ -46,7 +50,12 @@ def field_for(question: Question) -> FormField:
 
 
 def question_editor(question: Question, field: FormField, context: WindowContext) -> FieldEditor:
-    special = {"password": TypedPasswordEditor, "column": ListColumnEditor, "field": PlaceEditor}
+    special: dict[str, EditorFor] = {
+        "sign_in": SignInEditor,
+        "password": TypedPasswordEditor,
+        "column": ListColumnEditor,
+        "field": PlaceEditor,
+    }
     return special.get(question.kind, editor_for)(field, context)
 
 
@@ -56,6 +65,44 @@ class TypedPasswordEditor(LineEditor):
     def __init__(self, field: FormField, context: WindowContext) -> None:
         super().__init__(field, context)
         self.line.setEchoMode(QLineEdit.EchoMode.Password)
+
+
+class SignInEditor(FieldEditor):
+    """The buttons that sign in with Microsoft or Google. Its value is the [account] table of the settings."""
+
+    def __init__(self, field: FormField, context: WindowContext) -> None:
+        super().__init__(field, context)
+        self._account: Mapping[str, Any] | None = None
+        self.accounts: list[Mapping[str, Any]] = []
+        """All that it has had, whose secrets may be left over."""
+        self._sign_in = [
+            button(f"Sign in with {name}…", partial(self._open_dialog, provider))
+            for provider, name in PROVIDER_NAMES.items()
+        ]
+        self._who, self._sign_out = label(role="good"), button("Sign out", lambda: self._change(None))
+        self.set_input(self._sign_in[0], row(*self._sign_in, self._who, self._sign_out, None, gap=6))
+
+    def _open_dialog(self, provider: str) -> None:
+        def signed_in(result: SignInResult) -> None:
+            self.accounts.append(result.account)
+            self._change(dict(result.account), result.warning)
+
+        known = self.context.home_service.settings.account.model_dump(exclude_defaults=True)
+        SignInDialog(self, self.context.home, provider, known, signed_in).open()
+
+    def _change(self, account: Mapping[str, Any] | None, warning: str = "") -> None:
+        self.set(account)
+        self.help.show_text(warning or ("" if account else self.field.help))
+        self.edited.emit()
+
+    def set(self, value: Any) -> None:
+        self._account = value
+        self._who.setText(f"Signed in as {value.get('address', 'you')}" if value else "")
+        for widget in *self._sign_in, self._who, self._sign_out:
+            widget.setHidden(bool(value) == (widget in self._sign_in))
+
+    def get(self) -> Any:
+        return self._account
 
 
 class _FoundChoiceEditor(FieldEditor):
@@ -112,12 +159,12 @@ class PlaceEditor(_FoundChoiceEditor):
         self._point.setEnabled(False)
 
     def offer(self, labels: Sequence[FoundLabel]) -> None:
-        self._found = [(f"{label.text} {label.value}", self.rule_after(label.text)) for label in labels]
+        self._found = [(f"{found.text} {found.value}", self.rule_after(found.text)) for found in labels]
         self._offer(self._found)
         self._point.setEnabled(True)
 
-    def rule_after(self, label: str) -> dict[str, Any]:
-        return {"name": self.field.key, "after": label}
+    def rule_after(self, text: str) -> dict[str, Any]:
+        return {"name": self.field.key, "after": text}
 
     def set(self, value: Any) -> None:
         if value and value not in self.combo.values:
