@@ -12,6 +12,7 @@ from dispatcher_gui.ui.steps.step_list import StepList
 from dispatcher_gui.ui.steps.views.base import SampleView
 from dispatcher_gui.ui.steps.views.parts import PartsTable
 from dispatcher_gui.ui.steps.views.registry import VIEWS
+from dispatcher_gui.ui.widgets import background
 from dispatcher_gui.ui.widgets.basic import MessageLabel, button, clipped, label, named, tool_tip
 from dispatcher_gui.ui.widgets.layouts import column, framed, row, split
 from dispatcher_gui.ui.widgets.picker import pick
@@ -40,7 +41,8 @@ class SamplePane(QWidget):
         body = split("", (self._parts, 170), (self._stack, 300), down=True, gap=8)
         self.setLayout(column(head, self._fields, body, self._problem, margin=12, grow=body))
         self._session.changed.connect(self._update)
-        steps.changed.connect(self._update)
+        # After the selected card's form has been painted, since making both at once is a noticeable pause.
+        steps.changed.connect(background.debounced(self, 20, self._update))
         self._session.watch(self)
         self._update()
 
