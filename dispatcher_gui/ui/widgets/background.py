@@ -117,8 +117,15 @@ def is_busy(owner: QObject, topic: str) -> bool:
     return bool(_tasks_of(owner, topic))
 
 
+class _Debouncer(QTimer):
+    """A timer whose slot is a method, so that Qt disconnects it when the timer's owner is deleted."""
+
+    def restart(self, *_: object) -> None:
+        self.start()
+
+
 def debounced(owner: QObject, milliseconds: int, call: Callable[[], object]) -> Callable[..., None]:
     """Returns a slot that makes `call` once it has not been triggered for `milliseconds`."""
-    timer = QTimer(owner, singleShot=True, interval=milliseconds)
+    timer = _Debouncer(owner, singleShot=True, interval=milliseconds)
     timer.timeout.connect(call)
-    return lambda *_: timer.start()
+    return timer.restart
