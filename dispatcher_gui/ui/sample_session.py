@@ -119,6 +119,7 @@ class SampleSession(QObject):
             return
         if key != self._key:
             self._drop_sample()
+        self._trials = [trial for trial in self._trials if _is_alike(trial.position, self._data, data)]
         self._key, self._data, self._is_stale, self.is_cancelled = key, data, True, False
         background.ignore_results(self, "plan")
         self._refresh_soon()
@@ -225,7 +226,7 @@ class SampleSession(QObject):
             self._results[trial.key], self.running = sample, None
             self._run_next()
 
-        has_failed = any(sample.problem for sample in self._results.values())
+        has_failed = bool((latest := self.latest()) and latest.problem)
         pending = (trial for trial in self._trials if trial.key not in self._results)
         trial = None if has_failed else next(pending, None)
         if trial is None:
@@ -236,6 +237,12 @@ class SampleSession(QObject):
             work = partial(self._started().run, trial, [trial.key for trial in self._trials])
             background.run(self, work, done, self._on_failure, "trial")
         self.changed.emit()
+
+
+def _is_alike(position: int, one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Whether two versions of a profile have the same source, and the same steps up to this one."""
+    first, second = ((each.get("source"), tables_of(each, "steps")[: position + 1]) for each in (one, other))
+    return first == second
 
 
 def _query_of(step: Mapping[str, Any]) -> str:

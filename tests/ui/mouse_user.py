@@ -51,7 +51,7 @@ class MouseUser(QObject):
         view, index = combo.view(), combo.model().index(position, 0)
         pause(QApplication.doubleClickInterval() + 20)  # Until then, a combo box ignores a click in its list.
         QTest.mouseClick(view.viewport(), LEFT, pos=view.visualRect(index).center())
-        assert combo.currentIndex() == position
+        assert combo.currentText().startswith(start)
 
     def has_answer(self, name, start):
         self.until(lambda: self.find(name, QComboBox).currentText().startswith(start), f"{name}: {start}")

@@ -7,13 +7,21 @@ from PySide6.QtWidgets import QAbstractButton
 
 from dispatcher_gui.app.recipes import recipes
 from dispatcher_gui.app.window.connector_info import kinds, title_of
+from dispatcher_gui.app.window.step_summaries import as_records
+from dispatcher_gui.engine.profiles import TABLE_KEYS
 from dispatcher_gui.model import plugins
 from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.ui.forms import editors, form, rows, union_editor
+from dispatcher_gui.ui.forms.conditions import ConditionEditor
 from dispatcher_gui.ui.forms.schedule import ScheduleEditor
 from dispatcher_gui.ui.forms.secret import SecretEditor
 from dispatcher_gui.ui.profiles.connector import ConnectorPanel
+from dispatcher_gui.ui.steps.forms.columns import ColumnsEditor
+from dispatcher_gui.ui.steps.forms.names import NameEditor, TicksEditor
+from dispatcher_gui.ui.steps.forms.pairs import MatchEditor
+from dispatcher_gui.ui.steps.forms.records import RecordsEditor
 from tests.ui.driver import press
+from tests.ui.steps_driver import add_step, open_form
 
 
 def new_profile(user, name):
@@ -116,7 +124,26 @@ def fill(user, shown, table):
 
 
 def enter(user, editor, value):
-    if isinstance(editor, editors.FlagEditor):
+    if isinstance(editor, RecordsEditor):
+        for record in as_records(value):
+            press(editor.input)
+            fill(user, editor.boxes[-1].form.form, record)
+    elif isinstance(editor, TicksEditor):
+        for name in value:
+            user.type_in(editor.line, f"{name}\n")
+    elif isinstance(editor, NameEditor):
+        user.type_in(editor.box.lineEdit(), value)
+    elif isinstance(editor, MatchEditor):
+        [(ours, theirs)] = value.items()
+        user.type_in(editor.lines[0].name.lineEdit(), ours)
+        user.type_in(editor.lines[0].other.lineEdit(), theirs)
+    elif isinstance(editor, ColumnsEditor):
+        for entry in value:
+            press(editor.add)
+            user.type("Column name", entry["name"])
+            user.type("Formula", entry.get("formula") or f'"{entry["from"]}"')
+            user.finish("Keep")
+    elif isinstance(editor, editors.FlagEditor):
         if editor.box.isChecked() != value:
             press(editor.box)
     elif isinstance(editor, editors.ChoiceEditor) and not editor.combo.isEditable():
@@ -141,7 +168,7 @@ def enter(user, editor, value):
                 enter(user, editor.rows[-1].name, name)
             enter(user, editor.rows[-1].editor, each)
     else:
-        assert isinstance(editor, editors.LineEditor | editors.LinesEditor | ScheduleEditor)
+        assert isinstance(editor, editors.LineEditor | editors.LinesEditor | ScheduleEditor | ConditionEditor)
         user.type_in(editor.input, "\n".join(map(str, value)) if isinstance(value, list) else str(value))
 
 
@@ -149,27 +176,19 @@ def meaning(profile):
     """What its keys come to. A secret is entered as an environment variable, whatever the recipe has."""
 
     def dumped(model, table):
-        values = model.model_validate(
-            {k: v for k, v in table.items() if k not in ("type", "source", "targets")}
-        )
+        values = model.model_validate({k: v for k, v in table.items() if k not in ("type", *TABLE_KEYS)})
         return table.get("type"), values.model_dump_json().replace('"keyring:', '"env:').replace(
             '"file:', '"env:'
         )
 
-    tables = [("sources", profile["source"]), *(("targets", each) for each in profile.get("targets", []))]
+    tables = [("sources", profile["source"])]
+    tables += [(group, each) for group in ("steps", "targets") for each in profile.get(group, [])]
     connectors = [dumped(plugins.load(group, table["type"]).settings_model, table) for group, table in tables]
     return [dumped(ProfileSettings, profile), *connectors]
 
 
-def steps_of(path):
-    return tomllib.loads(path.read_text("utf-8")).get("steps")
-
-
-WITHOUT_STEPS = [recipe for recipe in recipes() if not steps_of(recipe.profile)]
-
-
-@pytest.mark.parametrize("recipe", WITHOUT_STEPS, ids=lambda recipe: recipe.key)
-def test_each_recipe_without_steps_can_be_made_from_nothing(home, open_window, recipe):
+@pytest.mark.parametrize("recipe", recipes(), ids=lambda recipe: recipe.key)
+def test_each_recipe_can_be_made_from_nothing(home, open_window, recipe):
     wanted = tomllib.loads(recipe.profile.read_text("utf-8"))
     for table in wanted.get("targets", []):
         if table["type"] == "profile":
@@ -180,7 +199,7 @@ def test_each_recipe_without_steps_can_be_made_from_nothing(home, open_window, r
     fill(
         user,
         user.front.form,
-        {key: value for key, value in wanted.items() if key not in ("source", "targets")},
+        {key: value for key, value in wanted.items() if key not in TABLE_KEYS},
     )
     user.finish("Next")
     user.sees("is new")
@@ -191,6 +210,10 @@ def test_each_recipe_without_steps_can_be_made_from_nothing(home, open_window, r
         panel = user.until(lambda: user.all(ConnectorPanel))[-1]
         user.choose_in(panel.combo, panel.combo.values.index(table["type"]))
         fill(user, panel.form, {key: value for key, value in table.items() if key != "type"})
+    for table in wanted.get("steps", []):
+        user.tab("Steps")
+        add_step(user, title_of("steps", table["type"]))
+        fill(user, open_form(user).form, {key: value for key, value in table.items() if key != "type"})
     user.click("Save")
     user.sees("Saved")
     [made] = {*home.names("profiles")} - {*others}

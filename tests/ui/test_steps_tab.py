@@ -106,7 +106,7 @@ def test_a_suppliers_price_list_is_reshaped_and_checked_for_the_erp(home, open_w
     user.sees("will be taken")
     user.finish("Start")
     print(user.clicks, "clicks")
-    assert user.clicks <= 50
+    assert user.clicks <= 45
     user.until((documents / "ERP import/March.csv").exists)
     lines = (documents / "ERP import/March.csv").read_text("utf-8-sig").splitlines()
     assert lines == ["SKU,Description,Net", "0041,Bolt,11.25", "0043,Washer,0.99"]

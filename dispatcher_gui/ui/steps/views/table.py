@@ -108,6 +108,7 @@ class TableSampleView(SampleView):
         """The table's own columns follow an edit at once. Formulas are filled in when the step has run."""
         session, given = self.context.sample, self._given
         table = self._part or (given and given.table)
+        self.setEnabled(given is not None)
         if self._file is None or not given or not table:
             return
         self.choices = [ColumnChoice(each.name, each.name) for each in table.columns]
