@@ -85,7 +85,7 @@ def _deliveries(
                     resend.get("packet"),
                     _text(delivery.error or delivery.note or ""),
                 )
-                for files in [*chunked(delivery.files, _FILES_IN_ROW)] or [()]
+                for files in [*chunked(delivery.files, _FILES_IN_ROW)] or [[]]
             ]
 
 

@@ -136,6 +136,8 @@ def filtering(home, packets):
     home.home_service().close()
     with closing(sqlite3.connect(home.model.ledger)) as ledger, ledger:
         ledger.execute(_FILL, {"packets": packets, "now": time.time()})
+    with home.home_service() as home_service:
+        home_service.update_search_index()
     user = Driver(home.model).opened()
     user.tab("Packets")
     user.sees(f"of {packets:,}")

@@ -33,6 +33,7 @@ class ResendDialog(Dialog):
         delivery = self._delivery
         names = ", ".join(file.name for file in delivery.attachments)
         facts = {"Subject": delivery.subject, "Files": names}
+        to: QWidget
         if self._address:
             to, promise = self._address, "The same mail goes to this address only. Nobody else gets a copy."
         else:
