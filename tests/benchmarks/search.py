@@ -34,7 +34,8 @@ _FILL = (
         at, at, at, '[]', '{"account": "' || account || '", "invoice": "INV' || (1000000 + i * 7919 % 1000003) ||
         '", "customer": {"Firm": "Müller ' || account || ' Ltd", "Total": "' || (i * 31 % 9973) || '.50"}}'
     FROM s""",
-    """INSERT INTO deliveries (id, packet, root, lane, message, key, recipient, archive, state, finished, request, files)
+    """INSERT INTO deliveries
+        (id, packet, root, lane, message, key, recipient, archive, state, finished, request, files)
     SELECT i, i, i, 1, i, CAST(i AS TEXT), 'accounts@firm' || account || '.example', false, 'done', at,
         '[{"subject": "Your statement, ' || run || '", "text": "It is attached."}, 0, 0]',
         '[[' || i || ', "Statement ' || account || '.pdf", 2048, "", "", "", ""]]'
