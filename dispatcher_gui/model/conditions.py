@@ -23,6 +23,7 @@ class Comparator:
     template: tuple[str, ...]
     formula: tuple[str, ...]
     is_ordered: bool = False
+    ignores_case: bool = False
 
     @property
     def takes_value(self) -> bool:
@@ -38,6 +39,8 @@ COMPARATORS = (
     IS_NOT,
     IS_FILLED,
     IS_BLANK,
+    Comparator("is, in any capitals,", ("F .lower ( ) == V",), ("lower ( F ) = V",), ignores_case=True),
+    Comparator("is not, in any capitals,", ("F .lower ( ) != V",), ("lower ( F ) <> V",), ignores_case=True),
     Comparator("contains", ("V in F",), ("contains ( F , V )",)),
     Comparator("doesn't contain", ("V not in F",), ("not contains ( F , V )",)),
     Comparator("starts with", ("F .startswith ( V )",), ("starts_with ( F , V )",)),
@@ -148,7 +151,7 @@ def _spellings(language: Language) -> list[tuple[re.Pattern[str], Comparator]]:
 def _comparison(match: re.Match[str], comparator: Comparator, language: Language) -> Comparison | None:
     parts = match.groupdict()
     value = _unquoted(parts.get("value", ""), language)
-    if parts.get("number", value) != value:
+    if parts.get("number", value) != value or (comparator.ignores_case and value != value.lower()):
         return None
     name = _unquoted(match["field"], language) if language == "formula" else match["field"]
     return Comparison(name, comparator, value, match["whole"])
@@ -174,6 +177,7 @@ def write_condition(
 
 def _written(comparison: Comparison, language: Language, is_number_field: bool) -> str:
     name, comparator, value = comparison.field, comparison.comparator, comparison.value
+    value = value.lower() if comparator.ignores_case else value
     if language == "formula":
         name = '"' + name.replace('"', '""') + '"'
     if comparison.problem:

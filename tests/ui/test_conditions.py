@@ -85,7 +85,7 @@ def test_fields_are_inserted_with_their_values_shown_and_deleted_as_chips(home, 
 
 def test_an_address_is_inserted_on_a_line_of_its_own(home, open_target):
     user = open_target()
-    user.choose("Select a target type", "Mail")
+    user.choose("Select a target type", "E-mail")
     user.type("To", "boss@example.com\n")
     user.click("Insert To")
     user.pick_from_menu("row's email\tann@example.com")

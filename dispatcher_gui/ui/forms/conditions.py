@@ -43,7 +43,9 @@ class ComparisonRow(QWidget):
         self.comparison, self._first_title = comparison, title
         self._choices: Sequence[FieldChoice] = ()
         self.field = ComboBox("Field to compare", min_characters=8)
-        self._comparator = ComboBox("Comparison", [(each.words, each) for each in COMPARATORS], 11)
+        self._comparator = ComboBox(
+            "Comparison", [(each.words.rstrip(","), each) for each in COMPARATORS], 11
+        )
         self._values, self.value = ComboBox("Values in the sample", min_characters=4), QLineEdit()
         self._values.setLineEdit(named(self.value, "Value to compare with"))
         self._values.setInsertPolicy(ComboBox.InsertPolicy.NoInsert)
@@ -215,7 +217,7 @@ class ConditionEditor(FieldEditor):
         if self._is_text:
             super().update_help()
         else:
-            self.help.show_text(self._unfinished or ("Capitals count in a text." if self.rows else ""))
+            self.help.show_text(self._unfinished)
 
     def show_problem(self, where: Where, message: str) -> bool:
         if self._unfinished:

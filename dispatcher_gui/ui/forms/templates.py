@@ -1,7 +1,9 @@
 """The editors of settings that take fields. They show each field as a chip, and have Insert…."""
 
+from contextlib import suppress
 from typing import Any
 
+from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.field_markers import can_be_marked, marker_of, with_markers, without_markers
 from dispatcher_gui.model.field_shapes import FormField
 from dispatcher_gui.ui.context import WindowContext
@@ -63,7 +65,23 @@ class TemplateLineEditor(_TemplateText, LineEditor):
         return None if written == self._default_text else written
 
     def _insert(self, text: str) -> None:
-        self.line.add(text)
+        """Adds the slash or the file's ending that a field alone would lack."""
+        before, ending = self.line.text(), ""
+        is_at_end = self.line.cursorPosition() in (0, len(before)) and not self.line.hasSelectedText()
+        if self.field.shape.widget == "folder" and is_at_end and before[-1:].isalnum():
+            text = f"/{text}"
+        elif self.field.key == "filename" and not before and text != marker_of("name"):
+            ending = f".{self._file_ending()}"
+        self.line.add(text + ending)
+        self.line.cursorBackward(False, len(ending))
+
+    def _file_ending(self) -> str:
+        from dispatcher_gui.formats import registry
+
+        with suppress(SetupError):
+            if data_type := self.sibling_value("convert"):
+                return registry.extension(str(data_type))
+        return marker_of("ext")
 
 
 class TemplateLinesEditor(_TemplateText, LinesEditor):

@@ -89,6 +89,13 @@ class PageBrowser(QWidget):
     def turn_to(self, index: int) -> None:
         self._number.setValue(index + 1)
 
+    def scroll_to_mark(self) -> None:
+        """Brings the selected field into sight."""
+        for mark in self.canvas.marks:
+            if mark.is_selected:
+                middle = self.canvas.on_screen(mark.box).center().toPoint()
+                self._area.ensureVisible(middle.x(), middle.y(), 40, 30)
+
     def _load(self) -> None:
         """Pages that are turned past while one is drawn are never drawn."""
         if self._sample and not background.is_busy(self, "page"):

@@ -45,7 +45,7 @@ class PageCanvas(QWidget):
         self.page: ShownPage | None = None
         self._scale, self._margin = 1.0, 0
         self._picture = QImage()
-        self._marks: Sequence[PageMark] = ()
+        self.marks: Sequence[PageMark] = ()
         self._hovered: Area | None = None
         self._pressed: QPointF | None = None
         self._dragged: QRectF | None = None
@@ -71,7 +71,7 @@ class PageCanvas(QWidget):
         self.update()
 
     def set_marks(self, marks: Sequence[PageMark]) -> None:
-        self._marks = marks
+        self.marks = marks
         self.update()
 
     def on_screen(self, box: Area) -> QRectF:
@@ -96,7 +96,7 @@ class PageCanvas(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             if self._hovered and not self._dragged:
                 painter.fillRect(self.on_screen(self._hovered).adjusted(-1, -1, 1, 1), tinted(BLUE, 45))
-            for mark in sorted(self._marks, key=lambda mark: mark.is_selected):
+            for mark in sorted(self.marks, key=lambda mark: mark.is_selected):
                 self._draw_mark(painter, mark)
             if self._dragged:
                 painter.setPen(QPen(BLUE, 1, Qt.PenStyle.DashLine))

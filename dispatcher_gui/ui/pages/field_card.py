@@ -4,8 +4,9 @@ from PySide6.QtCore import QEvent, QObject, Signal
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
-from dispatcher_gui.app.window.pages.field_rules import Rule, rule_in_words
+from dispatcher_gui.app.window.pages.field_rules import Rule
 from dispatcher_gui.app.window.pages.page_values import PageValues
+from dispatcher_gui.app.window.step_summaries import place_of_value
 from dispatcher_gui.model.plurals import counted
 from dispatcher_gui.ui.widgets.basic import button, icon_button, label, named, styled
 from dispatcher_gui.ui.widgets.layouts import column, row
@@ -35,11 +36,10 @@ class FieldCard(QFrame):
     def show_field(self, rule: Rule, values: PageValues | None, is_selected: bool, splits: bool) -> None:
         if not self._name.isModified():
             self._name.setText(str(rule.get("name", "")))
-        about = f"Read {rule_in_words(rule)}."
+        about = f"Read {place_of_value(rule)}."
         if values:
             pages, misses = len(values.texts), len(values.misses)
-            found = f"{pages - misses:,} of " if misses else "all " if pages > 1 else ""
-            about += f" Found on {found}{counted(pages, 'page')}."
+            about += f" Found on {pages - misses:,} of {counted(pages, 'page')}."
         self._about.setText(about)
         title = "Don't split" if splits else "Split here"
         named(self._split, title).setText(title)

@@ -66,11 +66,12 @@ class PagePicker(QWidget):
         """The row of the hint, to which buttons may be added."""
         self._panel = self._make_panel()
         self._body = row(self.browser, self._panel, gap=10, grow=self.browser)
-        self.setLayout(
-            column(self.offers, self._body, self._split_result, self._joins, gap=6, grow=self._body)
-        )
+        # Messages stand below the page, so that it never moves under the pointer.
+        about_split = row(self._split_result, self._joins, grow=self._split_result)
+        self.setLayout(column(self._body, about_split, self.offers, gap=6, grow=self._body))
         self.browser.canvas.pointed.connect(self._on_pointed)
         self.browser.turned.connect(self._refresh)
+        self.browser.turned.connect(self.browser.scroll_to_mark)
         self.browser.failed.connect(self._show_error)
         self.readings.changed.connect(self._refresh)
         self._refresh()
@@ -113,7 +114,7 @@ class PagePicker(QWidget):
         is_wide, ways = self.width() >= _WIDE, QBoxLayout.Direction
         self._body.setDirection(ways.LeftToRight if is_wide else ways.TopToBottom)
         self._panel_layout.setDirection(ways.TopToBottom if is_wide else ways.LeftToRight)
-        self._panel.setMaximumSize(*((310, 10_000) if is_wide else (10_000, max(110, self.height() // 3))))
+        self._panel.setMaximumSize(*((310, 10_000) if is_wide else (10_000, max(112, self.height() // 4))))
         self._panel.setMinimumWidth(310 if is_wide else 0)
         self._panel_layout.setStretch(0, 0 if is_wide and self._only else 1)
         self._panel_layout.setStretch(1, 2 if is_wide else 1)
@@ -151,6 +152,7 @@ class PagePicker(QWidget):
     def _select(self, position: int) -> None:
         self._selected = position
         self._refresh()
+        self.browser.scroll_to_mark()
 
     def _splits_by(self, rule: Rule) -> bool:
         by = str(self.split.get("by", "")) if self.split else ""
@@ -226,7 +228,7 @@ class PagePicker(QWidget):
             return "This page is a picture. A barcode can be clicked, but its text must be recognised first."
         if self._only:
             return "Click the value, or drag a box around it."
-        return "Click a value, or drag a box around it, to make it a field."
+        return "" if self.rules else "Click a value, or drag a box around it, to make it a field."
 
     def _show_cards(self) -> None:
         while len(self._cards) > len(self.rules):

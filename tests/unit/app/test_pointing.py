@@ -1,8 +1,9 @@
 import pytest
 
 from dispatcher_gui.app.window.pages import report_ruler
-from dispatcher_gui.app.window.pages.field_rules import rule_for, rule_in_words, start_text_at
+from dispatcher_gui.app.window.pages.field_rules import rule_for, start_text_at
 from dispatcher_gui.app.window.pages.shown_page import around, shown_page
+from dispatcher_gui.app.window.step_summaries import place_of_value
 from dispatcher_gui.formats.paged_files import pages_in
 from dispatcher_gui.formats.pages.page_view import Area
 from dispatcher_gui.model.errors import DispatcherError
@@ -58,19 +59,19 @@ def values(document, rule):
         ("Account", "account", "after “Account no:”", ["0040", "0041", "0042"]),
         ("March", "document_date", "", ["2027-03-20", "2027-03-21", "2027-03-22"]),
         ("R0", "rep", "after “Rep:”", ["R0", "R1", "R2"]),
-        ("700", "invoice", "by the text “Invoice”", ["700", "701", "702"]),
+        ("700", "invoice", "by a pattern", ["700", "701", "702"]),
         ("Job", "reference", "after “Reference”", ["Job A", "Job B", "Job C"]),
-        ("ORD-90", "ord", "by the text “ORD-”", ["ORD-90", "ORD-91", "ORD-92"]),
+        ("ORD-90", "ord", "by a pattern", ["ORD-90", "ORD-91", "ORD-92"]),
         ("1,200.50", "total_due", "after “Total due”", ["1200.50", "1210.50", "1220.50"]),
-        ("Ann", "value", "in a box", NAMES),
-        ("Leeds", "value", "in a box", ["Leeds", "York", "Hull"]),
+        ("Ann", "value", "a box", NAMES),
+        ("Leeds", "value", "a box", ["Leeds", "York", "Hull"]),
     ],
 )
 def test_a_click_gives_a_named_rule_that_reads_the_same_thing_on_other_pages(turn, clicked, name, way, found):
     document = drawn(*map(invoice, range(3)), turn=turn)
     rule = rule_at(document, clicked)
     assert (rule["name"], values(document, rule)) == (name, found)
-    assert way in rule_in_words(rule)
+    assert way in place_of_value(rule)
 
 
 def test_a_dragged_box_of_several_lines_is_read_as_an_area():

@@ -85,6 +85,7 @@ def test_any_built_condition_is_valid_and_reads_back_the_same(language):
         for comparator in chance.choices(COMPARATORS, k=chance.randint(2, 3)):
             column, value = chance.choices(AWKWARD, k=2)
             value = chance.choice(["12", "-0.5", "2027-03-31"]) if comparator.is_ordered else value
+            value = value.lower() if comparator.ignores_case else value
             name = column_expression("row", column) if language == "template" else column
             comparisons.append(Comparison(name, comparator, value if comparator.takes_value else ""))
         condition = Comparisons(tuple(comparisons), chance.choice(["and", "or"]))
@@ -95,7 +96,7 @@ def test_any_built_condition_is_valid_and_reads_back_the_same(language):
 
 def test_a_built_condition_means_what_it_says_whatever_the_kind_of_its_field():
     fields = {"text": "41", "code": "0041", "amount": Decimal("41.00"), "zero": Decimal(0)}
-    fields["date"] = datetime(2027, 3, 31, 12)
+    fields |= {"date": datetime(2027, 3, 31, 12), "city": "Leeds"}
     true = [
         built("text", "is", "41"),
         built("amount", "is", "41"),
@@ -103,6 +104,7 @@ def test_a_built_condition_means_what_it_says_whatever_the_kind_of_its_field():
         built("code", "is not", "41"),
         built("zero", "is filled in", numbers=["zero"]),
         built("amount", "is more than", "40.99"),
+        built("city", "is, in any capitals,", "LEEDS"),
         built("code", "starts with", "00"),
         built(FILE_DATE, "is at most", "2027-03-31"),
     ]

@@ -193,17 +193,3 @@ def _kind_of(found: Sequence[Sequence[str]], reading: TableOptions) -> str:
         return "text"
     rule = FieldRule.model_validate({"name": "value", "after": "label", "as": kind})
     return "text" if page_fields([rule], [found], reading)["value"].problems else kind
-
-
-def rule_in_words(rule: Rule) -> str:
-    """Where a field is read, with no pattern or measurement shown."""
-    if rule.get("barcode"):
-        return "from the barcode"
-    if label := rule.get("after"):
-        return f"after “{label}”"
-    if pattern := rule.get("pattern"):
-        wording = re.sub(r"\\b|\\(\W)", r"\1", re.split(r" ?(?<!\\)[(\[]|\\[dSw]", pattern)[0])
-        return f"by the text “{wording}”" if re.fullmatch(r"[\w /#:.-]+", wording) else "by a pattern"
-    if line := rule.get("line"):
-        return f"on line {line}, from column {rule.get('column', 1)}"
-    return f"in the cell {rule['cell']}" if rule.get("cell") else "in a box on the page"

@@ -17,6 +17,7 @@ from dispatcher_gui.steps.reports.table_file import found_columns
 Cuts = dict[int, str]
 """For each character at which a column starts, counted from 0, its name. A stretch with no name is left out."""
 _MOST_LINES = 120
+_ROOM_TO_GROW = 3
 LAST_CHARACTER = 1000
 """Where the last column ends, so that a later file's longer lines lose nothing."""
 
@@ -51,14 +52,15 @@ def report_top(file: File, rules: Rules) -> ReportTop:
 
 
 def _cuts_between(columns: Sequence[TextSpan], lines: Sequence[ReportLine]) -> Cuts:
-    """A gap goes to the column before it, unless the next is aligned at its right and may grow into it."""
+    """A gap goes to the column before it, but for some room if the next is aligned at its right."""
     cuts = {0: columns[0].text} if columns else {}
     for before, column in pairwise(columns):
         lefts = [
             each.left for line in lines for each in line.phrases if column.left <= each.left < column.right
         ]
         is_left_aligned = 2 * sum(left - column.left < 0.5 for left in lefts) > len(lefts)
-        cuts[floor(column.left + 0.1 if is_left_aligned else (before.right + column.left) / 2)] = column.text
+        room = 0 if is_left_aligned else min((column.left - before.right) / 2, _ROOM_TO_GROW)
+        cuts[floor(column.left - room + 0.1)] = column.text
     return cuts
 
 
