@@ -17,14 +17,13 @@ import sys
 import tempfile
 import threading
 from contextlib import ExitStack, contextmanager
+from itertools import product
 from pathlib import Path
 
 import environment
 import system
 
 CACHE = Path(os.environ.get("DISPATCHER_WINE") or Path.home() / ".cache" / "dispatcher-wine").resolve()
-_CHECKOUT = CACHE / "checkouts" / hashlib.sha256(os.fsencode(environment.ROOT)).hexdigest()[:12]
-_DEBIAN, _PYTHON, _TEMPLATE, _UV = (CACHE / name for name in ("debian", "python", "prefix", "uv"))
 _WINE, _SERVER = "/usr/lib/wine/wine64", "/usr/lib/wine/wineserver64"
 
 _RELEASE = "trixie"
@@ -33,7 +32,21 @@ _PYTHON_VERSION = "3.11"
 _QT = "PySide6-Essentials<6.10"
 """Later versions need the ICU library that comes with Windows, which Wine lacks."""
 _UNPINNED = ("pyside6-essentials==", "shiboken6==")
+_PACKAGES = ",".join(system.listed("wine-root"))
+_FONTS = {"arial": "Sans", "cour": "Mono", "times": "Serif"}
+_FONT_STYLES = {"": "Regular", "bd": "Bold", "i": "Italic", "bi": "BoldItalic"}
+"""Some programs look for Windows' fonts by their files' names, so the Liberation fonts are given those."""
 _HOST_FILES = ("/etc/hosts", "/etc/resolv.conf", "/etc/passwd", "/etc/ssl/certs")
+
+
+def _folder(kind, recipe):
+    """Checkouts that ask for different things get different folders."""
+    return CACHE / f"{kind}-{hashlib.sha256(os.fsencode(recipe)).hexdigest()[:8]}"
+
+
+_DEBIAN, _TEMPLATE = (_folder(kind, _RELEASE + _PACKAGES) for kind in ("debian", "windows"))
+_PYTHON, _CHECKOUT = _folder("python", _PYTHON_VERSION), _folder("checkout", environment.ROOT)
+_UV = CACHE / "uv"
 
 
 class Prefix:
@@ -132,27 +145,31 @@ def _made_once(folder, recipe=""):
 
 def _set_up_wine():
     system.provide(system.listed("wine"))
-    packages = ",".join(system.listed("wine-root"))
-    with _made_once(_DEBIAN, _RELEASE + packages) as needed:
+    with _made_once(_DEBIAN) as needed:
         if needed:
             if (as_root := system.as_root()) is None:
                 sys.exit("Installing Wine needs root or sudo, once.")
             environment.must("The old Wine couldn't be removed", *as_root, "rm", "-rf", _DEBIAN)
-            options = "--variant=minbase", f"--include={packages}"
+            options = "--variant=minbase", f"--include={_PACKAGES}"
             command = [*as_root, "debootstrap", *options, _RELEASE, _DEBIAN]
             if subprocess.call(command, stdout=subprocess.DEVNULL):
                 sys.exit(
                     f"Wine couldn't be installed. The reason is in {_DEBIAN}/debootstrap/debootstrap.log."
                 )
-    with _made_once(_TEMPLATE, packages) as needed:
+    with _made_once(_TEMPLATE) as needed:
         if needed:
-            fonts = _TEMPLATE / "drive_c" / "windows" / "Fonts"
-            fonts.mkdir(parents=True)
-            for font in (_DEBIAN / "usr" / "share" / "fonts").rglob("*.ttf"):
-                shutil.copy(font, fonts)
+            _install_fonts(_TEMPLATE / "drive_c" / "windows" / "Fonts")
             (_TEMPLATE / "fonts.conf").write_text("<fontconfig><cachedir>~/fonts</cachedir></fontconfig>")
             with _screen() as display, _server(_TEMPLATE, display, []):
                 pass  # starting Wine in an empty folder installs Windows there
+
+
+def _install_fonts(folder):
+    folder.mkdir(parents=True)
+    for font in (_DEBIAN / "usr" / "share" / "fonts").rglob("*.ttf"):
+        shutil.copy(font, folder)
+    for (name, family), (ending, style) in product(_FONTS.items(), _FONT_STYLES.items()):
+        (folder / f"Liberation{family}-{style}.ttf").rename(folder / f"{name}{ending}.ttf")
 
 
 def _install_from_conda_forge(folder, *packages):

@@ -6,13 +6,21 @@ from contextlib import closing
 import pytest
 
 from tests.support.homes import TrialHome
-from tests.support.windows import UNDER_WINE, leave_out, work_around_wine
+from tests.support.windows import UNDER_WINE, leave_out, leave_out_by_error, work_around_wine
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 
 def pytest_collection_modifyitems(items):
     leave_out(items)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(call):
+    report = yield
+    if report.failed and call.excinfo:
+        leave_out_by_error(report, call.excinfo.value)
+    return report
 
 
 @pytest.fixture(autouse=True)

@@ -56,7 +56,7 @@ def colour_at(picture, across, down):
 def text_of(pdf, password=None):
     """None if it doesn't open."""
     result = tool("pdftotext", *(["-upw", password] if password else []), "-", "-", given=pdf, check=False)
-    return None if result.returncode else result.stdout.decode()
+    return None if result.returncode else result.stdout.decode().replace("\r", "")
 
 
 class GnuPG:

@@ -25,7 +25,12 @@ def pdf_bytes(output):
 
 def page_texts(output):
     """Of a PDF or PostScript file."""
-    return _run(["pdftotext", "-layout", "-", "-"], pdf_bytes(output)).decode().split("\f")[:-1]
+    return (
+        _run(["pdftotext", "-layout", "-", "-"], pdf_bytes(output))
+        .decode()
+        .replace("\r", "")
+        .split("\f")[:-1]
+    )
 
 
 def page_sizes(output):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tomllib
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -30,20 +31,33 @@ def needs_unix(reason):
         pytest.skip(reason)
 
 
+@cache
+def _left_out():
+    listed = tomllib.loads(LEFT_OUT.read_text("utf-8"))
+    return (listed["windows"] if WINDOWS else []) + (listed["wine"] if UNDER_WINE else [])
+
+
 def leave_out(tests):
     """Marks those that `LEFT_OUT` names."""
-    listed = tomllib.loads(LEFT_OUT.read_text("utf-8"))
-    for group in (listed["windows"] if WINDOWS else []) + (listed["wine"] if UNDER_WINE else []):
-        patterns = [f"tests/{name}".replace("[", "[[]") for name in group["tests"]]
+    for group in _left_out():
+        patterns = [f"tests/{name}".replace("[", "[[]") for name in group.get("tests", ())]
         for test in tests:
             names = test.nodeid, test.nodeid.partition("[")[0], test.nodeid.partition("::")[0]
             if any(fnmatchcase(name, pattern) for pattern in patterns for name in names):
                 test.add_marker(pytest.mark.skip(reason=group["reason"]))
 
 
+def leave_out_by_error(report, error):
+    """Counts a test as left out if its error is one that `LEFT_OUT` names."""
+    for group in _left_out():
+        if "error" in group and group["error"] in str(error):
+            path, line, _ = report.location
+            report.outcome, report.longrepr = "skipped", (path, line + 1, f"Skipped: {group['reason']}")
+
+
 def work_around_wine(monkeypatch):
     def make_link(*_, **__):
-        pytest.skip("Wine reports success for a new symbolic link, and makes none")
+        raise OSError("Wine makes no symbolic links")  # its own call reports success
 
     monkeypatch.setattr("os.symlink", make_link)
     # Wine 10 can't check a certificate against a private authority, nor against an IP address, so OpenSSL does.

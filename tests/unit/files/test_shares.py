@@ -11,6 +11,7 @@ from dispatcher_gui.model.files import File
 from dispatcher_gui.model.outcomes import Done, Failed, Unreachable
 from tests.support.deliveries import deliver, shipment_of
 from tests.support.tasks import Site, packet, source, to
+from tests.support.windows import WINDOWS
 
 
 @pytest.fixture
@@ -48,7 +49,9 @@ def test_any_slashes_and_letter_case_find_the_file(site, written):
 def test_the_longest_prefix_of_whole_names_wins(site):
     site.configure({"//pc/in/deep": "../elsewhere"})
     assert site.plan(copy("//pc/in/deep/a.txt")).files[1].data == b"not for packets\n"
-    assert '"//pc/inner" = "/mnt/inner"' in refusal(site.plan(copy("//pc/inner/a.txt")))
+    assert f'"//pc/inner" = "{"//pc" if WINDOWS else "/mnt"}/inner"' in refusal(
+        site.plan(copy("//pc/inner/a.txt"))
+    )
 
 
 def test_an_exact_name_wins_and_two_inexact_ones_are_an_error(site):
