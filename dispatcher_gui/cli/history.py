@@ -160,7 +160,7 @@ def _say_detail(detail: "PacketDetail", profile: str, held: list[str]) -> None:
         "Held for approval": held,
         "Deliveries": [_delivery_text(delivery) for delivery in detail.deliveries],
         "Text of the mail": [*dict.fromkeys(filter(None, (each.text.strip() for each in detail.deliveries)))],
-        "Sub-jobs": [f"{child.id}  {child.state}  {child.name}" for child in detail.children],
+        "Parts": [f"{child.id}  {child.state}  {child.name}" for child in detail.children],
         "Changed since delivery": [f"{part.id}  {part}" for part in detail.changed],
         "Timeline": [
             f"{moment(event.at)}  {indented(event.message, 21).lstrip()}" for event in detail.events

@@ -117,7 +117,7 @@ def test_a_run_that_changes_while_it_is_shown_is_not_approved_until_it_is_seen_a
     user.sees("has changed since it was shown")
     user.sees("1 part discarded, and won't go: C3.")
     user.tick_row("Parts of the run", "B7")
-    user.type("Find a part", "41")
+    user.type("Find a part", "41\n")
     user.shows_rows("Parts of the run", [["0041"]], slice(0, 1))
     user.click("Approve")
     user.click("Approve, and keep them waiting")

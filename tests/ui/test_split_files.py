@@ -13,7 +13,7 @@ def test_a_split_file_is_one_row_that_opens_into_its_parts_as_they_are_scrolled_
     home.once()
     user = open_window()
     user.tab("Packets")
-    user.shows_rows("Packets", [["Error", "statements.csv", "149 of 150 sent, 1 failed"]], slice(0, 3))
+    user.shows_rows("Packets", [["Error", "statements.csv", "149 of 150, 1 failed"]], slice(0, 3))
     user.open_row("Packets", "statements.csv")
     user.until(lambda: user.rows("Packets")[-1][1] == "50 more…")
     assert [row[:3] for row in user.rows("Packets")[1:3]] == [

@@ -56,6 +56,7 @@ def follow(user, documents, mail_server, look):
     (inbox / "failed/tuesday.csv").write_text(tuesday.replace('"', ""))
     user.click("Resubmit")
     user.shows_rows("Packets", [["Done", "tuesday.csv"], ["Done", "monday.csv"]])
+    look()
 
     user.click("Settings")
     user.select("Pages", "Mail")

@@ -32,17 +32,13 @@ class PacketRow(NamedTuple):
 
     @property
     def progress(self) -> str:
-        """Such as "212 of 300 sent, 2 failed"."""
+        """Such as "212 of 300 sent", or "212 of 300, 2 failed"."""
         states = self.part_states or Counter()
         total, sent = states.total(), states[State.DONE]
-        lead = (
-            f"{sent:,} of {total:,} sent"
-            if sent or self.packet.state != State.HELD
-            else counted(total, "part")
-        )
-        return ", ".join(
-            [lead, *(f"{states[state]:,} {word}" for state, word in _ENDINGS.items() if states[state])]
-        )
+        endings = [f"{states[state]:,} {word}" for state, word in _ENDINGS.items() if states[state]]
+        if self.packet.state == State.HELD and not sent:
+            return ", ".join([counted(total, "part"), *endings])
+        return ", ".join([f"{sent:,} of {total:,}", *endings]) + ("" if endings else " sent")
 
 
 def page(home_service: HomeService, query: PacketListQuery, opened: Mapping[int, int]) -> list[PacketRow]:

@@ -153,7 +153,8 @@ def _key(row: Any) -> str:
 
 
 def mail_recipients(connection: Connection, id: int) -> set[str]:
-    """Everyone whom a packet and its sub-jobs are mailed to, whether that is held, sent or discarded."""
+    """Everyone whom the packet's run is mailed to, whether that is held, sent or discarded."""
+    id = connection.scalar(select(packets.c.run).where(packets.c.id == id)) or id
     query = select(deliveries.c.recipient).join(lanes).where(among(deliveries.c.packet), lanes.c.type == MAIL)
     return {*connection.scalars(query, {"ids": with_descendants(connection, [id])})}
 

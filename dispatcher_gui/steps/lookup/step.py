@@ -6,11 +6,10 @@ from datetime import date
 from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from dispatcher_gui.connectors.sql.client import SqlClient
 from dispatcher_gui.formats import registry
 from dispatcher_gui.formats.cells.values import cell_of
 from dispatcher_gui.formats.documents import Row, Sheet, Table
@@ -29,6 +28,9 @@ from dispatcher_gui.steps.lookup.settings import LookupSettings
 from dispatcher_gui.steps.row_fields import key_of, shown_and_values
 from dispatcher_gui.steps.table_files import write_like
 from dispatcher_gui.system.context import Context
+
+if TYPE_CHECKING:
+    from dispatcher_gui.connectors.sql.client import SqlClient
 
 
 class Lookup(Step[LookupSettings]):
@@ -70,7 +72,10 @@ class Lookup(Step[LookupSettings]):
         except OSError as error:
             raise self._unreadable(error) from None
 
-    def _client(self) -> SqlClient:
+    def _client(self) -> "SqlClient":
+        # Imported late, since SQLAlchemy would add a third to the start of every conversion process.
+        from dispatcher_gui.connectors.sql.client import SqlClient
+
         return SqlClient(self.settings, Context(self.context.home, Settings(), self.context.spool))
 
     def _unreadable(self, error: OSError) -> DispatcherError:

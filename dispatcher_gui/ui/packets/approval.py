@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from dispatcher_gui.app import trial_mails
@@ -63,7 +65,6 @@ class ApprovalDialog(Dialog):
         self._outputs = MessageOutputs(self, context)
         self._outputs.set_short(True)
         self._approve = self.add_button("Approve", self._confirm, primary=True)
-        self._approve.setDefault(False)  # Enter in the search box must not send a run.
         self.add_button("Close", self.reject)
         left = framed(column(self._search, self._parts, self._outputs.table, grow=self._parts))
         right = framed(column(self._new_addresses, self._outputs.pane, grow=self._outputs.pane))
@@ -79,6 +80,11 @@ class ApprovalDialog(Dialog):
         self._show_part_soon = background.debounced(self, 80, self._show_part)
         self._show_totals_soon = background.debounced(self, 0, self._show_totals)
         self._read()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter in the search box or the list must not send a run."""
+        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            super().keyPressEvent(event)
 
     def _read(self) -> None:
         self._review = None

@@ -70,6 +70,7 @@ class _SpanningDelegate(QStyledItemDelegate):
         wide.rect = QRect(
             left, option.rect.top(), header.length() - header.sectionPosition(last), option.rect.height()
         )
+        wide.textElideMode = Qt.TextElideMode.ElideRight
         painter.save()
         painter.setClipRect(option.rect)
         super().paint(painter, wide, index.sibling(index.row(), last))
