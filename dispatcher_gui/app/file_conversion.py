@@ -11,14 +11,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from dispatcher_gui.app.earlier_results import keep_under_dated_name
 from dispatcher_gui.engine.profiles import load_settings
 from dispatcher_gui.engine.workers.worker_pool import WorkerPool
-from dispatcher_gui.files.filesystem import rename_to_free_name
 from dispatcher_gui.formats import builder, registry
 from dispatcher_gui.model.errors import SetupError, printable
 from dispatcher_gui.model.files import CHUNK, File, Spool
 from dispatcher_gui.model.home import Home
-from dispatcher_gui.model.names import fit_name
 from dispatcher_gui.model.packets import Kind, Packet, fields_of
 from dispatcher_gui.model.profiles import OutputSettings
 from dispatcher_gui.model.recipes import Piece, Recipe, Template
@@ -26,7 +25,7 @@ from dispatcher_gui.model.table_settings import TableSettings
 from dispatcher_gui.model.validation import Problem, validate
 from dispatcher_gui.system import portable_files
 from dispatcher_gui.system.context import Context
-from dispatcher_gui.system.syscalls import rename_new, sync_paths
+from dispatcher_gui.system.syscalls import sync_paths
 
 
 def convert(
@@ -128,7 +127,7 @@ def _save_result(file: File, out: Path, folder: Path, keep_old: bool) -> Path | 
     backup = None
     if out.exists():
         shutil.copymode(out, temporary)
-        backup = _back_up(out) if keep_old else None
+        backup = keep_under_dated_name(out) if keep_old else None
     portable_files.replace(str(temporary), str(out))
     return backup
 
@@ -136,11 +135,3 @@ def _save_result(file: File, out: Path, folder: Path, keep_old: bool) -> Path | 
 def _copy(file: File, path: Path) -> None:
     with file.open() as source, open(path, "ab") as stream:
         shutil.copyfileobj(source, stream, CHUNK)
-
-
-def _back_up(out: Path) -> Path:
-    stamp = time.strftime(" %Y-%m-%d %H%M%S", time.localtime(out.stat().st_mtime))
-    name, _ = rename_to_free_name(
-        lambda name: rename_new(str(out), str(out.with_name(name))), fit_name(out.name, stamp)
-    )
-    return out.with_name(name)

@@ -78,6 +78,8 @@ class DeliveryDetail(Struct, frozen=True):
     """How many of its first files are that mail's bodies."""
     was_tried: bool
     """It was done, or has failed for good. One that was never approved or never had its turn was not."""
+    is_superseded: bool
+    """It is of a part whose correction has been sent since."""
 
     @property
     def is_mail(self) -> bool:

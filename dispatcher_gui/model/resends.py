@@ -28,6 +28,10 @@ def obstacle(delivery: DeliveryDetail) -> str | None:
     """Why the delivery can't be sent again, even while its bytes are stored."""
     if delivery.type in _HANDED_ON:
         return f"{delivery.label} handed the packet on, so sending it again would repeat all that followed."
+    if delivery.is_superseded:
+        return (
+            "This part has been corrected since. Send the correction again: its timeline names that packet."
+        )
     if not delivery.was_tried:
         return f"{delivery.label} has not been sent yet, so it can't be sent again."
     return None

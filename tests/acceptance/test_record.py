@@ -11,15 +11,19 @@ import pytest
 from dispatcher_gui.app import resends
 from dispatcher_gui.app.record_export import export
 from dispatcher_gui.app.window.packet_list import send_again
+from dispatcher_gui.engine import record_keeper
 from dispatcher_gui.formats.excel import xlsx_writer
 from dispatcher_gui.ledger.maintenance import retention
 from dispatcher_gui.ledger.queue import bounces
-from dispatcher_gui.ledger.schema import deliveries, metadata
+from dispatcher_gui.ledger.schema import checksums, deliveries, metadata
+from dispatcher_gui.ledger.search import search_index
 from dispatcher_gui.model.bounces import Bounce
+from dispatcher_gui.model.corrections import Decision
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.history import PacketFilter
 from dispatcher_gui.system.accounts import current_person
 from tests.support import statements
+from tests.support.homes import wait_for
 from tests.support.jobs import ledger_settings
 from tests.support.statements import DAY, FILED, MAIL, STEPS, expire, exported_rows
 
@@ -246,6 +250,33 @@ def test_what_cannot_be_sent_again_says_why_and_queues_nothing(home, mail_server
     resend(home, 2, "mail")
     assert not home.once().held, "it was approved once"
     assert mail_server.mails[-1].recipients == ["yard@example.com"]
+
+
+def test_a_part_that_was_corrected_since_is_not_sent_again_with_its_old_figure(home, mail_server):
+    statements.set_up(home, mail_server, [MAIL])
+    home.drop("statements/march.csv", statements.BALANCES + "9999,1.00\n")
+    assert home.once().failed
+    home.write("statements/failed/march.csv", statements.BALANCES.replace("120.50", "125.00"))
+    with home.home_service() as service:
+        service.resubmit([1], decision=Decision.AGAIN)
+    home.once()
+    old, corrected = found(home, "yard@example.com")
+    with pytest.raises(DispatcherError, match="has been corrected since"):
+        resend(home, old, "mail")
+    resend(home, corrected, "mail", "new@example.org")
+    home.once()
+    assert mail_server.mails[-1].body().strip() == "Your balance is 125.00."
+
+
+def test_a_monitoring_engine_indexes_and_takes_checksums_by_itself(home, monkeypatch):
+    monkeypatch.setattr(record_keeper, "_CHECK_SECONDS", 0.05)
+    monkeypatch.setattr(record_keeper, "_IDLE_SHARE", 100)  # this process is busy with the test
+    home.profile("in")
+    home.drop("in/a.txt", "words")
+    with home.engine(), home.home_service() as service, service.read() as connection:
+        recorded = wait_for(lambda: connection.execute(checksums.select()).all())
+        wait_for(lambda: not search_index.backlog(service.ledger.db))
+    assert [row.sha256.hex() for row in recorded] == [sha256(b"words")]
 
 
 def test_an_expired_packet_is_never_opened_again(home, mail_server):

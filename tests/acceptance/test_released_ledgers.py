@@ -4,6 +4,7 @@
 and skips duplicates. It had filed a.csv and b.csv in `out`, as JSON and unchanged, and its mail server was down.
 """
 
+import hashlib
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -11,7 +12,11 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from dispatcher_gui.app.record_export import export
+from dispatcher_gui.app.resends import resend
+from dispatcher_gui.model.history import PacketFilter
 from tests.support.postgres import new_database
+from tests.support.statements import exported_rows
 
 DUMPS = Path(__file__).with_name("released_ledgers")
 SOURCE = {"path": "in", "after": "keep"}
@@ -69,6 +74,24 @@ def test_a_profile_that_is_renamed_and_edited_with_the_upgrade_repeats_nothing(r
     ]
     assert released.names("out") == ["a.xml", "b.xml"]
     assert [each.recipients for each in mail_server.mails] == [["right@example.com"]] * 2
+
+
+def test_what_was_delivered_before_the_upgrade_is_found_sent_again_and_exported(released):
+    released.profile("orders", SOURCE, [JSON, COPY, mail("wrong")])
+    with released.home_service() as service:
+        for text in "WRONG@example", "b.csv":
+            assert [each.id for each in service.packets(PacketFilter(search=text))][-1:] == [2]
+        export(service, PacketFilter(ids=[1]), released / "record.xlsx", keep_old=False)
+        [copy] = [each for each in service.detail(1).deliveries if (each.note or "").endswith("a.csv")]
+        resend(service, 1, [copy.id])
+    start(released, "orders")
+    assert released.names("out") == ["a.csv"]
+    done = {
+        row["File"]: row["SHA-256"]
+        for row in exported_rows(released / "record.xlsx")
+        if row["State"] == "done"
+    }
+    assert done["a.csv"] == hashlib.sha256((released / "out/a.csv").read_bytes()).hexdigest()
 
 
 def test_a_profile_that_is_deleted_with_the_upgrade_sends_nothing(released, mail_server):

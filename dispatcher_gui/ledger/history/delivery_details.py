@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, and_, select
 
 from dispatcher_gui.ledger import contents, schema
 from dispatcher_gui.ledger.history.mail_texts import stored_mail
 from dispatcher_gui.ledger.schema import Approval, deliveries, lanes, packets
 from dispatcher_gui.ledger.statements import among
 from dispatcher_gui.model.history import DeliveryDetail
-from dispatcher_gui.model.packets import State
+from dispatcher_gui.model.packets import Kind, State
 
 _AS_STORED = (
     "id",
@@ -32,6 +32,7 @@ _DELIVERIES = (
     )
     .add_columns(*lanes.c["target", "type", "destination"])
     .add_columns(packets.c.state.label("packet_state"), packets.c.finished.label("packet_finished"))
+    .add_columns(and_(packets.c.kind == Kind.PART.value, packets.c.identity.is_(None)).label("is_superseded"))
     .select_from(deliveries.join(lanes).join(packets))
     .where(among(deliveries.c.packet))
     .order_by(deliveries.c.id)
@@ -67,6 +68,7 @@ def of_packets(
                 subject=mail.letter.subject,
                 text=bodies.get(files[0].stored, mail.letter.text) if mail.bodies else mail.letter.text,
                 bodies=mail.bodies,
+                is_superseded=bool(row.is_superseded),
                 was_tried=row.approval in (None, Approval.GIVEN)
                 and (row.state == State.DONE or (row.state == State.ERROR and row.packet_state in _FAILED)),
             )

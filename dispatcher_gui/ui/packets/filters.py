@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QDate, Signal
 from PySide6.QtWidgets import QDateEdit, QWidget
 
+from dispatcher_gui.app.window import search_backlog
 from dispatcher_gui.model.day_ranges import NAMED_RANGES, start_of_day
 from dispatcher_gui.model.history import PacketFilter
 from dispatcher_gui.model.packets import OWN_PROFILES, UNFINISHED, State
@@ -58,8 +59,23 @@ class PacketFilterBar(QWidget):
         self._dates.currentIndexChanged.connect(lambda: self._range.setVisible(self._dates.value == _BETWEEN))
         for combo in self._state, self._profile, self._dates:
             combo.activated.connect(lambda: self.changed.emit())
-        self.search.textChanged.connect(background.debounced(self, 150, self.changed.emit))
+        self.search.textChanged.connect(background.debounced(self, 150, self._search))
         context.changed.connect(self._update_profiles)
+
+    def _search(self) -> None:
+        """The first search after an upgrade or a restore may take a while, so it says why."""
+
+        def explain(is_behind: bool) -> None:
+            if is_behind:
+                self._context.announced.emit(
+                    "Earlier packets are being made searchable. That is done only once…"
+                )
+
+        self.changed.emit()
+        if self.wanted.search:
+            background.run(
+                self, partial(search_backlog.is_long, self._context.home_service), explain, str, "backlog"
+            )
 
     def _date_edit(self, name: str, days: int) -> QDateEdit:
         editor = named(QDateEdit(QDate.currentDate().addDays(days)), name)

@@ -32,14 +32,15 @@ class ResendDialog(Dialog):
     def _description(self) -> list[LayoutPart]:
         delivery = self._delivery
         names = ", ".join(file.name for file in delivery.attachments)
-        facts = {"Subject": delivery.subject, "Files": names}
+        facts = {"Subject": delivery.subject, "Files": names, "Last time": delivery.note or ""}
         to: QWidget
         if self._address:
             to, promise = self._address, "The same mail goes to this address only. Nobody else gets a copy."
         else:
             to, promise = (
                 _text(delivery.label),
-                "It goes there once more, as it did then. No other target gets it.",
+                "It goes there as it did then: a file that it replaced or added to is replaced or added to again. "
+                "No other target gets it.",
             )
         return [
             _captioned("To", to),
