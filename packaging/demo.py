@@ -8,7 +8,7 @@ import system
 
 if __name__ == "__main__":
     on_screen = "--no-window" not in sys.argv and (
-        os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+        sys.platform in ("win32", "darwin") or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     )
     environment.prepare(system.listed("pages", "window") if on_screen else system.listed("pages"), "sftp")
     dispatcher = environment.program("dispatcher")

@@ -9,6 +9,7 @@ import typer
 
 from dispatcher_gui.model.day_ranges import start_of_day
 from dispatcher_gui.model.errors import SetupError, printable
+from dispatcher_gui.model.local_times import timestamp_of
 
 if TYPE_CHECKING:
     from dispatcher_gui.app.home_service import HomeService
@@ -70,7 +71,7 @@ def _parse_time(option: str, text: str) -> float:
     from dispatcher_gui.model.units import parse_duration
 
     with suppress(ValueError, OverflowError, OSError):
-        return datetime.fromisoformat(text).timestamp()
+        return timestamp_of(datetime.fromisoformat(text))
     if text[-1:].isalpha():  # a bare number may be meant as a year
         with suppress(ValueError):
             return time.time() - parse_duration(text)

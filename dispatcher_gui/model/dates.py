@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import lru_cache
 
 from dispatcher_gui.model.files import split_name
+from dispatcher_gui.model.local_times import timestamp_of
 
 BUILT_IN = ("YYYYMMDD_HH_NN", "YYYYMMDD_HH", "YYYYMMDD")
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -67,6 +68,6 @@ def _time(match: re.Match[str]) -> float | None:
         month = _MONTHS.index(parts["MMM"].lower()) + 1 if "MMM" in parts else int(parts.get("MM", 1))
         year = int(parts["YYYY"]) if "YYYY" in parts else datetime.strptime(parts["YY"], "%y").year
         hour, minute, second = (int(parts.get(token, 0)) for token in ("HH", "NN", "SS"))
-        return datetime(year, month, int(parts.get("DD", 1)), hour, minute, second).timestamp()
+        return timestamp_of(datetime(year, month, int(parts.get("DD", 1)), hour, minute, second))
     except (ValueError, OverflowError, OSError):
         return None

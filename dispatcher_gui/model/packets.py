@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from dispatcher_gui.model.files import File, split_name
+from dispatcher_gui.model.local_times import local_time
 
 SUBMITTED = "(submitted)"
 """Stands for the profile of task packets that were handed in without one."""
@@ -123,7 +124,7 @@ def fields_of(packet: Packet, profile_name: str) -> dict[str, Any]:
         "stem": stem,
         "ext": extension,
         "size": sum([file.size for file in packet.files]),
-        "date": datetime.fromtimestamp(packet.date),
+        "date": local_time(packet.date),
         "now": datetime.fromtimestamp(packet.accepted),
         "profile": profile_name,
         "id": packet.id,

@@ -9,6 +9,7 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 
 from dispatcher_gui.model import cron_fields
 from dispatcher_gui.model.cron_fields import HOUR, MINUTE, MONTH, SECOND, YEAR, DayRule
+from dispatcher_gui.model.local_times import EPOCH
 
 _DAY = 86400
 _EARLIEST = datetime(YEAR.low - 1, 12, 30, tzinfo=UTC).timestamp()
@@ -87,7 +88,7 @@ class Schedule:
         return times
 
     def _local(self, timestamp: float) -> datetime:
-        return datetime.fromtimestamp(timestamp, UTC).astimezone(self.zone)
+        return (EPOCH + timedelta(seconds=timestamp)).astimezone(self.zone)
 
     def _offset(self, timestamp: float) -> timedelta:
         return self._local(timestamp).utcoffset() or timedelta()

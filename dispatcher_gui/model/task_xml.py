@@ -11,6 +11,7 @@ from lxml import etree
 
 from dispatcher_gui.model.task_grammar import Attribute, ElementRule, packet_rule
 from dispatcher_gui.model.tasks import MOST_PROBLEMS, PacketError, TaskPacket, limit_problems
+from dispatcher_gui.model.xml_limits import MOST_ATTRIBUTES, line_with_too_many_attributes
 
 Node = etree._Element
 _FOR_VALIDATORS = ("{http://www.w3.org/2001/XMLSchema-instance}", "{http://www.w3.org/XML/1998/namespace}")
@@ -21,7 +22,7 @@ MOST_PACKETS = 100_000
 LONGEST_VALUE = 4096
 """The limit for values below `Packet`, since they are repeated for each location that they apply to."""
 _LONGEST_NAMESPACES = 2000
-_MOST_ATTRIBUTES = 50
+_MOST_ATTRIBUTES_READ = 50
 
 
 def parse(data: bytes) -> list[TaskPacket]:
@@ -109,6 +110,10 @@ def _node(value: Any, rule: ElementRule) -> Node:
 def _document(data: bytes) -> Node:
     # DOS ends a file with Ctrl-Z. Blank lines before the declaration go after it, so that lines keep their numbers.
     data = re.sub(rb"\A(\s+)(<\?xml\s[^>]*>)", rb"\2\1", data.removesuffix(b"\x1a"))
+    if line := line_with_too_many_attributes(data):
+        raise PacketError(
+            [f"line {line}: an element has more than {MOST_ATTRIBUTES:,} attributes. Correct the XML."]
+        )
     parser = etree.XMLParser(resolve_entities=False, load_dtd=False, no_network=True, huge_tree=True)
     try:
         root = etree.fromstring(data, parser)
@@ -252,7 +257,9 @@ class _Reader:
     def written(self, node: Node, attributes: tuple[Attribute, ...]) -> dict[str, str]:
         """Each attribute's text under its main name, in whichever way it was written."""
         # Not `items`, which searches all the attributes for each one's value.
-        keys = islice((key for key in node.attrib if not key.startswith(_FOR_VALIDATORS)), _MOST_ATTRIBUTES)
+        keys = islice(
+            (key for key in node.attrib if not key.startswith(_FOR_VALIDATORS)), _MOST_ATTRIBUTES_READ
+        )
         given = [(_local(key), self.limited(node, _local(key), node.get(key, "").strip())) for key in keys]
         names = {}
         for attribute in attributes:

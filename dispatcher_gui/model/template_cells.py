@@ -10,6 +10,7 @@ from typing import Any, NoReturn, TypeVar
 from msgspec import Struct
 
 from dispatcher_gui.model.currencies import written_currency
+from dispatcher_gui.model.local_times import local_time
 from dispatcher_gui.model.notation import UNDECIDED, AmbiguousValueError, Notation, UnreadableValueError
 from dispatcher_gui.model.packets import FIELD_KINDS
 from dispatcher_gui.model.written_dates import is_date, is_iso_day
@@ -184,7 +185,7 @@ def _without_zone(moment: date) -> datetime:
     """Python refuses to compare a date with a time, or a time that has an offset with one that hasn't."""
     if not isinstance(moment, datetime):
         return datetime.combine(moment, time())
-    return moment.astimezone().replace(tzinfo=None) if moment.tzinfo else moment
+    return local_time(moment.timestamp()) if moment.tzinfo else moment
 
 
 class DateField(Cell):

@@ -9,6 +9,7 @@ from dispatcher_gui.connectors.profile.settings import HandOverSettings
 from dispatcher_gui.model.deliveries import Message, Shipment
 from dispatcher_gui.model.errors import SetupError, problems_raised_by
 from dispatcher_gui.model.files import File
+from dispatcher_gui.model.local_times import timestamp_of
 from dispatcher_gui.model.outcomes import Done, Failed, Outcome
 from dispatcher_gui.model.packets import ALREADY_SERVED, NEEDS_APPROVAL, UNPACKED_BY
 from dispatcher_gui.model.recipes import Recipe
@@ -51,7 +52,7 @@ class ProfileTarget(MessageTarget[HandOverSettings]):
     def plan(self, outputs: Sequence[Recipe], fields: Mapping[str, Any]) -> list[Message]:
         inherited = {key: value for key, value in fields.items() if key not in _OWN}
         inherited["via"] = [*fields.get("via", ()), fields["profile"]]
-        request = {"fields": inherited, "date": fields["date"].timestamp(), "name": fields["name"]}
+        request = {"fields": inherited, "date": timestamp_of(fields["date"]), "name": fields["name"]}
         return [Message(request, tuple(outputs))]
 
     def send(self, shipment: Shipment) -> list[Outcome]:

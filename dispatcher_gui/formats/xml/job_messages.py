@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from dispatcher_gui.model.jobs import Fault, JobError
 from dispatcher_gui.model.packages import ServiceMessage, storable
+from dispatcher_gui.model.xml_limits import MOST_ATTRIBUTES, line_with_too_many_attributes
 
 NAMESPACE = "urn:dispatcher:jobs"
 Element = etree._Element
@@ -18,6 +19,10 @@ _MOST_SHOWN = 5
 
 
 def parse(data: bytes) -> Element:
+    if line_with_too_many_attributes(data):
+        raise JobError(
+            Fault.MALFORMED, f"An element of the message has more than {MOST_ATTRIBUTES:,} attributes."
+        )
     parser = etree.XMLParser(
         resolve_entities=False, no_network=True, huge_tree=True, remove_comments=True, remove_pis=True
     )

@@ -1,7 +1,6 @@
 """The live table of a folder's files: which would be taken, in what order, and why the others wouldn't."""
 
 from collections.abc import Mapping
-from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -12,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 from dispatcher_gui.app.window import connection_tests
 from dispatcher_gui.app.window.connector_info import is_local, lists_files
 from dispatcher_gui.app.window.form_messages import reworded
+from dispatcher_gui.model.local_times import local_time
 from dispatcher_gui.model.plurals import counted
 from dispatcher_gui.sources.contract import Found
 from dispatcher_gui.ui.context import WindowContext
@@ -98,7 +98,7 @@ class SourceFilesPanel(QWidget):
 
 
 def _row(number: int, found: Found) -> list[TableCell | str]:
-    date = f"{datetime.fromtimestamp(found.date):%Y-%m-%d %H:%M}" if found.date else ""
+    date = f"{local_time(found.date):%Y-%m-%d %H:%M}" if found.date else ""
     if not found.wanted:
         texts = found.name, capitalised(found.why), ""
         return [TableCell("", "close"), *(TableCell(text, colour=GREY) for text in texts)]

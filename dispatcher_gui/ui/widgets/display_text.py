@@ -1,9 +1,10 @@
 """Times, sizes and states as the window shows them."""
 
 import os
-from datetime import date, datetime
+from datetime import date
 
 from dispatcher_gui.model.home import Home
+from dispatcher_gui.model.local_times import local_time
 from dispatcher_gui.model.plurals import counted
 from dispatcher_gui.ui.widgets.table import TableCell
 
@@ -20,7 +21,7 @@ _STATE_ICONS = {
 def time_text(time: float | None) -> str:
     if time is None:
         return ""
-    at = datetime.fromtimestamp(time)
+    at = local_time(time)
     return f"{at:Today %H:%M:%S}" if at.date() == date.today() else f"{at:%Y-%m-%d %H:%M}"
 
 

@@ -1,5 +1,7 @@
 """Damaged and outsized input gives a result or a message. `tests/stress/fuzz.py` goes on for longer."""
 
+from datetime import datetime
+
 import pytest
 
 from dispatcher_gui.engine.profiles import connector_types, load_profiles
@@ -9,6 +11,7 @@ from dispatcher_gui.model.addresses import split_list
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.expressions import render
 from dispatcher_gui.model.jobs import JobError, Results, StartRequest
+from dispatcher_gui.model.local_times import local_time, timestamp_of
 from dispatcher_gui.model.schedules import Schedule
 from dispatcher_gui.model.units import parse_duration, parse_size
 from tests.support.fuzzers import NAMES, Parsers
@@ -70,6 +73,11 @@ def test_amounts_end_where_clocks_and_counters_would_overflow():
     for read, value in (parse_duration, "36501d"), (parse_size, "1000001TB"), (parse_size, 10**400):
         with pytest.raises(ValueError, match="at most"):
             read(value)
+
+
+@pytest.mark.parametrize("moment", [datetime(1601, 1, 1), datetime(1965, 7, 4, 9, 30), datetime(3500, 1, 1)])
+def test_a_file_may_be_dated_outside_the_years_that_windows_knows(moment):
+    assert local_time(timestamp_of(moment)) == moment
 
 
 def test_a_schedule_can_be_asked_about_any_time():
