@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 from shiboken6 import isValid
 
 from dispatcher_gui.app.home_service import HomeService
+from dispatcher_gui.app.window.field_choices import with_named_fields
 from dispatcher_gui.app.window.samples.plan import tables_of
 from dispatcher_gui.app.window.samples.results import ARRIVAL, Sample, SampleFields
 from dispatcher_gui.app.window.samples.service import SampleService, origin_of
@@ -80,15 +81,13 @@ class SampleSession(QObject):
 
     def before(self, widget: QWidget) -> Sample | None:
         """The sample as it reaches a widget: before its step if it is on a step's card, or else after all."""
-        ancestor: QObject | None = widget
-        while ancestor and ancestor.property(STEP_POSITION) is None:
-            ancestor = ancestor.parent()
-        return self.latest(ancestor.property(STEP_POSITION) - 1 if ancestor else None)
+        position = _step_around(widget)
+        return self.latest(None if position is None else position - 1)
 
     def fields_for(self, widget: QWidget) -> SampleFields:
-        """The fields and columns that a widget's setting can use. There are none without a sample."""
-        sample = self.before(widget)
-        return sample.fields if sample else SampleFields()
+        """The fields and columns that a widget's setting can use. Without a sample, only those that are read."""
+        sample, steps = self.before(widget), tables_of(self._data, "steps")[: _step_around(widget)]
+        return with_named_fields(sample.fields if sample else SampleFields(), steps)
 
     @property
     def is_busy(self) -> bool:
@@ -243,6 +242,14 @@ def _is_alike(position: int, one: Mapping[str, Any], other: Mapping[str, Any]) -
     """Whether two versions of a profile have the same source, and the same steps up to this one."""
     first, second = ((each.get("source"), tables_of(each, "steps")[: position + 1]) for each in (one, other))
     return first == second
+
+
+def _step_around(widget: QWidget) -> int | None:
+    """The position of the step on whose card it is."""
+    ancestor: QObject | None = widget
+    while ancestor and ancestor.property(STEP_POSITION) is None:
+        ancestor = ancestor.parent()
+    return int(ancestor.property(STEP_POSITION)) if ancestor else None
 
 
 def _query_of(step: Mapping[str, Any]) -> str:

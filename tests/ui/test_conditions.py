@@ -5,6 +5,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit
 
+from tests.ui.steps_driver import add_step, saved_profile
+
 ORDERS = "account,Post code,email\n0041,LS1,ann@example.com\n0042,YO1,\n"
 
 
@@ -103,3 +105,32 @@ def test_typed_wildcards_are_offered_their_pattern(home, open_window):
     user.finish("Save")
     user.sees("Saved inbox")
     assert tomllib.loads((home / "profiles/inbox.toml").read_text())["pattern"] == r".*\.pdf|inv.*\.csv"
+
+
+def test_the_fields_that_steps_read_are_offered_without_a_sample(home, open_window):
+    home.profile(
+        "inbox", steps=[{"type": "fields", "read": [{"name": "total", "after": "Total", "as": "number"}]}]
+    )
+    user = open_window()
+    user.tab("Target Setup")
+    user.click("Add to Only when")
+    user.choose("Field to compare", "total")
+    user.type("Value to compare with", "0")
+    user.click("Insert Folder")
+    user.pick_from_menu("file year")
+    save(user)
+    assert first_target(home) == {"type": "folder", "path": "out/{{ date.year }}", "when": "total == 0"}
+
+
+def test_rows_are_filtered_by_a_column_and_a_value(home, open_window):
+    home.drop("inbox/orders.csv", ORDERS)
+    home.profile("inbox")
+    user = open_window()
+    user.tab("Steps")
+    add_step(user, "Filter and sort rows")
+    user.click("Add to Keep rows where")
+    user.choose("Field to compare", "Post code")
+    user.choose("Comparison", "starts with")
+    user.type("Value to compare with", "LS")
+    user.sees("After step 1: 1 row")
+    assert saved_profile(user, home, "inbox")["steps"][0]["where"] == """starts_with("Post code", 'LS')"""

@@ -1,4 +1,4 @@
-"""Setting up steps by pointing at a sample's pages, and two whole jobs from an empty home."""
+"""Setting up steps by pointing at a sample, and two whole jobs from an empty home, with and without a recipe."""
 
 import openpyxl
 import pytest
@@ -106,6 +106,29 @@ def documents(tmp_path, monkeypatch):
     return tmp_path / "Documents"
 
 
+def write_scans(home, documents):
+    sheets = [
+        scan((60, 60, "Goods received"), (300, 100, f"Your order: {number}")) for number in (58214, 77301)
+    ]
+    home.write(documents / "Incoming/scan0001.pdf", saved("s.pdf", *sheets, resolution=200).read(), age=3600)
+
+
+def write_report(home, documents):
+    rows = "".join(f"{code} {item:14}{count:5}{price:10}\r\n" for code, item, count, price in STOCK)
+    report = (
+        f"STOCK LIST                Page 1\r\n\r\nItem                Qty     Price\r\n{'-' * 33}\r\n{rows}\f"
+    )
+    home.write(documents / "Incoming/stock.txt", report.encode(), age=3600)
+
+
+def open_recipe(open_window, documents, name):
+    user = MouseUser(open_window())
+    user.select("Recipes", name)
+    user.click("Use this recipe")
+    user.browse("Folder to watch", documents / "Incoming")
+    return user
+
+
 def start_from_nothing(open_window, documents):
     user = MouseUser(open_window())
     user.click("Start from nothing")
@@ -130,10 +153,7 @@ def save_and_start(user):
 
 
 def test_scans_are_named_by_their_order_number(home, open_window, documents):
-    sheets = [
-        scan((60, 60, "Goods received"), (300, 100, f"Your order: {number}")) for number in (58214, 77301)
-    ]
-    home.write(documents / "Incoming/scan0001.pdf", saved("s.pdf", *sheets, resolution=200).read(), age=3600)
+    write_scans(home, documents)
     user = start_from_nothing(open_window, documents)
     user.click("Recognise the text")
     user.until(lambda: (page := user.find("Page").page) and page.words, "the recognised text")
@@ -147,15 +167,11 @@ def test_scans_are_named_by_their_order_number(home, open_window, documents):
     user.until(
         lambda: sorted(path.name for path in documents.glob("Filed/[!.]*")) == ["58214.pdf", "77301.pdf"]
     )
-    assert user.clicks <= 22
+    assert user.clicks <= 20
 
 
 def test_a_reports_table_goes_into_excel_with_the_columns_set_on_the_ruler(home, open_window, documents):
-    rows = "".join(f"{code} {item:14}{count:5}{price:10}\r\n" for code, item, count, price in STOCK)
-    report = (
-        f"STOCK LIST                Page 1\r\n\r\nItem                Qty     Price\r\n{'-' * 33}\r\n{rows}\f"
-    )
-    home.write(documents / "Incoming/stock.txt", report.encode(), age=3600)
+    write_report(home, documents)
     user = start_from_nothing(open_window, documents)
     user.click("Make a table of it")
     shows_headings(user, ["Item", "Qty", "Price"])
@@ -172,6 +188,35 @@ def test_a_reports_table_goes_into_excel_with_the_columns_set_on_the_ruler(home,
         *STOCK,
     ]
     assert user.clicks <= 20
+
+
+def finish_recipe(user):
+    user.click("Preview")
+    user.sees(" gives ")
+    user.finish("Finish and start")
+    user.finish("Start")
+    print(user.clicks, "clicks")
+
+
+def test_the_recipe_names_scans_by_their_order_number(home, open_window, documents):
+    write_scans(home, documents)
+    user = open_recipe(open_window, documents, "Scanned delivery notes")
+    user.sees("58214, 77301")
+    finish_recipe(user)
+    user.until(lambda: len([*documents.glob("Incoming/Filed/Order *.pdf")]) == 2)
+    assert (documents / "Incoming/Filed/Order 77301.pdf").exists() and user.clicks <= 10
+
+
+def test_the_recipe_puts_a_reports_table_into_excel(home, open_window, documents):
+    write_report(home, documents)
+    user = open_recipe(open_window, documents, "Report to Excel")
+    finish_recipe(user)
+    workbook = documents / "Incoming/Excel/stock.xlsx"
+    user.until(workbook.exists)
+    assert [*openpyxl.load_workbook(workbook).active.values][1:] == [
+        (f"{a} {b}", c, d) for a, b, c, d in STOCK
+    ]
+    assert user.clicks <= 10
 
 
 def test_a_cut_on_the_ruler_is_dragged_and_removed(home, open_window):

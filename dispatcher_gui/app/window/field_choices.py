@@ -1,13 +1,24 @@
 """The fields that Insert… and a condition offer, each with its values in the sample."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
-from dispatcher_gui.app.window.samples.results import SampleFields
+from msgspec.structs import replace
+
+from dispatcher_gui.app.window.samples.plan import tables_of
+from dispatcher_gui.app.window.samples.results import SampleField, SampleFields
 from dispatcher_gui.model.field_markers import BUILT_IN_TITLES, column_expression, title_of
 from dispatcher_gui.model.files import split_name
 
 FIELDS_OF_A_NAME = "name", "stem", "ext"
+_FORMS = {
+    "file size": "in bytes",
+    "file date": "as 2027-03-31",
+    "file month": "as 2027-03",
+    "day it was taken": "as 2027-03-31",
+}
 
 
 @dataclass(frozen=True)
@@ -18,6 +29,20 @@ class FieldChoice:
     title: str
     values: tuple[str, ...] = ()
     is_number: bool = False
+
+    @property
+    def example(self) -> str:
+        return ", ".join(self.values[:2]) or _FORMS.get(self.title, "")
+
+
+def with_named_fields(sample: SampleFields, steps: Sequence[Mapping[str, Any]]) -> SampleFields:
+    """Adds the fields that these steps read, which the sample lacks if there is none or a step has failed on it."""
+    known = {each.path for each in sample.fields}
+    rules = [rule for step in steps if step.get("type") == "fields" for rule in tables_of(step, "read")]
+    named = [
+        SampleField((str(rule["name"]),), (), str(rule.get("as", "text"))) for rule in rules if "name" in rule
+    ]
+    return replace(sample, fields=(*sample.fields, *(each for each in named if each.path not in known)))
 
 
 def own_fields(sample: SampleFields) -> list[FieldChoice]:

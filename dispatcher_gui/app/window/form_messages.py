@@ -29,6 +29,7 @@ _APPROVAL_COMMANDS = re.compile(
 _TABLE = re.compile(r"(?:`(\w+)` )?under \[(\w+)\](?: in settings\.toml)?")
 _FIELD = re.compile(r"\{\{(?! *(?:secret|item)\b).*?\}\}")
 """Without those that Insert… doesn't offer, which must be typed as they are."""
+_WILDCARDS = re.compile(r"'.*' is not a regular expression: .* For names like (.*), write '.*'")
 _ASSIGNMENT = re.compile(r'(?<=[Ss]et )`?(\w+) = "([^"]*)"`?')
 
 
@@ -49,6 +50,7 @@ def reworded(text: str, titles: Mapping[str, str] | None = None) -> str:
 
     text = _APPROVAL_COMMANDS.sub("", text)
     text = _ASSIGNMENT.sub(assignment, _TABLE.sub(_table_as_page, _COMMAND.sub(_command_as_button, text)))
+    text = _WILDCARDS.sub(r"To take names like \1, press “Use it” beside the file pattern.", text)
     text = _FIELD.sub(lambda match: with_markers(match[0]), text)
     for key in (key for key in form_titles if "_" in key):  # A word with an underscore can only be a key.
         text = re.sub(rf"(?<!\S){key}(?= )", f"`{key}`", text)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QBoxLayout, QLineEdit, QWidget
 
 from dispatcher_gui.app.window import field_choices
@@ -102,7 +102,7 @@ class ConditionEditor(FieldEditor):
         self.rows: list[ComparisonRow] = []
         self._text, self._list = QLineEdit(), column(gap=6)
         """`_text` always holds the condition, even while it is hidden."""
-        self._is_text = False
+        self._is_text = self._is_refused = False
         self._join = ComboBox(
             "How the comparisons are joined", [("All of these", "and"), ("Any of these", "or")]
         )
@@ -171,8 +171,10 @@ class ConditionEditor(FieldEditor):
     def _offer_fields(self) -> None:
         for each in self.rows:
             each.offer(self._choices())
+        if self.rows and self.help.parent():
+            self.update_help()
 
-    def showEvent(self, event: object) -> None:
+    def showEvent(self, event: QShowEvent) -> None:
         self._offer_fields()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -181,6 +183,7 @@ class ConditionEditor(FieldEditor):
 
     def _on_edit(self) -> None:
         condition = Comparisons([each.comparison for each in self.rows], self._join.value)
+        self._is_refused = False
         numbers = [choice.expression for choice in self._choices() if choice.is_number]
         self._text.setText(write_condition(condition, self.language, numbers))
         self._update()
@@ -197,6 +200,8 @@ class ConditionEditor(FieldEditor):
 
     @property
     def _unfinished(self) -> str:
+        if any(each.field.values == [""] for each in self.rows):
+            return "Choose a sample, and its columns are listed here."
         return next((each.comparison.problem for each in self.rows if each.comparison.problem), "")
 
     def _update(self) -> None:
@@ -217,11 +222,11 @@ class ConditionEditor(FieldEditor):
         if self._is_text:
             super().update_help()
         else:
-            self.help.show_text(self._unfinished)
+            self.help.show_text(self._unfinished, "bad" if self._is_refused else "")
 
     def show_problem(self, where: Where, message: str) -> bool:
-        if self._unfinished:
-            self.help.show_error(self._unfinished)
+        self._is_refused = True
+        self.update_help()
         return bool(self._unfinished)
 
 

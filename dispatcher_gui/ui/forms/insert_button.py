@@ -57,6 +57,8 @@ class InsertButton(QPushButton):
             remark = "Reading the sample…"
         elif sample.columns and not any(each.path[0] == "row" for each in sample.fields):
             remark = "The table's columns can be used once it is split"
+        elif not sample.file_name and self.window() is self._context.window:
+            remark = "For more fields, choose a sample under Steps"
         if self._shown == (own, built_in, remark):
             return
         self._shown = own, built_in, remark
@@ -70,6 +72,6 @@ class InsertButton(QPushButton):
 
     def _add(self, menu: QMenu, choices: Iterable[FieldChoice]) -> None:
         for choice in choices:
-            example = clipped(" ".join(", ".join(choice.values[:2]).split()), _LONGEST_EXAMPLE)
+            example = clipped(" ".join(choice.example.split()), _LONGEST_EXAMPLE)
             text = f"{' '.join(choice.title.split())}\t{example}".rstrip().replace("&", "&&")
             menu.addAction(text).triggered.connect(lambda _=False, each=choice: self._insert(each.expression))

@@ -59,6 +59,7 @@ class PatternEditor(SuggestingEditor):
 
     def _on_text(self) -> None:
         self._offer.setVisible(bool(self._offered))
+        self.menu_button.setVisible(not self._offered)
         if self.help.parent():
             self.update_help()
 

@@ -22,8 +22,10 @@ class SuggestingEditor(LineEditor):
 
     def __init__(self, field: FormField, context: WindowContext) -> None:
         super().__init__(field, context)
-        self._button = named(button(f"{self.verb}…", self._show_suggestions), f"{self.verb} {field.title}")
-        self.add_beside(self._button)
+        self.menu_button = named(
+            button(f"{self.verb}…", self._show_suggestions), f"{self.verb} {field.title}"
+        )
+        self.add_beside(self.menu_button)
 
     def _show_suggestions(self) -> None:
         self._show_menu(self.suggestions)
@@ -37,7 +39,7 @@ class SuggestingEditor(LineEditor):
             )
         if not choices:
             menu.addAction("None was found").setEnabled(False)
-        menu.popup(self._button.mapToGlobal(self._button.rect().bottomLeft()))
+        menu.popup(self.menu_button.mapToGlobal(self.menu_button.rect().bottomLeft()))
 
     def use(self, text: str) -> None:
         self.enter(text)

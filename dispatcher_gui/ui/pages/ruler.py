@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QFont, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QLineEdit, QScrollArea, QWidget
 
@@ -16,13 +16,14 @@ from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.pages.browser import reader_for
 from dispatcher_gui.ui.pages.canvas import report_font
 from dispatcher_gui.ui.widgets import background
-from dispatcher_gui.ui.widgets.basic import MessageLabel, button, named, styled
+from dispatcher_gui.ui.widgets.basic import MessageLabel, button, named, styled, tool_tip
 from dispatcher_gui.ui.widgets.layouts import column, delete_widget, row
 from dispatcher_gui.ui.widgets.theme import BLUE, GREY, tinted
 
 _CHARACTER, _LINE, _MARGIN = 7.2, 15, 6
 _NAMES_HEIGHT, _HEAD_HEIGHT = 28, 48
 """Pixels. The head has the columns' names, and below them the scale."""
+_ROOM_TO_TYPE = 120
 _GRIP = 4
 """Pixels within which a cut is taken hold of."""
 
@@ -40,15 +41,19 @@ class RulerCanvas(QWidget):
         self._has_moved, self._hovered, self._scrolled = False, 0, 0
         self.setAccessibleName("Ruler")
         self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
     def show_cuts(self, top: ReportTop, cuts: Cuts) -> None:
         self.top, self.cuts = top, cuts
+        surplus, self._names = self._names[len(cuts) :], self._names[: len(cuts)]
         characters = max([top.width, *cuts]) + 12
         self.setMinimumSize(round(self.x_of(characters)), _HEAD_HEIGHT + _LINE * len(top.lines) + 8)
-        while len(self._names) > len(cuts):
-            delete_widget(self._names.pop())
+        for box in surplus:
+            box.removeEventFilter(self)
+            delete_widget(box)
         for position in range(len(self._names), len(cuts)):
             box = styled(QLineEdit(self, placeholderText="Left out"), "tight")
+            box.installEventFilter(self)
             box.textEdited.connect(partial(self._rename, position))
             self._names.append(named(box, f"Name of column {position + 1}"))
             box.show()
@@ -57,8 +62,18 @@ class RulerCanvas(QWidget):
                 box.setText(cuts[start])
                 box.setCursorPosition(0)
             left, right = round(self.x_of(start)), round(self.x_of(min(end, characters)))
-            box.setGeometry(left + 1, self._scrolled + 2, right - left - 2, _NAMES_HEIGHT - 3)
+            width = max(right - left - 2, _ROOM_TO_TYPE * box.hasFocus())
+            box.setGeometry(left + 1, self._scrolled + 2, width, _NAMES_HEIGHT - 3)
+            box.setToolTip(tool_tip(cuts[start]))
         self.update()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """A narrow column's box is widened while it is typed in."""
+        if event.type() in (QEvent.Type.FocusIn, QEvent.Type.FocusOut) and watched in self._names:
+            assert isinstance(watched, QWidget)
+            watched.raise_()
+            self.show_cuts(self.top, self.cuts)
+        return False
 
     def keep_head_at(self, y: int) -> None:
         self._scrolled = y

@@ -17,8 +17,8 @@ from dispatcher_gui.steps.fields.values import Texts, page_fields
 from dispatcher_gui.steps.split.page_parts import groups_of
 from dispatcher_gui.steps.split.settings import SplitSettings
 
-_AT_A_TIME = 150
-"""Pages. Between two lots the worker can draw a page."""
+_AT_A_TIME = 500
+"""Pages. Between two lots the worker can draw a page, but each lot opens a PDF again."""
 
 
 @dataclass(frozen=True, eq=False)
