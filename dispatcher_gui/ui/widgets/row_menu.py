@@ -53,7 +53,7 @@ class RowMenu:
             copy_cell.triggered.connect(lambda: _to_clipboard([[text]]))
         menu.addSeparator()
         for label, call in actions.items():
-            menu.addAction(label).triggered.connect(lambda _=False, call=call: call())
+            menu.addAction(label.replace("&", "&&")).triggered.connect(lambda _=False, call=call: call())
 
     def _copy_rows(self) -> None:
         columns = range(self._view.model().columnCount())
