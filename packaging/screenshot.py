@@ -49,6 +49,7 @@ def _demo(folder: Path) -> None:
     from dispatcher_gui.app.home_service import HomeService
     from dispatcher_gui.app.logs import logging_to
     from tests.ui.driver import Driver
+    from tests.ui.steps_driver import open_card, wait_for_sample
 
     with demo_home(folder) as home, logging_to(home, terminal=False):
         faulty = home.root / "stock/inbox/stock_2026-03-13.csv"
@@ -65,6 +66,11 @@ def _demo(folder: Path) -> None:
             user.tab("Packets")
             user.select("Packets", faulty.name)
             _take(user, "window")
+            user.select("Profiles", "Price list for the ERP")
+            user.tab("Steps")
+            wait_for_sample(user)
+            open_card(user, "Step 3")
+            _take(user, "steps")
         finally:
             user.quit()
 

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, replace
 from enum import Enum
+from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -52,7 +53,8 @@ class FormField:
     required: bool = False
 
 
-def fields_of(model: type[BaseModel]) -> list[FormField]:
+@cache
+def fields_of(model: type[BaseModel]) -> tuple[FormField, ...]:
     """Returns a model's own fields, and then those that all targets, or all sources of files, share."""
     from dispatcher_gui.model.profiles import OutputSettings, TargetSettings
     from dispatcher_gui.model.table_settings import FileSourceSettings, TableSettings
@@ -65,7 +67,7 @@ def fields_of(model: type[BaseModel]) -> list[FormField]:
     names = sorted(
         infos, key=lambda name: ((name, infos[name].description) in inherited, name == "data_type")
     )
-    return [_field(name, infos[name]) for name in names]
+    return tuple(_field(name, infos[name]) for name in names)
 
 
 def _field(name: str, info: FieldInfo) -> FormField:

@@ -120,7 +120,8 @@ class SettingsForm(QWidget):
             note = FieldNote(editor.help, keeps_a_line=_is_typed_in(editor))
             stack = column(editor, note, gap=2)
             if self._titles_above and field.shape.kind != "flag":
-                stack.insertWidget(0, label(field.title, wrap=True))
+                stack.insertWidget(0, heading := label(field.title, wrap=True))
+                heading.setContentsMargins(0, 4, 0, 1)
             stack.setContentsMargins(0, 0, 0, 8 if field.help or not _is_typed_in(editor) else 0)
             widgets: list[QWidget] = [framed(stack)]
             grid.addWidget(widgets[0], number, 1)

@@ -19,6 +19,7 @@ from dispatcher_gui.ui.widgets.picker import pick
 
 _PROGRESS_INTERVAL = 400
 """Milliseconds. Work that takes less shows no progress."""
+_NO_SAMPLE = "No file has come from the source yet. With a sample, you see what each step makes of it."
 _MOST_FIELDS, _LONGEST_PROBLEM = 12, 400
 
 
@@ -98,10 +99,10 @@ class SamplePane(QWidget):
         self._problem.show_text(self._problem_with(sample))
         if self._progress.isHidden():
             self._caption.setText(self._caption_for(sample))
-        self._offers.setVisible(not (session.is_busy or session.packet))
-        self._hint.setText(
-            "" if self._offers.isHidden() else "With a sample file, you see what each step makes of it."
-        )
+        # Once they show, the buttons stay while the source is looked at again, or a click on them would be lost.
+        may_offer = not (session.is_busy and self._offers.isHidden()) and self.isVisible()
+        self._offers.setVisible(may_offer and not session.packet)
+        self._hint.setText("" if self._offers.isHidden() else _NO_SAMPLE)
         if sample is not self._shown or sample is None:
             self._show(sample)
 
@@ -119,6 +120,8 @@ class SamplePane(QWidget):
         where = "As it arrives" if sample.position == ARRIVAL else f"After step {sample.position + 1}"
         if sample.problem and sample.position != ARRIVAL:
             where = f"As it reaches step {sample.position + 1}"
+        if sample.position < self._steps.selected and not (sample.problem or self._session.is_busy):
+            return f"{where}, since step {sample.position + 2} isn't ready"
         if sample.is_split:
             failing = f", of which {sample.failed_parts:,} would fail" if sample.failed_parts else ""
             return f"{where}: {counted(sample.part_count, 'part')}{failing}"

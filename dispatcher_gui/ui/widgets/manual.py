@@ -21,7 +21,7 @@ PAGES = {
     "ui.packet_builder": "packets",
     "ui.activity": "window",
     "ui.outputs": "window",
-    "ui.steps": "steps",
+    "ui.steps": "steps-tab",
     "ui.forms.schedule": "schedules",
     "ui.settings": "profiles",
     "ui.settings.conversions": "conversions",

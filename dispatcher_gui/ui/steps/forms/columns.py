@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QModelIndex, Qt, QTimer
-from PySide6.QtGui import QDropEvent
+from PySide6.QtGui import QDragLeaveEvent, QDropEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem
 
 from dispatcher_gui.app.window.column_choices import ColumnChoice, choices_in, choices_of, in_formula
@@ -40,7 +40,8 @@ class _ColumnList(QTreeWidget):
         index = self.indexAt(point)
         gap = index.row() + (point.y() > self.visualRect(index).center().y())
         gap = gap if index.isValid() else self.topLevelItemCount()
-        event.setDropAction(Qt.DropAction.IgnoreAction)
+        event.ignore()  # Otherwise Qt would remove the row that was dragged.
+        self.dragLeaveEvent(QDragLeaveEvent())
         QTimer.singleShot(0, self, lambda: self._editor.move_column(position, gap - (gap > position)))
 
 
@@ -58,7 +59,7 @@ class ColumnsEditor(SampleEditor):
         self.list = named(_ColumnList(self), field.title)
         self.list.itemChanged.connect(lambda: QTimer.singleShot(0, self, self._read_items))
         self.list.doubleClicked.connect(self._edit)
-        self.list.currentItemChanged.connect(self._enable_buttons)
+        self.list.itemSelectionChanged.connect(self._enable_buttons)
         self.add = button(self.add_text, self._on_add, "new")
         self._buttons = [
             icon_button("Change this column", lambda: self._edit(self.list.currentIndex()), "edit"),
@@ -101,7 +102,7 @@ class ColumnsEditor(SampleEditor):
 
     def _enable_buttons(self) -> None:
         for each in self._buttons:
-            each.setEnabled(self.list.currentIndex().isValid())
+            each.setEnabled(bool(self.list.selectedItems()))
 
     def _change(self, choices: Sequence[ColumnChoice]) -> None:
         self._entries = [choice.entry for choice in choices if choice.is_kept] or None
