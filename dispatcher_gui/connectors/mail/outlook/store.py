@@ -59,6 +59,8 @@ class OutlookStore(MailStore):
         ]
         if not changes:
             return []
+        if known == round_id:  # a repeated change may be of a mail that has since been archived and forgotten
+            mails = [mail for mail in mails if self._is_here(mail.uid)]
         # A mail that has left the folder is forgotten, so that it is taken again if it is put back.
         removed = [id for id, change in changes.items() if "@removed" in change and _read_key(id) in memos]
         progress: dict[str, str | None] = {
@@ -119,7 +121,11 @@ class OutlookStore(MailStore):
 
     def _is_here(self, uid: Uid) -> bool:
         mail = self._mailbox.session.find(f"{self._mailbox.message_path(str(uid))}?$select=parentFolderId")
-        return mail is not None and mail["parentFolderId"] == self._folder_id
+        if mail is None or mail["parentFolderId"] == self._folder_id:
+            return mail is not None
+        # Nothing promises that a folder's ID is spelled alike in a mail and in a list of folders.
+        parent = self._mailbox.session.find(f"{self._mailbox.folder_path(mail['parentFolderId'])}?$select=id")
+        return parent is not None and parent["id"] == self._folder_id
 
     def _change(self, uids: Sequence[Uid], method: str, action: str = "", body: Json | None = None) -> None:
         """An ID follows its mail, so one that somebody has filed elsewhere must be left out."""

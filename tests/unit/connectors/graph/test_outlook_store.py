@@ -85,6 +85,8 @@ def test_an_archived_mail_is_forgotten_and_taken_again_when_it_is_put_back(cloud
     assert reader.poll() == ["a"]
     reader.finish()
     assert (cloud.outlook.held("Processed", SHARED), reader.poll(), len(reader.memos)) == ([mail], [], 1)
+    cloud.outlook.replay_arrival(mail, inbox)
+    assert reader.poll() == []
     cloud.outlook.move(mail, inbox)
     assert reader.poll() == ["a"]
 
