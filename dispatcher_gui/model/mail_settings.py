@@ -89,7 +89,11 @@ class OAuthSettings(Section):
 
 OAuth = Annotated[
     OAuthSettings | None,
-    Field(title="Sign in with OAuth2", description="In place of a password, for Microsoft 365 and Gmail."),
+    RARE,
+    Field(
+        title="Sign in with OAuth2",
+        description="In place of a password, for another than the signed-in account.",
+    ),
 ]
 
 

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import time
 from base64 import urlsafe_b64encode
 from hashlib import sha256
 from urllib.parse import parse_qsl, urlsplit
@@ -81,5 +82,6 @@ class Identity:
             answer["refresh_token"] = secrets.token_urlsafe(1200)
             self.refresh_tokens.add(answer["refresh_token"])
         if "openid" in scope:
-            answer["id_token"] = f"e30.{_encoded(json.dumps({'email': user, 'nonce': nonce}).encode())}.x"
+            claims = {"aud": CLIENT_ID, "exp": time.time() + 3600, "sub": "1", "email": user, "nonce": nonce}
+            answer["id_token"] = f"e30.{_encoded(json.dumps(claims).encode())}.x"
         return answer
