@@ -44,6 +44,7 @@ _FILL = (
 SEARCHES = {
     "an address": "accounts@firm0107.example",
     "a customer's number": "0107",
+    "two digits": "01",
     "three digits": "107",
     "a field of one packet": "INV1007919",
     "a number that nobody has": "98765432",

@@ -42,7 +42,7 @@ def conditions(connection: Connection, wanted: PacketFilter) -> list[ColumnEleme
     if wanted.profiles:
         found.append(packets.c.profile.in_(wanted.profiles))
     if wanted.search:
-        found.append(search_queries.matching(connection, wanted.search))
+        found.append(search_queries.matching(connection, wanted))
     if wanted.kept_only:
         found.append(NOT_EXPIRED)
     if wanted.since is not None:
@@ -82,7 +82,7 @@ def _in_ranks(connection: Connection, wanted: PacketFilter) -> Iterator[list[Col
     if not wanted.search:
         yield others
     else:
-        yield from ([*others, rank] for rank in search_queries.ranks(connection, wanted.search))
+        yield from ([*others, rank] for rank in search_queries.ranks(connection, wanted))
 
 
 def each(connection: Connection, wanted: PacketFilter) -> Iterator[PacketSummary]:

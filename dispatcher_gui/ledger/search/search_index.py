@@ -24,8 +24,10 @@ from dispatcher_gui.model.packets import RESEND
 from dispatcher_gui.model.password_masks import PasswordMasks
 
 TOLERABLE_BACKLOG = 25_000
-"""A busy engine leaves this many packets unindexed at most. A search indexes them in about a second."""
-_BATCH = 2000
+"""A busy engine leaves this many packets unindexed at most. A search then indexes them first."""
+_BATCH = 500
+"""No packet is written while a batch is indexed."""
+_SHORT_NUMBER = re.compile("(?<![0-9])[0-9]{1,2}(?![0-9])")
 _BLANKS = re.compile(r"[\s\0]+")
 _LAST_INDEXED = select(func.coalesce(func.max(search_texts.c.packet), 0)).scalar_subquery()
 _STALE = select(search_texts.c.packet).where(search_texts.c.stale.is_not(None))
@@ -46,6 +48,11 @@ _INSERT = insert(search_texts).from_select(["packet", "text"], rows_by_id())
 def folded(text: str) -> str:
     """The one spelling in which texts are stored and looked for. Macs write an accent as a character of its own."""
     return normalize("NFC", _BLANKS.sub(" ", text).casefold())
+
+
+def short_number(digits: str) -> str:
+    """The index needs three characters, so a shorter number that stands alone is added to the text in this form."""
+    return f"\t{digits}\t"
 
 
 def backlog(db: Database) -> int:
@@ -98,7 +105,8 @@ def _texts(connection: Connection, rows: Sequence[Any]) -> Iterator[tuple[int, s
     for id, profile, name, fields in rows:
         values = _unmasked(contents.fields_of(fields), rendered[id], masks_of(profile))
         lines = dict.fromkeys([name, *recipients[id], *values])
-        yield id, "\n".join(["", *[folded(line) for line in lines if line], ""])
+        text = "\n".join(["", *[folded(line) for line in lines if line], ""])
+        yield id, text + "".join(map(short_number, dict.fromkeys(_SHORT_NUMBER.findall(text))))
 
 
 def _unmasked(fields: dict[str, Any], rendered: list[str], masks: PasswordMasks) -> list[str]:

@@ -8,8 +8,10 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, column, func, or
 
 from dispatcher_gui.ledger.schema import packets, search_texts
 from dispatcher_gui.ledger.search import trigram_index
-from dispatcher_gui.ledger.search.search_index import folded
+from dispatcher_gui.ledger.search.search_index import folded, short_number
 from dispatcher_gui.ledger.statements import among
+from dispatcher_gui.model.history import PacketFilter
+from dispatcher_gui.model.packets import State
 
 _MOST_LISTED = 5000
 """With more matches than this, looking through the packets in turn fills a page sooner than listing them all."""
@@ -17,32 +19,40 @@ _MOST_TRIGRAMS = 64
 _trigrams = table(trigram_index.NAME, column("rowid"), column(trigram_index.NAME))
 
 
-def matching(connection: Connection, text: str) -> ColumnElement[bool]:
-    """The packets that hold the text, or whose error does, or whose id it is."""
-    return _holding(connection, folded(text), [*_with_error(connection, text), *_as_id(text)])
+def matching(connection: Connection, wanted: PacketFilter) -> ColumnElement[bool]:
+    """The packets that hold the text of the search, or whose error does, or whose id it is."""
+    return _holding(
+        connection,
+        wanted,
+        folded(wanted.search),
+        [*_with_error(connection, wanted.search), *_as_id(wanted.search)],
+    )
 
 
-def ranks(connection: Connection, text: str) -> Iterator[ColumnElement[bool]]:
+def ranks(connection: Connection, wanted: PacketFilter) -> Iterator[ColumnElement[bool]]:
     """What `matching` finds, in groups that are listed one after another.
 
     A number is far more often a customer's or an invoice's than a packet's, so those that hold it whole come first.
     """
+    text = wanted.search
     if not (ids := _as_id(text)):
-        yield matching(connection, text)
+        yield matching(connection, wanted)
         return
     is_whole = _has_whole_number(connection, text)
-    yield _holding(connection, text, (), is_whole)
+    yield _holding(connection, wanted, text if len(text) > 2 else short_number(text), (), is_whole)
     has_id, is_not_whole = packets.c.id == ids[0], ~_has_text(is_whole)
     is_written_as_id = not text.startswith("0")
     if is_written_as_id:
         yield and_(has_id, is_not_whole)
-    yield and_(~has_id, _holding(connection, text, _with_error(connection, text), ~is_whole), is_not_whole)
+    yield and_(
+        ~has_id, _holding(connection, wanted, text, _with_error(connection, text), ~is_whole), is_not_whole
+    )
     if not is_written_as_id:
         yield and_(has_id, is_not_whole)
 
 
 def _as_id(text: str) -> list[int]:
-    return [int(text)] if text.isdecimal() and len(text) < 18 else []
+    return [int(text)] if text.isascii() and text.isdecimal() and len(text) < 18 else []
 
 
 def _is_sqlite(connection: Connection) -> bool:
@@ -60,15 +70,28 @@ def _has_text(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
 
 
 def _holding(
-    connection: Connection, text: str, also: Sequence[int], *narrower: ColumnElement[bool]
+    connection: Connection,
+    wanted: PacketFilter,
+    text: str,
+    also: Sequence[int],
+    *narrower: ColumnElement[bool],
 ) -> ColumnElement[bool]:
     """The packets whose search text holds `text` and meets the `narrower` conditions, and `also` those ids."""
-    if not _is_sqlite(connection):
-        conditions = search_texts.c.text.contains(text, autoescape=True), *narrower
+    is_sqlite = _is_sqlite(connection)
+    holds = (
+        func.instr(search_texts.c.text, text) > 0
+        if is_sqlite
+        else search_texts.c.text.contains(text, autoescape=True)
+    )
+    conditions = holds, *narrower
+    if [*wanted.states] == [
+        State.ERROR
+    ]:  # There are few, so looking at each is quicker than asking the index.
+        return or_(among(packets.c.id, also), _has_text(*conditions))
+    if not is_sqlite:
         found = select(search_texts.c.packet).where(*conditions)
         listed = select(packets.c.id).where(among(packets.c.id, also)).correlate(None)
         return packets.c.id.in_(found.union_all(listed) if also else found)
-    conditions = func.instr(search_texts.c.text, text) > 0, *narrower
     candidates, id = _candidates(text)
     newest = connection.scalars(candidates.where(*conditions).order_by(id.desc()).limit(_MOST_LISTED)).all()
     known = [*newest, *also]

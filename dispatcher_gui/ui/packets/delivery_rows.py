@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from dispatcher_gui.app.window.form_messages import reworded
+from dispatcher_gui.model.field_markers import with_markers
 from dispatcher_gui.model.history import DeliveryDetail
 from dispatcher_gui.model.packets import State
 from dispatcher_gui.ui.widgets.basic import clipped, label, named
@@ -35,7 +36,7 @@ def delivery_row(delivery: DeliveryDetail, *buttons: QWidget) -> LayoutPart:
         details.append("it may have been carried out, so check before resubmitting")
     lines = " · ".join(details), delivery.report, reworded(delivery.error or ""), delivery.note
     remarks = clipped("\n".join(filter(None, lines)), 600)
-    text = column(label(delivery.label, wrap=True), label(remarks, "muted", wrap=True), gap=0)
+    text = column(label(with_markers(delivery.label), wrap=True), label(remarks, "muted", wrap=True), gap=0)
     if delivery.state == State.RUNNING and delivery.progress is not None:
         bar = named(QProgressBar(textVisible=False), "Progress")
         bar.setValue(int(delivery.progress))

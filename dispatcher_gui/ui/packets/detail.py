@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QStackedWidget
 from dispatcher_gui.app.window import packet_list
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.app.window.output_passwords import passwords_of
+from dispatcher_gui.model.field_markers import with_markers
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.history import DeliveryDetail, PacketDetail
 from dispatcher_gui.model.packets import RESUBMITTABLE, Kind, State
@@ -151,7 +152,7 @@ class PacketDetailPane(QStackedWidget):
         resends = self._resends(self.detail)
         offered = [each for each in self.detail.deliveries if each.id in resends][:_MAX_RESENDS_IN_MENU]
         return {
-            f"Send again to {clipped(each.recipient or each.target, 50)}…": resends[each.id]
+            f"Send again to {clipped(each.recipient or with_markers(each.target), 50)}…": resends[each.id]
             for each in offered
         } | self._button_actions(self.detail)
 
@@ -254,7 +255,7 @@ def _section(title: str, lines: list[LayoutPart], left_out: int = 0) -> Iterator
 
 
 def _event_row(when: str, message: str) -> LayoutPart:
-    stamp, text = label(when, "muted"), label(clipped(message, 600), wrap=True)
+    stamp, text = label(when, "muted"), label(clipped(with_markers(message), 600), wrap=True)
     stamp.setMinimumWidth(stamp.fontMetrics().horizontalAdvance("Today 00:00:00") + 4)
     stamp.setAlignment(Qt.AlignmentFlag.AlignTop)
     return row(stamp, text, gap=10, grow=text)

@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from dispatcher_gui.app import resends
+from dispatcher_gui.model.field_markers import with_markers
 from dispatcher_gui.model.history import DeliveryDetail, PacketSummary
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.widgets import background
@@ -38,7 +39,7 @@ class ResendDialog(Dialog):
             to, promise = self._address, "The same mail goes to this address only. Nobody else gets a copy."
         else:
             to, promise = (
-                _text(delivery.label),
+                _text(with_markers(delivery.label)),
                 "It goes there as it did then: a file that it replaced or added to is replaced or added to again. "
                 "No other target gets it.",
             )

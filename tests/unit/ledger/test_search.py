@@ -35,7 +35,9 @@ def test_a_number_finds_whoever_has_it_before_the_packet_with_that_id(service):
     items[5] = Item("order 107.pdf")
     items[108] = Item("export-20260107.csv")
     items[109] = Item("statement-0107.pdf")
+    items[50] = Item("week 07")
     service.submit(items)
+    assert listed(service, "07") == [51, 110, 109, 6, 5, 7]
     assert listed(service, "0107") == listed(service, "0107", size=1) == [110, 5, 109, 107]
     assert listed(service, "107", size=2) == [6, 107, 110, 109, 5]
     assert [packet.id for packet in service.packets(PacketFilter(search="0107"))] == [5, 110, 109, 107]
