@@ -10,6 +10,8 @@ BUILT_IN_TITLES = {
     "size": "file size",
     FILE_DATE: "file date",
     "date.strftime('%Y-%m')": "file month",
+    "date | date('%d %B %Y')": "file date in words",
+    "date | date('%B %Y')": "file month in words",
     "date.year": "file year",
     DAY_TAKEN: "day it was taken",
     "profile": "profile name",

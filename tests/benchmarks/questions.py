@@ -17,7 +17,7 @@ CUSTOMERS = 6000
 
 
 def answering(home):
-    from tests.ui.driver import Driver
+    from tests.ui.driver import Driver, pause
     from tests.ui.test_jobs_by_mouse import pdf_of
 
     home.drop("in/run.pdf", pdf_of([[(60, 700, f"Account no: K{n}")] for n in range(CUSTOMERS)]))
@@ -25,8 +25,10 @@ def answering(home):
     results, user = [], Driver(home.model).opened()
     user.find("Payslips")
     with longest_pause("while the questions open", results):
+        pause(50)
         user.click("Month-end invoices from one PDF")
         user.find("Folder to watch")
+        pause(200)
     with longest_pause("while the sample and the list are read", results):
         user.type("Folder to watch", "in")
         user.sees(f"{CUSTOMERS:,} numbers")

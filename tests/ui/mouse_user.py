@@ -49,7 +49,8 @@ class MouseUser(QObject):
         settle()
         QTest.mouseClick(combo, LEFT)
         view, index = combo.view(), combo.model().index(position, 0)
-        pause(QApplication.doubleClickInterval() + 20)  # Until then, a combo box ignores a click in its list.
+        # For a double click's time, by a coarse timer, a combo box ignores a click in its list.
+        pause(QApplication.doubleClickInterval() * 3 // 2)
         QTest.mouseClick(view.viewport(), LEFT, pos=view.visualRect(index).center())
         assert combo.currentText().startswith(start)
 

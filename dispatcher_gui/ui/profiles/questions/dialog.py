@@ -43,7 +43,7 @@ class QuestionsDialog(Dialog):
         self._title, self._page_number = label("", "title"), label("", "muted")
         self._message, self._activity = MessageLabel("alarm"), label("", "muted")
         self._back = button("Back", lambda: self._pages.show_page(self._pages.currentIndex() - 1))
-        self._next = self.add_button("Next", self._go_on, primary=True)
+        self._next = self.add_button("Next", self._go_on_unless_busy, primary=True)
         self.add_button("Cancel", self.reject)
         about = label(recipe.description, "muted", wrap=True)
         header = column(row(self._title, None, self._page_number), about, gap=4)
@@ -77,8 +77,7 @@ class QuestionsDialog(Dialog):
 
     def _set_activity(self, activity: str) -> None:
         self._activity.setText(activity)
-        for widget in self._next, self._back:
-            widget.setEnabled(not activity)
+        self._back.setEnabled(not activity)
 
     def _fail(self, reason: str) -> None:
         self._show_problems([Problem((), reason)])
@@ -87,6 +86,11 @@ class QuestionsDialog(Dialog):
         self._set_activity("")
         others = self._pages.show_problems(problems)
         self._message.show_text("\n".join(capitalised(reworded(problem.message)) for problem in others))
+
+    def _go_on_unless_busy(self) -> None:
+        # The button stays enabled meanwhile, or the focus would move on to Cancel.
+        if not self._activity.text():
+            self._go_on()
 
     def _go_on(self) -> None:
         def checked(mistakes: list[Problem]) -> None:
