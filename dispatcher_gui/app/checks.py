@@ -129,10 +129,16 @@ def _check_settings(context: Context, tester: _ConnectionTester | None) -> Check
         if tester:
             tester.test(open_target(Route(name, "site", json.dumps({"site": name})), context), result)
     if settings.ledger and tester:
-        from dispatcher_gui.ledger.store import Ledger
-
-        result.problems.extend(_errors_of("The ledger", lambda: Ledger.open(context.home, settings).close()))
+        result.problems.extend(_errors_of("The ledger", partial(_try_ledger, context)))
     return result
+
+
+def _try_ledger(context: Context) -> None:
+    from dispatcher_gui.ledger import shared_spool
+    from dispatcher_gui.ledger.store import Ledger
+
+    with closing(Ledger.open(context.home, context.settings)) as ledger:
+        shared_spool.require(ledger)
 
 
 def _check_profile(profile: Profile, context: Context, tester: _ConnectionTester | None) -> CheckResult:

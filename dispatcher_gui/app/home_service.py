@@ -15,7 +15,7 @@ from dispatcher_gui.engine.edits import renames
 from dispatcher_gui.engine.intake import items
 from dispatcher_gui.engine.profiles import Profile, Profiles, load_profiles, load_settings
 from dispatcher_gui.engine.switches import is_enabled
-from dispatcher_gui.ledger import contents, control, instances, known_profiles, memos, spool
+from dispatcher_gui.ledger import contents, control, instances, known_profiles, memos, shared_spool, spool
 from dispatcher_gui.ledger.errors import LedgerError
 from dispatcher_gui.ledger.history import held_runs, masked_fields, notifications, packet_history, trends
 from dispatcher_gui.ledger.history.changed_parts import changed_parts
@@ -168,7 +168,7 @@ class HomeService:
         if self.ledger.db.is_sqlite:
             return lock.is_held(self.home)
         with self.read() as connection:
-            return bool(instances.survey(connection, self.settings.lease)[0])
+            return instances.is_any_running(connection, self.settings.lease)
 
     def profile_key(self, name: str) -> str:
         """Returns a profile's key. `name` may also be that of a deleted profile."""
@@ -194,6 +194,7 @@ class HomeService:
 
     def submit(self, batch: Sequence[Item], profile: Profile | None = None) -> range:
         """Accepts all the items or none, and returns their ids once they are safely stored."""
+        shared_spool.require(self.ledger)
         self.ledger.spool.adopt([file for item in batch for file in item.files])
         profiles = self.profiles if profile else Profiles({}, {})
 

@@ -150,7 +150,7 @@ class _ServiceRunner:
         try:
             with ledger.db.read() as connection:
                 server = memos.recall(connection, _MEMO_SCOPE).get(self._address())
-                alive, _ = instances.survey(connection, self._initial_settings.lease)
+                alive, _ = instances.survey(connection)
         except LedgerError:  # The engine reports the outage, after which every instance registers again.
             self._port_owner_seen_at = time.monotonic()
             return True

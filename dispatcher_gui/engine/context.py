@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from dispatcher_gui.engine.loop_guard import LoopGuard
 from dispatcher_gui.engine.membership import Membership
 from dispatcher_gui.engine.profiles import Profiles, open_target
-from dispatcher_gui.engine.scheduler import Scheduler
+from dispatcher_gui.engine.scheduler.contract import Scheduler
 from dispatcher_gui.engine.workers.worker_pool import WorkerPool
 from dispatcher_gui.ledger import spool
 from dispatcher_gui.ledger.errors import LedgerError
@@ -34,6 +34,7 @@ BATCH_MEMORY = 4 * 1000**2
 """The most bytes in one batch of the files that are small enough to be held in memory."""
 SOURCE_OF, SHARES_OF, ORIGINALS_OF, RECORDS_OF = "source of ", "shares of ", "originals of ", "records of "
 """Followed by a profile's key, these name the places of the outages that concern that profile alone."""
+_OUTAGES = "outages/"
 _MAX_PACKETS_LOGGED = 20
 _CHECKPOINT_BYTES = 6 * 1000**2
 
@@ -91,8 +92,8 @@ class EngineContext:
         with self.temporary_context() as context, closing(open_target(route, context)) as target:
             yield target
 
-    def commit(self, work: Callable[[Connection], T], synced: bool = True) -> T:
-        return self.retry_write(lambda: self.ledger.db.write(work, synced))
+    def commit(self, work: Callable[[Connection], T], synced: bool = True, scope: str | None = None) -> T:
+        return self.retry_write(lambda: self.ledger.db.write(work, synced, scope))
 
     def retry_write(self, write: Callable[[], T]) -> T:
         """Repeats `write` until it succeeds or the engine stops, so a full disk or a locked ledger loses nothing."""
@@ -107,6 +108,9 @@ class EngineContext:
                 if self.stopping.wait(1):
                     raise
 
+    def tell_others(self) -> None:
+        self.retry_write(self.membership.tell_others)
+
     def checkpoint_after(self, committed: Sequence[File]) -> None:
         """Counts the bytes that these files added to SQLite's log, and has the log emptied when it is large."""
         self._bytes_since_checkpoint += sum(
@@ -118,21 +122,25 @@ class EngineContext:
 
     def report_outage(self, place: str, profile: str | None, reason: str, announce: bool = True) -> None:
         reason = redact(reason)
-        if place not in self.outages:
+        if is_new := place not in self.outages:
             log.warning("%s", reason, extra={"profile": profile})
         self.outages.add(place)
         self.commit(
             lambda connection: notifications.report_outage(
                 connection, place, profile, reason, time.time(), announce
-            )
+            ),
+            scope=_OUTAGES,
         )
+        if is_new:
+            self.tell_others()
         self.on_notification()
 
     def end_outage(self, place: str, profile: str | None, message: str) -> None:
         """Does nothing unless the place is down."""
         if place in self.outages:
             self.outages.discard(place)
-            self.commit(lambda connection: notifications.end_outage(connection, place))
+            self.commit(lambda connection: notifications.end_outage(connection, place), scope=_OUTAGES)
+            self.tell_others()
             log.info("%s", message, extra={"profile": profile})
 
     def notify(self, profile: str | None, messages: Sequence[str], cause: str | None = None) -> None:

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from dispatcher_gui.engine import heap
 from dispatcher_gui.engine.lock import HomeLock
 from dispatcher_gui.engine.run import EngineRun
-from dispatcher_gui.engine.scheduler import log_error
+from dispatcher_gui.engine.scheduler.thread_pool import log_error
 from dispatcher_gui.ledger.errors import EvictedError
 from dispatcher_gui.model.errors import explain
 from dispatcher_gui.model.home import Home

@@ -42,7 +42,7 @@ from dispatcher_gui.model.jobs import (
 )
 from dispatcher_gui.model.names import without_separators
 from dispatcher_gui.model.packages import ContainingPackage, Packages
-from dispatcher_gui.model.packets import OWN_PROFILES, RESUBMITTABLE, State
+from dispatcher_gui.model.packets import OWN_PROFILES, RESUBMITTABLE, SUBMITTED, State
 from dispatcher_gui.model.settings import Settings
 from dispatcher_gui.model.units import format_size
 
@@ -150,7 +150,7 @@ class JobOperations:
         identity = msgspec.json.encode([item.profile, file.name, file.digest()]) if key else b""
         entry = jobs.NewJob(item, key, hashlib.sha256(identity).hexdigest())
         self.ledger.spool.adopt(item.files)
-        self.ledger.db.write_together(jobs.start, [entry])
+        self.ledger.db.write_together(jobs.start, [entry], scope=item.profile or SUBMITTED)
         if file.path and not entry.is_new:
             self.ledger.spool.remove([os.path.basename(file.path)])
         if not entry.is_same:

@@ -1,80 +1,109 @@
 """Several instances can share one PostgreSQL ledger. With SQLite there is only ever one."""
 
-import threading
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
-from sqlalchemy.exc import DBAPIError
-
+from dispatcher_gui.engine import assignment
 from dispatcher_gui.ledger import instances
-from dispatcher_gui.ledger.instances import Instance
-from dispatcher_gui.ledger.store import Ledger
+from dispatcher_gui.ledger.instance_session import InstanceSession
+from dispatcher_gui.ledger.instances import Duty, Instance, Offer
+from dispatcher_gui.ledger.store import Ledger, counter
 
 
 class Membership:
-    """This instance's entry in the ledger: its id, its heartbeat, its leases, and the others that it knows of."""
+    """This instance's entry in the ledger, the others that it knows of, and the sources that fall to it."""
 
     def __init__(self, ledger: Ledger, lease: float) -> None:
-        self._db, self._lease_seconds = ledger.db, lease
-        self.shared = not ledger.db.is_sqlite
-        self.id = ledger.db.write(instances.join)
+        self._db = db = ledger.db
+        self.shared = not db.is_sqlite
         self.peers: list[Instance] = []
-        self._leases: set[str] = set()
-        self._leaving = threading.Event()
-        if self.shared:
-            self._heartbeat_connection = ledger.db.engine.connect().execution_options(
-                isolation_level="AUTOCOMMIT"
-            )
-            instances.lock_while_alive(self._heartbeat_connection, self.id)
-            ledger.db.fence.instance = self.id
-            self._heartbeat = threading.Thread(target=self._send_heartbeats, name="heartbeat", daemon=True)
-            self._heartbeat.start()
-
-    def _send_heartbeats(self) -> None:
+        self._offer = Offer()
+        self._sources: set[str] = set()
+        self._session: InstanceSession | None = None
+        if not self.shared:
+            self.id = db.write(lambda connection: instances.join(connection, instances.new_id(connection)))
+            return
+        self.id = db.write(instances.new_id)
+        self._session = InstanceSession(db, self.id, lease)
         try:
-            while not self._leaving.wait(self._lease_seconds / 5):
-                if not instances.beat(self._heartbeat_connection, self.id):
-                    break
-                instances.disconnect_stalled_writers(self._heartbeat_connection, self._lease_seconds)
-            else:
-                return
-        except DBAPIError:  # the lock that showed this instance to be alive was lost with the connection
-            pass
-        self._db.fence.evict()
+            db.write(lambda connection: instances.join(connection, self.id))
+        except BaseException:
+            self.leave()
+            raise
+        db.fence.instance = self.id
+
+    def signals(self) -> int:
+        """A number that changes when a command, a window or the job service has something new for the engines."""
+        if self._session:
+            return self._session.signals
+        with self._db.read() as connection:
+            return counter(connection, "signal")
+
+    def news(self) -> int:
+        """A number that changes when another instance calls `tell_others`."""
+        return self._session.news if self._session else 0
+
+    def tell_others(self) -> None:
+        """Has the other instances read the ledger afresh: its instances, outages, lanes and work."""
+        if self._session:
+            with self._db.read() as connection:
+                self._session.tell_others(connection)
 
     def survey(self) -> list[int]:
         """Updates `peers`, and returns the ids of the instances that have died."""
         with self._db.read() as connection:
             if not self.shared:  # we hold the home's lock, so any other is an earlier run
                 return instances.others(connection, self.id)
-            living, dead = instances.survey(connection, self._lease_seconds)
-        self.peers = [instance for instance in living if instance.id != self.id]
-        return [id for id in dead if id != self.id]
+            living, dead = instances.survey(connection)
+        if all(instance.id != self.id for instance in living):
+            self._db.fence.evict()
+            self._db.fence.check()
+        if (peers := [instance for instance in living if instance.id != self.id]) != self.peers:
+            self.peers = peers
+            self._assign_sources()
+        return dead
 
-    def publish(self, profiles: Collection[str]) -> None:
+    def publish(self, profiles: Collection[str], duties: Mapping[str, Duty] | None = None) -> None:
+        """Tells the others which profiles this instance has, and what it does for them if that has changed."""
+        offer = Offer(frozenset(profiles), self._offer.duties if duties is None else {**duties})
+        if self.shared and offer != self._offer:
+            self._write(offer)
+            self._offer = offer
+            self._assign_sources()
+
+    def withdraw(self) -> None:
+        """Lets the others take over the sources, while this instance finishes what it has in hand."""
         if self.shared:
-            self._db.write(lambda connection: instances.publish(connection, self.id, profiles))
+            self._write(Offer(self._offer.profiles))
 
-    def holds(self, lease: str) -> bool:
-        return not self.shared or lease in self._leases
+    def _write(self, offer: Offer) -> None:
+        self._db.write(lambda connection: instances.publish(connection, self.id, offer), scope="instances/")
+        self.tell_others()
 
-    def take(self, wanted: Collection[str]) -> set[str]:
-        """Tries to take these leases, and returns those that are newly won. A lease is kept until `leave`."""
-        missing = {name for name in wanted if not self.holds(name)}
-        if missing:
-            with self._db.read() as connection:
-                missing -= {*instances.lease_holders(connection)}
-        won = (
-            self._db.write(lambda connection: instances.take_leases(connection, self.id, missing))
-            if missing
-            else set()
+    def _offers(self) -> dict[int, Offer]:
+        return {self.id: self._offer} | {peer.id: peer.offer for peer in self.peers}
+
+    def _assign_sources(self) -> None:
+        assigned = assignment.assign_sources(self._offers())
+        self._sources = {key for key, instance in assigned.items() if instance == self.id}
+
+    def has_source(self, key: str) -> bool:
+        """Whether this is the instance that polls the profile's source and puts its originals away."""
+        return not self.shared or key in self._sources
+
+    def is_chosen(self, key: str, purpose: str) -> bool:
+        """Whether, of the instances that work on the profile, this is the one for this purpose."""
+        return not self.peers or assignment.choose(self._offers(), key, purpose) == self.id
+
+    @property
+    def is_oldest(self) -> bool:
+        return all(peer.id > self.id for peer in self.peers)
+
+    def is_outranked(self, key: str, duty: Duty) -> bool:
+        return any(
+            key in peer.offer.duties and peer.offer.duties[key].rank > duty.rank for peer in self.peers
         )
-        self._leases |= won
-        return won
 
     def leave(self) -> None:
         """The other instances, or the next run, then take over whatever work this one left."""
-        self._leaving.set()
-        if self.shared:
-            self._heartbeat.join()
-            self._heartbeat_connection.invalidate()
-            self._heartbeat_connection.close()
+        if self._session:
+            self._session.close()

@@ -37,15 +37,15 @@ class ProfileState:
         return self.is_on and not self.engine.stopping.is_set()
 
     @property
-    def lease(self) -> str:
-        """Profiles with one source address share a lease, so that one instance makes all the claims there."""
+    def polled_address(self) -> str:
+        """Blank if the profile has no source to poll."""
         source = self.profile.source if self.profile and not self.is_deleted else None
-        return f"source {source.address}" if source and source.address else f"profile {self.key}"
+        return (source.address or f"source of {self.key}") if source and source.polls else ""
 
     @property
-    def holds_lease(self) -> bool:
-        """Any instance plans and sends, but only the lease's holder polls the source and puts originals away."""
-        return self.engine.membership.holds(self.lease) and not self.is_suspended
+    def has_source(self) -> bool:
+        """Any instance plans and sends, but only one polls the source and puts originals away."""
+        return self.engine.membership.has_source(self.key) and not self.is_suspended
 
     @property
     def is_ordered(self) -> bool:

@@ -29,6 +29,8 @@ class RecordKeeper:
         self._engine.scheduler.run(self._work, seconds)
 
     def _work(self) -> None:
+        if not self._engine.membership.is_oldest:  # indexing keeps every other writer waiting
+            return self._rest(_CHECK_SECONDS)
         now, ledger = time.monotonic(), self._engine.ledger
         is_idle = time.process_time() - self._cpu_before < _IDLE_SHARE * (now - self._rested_since)
         while not self._engine.stopping.is_set() and time.monotonic() < now + _TURN_SECONDS:

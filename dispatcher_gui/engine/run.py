@@ -9,21 +9,26 @@ from dispatcher_gui.engine.clock_watcher import ClockWatcher
 from dispatcher_gui.engine.context import EngineContext
 from dispatcher_gui.engine.maintenance import Maintenance
 from dispatcher_gui.engine.membership import Membership
-from dispatcher_gui.engine.scheduler import Scheduler
+from dispatcher_gui.engine.scheduler.contract import Scheduler
+from dispatcher_gui.engine.scheduler.embedded import EmbeddedScheduler
 from dispatcher_gui.engine.supervisor import Supervisor
 from dispatcher_gui.engine.workers.worker_pool import WorkerPool
-from dispatcher_gui.ledger import memos
-from dispatcher_gui.ledger.errors import EvictedError
+from dispatcher_gui.ledger import memos, shared_spool
+from dispatcher_gui.ledger.errors import EvictedError, LedgerError
 from dispatcher_gui.ledger.maintenance import deadlines
 from dispatcher_gui.ledger.maintenance.file_guard import LedgerFileGuard
-from dispatcher_gui.ledger.store import Ledger, counter
+from dispatcher_gui.ledger.store import Ledger
 from dispatcher_gui.model.clock import Clock
 from dispatcher_gui.model.home import Home
+from dispatcher_gui.model.plugins import missing_extra
 from dispatcher_gui.model.settings import Settings
 from dispatcher_gui.system.context import Context
 
 _CHECK_SECONDS = 0.75
 """The time between checks of the home's files, the other instances, and modules that are overdue."""
+_SHARED_MODULE_CHECK_SECONDS = 2
+_SHARED_REVIEW_SECONDS = 30
+"""Instances tell each other of all work. This often, each looks for itself all the same."""
 
 
 class EngineRun:
@@ -40,6 +45,7 @@ class EngineRun:
         with ExitStack() as cleanup:
             ledger, workers = Ledger.open(home, settings), WorkerPool()
             cleanup.callback(ledger.close)
+            shared_spool.require(ledger)
             membership = Membership(ledger, settings.lease)
             cleanup.callback(membership.leave)
             cleanup.callback(ledger.spool.remove_scratch, f"engine{membership.id}")
@@ -51,7 +57,9 @@ class EngineRun:
             with ledger.db.read() as connection:
                 clock = Clock(deadlines.recall_jumps(connection, ledger.places))
             context = Context(home, settings, scratch, places, isolated=workers.call, clock=clock)
-            scheduler = Scheduler(settings.workers)
+            scheduler = _new_scheduler(ledger, membership, settings)
+            cleanup.callback(scheduler.close)
+            cleanup.callback(scheduler.stop)
             self.engine = EngineContext(
                 ledger, membership, context, scheduler, workers, monitoring, woken.set, self._on_notification
             )
@@ -59,7 +67,8 @@ class EngineRun:
             self.supervisor = Supervisor(self.engine, self._maintenance, only)
             cleanup.callback(self.engine.loop_guard.save)
             cleanup.callback(self._stop_work)
-            self._signal, self._next_check = -1, 0.0
+            self._signals, self._news, self._peers = -1, 0, membership.peers
+            self._next_check = self._next_module_check = self._next_review = 0.0
             self.supervisor.read_outages()
             self.tick(woken=True)
             self._maintenance.begin()
@@ -73,27 +82,38 @@ class EngineRun:
         engine, supervisor = self.engine, self.supervisor
         if messages := self._file_guard.restore():
             engine.notify(None, messages)
-        engine.scheduler.replace_slow_threads()
+        engine.scheduler.pool.replace_slow_threads()
         engine.ledger.db.fence.check()
-        with engine.ledger.db.read() as connection:
-            signal = counter(connection, "signal")
-        signalled = signal != self._signal
+        membership, now = engine.membership, time.monotonic()
+        signals, news = membership.signals(), membership.news()
+        signalled, has_news = signals != self._signals, news != self._news
         woken |= self._clock_watcher.follow()
-        if time.monotonic() > self._next_check:
-            woken |= supervisor.reload()
-            if dead := engine.membership.survey():
-                supervisor.recover(dead)
-            if engine.membership.peers:
-                supervisor.read_outages()
-            supervisor.end_idle_outages()
-            woken |= self._maintenance.fail_silent_modules() or bool(dead)
-            self._next_check = time.monotonic() + _CHECK_SECONDS
+        if now > self._next_check or has_news:
+            woken |= self._check(now)
         elif signalled:
             supervisor.reload()
-        # What other instances do sends no signal.
-        if woken or signalled or engine.membership.peers:
-            supervisor.sync_with_ledger(signalled)
-        self._signal = signal
+        if membership.shared and (has_news or membership.peers != self._peers or now > self._next_review):
+            has_news, self._next_review = True, now + _SHARED_REVIEW_SECONDS
+            supervisor.read_outages()
+        peers = membership.peers
+        if {peer.id for peer in peers} != {peer.id for peer in self._peers}:
+            supervisor.recheck_sources()
+        if woken or signalled or has_news:
+            supervisor.sync_with_ledger(signalled, is_known_to_all=not woken)
+        self._signals, self._news, self._peers = signals, news, peers
+
+    def _check(self, now: float) -> bool:
+        """Returns whether that has changed anything."""
+        engine, supervisor = self.engine, self.supervisor
+        has_changed = supervisor.reload()
+        if dead := {*engine.membership.survey(), *engine.scheduler.stalled_instances()}:
+            supervisor.recover(dead)
+        supervisor.end_idle_outages()
+        if now > self._next_module_check:
+            has_changed |= self._maintenance.fail_silent_modules()
+            self._next_module_check = now + (_SHARED_MODULE_CHECK_SECONDS if engine.membership.shared else 0)
+        self._next_check = time.monotonic() + _CHECK_SECONDS
+        return has_changed or bool(dead)
 
     def end(self) -> None:
         """Waits for the deliveries that are being sent."""
@@ -101,6 +121,8 @@ class EngineRun:
 
     def _stop_work(self) -> None:
         self.engine.stopping.set()
+        with suppress(EvictedError, LedgerError):
+            self.engine.membership.withdraw()
         self.engine.scheduler.stop()
         runners = [*self.supervisor.runners.values()]
         with ExitStack() as steps, suppress(EvictedError):
@@ -112,3 +134,13 @@ class EngineRun:
                     lane.threads.join()
             for runner in runners:
                 runner.finish_now()
+
+
+def _new_scheduler(ledger: Ledger, membership: Membership, settings: Settings) -> Scheduler:
+    if not membership.shared:
+        return EmbeddedScheduler(settings.workers)
+    try:
+        from dispatcher_gui.engine.scheduler.procrastinate_scheduler import ProcrastinateScheduler
+    except ImportError:
+        raise missing_extra("postgres", "A ledger on PostgreSQL") from None
+    return ProcrastinateScheduler(settings.workers, ledger.db, membership.id, settings.lease)

@@ -41,7 +41,7 @@ class ProfileRunner:
     @property
     def is_idle(self) -> bool:
         """Whether none of the profile's packets is being taken in, planned or finished."""
-        tasks = self._planner.run, self._finisher.run, self._finisher.settle_late
+        tasks = self._planner.task, self._finisher.task, self._finisher.settling_task
         return not self._source_locks.scan.locked() and not any(map(self._engine.scheduler.is_running, tasks))
 
     def assign(self, profile: Profile | None, is_deleted: bool = False) -> None:
@@ -51,7 +51,7 @@ class ProfileRunner:
         self.state.policy = self._engine.settings.retry.policy(profile.settings.retry if profile else None)
         if profile and not is_deleted:
             self._origins.current = Intake(self._engine, profile, self._on_accepted, self._source_locks)
-            self.poller = Poller(self._origins.current)
+            self.poller = Poller(self._origins.current, self.state.polled_address)
             for request in unanswered:
                 self.poller.add_request(request)
         self.lanes.reload_targets()
@@ -77,7 +77,7 @@ class ProfileRunner:
                 self._engine.workers.expect(data_types, steps, self._engine.settings.limits)
         self.state.is_on = on
         if self.poller:
-            self.poller.monitor(on and monitoring and self.state.holds_lease)
+            self.poller.monitor(on and monitoring and self.state.has_source)
 
     def halt(self) -> None:
         self.switch(on=False, monitoring=False)
@@ -85,19 +85,19 @@ class ProfileRunner:
     def wake(self) -> None:
         """Has every stage look for work in the ledger."""
         self._on_accepted()
-        self._engine.scheduler.run(self._finisher.settle_late)
+        self._engine.scheduler.submit(self._finisher.settling_task)
         self.lanes.wake()
 
     def finish_now(self) -> None:
         """Puts away the originals of what has been delivered, before the engine stops."""
-        self._finisher.run()
+        self._finisher.finish_now()
 
     def close_source(self) -> None:
         if self.poller:
             self.poller.intake.close()
 
     def _plan_soon(self) -> None:
-        self._engine.scheduler.run(self._planner.run)
+        self._engine.scheduler.submit(self._planner.task)
 
     def _on_accepted(self) -> None:
         self._plan_soon()

@@ -19,6 +19,7 @@ from dispatcher_gui.engine.switches import Switches
 from dispatcher_gui.ledger import control, instances, known_profiles
 from dispatcher_gui.ledger.control import Answer, Request
 from dispatcher_gui.ledger.history import masked_fields, notifications
+from dispatcher_gui.ledger.instances import Duty
 from dispatcher_gui.ledger.queue import deliveries, packet_plans, recovery, unsent
 from dispatcher_gui.model.errors import DispatcherError, explain
 from dispatcher_gui.model.packets import NOTICES
@@ -42,6 +43,8 @@ class Supervisor:
         self._leftovers = LeftoverCleaner(engine)
         self._asked_for: set[str] = set()
         """Profiles whose packets are worked on although this run doesn't cover them."""
+        self._duties: dict[str, Duty] = {}
+        """The profiles that this instance works on."""
         self._accepted_requests: set[int] = set()
         self._edits = EditTracker(engine)
         self._edited: set[str] = set()
@@ -77,6 +80,7 @@ class Supervisor:
         changes = self._config.changes()
         if changes is not None:
             self._apply_config(changes)
+        self._engine.membership.publish(self._own_profiles)
         has_changed = (
             changes is not None or bool(self._suspended) or self._peer_profiles != self._last_peer_profiles
         )
@@ -87,7 +91,18 @@ class Supervisor:
 
     @property
     def _peer_profiles(self) -> set[str]:
-        return {key for peer in self._engine.membership.peers for key in peer.profiles}
+        return {key for peer in self._engine.membership.peers for key in peer.offer.profiles}
+
+    @property
+    def _own_profiles(self) -> set[str]:
+        """With those that have gone while a task of theirs is running here, which a rename elsewhere must wait for."""
+        files = {*self._config.profiles.good, *self._config.profiles.broken}
+        if self._engine.membership.peers:
+            gone = (self._ever_loaded - files) & {*self.runners}
+            files |= {
+                key for key in gone if not (self.runners[key].is_idle or self.runners[key].state.is_deleted)
+            }
+        return files
 
     def _apply_config(self, changes: set[str]) -> None:
         engine, profiles = self._engine, self._config.profiles
@@ -99,8 +114,8 @@ class Supervisor:
                 if getattr(profile.source.settings, "recursive", False)
             }
         engine.context = items.among(engine.context, profiles)
-        engine.scheduler.size = engine.settings.workers
-        engine.membership.publish({*profiles.good, *profiles.broken})
+        engine.scheduler.pool.size = engine.settings.workers
+        engine.membership.publish(self._own_profiles)
         if passwords := profiles.password_masks:
             engine.commit(lambda connection: masked_fields.remember(connection, passwords))
         self._maintenance.announce_key_trouble(profiles)
@@ -185,12 +200,23 @@ class Supervisor:
 
         self._open_lanes()
         self._engine.commit(work)
+        self._engine.scheduler.release(dead)
+        self._engine.tell_others()
         self._leftovers.clean_if_needed()
         for id in dead:
             self._engine.ledger.spool.remove_scratch(f"engine{id}")
 
-    def sync_with_ledger(self, signalled: bool) -> None:
-        """Switches each runner on or off, accepts new requests, and wakes the runners that have work."""
+    def recheck_sources(self) -> None:
+        """An instance that has come or gone may have been in the middle of a poll."""
+        for runner in self.runners.values():
+            if runner.poller:
+                runner.poller.recheck()
+
+    def sync_with_ledger(self, signalled: bool, is_known_to_all: bool) -> None:
+        """Switches each runner on or off, accepts new requests, and wakes the runners that have work.
+
+        If the cause `is_known_to_all` instances, each wakes only the profiles whose sources it has.
+        """
         with self._engine.ledger.db.read() as connection:
             switches, waiting = control.switched(connection), control.unanswered(connection)
             busy = control.profiles_with_work(connection)
@@ -217,13 +243,17 @@ class Supervisor:
         self._switch_runners(switches)
         for request in requests:
             self._accept_request(request)
+        membership = self._engine.membership
         for key in busy:
-            self.runners[key].wake()
+            if membership.has_source(key) or not is_known_to_all:
+                self.runners[key].wake()
+        if membership.peers and not is_known_to_all and not {*busy} <= {*self._duties}:
+            self._engine.tell_others()
 
     def _switch_runners(self, overrides: dict[str, bool]) -> None:
         elsewhere, files = self._peer_profiles, self._config.profiles
         switches = Switches(files, overrides, self._only)
-        wanted: set[str] = set()
+        membership, duties = self._engine.membership, dict[str, Duty]()
         on: set[str] = set()
         for key, runner in self.runners.items():
             # A key in brackets stands for packets that have no profile, which any engine works on.
@@ -232,15 +262,25 @@ class Supervisor:
             runner.state.is_elsewhere = not is_defined and key in elsewhere
             is_on = switches.is_on(key) if is_defined else self._may_send_orphans(runner)
             is_available = not (runner.state.is_elsewhere or runner.state.is_suspended)
-            if is_available and (is_system or switches.is_in_run(key) or key in self._asked_for):
-                wanted.add(key)
+            is_in_run = is_system or switches.is_in_run(key)
+            duty = Duty(
+                is_on and not runner.state.is_broken,
+                is_in_run and self._engine.monitoring,
+                runner.state.polled_address,
+            )
+            is_asked_of_us = key in self._asked_for and not membership.is_outranked(key, duty)
+            if is_available and (is_in_run or is_asked_of_us):
+                duties[key] = duty
                 if is_on:
                     on.add(key)
-        won = self._engine.membership.take([self.runners[key].state.lease for key in wanted])
         for key, runner in self.runners.items():
-            if runner.state.lease in won:  # another instance may have changed the source's memos and ticks
-                runner.assign(runner.state.profile, runner.state.is_deleted)
+            if key not in on:  # before the others are told, who may then answer that it has stopped
+                runner.halt()
+        self._duties = duties
+        membership.publish(self._own_profiles, duties)
+        for key, runner in self.runners.items():
             runner.switch(key in on, switches.is_in_run(key) and self._engine.monitoring)
+        self._engine.scheduler.refresh()
 
     def _may_send_orphans(self, runner: ProfileRunner) -> bool:
         """For a runner whose profile has no file. Once its packets are held, only released ones are sent."""
@@ -256,11 +296,7 @@ class Supervisor:
 
     def _accept_request(self, request: Request) -> None:
         runner = self._runner(request.profile)
-        if (
-            runner.state.is_elsewhere
-            or runner.state.is_suspended
-            or (request.poll and not runner.state.holds_lease)
-        ):
+        if runner.state.is_elsewhere or not runner.state.has_source:
             return
         self._accepted_requests.add(request.id)
         if request.profile == NOTICES:
@@ -276,7 +312,9 @@ class Supervisor:
         elif not runner.state.is_working:
             error = f'{runner.state.name} is stopped. Start it with: dispatcher start "{runner.key}"'
         reply = Answer(error=error, idle=error is not None)
-        self._engine.commit(lambda connection: control.answer(connection, request.id, reply))
+        self._engine.commit(
+            lambda connection: control.answer(connection, request.id, reply), scope=runner.key
+        )
 
     def _probe_soon(self) -> None:
         for destination in [*self.destinations.values()]:

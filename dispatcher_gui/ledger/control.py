@@ -68,9 +68,8 @@ def unanswered(connection: Connection) -> list[Request]:
 
 
 def answer(connection: Connection, id: int, reply: Answer) -> None:
-    connection.execute(
-        update(requests).where(requests.c.id == id).values(answer=msgspec.json.encode(reply).decode())
-    )
+    unanswered = update(requests).where(requests.c.id == id, requests.c.answer.is_(None))
+    connection.execute(unanswered.values(answer=msgspec.json.encode(reply).decode()))
 
 
 def answers(connection: Connection, ids: Sequence[int]) -> dict[int, Answer]:

@@ -1,35 +1,36 @@
 """Opens the ledger's database, on SQLite or PostgreSQL, and is the way to read and write it."""
 
 import os
+import selectors
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError, DisconnectionError
 
 from dispatcher_gui.ledger.damage import explain_failure
 from dispatcher_gui.ledger.errors import LedgerError
 from dispatcher_gui.ledger.fence import Fence
-from dispatcher_gui.ledger.group_commit import GroupCommit, PendingWrite
-from dispatcher_gui.ledger.writer import LedgerWriter
+from dispatcher_gui.ledger.group_commit import PendingWrite
+from dispatcher_gui.ledger.writer import PostgresqlWriter, SqliteWriter
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.plugins import missing_extra
 
 T = TypeVar("T")
+_POSTGRESQL_OPTIONS = {"connect_timeout": 10, "tcp_user_timeout": 30_000, "keepalives_idle": 10}
 
 
 class Database:
-    """The ledger's database. It has one writer at a time, so a transaction never races another."""
+    """The ledger's database. A write never races another that has its scope, or that has none."""
 
     def __init__(self, engine: Engine, name: str) -> None:
         self.engine, self.name = engine, name
         self.is_sqlite = engine.dialect.name == "sqlite"
         self._reader = engine if self.is_sqlite else engine.execution_options(isolation_level="AUTOCOMMIT")
         self.fence = Fence()
-        self._writer = LedgerWriter(engine, self.fence)
-        self._group_commit = GroupCommit(self._writer.commit)
+        self._writer = (SqliteWriter if self.is_sqlite else PostgresqlWriter)(engine, self.fence)
 
     @classmethod
     def sqlite(cls, path: Path) -> "Database":
@@ -53,13 +54,20 @@ class Database:
             engine = create_engine(
                 url.set(drivername="postgresql+psycopg", password=password or None),
                 paramstyle="format",
-                pool_pre_ping=True,
+                pool_size=4,
                 max_overflow=-1,
-                connect_args={"connect_timeout": 10, "tcp_user_timeout": 30_000, "keepalives_idle": 10},
+                connect_args=_POSTGRESQL_OPTIONS,
             )
         except ImportError:
             raise missing_extra("postgres", "A ledger on PostgreSQL") from None
+        event.listen(engine, "checkout", _refuse_if_closed)
         return cls(engine, url.render_as_string())
+
+    @property
+    def connection_options(self) -> dict[str, Any]:
+        """For psycopg, to make a connection of its own to a PostgreSQL ledger."""
+        _, options = self.engine.dialect.create_connect_args(self.engine.url)
+        return {name: value for name, value in options.items() if name != "context"} | _POSTGRESQL_OPTIONS
 
     def confirm_fence(self) -> None:
         """Raises `EvictedError` if this instance has been taken for dead. Call it before acting outside the ledger."""
@@ -75,12 +83,13 @@ class Database:
         except DBAPIError as error:
             raise self._failure(error) from error
 
-    def write(self, work: Callable[[Connection], T], synced: bool = True) -> T:
+    def write(self, work: Callable[[Connection], T], synced: bool = True, scope: str | None = None) -> T:
         """Runs `work` in a transaction, and returns once that is on the disk. `work` may be run again.
 
         A commit that is not `synced` survives a crash of the process, but a power cut only once a later one syncs.
+        Frequent work should give its `scope`, such as the key of the one profile that it concerns: see `locks`.
         """
-        return self.write_together(lambda connection, _: work(connection), (), synced)
+        return self.write_together(lambda connection, _: work(connection), (), synced, scope=scope)
 
     def write_together(
         self,
@@ -88,13 +97,14 @@ class Database:
         items: Sequence[Any],
         synced: bool = True,
         atomic: bool = True,
+        scope: str | None = None,
     ) -> T:
         """As `write`, but threads that wait with the same `work` have it run once, over all their items.
 
         Unless `atomic`, each statement may be committed by itself, which is quicker for work of one statement.
         """
-        write = PendingWrite(work, items, synced, atomic)
-        self._group_commit.run(write)
+        write = PendingWrite(work, items, synced, atomic, scope)
+        self._writer.run(write)
         if isinstance(write.error, DBAPIError):
             raise self._failure(write.error) from write.error
         if write.error:
@@ -119,6 +129,14 @@ class Database:
     def close(self) -> None:
         self._writer.close()
         self.engine.dispose()
+
+
+def _refuse_if_closed(connection: Any, *_: object) -> None:
+    """An idle connection has nothing to read unless the server has ended it. A ping would double each read's time."""
+    with selectors.DefaultSelector() as selector:
+        selector.register(connection.fileno(), selectors.EVENT_READ)
+        if selector.select(0):
+            raise DisconnectionError
 
 
 def _free_some_pages(connection: Connection) -> bool:

@@ -21,6 +21,7 @@ class PendingWrite:
     items: Sequence[Any]
     synced: bool
     atomic: bool
+    scope: str | None = None
     wake_up: threading.Lock = field(default_factory=threading.Lock)
     """Released when the write is done, or when its thread is to commit the next group."""
     done: bool = False

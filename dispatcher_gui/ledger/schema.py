@@ -28,7 +28,7 @@ from dispatcher_gui.ledger.tables import Id
 from dispatcher_gui.ledger.tables import metadata as metadata
 from dispatcher_gui.model.packets import State
 
-REVISION = "0006"
+REVISION = "0007"
 """The newest migration. A test holds that the migrations build exactly these tables."""
 
 
@@ -346,16 +346,7 @@ instances = Table(
     metadata,
     Column("id", Id, primary_key=True, autoincrement=False),
     Column("name", Text, nullable=False),
-    Column("profiles", Text, nullable=False),  # JSON
-    Column("seen", Double, nullable=False),
-    Column("ready", Boolean, nullable=False),  # it holds the lock that shows it to be alive
-)
-
-leases = Table(
-    "leases",
-    metadata,
-    Column("name", Text, primary_key=True),
-    Column("holder", Id, ForeignKey("instances.id"), nullable=False),
+    Column("profiles", Text, nullable=False),  # JSON of an `Offer`
 )
 
 requests = Table(

@@ -6,9 +6,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import Column, Connection, MetaData, String, Table, bindparam, insert, inspect, select, update
+from sqlalchemy import (
+    Column,
+    Connection,
+    MetaData,
+    String,
+    Table,
+    bindparam,
+    func,
+    insert,
+    inspect,
+    select,
+    update,
+)
 
-from dispatcher_gui.ledger import damage
+from dispatcher_gui.ledger import damage, locks
 from dispatcher_gui.ledger.database import Database
 from dispatcher_gui.ledger.errors import LedgerError
 from dispatcher_gui.ledger.schema import REVISION, counters, events, metadata
@@ -24,6 +36,8 @@ _RESERVE = (
     .values(value=counters.c.value + bindparam("count"))
     .returning(counters.c.value)
 )
+_RESERVE_UNSYNCED = _RESERVE.returning(func.set_config("synchronous_commit", "off", True))
+SIGNAL_CHANNEL = "dispatcher_signal"
 _COUNTER = select(counters.c.value).where(counters.c.name == bindparam("counter"))
 
 
@@ -112,7 +126,15 @@ def migrate(connection: Connection) -> None:
 
 def reserve(connection: Connection, name: str, count: int) -> range:
     """Takes `count` ids that have never been used from the named counter."""
-    last = connection.execute(_RESERVE, {"counter": name, "count": count}).scalar_one() if count else 0
+    values = {"counter": name, "count": count}
+    if not count:
+        last = 0
+    elif locks.has_scope(connection):
+        # In the write's own transaction, the counter's row would keep every other profile waiting for its commit.
+        with connection.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as separate:
+            last = separate.execute(_RESERVE_UNSYNCED, values).scalar_one()
+    else:
+        last = connection.execute(_RESERVE, values).scalar_one()
     return range(last - count + 1, last + 1)
 
 
@@ -123,7 +145,10 @@ def counter(connection: Connection, name: str) -> int:
 
 def signal(connection: Connection) -> None:
     """Tells the running engine, which may be another process, that there is something new for it."""
-    reserve(connection, "signal", 1)
+    if connection.dialect.name == "sqlite":
+        reserve(connection, "signal", 1)
+    else:
+        connection.exec_driver_sql(f"NOTIFY {SIGNAL_CHANNEL}")
 
 
 def note(connection: Connection, now: float, notes: Sequence[tuple[int, str]]) -> None:

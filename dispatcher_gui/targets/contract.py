@@ -1,7 +1,7 @@
 """What a target is. Subclass `MessageTarget` or `FileTarget`, and name it in `dispatcher.targets`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -131,6 +131,10 @@ class FileTarget(Target[S]):
     @property
     def connections(self) -> int:
         return 1
+
+    def appended_paths(self, batch: Sequence[Shipment]) -> Collection[str]:
+        """The full paths of the files that the batch adds to. One instance at a time writes to each."""
+        return ()
 
     def guard(self, batch: Sequence[Shipment]) -> AbstractContextManager[object]:
         """Held from staging to landing."""

@@ -15,7 +15,9 @@ UNUSED_MODULES = [
 ]
 
 # Apprise lists its folder to find its services. The others are under the LGPL, so users must be able to replace them.
-AS_FILES = {"apprise": "pyz+py"} | dict.fromkeys(("docxtpl", "paramiko", "pebble", "psycopg", "xlwt"), "py")
+AS_FILES = {"apprise": "pyz+py"} | dict.fromkeys(
+    ("docxtpl", "paramiko", "pebble", "psycopg", "psycopg_pool", "xlwt"), "py"
+)
 
 _BY_NAME = (
     "apprise",
@@ -26,7 +28,7 @@ _BY_NAME = (
     "cryptography.hazmat.primitives",  # oracledb's compiled part imports these
 )
 
-_WITH_DATA_FILES = {"apprise", "cron_descriptor", "plutoprint"}
+_WITH_DATA_FILES = {"apprise", "cron_descriptor", "plutoprint", "procrastinate"}
 
 _UNUSED_FILES = re.compile(
     r"""
@@ -65,7 +67,10 @@ def data():
     found = collect_data_files("dispatcher_gui", include_py_files=True, includes=["**/migrations/**/*.py"])
     for package in {point.module.partition(".")[0] for point in plug_ins()} | _WITH_DATA_FILES:
         found += collect_data_files(package)
-    for name in {point.dist.name for point in plug_ins()}:
+    for name in {
+        "procrastinate",
+        *(point.dist.name for point in plug_ins()),
+    }:  # it reads its own when imported
         found += copy_metadata(name)
     return found
 

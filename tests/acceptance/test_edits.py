@@ -475,7 +475,7 @@ def test_a_file_that_a_crash_left_half_written_is_removed(home, leave_waiting, f
     leave_waiting([mail("c"), COPY])
     (home / "out/a.csv").unlink()
     with closing(sqlite3.connect(home / "ledger.db")) as ledger, ledger:
-        ledger.execute("INSERT INTO instances VALUES (99, 'dead', '[]', 0, 0)")
+        ledger.execute("INSERT INTO instances VALUES (99, 'dead', '[]')")
         [(key,)] = ledger.execute(
             "UPDATE deliveries SET state = 'running', finished = NULL, holder = 99 WHERE id = 2 RETURNING key"
         )

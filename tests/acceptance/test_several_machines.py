@@ -6,7 +6,7 @@ from collections import Counter
 import psycopg
 import pytest
 
-from dispatcher_gui.ledger.writer import WRITE_LOCK
+from dispatcher_gui.ledger.locks import SITE_LOCK
 from tests.support.homes import wait_for
 from tests.support.postgres import new_database, postgres_server
 
@@ -28,7 +28,10 @@ def query(url, sql):
 
 def leader(ledger, instances):
     """The process that polls the inbox."""
-    sql = "SELECT i.name FROM leases l JOIN instances i ON i.id = l.holder WHERE l.name LIKE 'source %/in'"
+    sql = (
+        "SELECT i.name FROM memos m JOIN instances i ON m.value LIKE i.id || ' %'"
+        " WHERE m.scope = 'source readers' AND m.key LIKE '%/in'"
+    )
 
     def find():
         names = [name for (name,) in query(ledger, sql)]
@@ -147,7 +150,7 @@ def test_a_copied_ledger_is_whole_and_goes_on_where_the_old_one_stopped(home):
 def test_a_writer_that_is_paused_in_mid_write_loses_its_turn(home, ledger):
     home.profile("in", poll="100ms")
     with home.engine(), psycopg.connect(ledger) as paused:
-        paused.execute(f"SELECT pg_advisory_xact_lock({WRITE_LOCK})")
+        paused.execute(f"SELECT pg_advisory_xact_lock({SITE_LOCK})")
         home.drop("in/a.txt")
         wait_for(lambda: home.names("out") == ["a.txt"])
         with pytest.raises(psycopg.OperationalError):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from dispatcher_gui.app.atomic_write import save_whole
 from dispatcher_gui.app.home_service import HomeService
+from dispatcher_gui.ledger import shared_spool
 from dispatcher_gui.ledger.history import packet_history
 from dispatcher_gui.ledger.queue import resubmits
 from dispatcher_gui.model import task_xml
@@ -85,6 +86,7 @@ def replace_file(home_service: HomeService, id: int, position: int, new: bytes |
         with open(new, "rb") as stream:
             fresh = spool.copy(old.name, stream)
     file = _with_details_of(old, fresh)
+    shared_spool.require(home_service.ledger)
     home_service.ledger.spool.adopt([file])
     if not home_service.ledger.db.write(
         lambda connection: resubmits.replace_file(connection, id, position, file, time.time())

@@ -1,6 +1,7 @@
 """Ends one profile's packets: tells their source, keeps what must be kept, and gives each its final state."""
 
 import logging
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -12,6 +13,7 @@ from dispatcher_gui.engine.context import BATCH, ORIGINALS_OF, RECORDS_OF, SOURC
 from dispatcher_gui.engine.finish.records import CompletedLog, RecordsError, archive
 from dispatcher_gui.engine.intake.origins import Origins
 from dispatcher_gui.engine.profile_state import ProfileState
+from dispatcher_gui.engine.scheduler.contract import Task, TaskKind
 from dispatcher_gui.ledger import contents, control
 from dispatcher_gui.ledger.contents import to_json
 from dispatcher_gui.ledger.queue import finish, packet_plans
@@ -46,21 +48,47 @@ class Finisher:
         self._plan_soon, self._halt_profile = plan_soon, halt_profile
         self._delivered: list[int] = []
         """The packets that have had a delivery done. Their states are brought up to date together."""
+        self._roll_up_lock = threading.Lock()
+        register = state.engine.scheduler.register
+        self.task = register(Task(TaskKind.CLOSE, state.key, self._close, lambda: state.has_source))
+        self.settling_task = register(
+            Task(TaskKind.SETTLE, state.key, self._settle_late, lambda: state.has_source)
+        )
 
     def finish_soon(self, delivered: Sequence[int] = (), more_follow: bool = False) -> None:
         """While a backlog is being sent, its packets are finished in groups, which leaves more time for sending."""
         self._delivered += delivered
-        self._engine.scheduler.run(self.run, _BACKLOG_SECONDS if more_follow else 0)
+        scheduler, after = self._engine.scheduler, _BACKLOG_SECONDS if more_follow else 0
+        if self._engine.membership.shared:  # the task may go to another instance, which lacks `_delivered`
+            scheduler.run(self._roll_up_and_submit, after)
+        else:
+            scheduler.submit(self.task, after)
 
-    def run(self) -> None:
-        while True:
+    def finish_now(self) -> None:
+        """For an engine whose scheduler has stopped."""
+        self._roll_up()
+        if self._next_batch(Stage.CLOSING):
+            with self._engine.scheduler.exclusive(self.task.kind, self.task.subject):
+                self._close()
+
+    def _roll_up_and_submit(self) -> None:
+        self._roll_up()
+        self._engine.scheduler.submit(self.task)
+
+    def _roll_up(self) -> None:
+        with self._roll_up_lock:
             if delivered := self._delivered[:]:
-                self._engine.commit(partial(roll_up, ids=delivered), synced=False)
+                self._engine.commit(partial(roll_up, ids=delivered), synced=False, scope=self._key)
                 del self._delivered[: len(delivered)]
-                if (
-                    self._state.stops_on_error
-                ):  # all that is left of a packet may be held, which blocks no other
+                # All that is left of a packet may be held, which blocks no other.
+                if self._state.stops_on_error:
                     self._plan_soon()
+
+    def _close(self) -> None:
+        scheduler = self._engine.scheduler
+        deadline = time.monotonic() + scheduler.task_seconds
+        while time.monotonic() < deadline or self._engine.stopping.is_set():
+            self._roll_up()
             batch = self._next_batch(Stage.CLOSING)
             if not batch:
                 return
@@ -68,23 +96,24 @@ class Finisher:
                 self._finish(batch, first_time=True)
             except RecordsError as error:
                 self._engine.report_outage(RECORDS_OF + self._key, self._key, str(error))
-                self._engine.scheduler.run(self.run, _RETRY_SECONDS)
+                scheduler.submit(self.task, _RETRY_SECONDS)
                 return
             if len(batch) < BATCH and not any(packet.parent for packet in batch):
                 return
+        scheduler.submit(self.task)
 
-    def settle_late(self) -> None:
+    def _settle_late(self) -> None:
         """Settles packets that were discarded, or that ended while their source couldn't be reached."""
         while not self._engine.stopping.is_set() and (batch := self._next_batch(Stage.SETTLING)):
             self._finish(batch, first_time=False)
-        if self._state.holds_lease:
+        if self._state.has_source:
             with self._engine.ledger.db.read() as connection:
                 due = packet_plans.next_due(connection, self._key, Stage.SETTLING)
             if due:
-                self._engine.scheduler.run(self.settle_late, max(due - time.time(), 0.001))
+                self._engine.scheduler.submit(self.settling_task, max(due - time.time(), 0.001))
 
     def _next_batch(self, stage: Stage) -> list[FinishedPacket]:
-        if not self._state.holds_lease:
+        if not self._state.has_source:
             return []
         with self._engine.ledger.db.read() as connection:
             return finish.next_batch(connection, self._key, stage, time.time(), BATCH)
@@ -108,7 +137,7 @@ class Finisher:
             if must_stop:
                 control.stop_after_error(connection, key)
 
-        engine.commit(work)
+        engine.commit(work, scope=key)
         log_packets(key, "Delivered", [(packet.id, packet.name) for packet in done])
         log_packets(key, "Skipped", [(packet.id, packet.name) for packet in skipped])
         for packet in failed:
@@ -121,7 +150,7 @@ class Finisher:
         if failed:
             engine.on_notification()
         if any(packet.receipts and packet.id not in receipts for packet in batch):
-            engine.scheduler.run(self.settle_late, _RETRY_SECONDS)
+            engine.scheduler.submit(self.settling_task, _RETRY_SECONDS)
         if any(packet.parent for packet in batch):
             engine.wake_all()
         elif self._state.stops_on_error:  # such a profile plans a packet only when the one before has ended

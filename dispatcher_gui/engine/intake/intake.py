@@ -1,5 +1,6 @@
 """Scans a profile's source, and commits what it finds to the ledger as packets."""
 
+import secrets
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -36,6 +37,7 @@ from dispatcher_gui.model.units import format_size
 from dispatcher_gui.sources.contract import Found, Look, Source, Taken
 from dispatcher_gui.system.secrets import redact
 
+_READERS = "source readers"
 _DISK = "the home's disk"
 LedgerWork = Callable[[Connection], None]
 
@@ -52,6 +54,9 @@ class Scan:
     """The scan is not complete while an item will be ready within this many seconds."""
     on_completion: LedgerWork | None = None
     """Committed with the scan's last batch, so that a schedule's tick is never run twice."""
+    only_looks: bool = False
+    """The scan ends, with `has_found` set, as soon as there is anything to take."""
+    has_found: bool = False
     accepted: int = 0
     left: list[Found] = field(default_factory=list)
     error: str | None = None
@@ -91,6 +96,8 @@ class Intake:
         self._notices = SourceNotices(engine, profile.key, self.origin)
         self._outage_place = SOURCE_OF + profile.key
         self._memos: memos.ScopedMemos | None = None
+        self._reader: str | None = None
+        """The ledger's note of which instance last took from the source, as it was at the last `catch_up`."""
         self._last_tidy, self._has_scanned = -inf, False
         self._competitors_warned_of: set[str] = set()
         self._earlier_memos: dict[int, dict[str, str] | None] = {}
@@ -115,6 +122,24 @@ class Intake:
             self.close()
             scan.error = redact(f"{self.profile.name}: {explain(error)}")
             engine.report_outage(self._outage_place, key, scan.error)
+
+    def catch_up(self, address: str, always: bool) -> bool:
+        """Forgets what is known of the source if another instance has taken from it since. Returns whether it did."""
+        engine = self.engine
+        with engine.ledger.db.read() as connection:
+            reader = memos.recall(connection, _READERS, [address]).get(address, "")
+        if not reader.startswith(f"{engine.membership.id} "):
+            note = {address: (reader := f"{engine.membership.id} {secrets.token_hex(4)}")}
+            engine.commit(
+                lambda connection: memos.remember(connection, _READERS, note), scope=self.profile.key
+            )
+        if reader == self._reader and not always:
+            return False
+        with self._scan_lock, self.lock:
+            self.source.close()
+            self._memos, self._reader = None, reader
+            self._notices = SourceNotices(engine, self.profile.key, self.origin)
+        return True
 
     def _scan(self, scan: Scan, is_wanted: Callable[[], bool]) -> None:
         engine, started, is_one_packet = self.engine, time.monotonic(), self.profile.settings.batch
@@ -144,6 +169,9 @@ class Intake:
                     batch, more = _next_batch(findings, scan.left, inf if is_one_packet else BATCH)
                     scan.scan_seconds = scan.scan_seconds or time.monotonic() - started
                     last = not more and scan.soonest > scan.patience
+                    if batch and scan.only_looks:
+                        scan.has_found = True
+                        return
                     if (is_one_packet and not last) or (batch and not self._has_room(batch, scan)):
                         return
                     if batch:
@@ -237,7 +265,7 @@ class Intake:
             return intake.accept(connection, key, items, time.time(), origin=self.origin)
 
         if items or taken.memos or taken.bounces or on_completion:
-            ids = engine.commit(work)
+            ids = engine.commit(work, scope=None if taken.bounces else key)
             memory.committed(taken.memos)
             self._on_accepted()
             engine.checkpoint_after([file for item in items for file in item.files])

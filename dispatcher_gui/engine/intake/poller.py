@@ -7,6 +7,7 @@ from math import inf
 
 from dispatcher_gui.engine.intake.intake import Intake, Scan
 from dispatcher_gui.engine.intake.schedules import Expectation, Ticks
+from dispatcher_gui.engine.scheduler.contract import TaskKind
 from dispatcher_gui.ledger import control
 from dispatcher_gui.ledger.control import Answer, Request
 from dispatcher_gui.sources.contract import Found
@@ -36,8 +37,8 @@ class _Trigger:
 class Poller:
     """The timer of one `Intake`."""
 
-    def __init__(self, intake: Intake) -> None:
-        self.intake, self._engine = intake, intake.engine
+    def __init__(self, intake: Intake, address: str) -> None:
+        self.intake, self._engine, self._address = intake, intake.engine, address
         profile = intake.profile
         settings = profile.settings
         self._rate = profile.poll or inf
@@ -47,6 +48,8 @@ class Poller:
         """Whether the source is scanned only at set times, and not when something arrives."""
         self._triggers: list[_Trigger] = []
         self._monitoring = self._retired = False
+        self._must_catch_up = True
+        """Another instance may have had the source since the last poll."""
         self._due = self._rest_until = 0.0
 
     @property
@@ -57,10 +60,15 @@ class Poller:
 
     def monitor(self, on: bool) -> None:
         if on != self._monitoring:
-            self._monitoring, self._due = on, 0
+            self._monitoring, self._due, self._must_catch_up = on, 0, True
             self._engine.scheduler.run(self._poll)
             if self._expectation:
                 self._engine.scheduler.run(self._check_arrivals)
+
+    def recheck(self) -> None:
+        self._must_catch_up = True
+        if self._monitoring:
+            self._engine.scheduler.run(self._poll)
 
     def add_request(self, request: Request) -> None:
         self._triggers.append(_Trigger(request))
@@ -82,14 +90,14 @@ class Poller:
 
     def _poll(self) -> None:
         if not self._is_wanted():
-            self._triggers = [trigger for trigger in self._triggers if trigger.request]
+            self._drop_ticks()
             self.intake.close()
             return
         wait = self._until_due()
         if self._is_scheduled and self._monitoring and wait <= 0 and not self._triggers:
             self._triggers.append(_Trigger(None))
         if self._triggers or not self._is_scheduled:
-            wait = self._scan()
+            wait = self._scan_in_turn() if self._engine.membership.shared else self._scan()
         if wait == self._rate and _STEP * 4 <= wait < inf and not self._is_scheduled:
             wait -= (time.monotonic() + wait) % _STEP
         self._engine.scheduler.run(
@@ -100,10 +108,32 @@ class Poller:
         wait = self._due - time.monotonic()
         return max(wait, (self._ticks.next or inf) - time.time()) if self._ticks else wait
 
-    def _scan(self) -> float:
+    def _scan_in_turn(self) -> float:
+        """Taking is a task with the source's lock. Looking needs none, so an idle poll costs the ledger nothing."""
+        if not self._triggers and not self._must_catch_up:
+            look = Scan(only_looks=True)
+            wait = self._scan(look)
+            if not look.has_found:
+                return wait
+        with self._engine.scheduler.exclusive(TaskKind.POLL, self._address or self.intake.profile.key):
+            always, self._must_catch_up = self._must_catch_up, False
+            if self.intake.catch_up(self._address, always) and self._ticks:
+                self._ticks.reload()
+                if self._until_due() > 0:
+                    self._drop_ticks()
+                if not self._triggers:
+                    return self._until_due()
+            return self._scan()
+
+    def _drop_ticks(self) -> None:
+        for trigger in [trigger for trigger in self._triggers if not trigger.request]:
+            self._triggers.remove(trigger)
+
+    def _scan(self, scan: Scan | None = None) -> float:
         """Returns the seconds until the next scan."""
         triggers = [trigger for trigger in self._triggers if trigger.only == self._triggers[0].only]
-        scan, started = Scan(triggers[0].only if triggers else None), time.time()
+        scan, started = scan or Scan(), time.time()
+        scan.only = triggers[0].only if triggers else None
         quiet = self.intake.source.quiet + 0.1
         waits = [quiet if trigger.until is None else trigger.until - time.monotonic() for trigger in triggers]
         scan.patience = max(waits, default=0)
@@ -141,7 +171,10 @@ class Poller:
             failed = _describe([found for found in scan.left if found.wait == inf])
             left = _describe([found for found in scan.left if found.wait < inf])
             reply = Answer(trigger.accepted, left, scan.error or "\n".join(failed) or None)
-            self._engine.commit(lambda connection: control.answer(connection, request.id, reply))
+            self._engine.commit(
+                lambda connection: control.answer(connection, request.id, reply),
+                scope=self.intake.profile.key,
+            )
         if trigger in self._triggers:
             self._triggers.remove(trigger)
 

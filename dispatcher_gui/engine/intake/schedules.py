@@ -26,10 +26,15 @@ class Ticks:
         from dispatcher_gui.model.schedules import Schedule
 
         self._schedule = Schedule.parse(expression, profile.settings.timezone)
-        self._scope, self._purpose = f"ticks {profile.key}", purpose
+        self._engine, self._scope, self._purpose = engine, f"ticks {profile.key}", purpose
         self._version = f"{expression} {profile.settings.timezone}"
+        self.reload()
+
+    def reload(self) -> None:
+        """Reads when the schedule was last served, which another instance may have done."""
+        engine = self._engine
         with engine.ledger.db.read() as connection:
-            last, _, version = memos.recall(connection, self._scope).get(purpose, "").partition(" ")
+            last, _, version = memos.recall(connection, self._scope).get(self._purpose, "").partition(" ")
         now = time.time()
         self.is_new = version != self._version or float(last) > now + _PUT_BACK
         """The schedule has only just been set up, so no tick was missed."""
@@ -75,6 +80,10 @@ class Expectation:
         """Returns the seconds until the next tick."""
         engine, ticks, key, now = self._engine, self._ticks, self._profile.key, time.time()
         with self._lock:
+            if engine.membership.shared and ticks.latest(now):
+                was_new, served = ticks.is_new, ticks.last
+                ticks.reload()
+                ticks.is_new = was_new and ticks.last == served
             if tick := ticks.latest(now):
                 with engine.ledger.db.read() as connection:
                     latest = intake.last_arrival(connection, key)

@@ -17,6 +17,7 @@ from dispatcher_gui.engine.plan.corrected_originals import CorrectedOriginals
 from dispatcher_gui.engine.plan.fresh_fields import with_fresh_fields
 from dispatcher_gui.engine.plan.plan_builder import Built, PlanBuilder
 from dispatcher_gui.engine.profile_state import ProfileState
+from dispatcher_gui.engine.scheduler.contract import Task, TaskKind
 from dispatcher_gui.ledger import control, spool
 from dispatcher_gui.ledger.errors import LedgerError
 from dispatcher_gui.ledger.queue import approvals, packet_plans, parts, plan_storage, unsent
@@ -50,10 +51,21 @@ class Planner:
         self._engine, self._state, self._origins = state.engine, state, origins
         self._lane_for, self._on_planned = lane_for, on_planned
         self._scratch = state.engine.new_scratch()
-        self._batch_size = BATCH // 8
+        # Until it is known how slow the conversions are, a large batch might leave other instances with none.
+        self._batch_size = state.engine.workers.count if state.engine.membership.shared else BATCH // 8
         self._outage_place = SHARES_OF + state.key
+        self.task = state.engine.scheduler.register(
+            Task(TaskKind.PLAN, state.key, self._run, self._runs_here, self._is_exclusive)
+        )
 
-    def run(self) -> None:
+    def _runs_here(self) -> bool:
+        return self._state.is_working and not self._state.is_broken
+
+    def _is_exclusive(self) -> bool:
+        """Of two packets with the same content, it is the later one that must be skipped."""
+        return self._state.stops_on_error or bool(self._duplicates_span)
+
+    def _run(self) -> None:
         """While the workers build one batch, the next is planned and handed to them."""
         engine = self._engine
         unfinished: list[Callable[[], None]] = []
@@ -62,7 +74,10 @@ class Planner:
             if unfinished:
                 unfinished.pop()()
 
-        while batch := engine.retry_write(self._claim_batch):
+        deadline = time.monotonic() + engine.scheduler.task_seconds
+        while time.monotonic() < deadline and (batch := engine.retry_write(self._claim_batch)):
+            if engine.membership.peers and len(batch) == self._batch_size:
+                engine.scheduler.submit(self.task)  # another instance takes the next batch meanwhile
             is_suspect = batch[0].suspect
             if is_suspect:
                 finish_previous_batch()
@@ -75,10 +90,10 @@ class Planner:
                 else:
                     unfinished.append(finish_batch)
             self._adjust_batch_size(batch, time.monotonic() - started)
-        if unfinished:
+        if unfinished or time.monotonic() >= deadline:
             finish_previous_batch()
             # That batch may have left sub-jobs, or packets to be planned again.
-            engine.scheduler.run(self.run)
+            engine.scheduler.submit(self.task)
         self._review_runs()
         spool.clear(self._scratch)
         if self._outage_place in engine.outages and self._next_due() is None:
@@ -97,11 +112,11 @@ class Planner:
 
     def _claim_batch(self) -> list[Unplanned]:
         engine, state = self._engine, self._state
-        if not state.is_working or state.is_broken or (due := self._next_due()) is None:
+        if not self._runs_here() or (due := self._next_due()) is None:
             return []
         now = time.time()
         if due > now:
-            engine.scheduler.run(self.run, due - now)
+            engine.scheduler.submit(self.task, due - now)
             return []
         size, one_at_a_time = self._batch_size, state.stops_on_error
 
@@ -113,7 +128,7 @@ class Planner:
                 connection, engine.ledger.spool, state.key, engine.membership.id, now, size, one_at_a_time
             )
 
-        return engine.ledger.db.write(claim, synced=False)
+        return engine.ledger.db.write(claim, synced=False, scope=state.key)
 
     def _start_batch(self, batch: Sequence[Unplanned]) -> Callable[[], None]:
         """Plans the batch and starts to build it. Returns the function that waits for the outputs and stores them."""
@@ -285,7 +300,10 @@ class Planner:
 
         # Nothing is sent without a commit that syncs this one too, and a plan that is lost is made again.
         # What is held may be looked at, and must then be sent as it was.
-        self._engine.commit(work, synced=may_be_held or any(planned.may_end_unsent for planned in results))
+        synced = may_be_held or any(planned.may_end_unsent for planned in results)
+        # A packet that is planned again may change its sub-jobs in other profiles.
+        scope = None if any(_is_replanned(planned.source) for planned in results) else self._state.key
+        self._engine.commit(work, synced, scope)
         self._on_planned(results)
         if may_be_held:
             self._engine.on_notification()

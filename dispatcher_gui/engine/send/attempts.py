@@ -6,27 +6,32 @@ and only then is the file landed: given its real name. So a crash never loses or
 
 import logging
 import time
+import zlib
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, repeat
+from pathlib import PureWindowsPath
 from typing import Any
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from dispatcher_gui.engine.context import EngineContext
+from dispatcher_gui.engine.scheduler.contract import TaskKind
 from dispatcher_gui.ledger.errors import EvictedError, LedgerError
 from dispatcher_gui.ledger.queue import deliveries
 from dispatcher_gui.ledger.queue.deliveries import ClaimedMessage
 from dispatcher_gui.ledger.store import note
+from dispatcher_gui.model.deliveries import Shipment
 from dispatcher_gui.model.errors import DispatcherError, SetupError, UnreachableError, explain
 from dispatcher_gui.model.notes import collecting_notes
 from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Throttled, Unreachable, outcome_of_outage
 from dispatcher_gui.targets.contract import FileTarget, Intent, MessageTarget, Target
 
 log = logging.getLogger(__name__)
+_APPEND_LOCKS = 64
 
 
 @dataclass
@@ -61,17 +66,23 @@ def deliver(
     batch: Sequence[ClaimedMessage],
     engine: EngineContext,
     following: Sequence[ClaimedMessage],
+    scope: str,
 ) -> AttemptReport:
     """Sends `batch`. The messages in `following` are only announced, so that the target can pipeline them."""
     if isinstance(target, FileTarget):
         with ExitStack() as guarded:
+            shipments = [message.shipment for message in batch]
             try:
-                guarded.enter_context(target.guard([message.shipment for message in batch]))
+                for lock in _append_locks(target, shipments) if engine.membership.shared else ():
+                    guarded.enter_context(engine.scheduler.exclusive(TaskKind.APPEND, lock))
+                guarded.enter_context(target.guard(shipments))
+            except EvictedError:
+                raise
             except Exception as error:
                 return AttemptReport(
                     [(batch[0], [Unreachable(explain(error))], batch[0].intent)], [*batch[1:]]
                 )
-            return _land(target, batch, engine)
+            return _land(target, batch, engine, scope)
     assert isinstance(target, MessageTarget)
     [message] = batch
     try:
@@ -86,6 +97,12 @@ def deliver(
     except Exception as error:
         outcomes = [_outcome_of(error)] * len(message.claims)
     return AttemptReport([(message, outcomes, None)])
+
+
+def _append_locks(target: FileTarget[Any], batch: Sequence[Shipment]) -> list[str]:
+    """Each lock costs a task, so the files of one folder share one, and a batch for many folders needs only a few."""
+    folders = {PureWindowsPath(path).parent.as_posix() for path in target.appended_paths(batch)}
+    return sorted({str(zlib.crc32(folder.encode(errors="replace")) % _APPEND_LOCKS) for folder in folders})
 
 
 def _with_notes(outcome: Outcome, notes: Sequence[str]) -> Outcome:
@@ -103,7 +120,9 @@ def _outcome_of(error: Exception) -> Outcome:
     return Failed(explain(error))
 
 
-def _land(target: FileTarget[Any], batch: Sequence[ClaimedMessage], engine: EngineContext) -> AttemptReport:
+def _land(
+    target: FileTarget[Any], batch: Sequence[ClaimedMessage], engine: EngineContext, scope: str
+) -> AttemptReport:
     report = AttemptReport()
     # Files staged by an earlier attempt land first and alone, since a new append depends on where they end.
     staged = [(message, message.intent) for message in batch if message.intent]
@@ -111,7 +130,7 @@ def _land(target: FileTarget[Any], batch: Sequence[ClaimedMessage], engine: Engi
     if is_recovery:
         report.untried = [message for message in batch if not message.intent]
     else:
-        staged = _stage(target, batch, engine, report)
+        staged = _stage(target, batch, engine, scope, report)
     if not staged:
         return report
     untried_are_unlanded = not is_recovery
@@ -134,13 +153,17 @@ def _land(target: FileTarget[Any], batch: Sequence[ClaimedMessage], engine: Engi
     if dropped:
         # The intent is removed before its file, or a crash between the two would look like a landing.
         cleared = [(message.claims[0], None) for message, _ in dropped]
-        engine.commit(lambda connection: deliveries.set_intents(connection, cleared))
+        engine.commit(lambda connection: deliveries.set_intents(connection, cleared), scope=scope)
         target.abandon([intent for _, intent in dropped])
     return report
 
 
 def _stage(
-    target: FileTarget[Any], batch: Sequence[ClaimedMessage], engine: EngineContext, report: AttemptReport
+    target: FileTarget[Any],
+    batch: Sequence[ClaimedMessage],
+    engine: EngineContext,
+    scope: str,
+    report: AttemptReport,
 ) -> list[tuple[ClaimedMessage, Intent]]:
     results: list[Intent | Outcome]
     try:
@@ -173,5 +196,5 @@ def _stage(
             deliveries.set_intents(connection, intents)
             note(connection, time.time(), notes)
 
-        engine.commit(record)
+        engine.commit(record, scope=scope)
     return staged

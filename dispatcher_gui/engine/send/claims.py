@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dispatcher_gui.engine.context import BATCH, EngineContext
 from dispatcher_gui.engine.send.lane_threads import LaneThreads
 from dispatcher_gui.engine.send.lane_traits import LaneTraits
+from dispatcher_gui.ledger.locks import lane_scope
 from dispatcher_gui.ledger.queue import deliveries
 from dispatcher_gui.ledger.queue.deliveries import ClaimedMessage, ClaimRequest, LaneRecord
 
@@ -27,6 +28,8 @@ class LaneClaims:
     ) -> None:
         self._engine, self._record, self._traits = engine, record, traits
         self._threads, self._on_released = threads, on_released
+        self.scope = lane_scope(record.id)
+        """For writes to the claimed deliveries alone."""
         self._lock = threading.Lock()
         self._messages: deque[ClaimedMessage] = deque()
 
@@ -39,6 +42,9 @@ class LaneClaims:
         with self._lock:
             if len(self._messages) >= if_fewer_than:
                 return
+            if self._threads.is_out_of_time:
+                self._threads.submit()
+                return
             with ledger.db.read() as connection:
                 due = deliveries.next_due(connection, self._record.id)
             now = time.time()
@@ -48,22 +54,31 @@ class LaneClaims:
                     lambda connection: deliveries.claim(connection, ledger.spool, self._record, now, request),
                     # No file appears before its intent is committed, and that commit syncs this one too.
                     synced=not self._traits.sends_files,
+                    scope=self._record.profile,
                 )
                 self._messages.extend(claimed)
+                if len(claimed) >= request.limit and self._is_shared_out and not probing:
+                    self._threads.invite_others()
             if due is not None and not self._messages:
                 self._threads.wake_after(due - time.time())
 
+    @property
+    def _is_shared_out(self) -> bool:
+        traits = self._traits
+        return bool(self._engine.membership.peers) and not (traits.is_exclusive or traits.target.interval)
+
     def _request(self, probing: bool) -> ClaimRequest:
         traits, membership = self._traits, self._engine.membership
-        is_exclusive = traits.sends_files or traits.is_sequential
         if probing or (not traits.sends_files and (traits.claims_singly or traits.target.interval)):
             limit = 1
         else:
             limit = BATCH if traits.sends_files else _MESSAGES_PER_CLAIM
-        if membership.peers and not is_exclusive:  # leave some messages for the other instances
+        if self._is_shared_out:  # leave some messages for the other instances
             limit = min(limit, 2 * traits.max_threads)
         in_doubt = traits.in_doubt_on(traits.max_threads)
-        return ClaimRequest(membership.id, limit, probing, membership.shared and is_exclusive, in_doubt)
+        return ClaimRequest(
+            membership.id, limit, probing, membership.shared and traits.is_exclusive, in_doubt
+        )
 
     def pop_batch(self) -> list[ClaimedMessage]:
         """All the claimed files, or else one message. Wakes another thread if there may be more to send."""
@@ -79,6 +94,8 @@ class LaneClaims:
         """Returns every queued message to the ledger, with `untried` ones that had already been popped."""
         with self._lock:
             if messages := [*untried, *self._messages]:
-                self._engine.commit(lambda connection: deliveries.release(connection, messages))
+                self._engine.commit(
+                    lambda connection: deliveries.release(connection, messages), scope=self._record.profile
+                )
                 self._messages.clear()
                 self._on_released()

@@ -7,7 +7,7 @@ from typing import Any
 
 from dispatcher_gui.engine.context import EngineContext
 from dispatcher_gui.engine.profiles import open_target
-from dispatcher_gui.engine.scheduler import log_error
+from dispatcher_gui.engine.scheduler.thread_pool import log_error
 from dispatcher_gui.engine.send.throttle import Throttle
 from dispatcher_gui.ledger import spool
 from dispatcher_gui.model.deliveries import Route

@@ -31,20 +31,23 @@ class Lane:
         self._state, self.record, self._destination = state, record, destination
         self._pool, self._throttle = destination.pool, destination.throttle
         self.traits = LaneTraits(state, target)
-        self.threads = LaneThreads(state, self.traits, self._step)
-        self.claims = LaneClaims(state.engine, record, self.traits, self.threads, callbacks.plan_soon)
+        self.threads = LaneThreads(state, record.id, self.traits, self._step, lambda: self.claims.release())
+        self.claims: LaneClaims = LaneClaims(
+            state.engine, record, self.traits, self.threads, callbacks.plan_soon
+        )
         self._recorder = ResultRecorder(
             state, record.route.name, self.traits, self.claims, self._throttle, callbacks
         )
         self._outage = LaneOutage(state, record.id, destination, self.threads, callbacks)
         destination.lanes.append(self._outage)
+        state.engine.scheduler.register(self.threads.task)
 
     def leave_destination(self) -> None:
         self._destination.lanes.remove(self._outage)
 
     def _step(self) -> bool:
         """Sends one message, or one batch of files. False when there is nothing more to do for now."""
-        if not self._state.is_working:
+        if not self.traits.runs_here:
             self.claims.release()
             return False
         if not self._destination.is_down:
@@ -99,7 +102,7 @@ class Lane:
         batch = self.claims.pop_batch()
         while batch:
             following = [] if probing else self._pop_pipelined(connection)
-            report = deliver(connection.target, batch, self._state.engine, following)
+            report = deliver(connection.target, batch, self._state.engine, following, self.claims.scope)
             self._destination.adjust_throttle(report)
             if report.unreachable or not self._state.is_working:
                 report.untried += following

@@ -50,7 +50,8 @@ class LaneOutage:
         engine, now, reason = self.state.engine, time.time(), self.destination.error
         oldest = engine.context.clock.ago(self.state.policy.outage)
         self.is_parked = engine.commit(
-            lambda connection: deliveries.park(connection, self.lane, reason, now, oldest)
+            lambda connection: deliveries.park(connection, self.lane, reason, now, oldest),
+            scope=self.state.key,
         )
         self.callbacks.finish_soon((), False)
         with engine.ledger.db.read() as connection:

@@ -22,6 +22,18 @@ class LaneTraits:
         return self._state.is_ordered and not self.target.overtakes
 
     @property
+    def is_exclusive(self) -> bool:
+        """Whether only one instance may send at a time."""
+        return self.sends_files or self.is_sequential
+
+    @property
+    def runs_here(self) -> bool:
+        """One instance does all the sending to a destination with a `rate`, since each counts only its own messages."""
+        state, target = self._state, self.target
+        is_ours = not target.interval or state.engine.membership.is_chosen(state.key, target.destination)
+        return state.is_working and is_ours
+
+    @property
     def max_threads(self) -> int:
         if self.sends_files:
             return 2  # one sends a batch while the other records the previous batch

@@ -2,15 +2,17 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from dispatcher_gui.engine.profile_state import ProfileState
 from dispatcher_gui.engine.profiles import open_target
 from dispatcher_gui.engine.send.destination import Destination
 from dispatcher_gui.engine.send.lane import Lane
 from dispatcher_gui.engine.send.recorder import LaneCallbacks
-from dispatcher_gui.ledger.queue import packet_plans
+from dispatcher_gui.ledger.queue import deliveries, packet_plans
 from dispatcher_gui.ledger.queue.deliveries import LaneRecord
 from dispatcher_gui.model.deliveries import Route
+from dispatcher_gui.model.errors import DispatcherError
 
 
 class ProfileLanes:
@@ -55,8 +57,23 @@ class ProfileLanes:
                 lane.traits.target = open_target(lane.record.route, self._engine.context)
 
     def wake(self) -> None:
-        for lane in self:
+        for lane in self._with_deliveries() if self._engine.membership.shared else self:
             lane.threads.wake()
+
+    def _with_deliveries(self) -> list[Lane]:
+        """Another instance may have made a lane, and waking an empty one would cost a task."""
+
+        def read() -> list[LaneRecord]:
+            with self._engine.ledger.db.read() as connection:
+                return deliveries.open_lanes(connection, self._state.key)
+
+        records = self._engine.retry_write(read)
+        for record in records:
+            with suppress(
+                DispatcherError, ValueError
+            ):  # the supervisor reports a plug-in that has been removed
+                self.open(record)
+        return [self.by_id[record.id] for record in records if record.id in self.by_id]
 
     def release_claims(self) -> None:
         for lane in self:

@@ -64,11 +64,15 @@ class ResultRecorder:
         db = engine.ledger.db
         if simply_done:
             engine.retry_write(
-                lambda: db.write_together(deliveries.mark_delivered, simply_done, atomic=False)
+                lambda: db.write_together(
+                    deliveries.mark_delivered, simply_done, atomic=False, scope=self.claims.scope
+                )
             )
         if results:
             engine.retry_write(lambda: self._spool_files_of_children(results))
-            engine.retry_write(lambda: db.write_together(deliveries.record, results))
+            # A module's results go into the catalogue, which all profiles share.
+            scope = None if any(result.results for result in results) else self.state.key
+            engine.retry_write(lambda: db.write_together(deliveries.record, results, scope=scope))
             self.callbacks.plan_soon()
         if report.untried or blocks_later_ones:
             self.claims.release(report.untried)

@@ -127,6 +127,11 @@ def is_left_over(name: str, owner: str) -> bool:
     return name.startswith(f"{CLAIM_PREFIX}{owner}-") and name not in active_claims
 
 
+def forget_other_runs() -> None:
+    """Has other runs' claim folders looked into again. One that seemed complete may have been in use elsewhere."""
+    active_claims.difference_update([name for name in [*active_claims] if f"-{RUN}-" not in name])
+
+
 def prune(files: FileSystem, claim: str, below: str = "") -> str:
     """Removes a claim's folders from `below` up, as far as they are empty. Gives the first that stays."""
     folder = f"{claim}/{below}" if below else claim

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from dispatcher_gui.files.filesystem import FileSystem, join, split
 from dispatcher_gui.files.scanner.candidate import Candidate
 from dispatcher_gui.files.scanner.candidates import CandidateFinder, memo_prefix, waits_while_held
-from dispatcher_gui.files.scanner.claims import ClaimFolder, active_claims
+from dispatcher_gui.files.scanner.claims import ClaimFolder, active_claims, forget_other_runs
 from dispatcher_gui.files.scanner.completeness import CompletenessTracker
 from dispatcher_gui.files.scanner.half_written import (
     ContinuationDetector,
@@ -309,4 +309,5 @@ class FileSource(Source[S]):
     def close(self) -> None:
         active_claims.difference_update([*self._unaccepted])  # the next scan recovers their files
         self._unaccepted.clear()
+        forget_other_runs()
         self.files.close()

@@ -92,11 +92,14 @@ class FileSystemTarget(FileTarget[S]):
     def close(self) -> None:
         self.files.close()
 
+    def appended_paths(self, batch: Sequence[Shipment]) -> set[str]:
+        requests = [shipment.request for shipment in batch]
+        return {self.files.show(path).casefold() for path, if_exists in requests if if_exists == "append"}
+
     @contextmanager
     def guard(self, batch: Sequence[Shipment]) -> Iterator[None]:
         """Locks the files that the batch appends to, so that no other target moves their ends meanwhile."""
-        requests = [shipment.request for shipment in batch]
-        paths = {self.files.show(path).casefold() for path, if_exists in requests if if_exists == "append"}
+        paths = self.appended_paths(batch)
         with _append_locks_guard:
             locks = [_append_locks.setdefault(path, threading.Lock()) for path in sorted(paths)]
         with ExitStack() as held:

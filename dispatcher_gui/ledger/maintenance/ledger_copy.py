@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import Connection, Integer, delete, func, insert, select
 
+from dispatcher_gui.ledger import shared_spool
 from dispatcher_gui.ledger.database import Database
 from dispatcher_gui.ledger.errors import LedgerError
 from dispatcher_gui.ledger.schema import instances, metadata, packets, search_texts
@@ -31,6 +32,7 @@ def copy(source: Database, target: Database) -> int:
                     following = select(func.coalesce(func.max(serial), 0) + 1).scalar_subquery()
                     sequence = func.pg_get_serial_sequence(table.name, serial.name)
                     writing.execute(select(func.setval(sequence, following, False)))
+        shared_spool.forget(writing)
         return writing.execute(select(func.count().cast(Integer)).select_from(packets)).scalar_one()
 
     return target.write(work)

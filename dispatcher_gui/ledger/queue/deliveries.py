@@ -213,7 +213,10 @@ class ClaimRequest(Struct, frozen=True):
     probing: bool = False
     """The destination is down, so the other deliveries stay waiting."""
     exclusive: bool = False
-    """The lane keeps strict order, so nothing is claimed while another instance has claimed any of it."""
+    """The lane keeps strict order, so nothing is claimed while another instance has claimed any of it.
+
+    The task's lock does not suffice: an instance that stops may free it before its claims have been recovered.
+    """
     in_flight: int = 1
     """How many of the lane's messages can be under way at once. Recovery from a crash needs to know."""
 
@@ -401,10 +404,11 @@ def lanes_to(connection: Connection, destinations: Sequence[str]) -> list[LaneRe
     return _find_lanes(connection, lanes.c.destination.in_(destinations))
 
 
-def open_lanes(connection: Connection) -> list[LaneRecord]:
-    """The lanes that have unfinished deliveries."""
+def open_lanes(connection: Connection, profile: str | None = None) -> list[LaneRecord]:
+    """The lanes that have unfinished deliveries, of all profiles or of one."""
     return _find_lanes(
         connection,
+        *([] if profile is None else [lanes.c.profile == profile]),
         select(deliveries.c.id)
         .where(deliveries.c.lane == lanes.c.id, deliveries.c.finished.is_(None))
         .exists(),

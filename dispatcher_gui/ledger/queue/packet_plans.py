@@ -1,12 +1,12 @@
 """Lets the planner claim packets, and defines what it makes of them. `plan_storage` stores that."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, insert, or_, select, update
 
-from dispatcher_gui.ledger import contents
+from dispatcher_gui.ledger import contents, locks
 from dispatcher_gui.ledger.schema import Approval, Stage, lanes, packets
 from dispatcher_gui.ledger.spool import SpoolFolder
 from dispatcher_gui.ledger.statements import among
@@ -129,7 +129,9 @@ def claim(
     ).all()
     if not rows or (one_at_a_time and _any_before(connection, profile, rows[0].root)):
         return []
-    rows = rows[: _batch_length(rows)]
+    rows = rows[: _batch_length(rows, _being_planned(connection, {row.parent for row in rows if row.parent}))]
+    if not rows:
+        return []
     connection.execute(_CLAIM, {"instance": holder, "ids": [row.id for row in rows]})
     loaded = contents.load(connection, spool, [row.files for row in rows])
     claimed = []
@@ -143,10 +145,20 @@ def claim(
     return claimed
 
 
-def _batch_length(rows: Sequence[Any]) -> int:
+def _being_planned(connection: Connection, ids: Collection[int]) -> set[int]:
+    """Those of the packets that another instance is planning. It goes on to their sub-jobs afterwards."""
+    if not ids or not locks.has_scope(connection):
+        return set()
+    query = select(packets.c.id).where(among(packets.c.id, ids), packets.c.stage == Stage.PLANNING.value)
+    return {*connection.scalars(query)}
+
+
+def _batch_length(rows: Sequence[Any], being_planned: Collection[int]) -> int:
     """A suspect is planned alone, and a sub-job only after its parent, whose new plan may change it."""
     ids = set()
     for position, (parent, crashes, id, *_) in enumerate(rows):
+        if parent in being_planned:
+            return position
         if crashes or parent in ids:
             return position or 1
         ids.add(id)

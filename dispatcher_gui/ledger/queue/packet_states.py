@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, or_, select, update
 
+from dispatcher_gui.ledger import locks
 from dispatcher_gui.ledger.schema import Stage, deliveries, lanes, packets
 from dispatcher_gui.ledger.statements import among
 from dispatcher_gui.model.packets import State
@@ -18,7 +19,7 @@ _NOT_DONE = (
     .where(among(deliveries.c.packet), deliveries.c.state != State.DONE.value)
     .order_by(deliveries.c.id)
 )
-_WITH_RELATIVES = select(packets.c.id, packets.c.parent, packets.c.has_children).where(
+_WITH_RELATIVES = select(packets.c.id, packets.c.parent, packets.c.has_children, packets.c.profile).where(
     among(packets.c.id), or_(packets.c.parent.is_not(None), packets.c.has_children)
 )
 _MOVE = (
@@ -50,10 +51,13 @@ def roll_up(connection: Connection, ids: Iterable[int]) -> None:
     distinct_ids = [*set(ids)]
     if not distinct_ids:
         return
+    with_relatives = connection.execute(_WITH_RELATIVES, {"ids": distinct_ids}).all()
+    if with_relatives and locks.has_scope(connection):  # a sub-job's parent may be in another profile
+        locks.widen(connection, {row.profile for row in with_relatives})
     not_done: dict[int, list[tuple[str, str | None]]] = {}
     for row in connection.execute(_NOT_DONE, {"ids": distinct_ids}).all():
         not_done.setdefault(row.packet, []).append((row.state, _cause(row) if row.error else None))
-    for id, parent, has_children in connection.execute(_WITH_RELATIVES, {"ids": distinct_ids}).all():
+    for id, parent, has_children, _ in with_relatives:
         if parent:
             parents.add(parent)
         if has_children and (children := _child_states(connection, id)):

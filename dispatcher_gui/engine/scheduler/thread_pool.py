@@ -12,7 +12,7 @@ from dispatcher_gui.ledger.errors import EvictedError
 from dispatcher_gui.model.errors import DispatcherError, explain
 
 log = logging.getLogger(__name__)
-Task = Callable[[], object]
+Function = Callable[[], object]
 RETRY_SECONDS = 5
 _SLOW_SECONDS = 2
 
@@ -24,25 +24,25 @@ def log_error(error: Exception, profile: str | None = None) -> None:
         log.error("%s", explain(error), exc_info=unexpected, extra={"profile": profile})
 
 
-class Scheduler:
+class ThreadPool:
     """A thread pool with timers. It runs `size` tasks at once, not counting slow ones, which must not block others."""
 
     def __init__(self, size: int) -> None:
         self.size = size
         self._changed = threading.Condition(threading.Lock())
-        self._ready: deque[Task] = deque()
-        self._requested: set[Task] = set()
-        self._running: dict[Task, float] = {}
+        self._ready: deque[Function] = deque()
+        self._requested: set[Function] = set()
+        self._running: dict[Function, float] = {}
         """When each running task began."""
-        self._slow: set[Task] = set()
-        self._timers: list[tuple[float, int, Task]] = []
-        self._due: dict[Task, float] = {}
+        self._slow: set[Function] = set()
+        self._timers: list[tuple[float, int, Function]] = []
+        self._due: dict[Function, float] = {}
         self._order = count()
         self._threads: list[threading.Thread] = []
         self._idle = 0
         self._stopping = False
 
-    def run(self, task: Task, after: float = 0) -> None:
+    def run(self, task: Function, after: float = 0) -> None:
         """Starts `task` within `after` seconds. If it is running at that time, it runs once more afterwards."""
         with self._changed:
             if after <= 0:
@@ -66,11 +66,11 @@ class Scheduler:
     def _max_threads(self) -> int:
         return self.size + len(self._slow)
 
-    def is_running(self, task: Task) -> bool:
+    def is_running(self, task: Function) -> bool:
         with self._changed:
             return task in self._running
 
-    def _enqueue(self, task: Task) -> None:
+    def _enqueue(self, task: Function) -> None:
         if task not in self._requested:
             self._requested.add(task)
             if task not in self._running:
@@ -99,7 +99,7 @@ class Scheduler:
                 if task in self._requested:
                     self._ready.append(task)
 
-    def _next_task(self) -> Task | None:
+    def _next_task(self) -> Function | None:
         with self._changed:
             while not self._stopping:
                 if len(self._threads) > self._max_threads:
