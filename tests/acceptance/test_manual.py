@@ -24,6 +24,7 @@ from dispatcher_gui.model.job_settings import ApiSettings
 from dispatcher_gui.model.jobs import ProcessMessage, Result
 from dispatcher_gui.model.mail_settings import MailSettings, OAuthSettings
 from dispatcher_gui.model.profiles import OutputSettings, ProfileSettings, TargetSettings
+from dispatcher_gui.model.questions import Question
 from dispatcher_gui.model.settings import Limits, RetrySettings, Settings
 from dispatcher_gui.model.table_settings import TableSettings
 from dispatcher_gui.steps.fields.settings import FieldRule
@@ -67,6 +68,7 @@ KEYS_OF = {
     **{("table-steps", name): [f"steps.{name.lower()}"] for name in ("Columns", "Rows", "Totals", "Check")},
     ("table-steps", "A table from a report"): ["steps.table"],
     ("jobs", "The service"): [ApiSettings],
+    ("README", "Questions"): [Question],
     ("jobs", "Modules"): ["targets.module"],
 }
 """What the table of keys under each heading describes."""
