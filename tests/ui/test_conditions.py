@@ -134,3 +134,15 @@ def test_rows_are_filtered_by_a_column_and_a_value(home, open_window):
     user.type("Value to compare with", "LS")
     user.sees("After step 1: 1 row")
     assert saved_profile(user, home, "inbox")["steps"][0]["where"] == """starts_with("Post code", 'LS')"""
+
+
+def test_without_a_sample_the_column_to_compare_is_typed(home, open_window):
+    home.profile("inbox")
+    user = open_window()
+    user.tab("Steps")
+    add_step(user, "Filter and sort rows")
+    user.click("Add to Keep rows where")
+    user.type("Column to compare", "Unit price")
+    user.choose("Comparison", "is more than")
+    user.type("Value to compare with", "0")
+    assert saved_profile(user, home, "inbox")["steps"][0]["where"] == '"Unit price" > 0'

@@ -1,6 +1,6 @@
 """The editor of a condition: comparisons of a field with a value, or else text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
@@ -38,11 +38,14 @@ class ComparisonRow(QWidget):
     edited = Signal()
     removed = Signal()
 
-    def __init__(self, comparison: Comparison, title: str) -> None:
+    def __init__(self, comparison: Comparison, title_of: Callable[[str], str]) -> None:
         super().__init__()
-        self.comparison, self._first_title = comparison, title
+        self.comparison, self._title_of = comparison, title_of
         self._choices: Sequence[FieldChoice] = ()
         self.field = ComboBox("Field to compare", min_characters=8)
+        self._typed_field = named(QLineEdit(comparison.field, placeholderText="Column"), "Column to compare")
+        """It takes the place of `field` while there is no sample to choose a column from."""
+        self._typed_field.textEdited.connect(self._on_edit)
         self._comparator = ComboBox(
             "Comparison", [(each.words.rstrip(","), each) for each in COMPARATORS], 11
         )
@@ -59,15 +62,19 @@ class ComparisonRow(QWidget):
         self.value.textEdited.connect(self._on_edit)
         remove = icon_button("Remove the comparison", self.removed.emit, "close")
         rest = row(self._comparator, self._values, remove, gap=4, grow=self._values)
-        self.line = row(self.field, rest, gap=4)
+        self.line = row(row(self.field, self._typed_field), rest, gap=4)
         self.setLayout(self.line)
 
     def offer(self, choices: Sequence[FieldChoice]) -> None:
         self._choices, name = choices, self.comparison.field
         listed = [(choice.title, choice.expression) for choice in choices]
         is_listed = any(choice.expression == name for choice in choices)
-        self.field.set_choices(listed if is_listed else [(self._first_title or "Choose…", name), *listed])
+        self.field.set_choices(listed if is_listed else [(self._title_of(name) or "Choose…", name), *listed])
         self.field.choose(name)
+        self.field.setVisible(bool(choices))
+        self._typed_field.setVisible(not choices)
+        if self._typed_field.text().strip() != name:
+            self._typed_field.setText(name)
         self._offer_values()
 
     def _offer_values(self) -> None:
@@ -85,7 +92,8 @@ class ComparisonRow(QWidget):
             self.line.setStretch(position, stretch * is_one_line)
 
     def _on_edit(self) -> None:
-        edited = Comparison(self.field.value or "", self._comparator.value, self.value.text().strip())
+        name = self.field.value if self._choices else self._typed_field.text().strip()
+        edited = Comparison(name, self._comparator.value, self.value.text().strip())
         if edited != self.comparison:
             self.comparison = edited
             self._offer_values()
@@ -148,7 +156,7 @@ class ConditionEditor(FieldEditor):
         self._update()
 
     def _add_row(self, comparison: Comparison) -> ComparisonRow:
-        added = ComparisonRow(comparison, self._title_of(comparison.field))
+        added = ComparisonRow(comparison, self._title_of)
         added.edited.connect(self._on_edit)
         added.removed.connect(partial(self._remove, added))
         self.rows.append(added)
@@ -200,8 +208,6 @@ class ConditionEditor(FieldEditor):
 
     @property
     def _unfinished(self) -> str:
-        if any(each.field.values == [""] for each in self.rows):
-            return "Choose a sample, and its columns are listed here."
         return next((each.comparison.problem for each in self.rows if each.comparison.problem), "")
 
     def _update(self) -> None:

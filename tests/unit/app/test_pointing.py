@@ -117,3 +117,11 @@ def test_the_ruler_starts_with_the_found_columns_and_names_a_new_one_by_its_head
 def test_a_name_beside_a_number_is_not_taken_for_its_label():
     report = file("run.txt", "".join(f"{name:36}004{n}\n\f" for n, name in enumerate(NAMES)))
     assert values(report, rule_at(report, "0040")) == ["0040", "0041", "0042"]
+
+
+@pytest.mark.parametrize(
+    ("line", "clicked"), [("12 High Street", "12"), ("Exeter EX2 4QS", "EX2"), ("March 2027", "2027")]
+)
+def test_a_figure_that_is_no_value_by_itself_is_read_with_its_phrase(line, clicked):
+    document = drawn([(60, 60, line)])
+    assert values(document, rule_at(document, clicked)) == [line]

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any, Literal
 
 from dispatcher_gui.app.window.pages.field_names import suggested_name
-from dispatcher_gui.app.window.pages.pointed_text import PointedText, has_digit, pointed_text
+from dispatcher_gui.app.window.pages.pointed_text import PointedText, has_digit, is_month, pointed_text
 from dispatcher_gui.app.window.pages.shown_page import shown_part
 from dispatcher_gui.formats.pages.page_view import Area, PageView
 from dispatcher_gui.formats.pages.paged_file import PagedFile
@@ -32,7 +32,7 @@ _LONGEST_LABEL = 5
 """Words."""
 _BARCODE_REACH = 170
 """Points from a click, within which a barcode is looked for."""
-_CODE = re.compile(r"(?P<letters>[^\W\d_]{2,}[-/.#]?)\d[\w/.-]*")
+_CODE = re.compile(r"(?P<letters>[^\W\d_]{2,}[-/.#]?)\d{2}[\w/.-]*")
 _PAGE_ONE = re.compile(r"(?i)\b[^\W\d]+:? 1 (?:of|von|de|sur|van|di|/)(?= \d)")
 
 
@@ -163,7 +163,9 @@ def _by_wording(pointed: PointedText) -> Iterator[_Candidate]:
         for label in _labels_in(pointed.before):
             yield _Candidate({"pattern": rf"{_escaped(label)} (\S*\d\S*)"}, label, "likely")
     if code := _CODE.fullmatch(pointed.text):
-        yield _Candidate({"pattern": rf"\b{_escaped(code['letters'])}\d(?:[\w/.-]*\w)?"}, code["letters"])
+        yield _Candidate(
+            {"pattern": rf"\b{_escaped(code['letters'])}\d(?:[\w/.-]*\w)?"}, code["letters"], "likely"
+        )
 
 
 def _escaped(text: str) -> str:
@@ -178,7 +180,7 @@ def _labels_in(words: Sequence[str]) -> Iterator[str]:
     label = words[max(start, earlier_label) :]
     # After another label and a value in words, there is no telling where this label starts.
     label = label[-1:] if earlier_label > start else label[-_LONGEST_LABEL:]
-    if any(map(str.isalpha, "".join(label))):
+    if any(map(str.isalpha, "".join(label))) and not is_month(label[-1]):
         yield " ".join(label)
 
 

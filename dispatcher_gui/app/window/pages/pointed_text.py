@@ -88,14 +88,32 @@ def _clicked(page: PageView, lines: Sequence[list[Word]], point: Area) -> list[l
         value = next(runs(line[line.index(phrase[colons[0]]) + 1 :]), phrase)
         return [value[:1] if any(each.text.endswith(":") for each in value) else value]
     else:
-        value, is_one_of_several = phrase, has_digit(word.text)
+        value, is_one_of_several = phrase, _is_code_among(word, phrase)
     if not is_one_of_several:
         return [value]
     at = value.index(word)
+    if (
+        at
+        and is_month(value[at - 1].text)
+        and not has_digit(joined(value[max(0, at - 2) : at]))
+        and len(word.text) == 4
+    ):
+        return [value[at - 1 : at + 1]]
     spans = [
         value[start : start + size] for size in (4, 3, 2) for start in range(max(0, at - size + 1), at + 1)
     ]
     return [next((span for span in spans if is_date(joined(span)) or is_number(joined(span))), [word])]
+
+
+def _is_code_among(word: Word, phrase: Sequence[Word]) -> bool:
+    """Whether it is a value by itself, as 4471 is in "Invoice 4471", and 12 is not in "12 High Street"."""
+    others = [each.text for each in phrase if each is not word]
+    is_after_label = word is phrase[-1] and len(others) < 3 and not any(map(has_digit, others))
+    return sum(map(str.isdigit, word.text)) >= (1 if is_after_label else 3)
+
+
+def is_month(text: str) -> bool:
+    return not has_digit(text) and is_date(f"1 {text} 2000")
 
 
 def _room_of(page: PageView, words: Sequence[Word], left: Sequence[Word], right: Sequence[Word]) -> Area:
