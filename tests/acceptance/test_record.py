@@ -290,7 +290,7 @@ def test_an_expired_packet_is_never_opened_again(home, mail_server):
         service.ledger.db.write(lambda connection: bounces.record(connection, [late], time.time()))
         with pytest.raises(DispatcherError, match="no longer stored"):
             send_again(service, 2)
-    assert home.states() == ["done"] * 3
+        assert [packet.state for packet in service.packets(PacketFilter())] == ["done"] * 3
 
 
 def test_an_export_keeps_text_as_text_and_goes_on_in_further_sheets(home, monkeypatch):

@@ -196,11 +196,11 @@ class TrialHome:
             return run_once(home_service, profiles)
 
     def packets(self):
-        """Each one's `Summary`, oldest first."""
+        """Each one's `Summary`, oldest first, without those that are past `keep_days`."""
         from dispatcher_gui.model.history import PacketFilter
 
         with self.home_service() as home_service:
-            return list(home_service.packets(PacketFilter()))
+            return list(home_service.packets(PacketFilter(kept_only=True)))
 
     def states(self):
         return [packet.state for packet in self.packets()]
