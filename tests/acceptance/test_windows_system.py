@@ -1,12 +1,17 @@
-"""Child programs, the proxy, mapped drives and the keyring, as Windows treats them."""
+"""Child programs, certificates, the proxy, mapped drives and the keyring, as Windows treats them."""
 
+import ctypes
 import getpass
+import socket
+import ssl
 import subprocess
 import sys
+from contextlib import suppress
 
 import httpx
 import psutil
 import pytest
+import trustme
 
 from dispatcher_gui.app.os_service import service
 from dispatcher_gui.engine.workers import worker
@@ -16,12 +21,17 @@ from dispatcher_gui.system.http_client import open_client
 from dispatcher_gui.system.mounts import RootFolder
 from dispatcher_gui.system.processes import run_program
 from tests.support.homes import is_alive, wait_for
-from tests.support.windows import windows_only
+from tests.support.windows import UNDER_WINE, windows_only
 
 pytestmark = windows_only
 
 SLEEPER = [sys.executable, "-S", "-c", "import time; time.sleep(300)"]
 START_SLEEPER = f"import subprocess; print(subprocess.Popen({SLEEPER!r}).pid, flush=True)"
+CONNECT = """
+import socket, sys
+from dispatcher_gui.system.system_trust import system_context
+system_context().wrap_socket(socket.create_connection(("127.0.0.1", sys.argv[1])), server_hostname="localhost")
+"""
 
 
 def has_ended(process_id):
@@ -46,6 +56,32 @@ def test_a_program_that_runs_out_of_time_ends_with_one_whose_parent_has_gone(tmp
     result = run_program([sys.executable, "-S", "-c", script], tmp_path, None, timeout=8)
     assert result.status is None
     wait_for(lambda: has_ended(int(result.last_words)), 20)
+
+
+@pytest.mark.skipif(not UNDER_WINE, reason="it would add an authority to a real computer")
+def test_a_server_is_trusted_once_windows_trusts_its_authority(home):
+    """The server sends its authority too, since Wine 10 finds no fault with a chain that is incomplete."""
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    chain = (
+        authority.issue_cert("localhost").private_key_and_cert_chain_pem.bytes() + authority.cert_pem.bytes()
+    )
+    context.load_cert_chain(home.write("server.pem", chain))
+
+    def complaint():
+        """In a new process, since Wine reads the authorities only once."""
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            command = [sys.executable, "-c", CONNECT, str(listener.getsockname()[1])]
+            with subprocess.Popen(command, stderr=subprocess.PIPE) as client, listener.accept()[0] as plain:
+                with suppress(OSError), context.wrap_socket(plain, server_side=True) as connection:
+                    connection.recv(1)
+                return client.stderr.read()
+
+    assert b"SSLCertVerificationError" in complaint()
+    certificate = ssl.PEM_cert_to_DER_cert(authority.cert_pem.bytes().decode())
+    assert ctypes.WinDLL("crypt32").CertAddEncodedCertificateToSystemStoreW(
+        "Root", certificate, len(certificate)
+    )
+    assert complaint() == b""
 
 
 @pytest.fixture

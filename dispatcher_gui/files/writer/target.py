@@ -9,7 +9,6 @@ import threading
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import datetime
 from functools import cached_property
 from itertools import takewhile
 from typing import Any
@@ -25,6 +24,7 @@ from dispatcher_gui.model.deliveries import Message, Shipment
 from dispatcher_gui.model.errors import DispatcherError, UnreachableError, explain
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.forms import IF_EXISTS_WORDS, IfExists
+from dispatcher_gui.model.local_times import local_time
 from dispatcher_gui.model.names import fit_name, legal_path
 from dispatcher_gui.model.outcomes import Busy, Done, Failed, Outcome, Retry, Unreachable, outcome_of_outage
 from dispatcher_gui.model.recipes import Recipe
@@ -236,7 +236,7 @@ class FileSystemTarget(FileTarget[S]):
             raise IsADirectoryError(errno.EISDIR, "A folder has this name")
         if entry:
             folder, name = split(path)
-            when = datetime.fromtimestamp(entry.modified / 1e9)
+            when = local_time(entry.modified / 1e9)
             with suppress(FileNotFoundError):  # another program has just taken it
                 self._rename_numbered(path, join(folder, fit_name(name, f" {when:%Y-%m-%d %H%M%S}")))
 

@@ -13,6 +13,7 @@ from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
 
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.notes import collecting_notes
+from tests.support import programs
 from tests.support.conversions import convert, file
 from tests.support.table_steps import cells, check, computed, report_table, run
 
@@ -74,7 +75,9 @@ def through_ghostscript(report, tmp_path):
         program += [f"40 {780 - 11 * n} moveto ({line}) show" for n, line in enumerate(page.split("\n"))]
         program.append("showpage")
     (tmp_path / "a.ps").write_text("\n".join(program))
-    subprocess.run(["gs", "-q", "-sDEVICE=pdfwrite", "-o", "a.pdf", "a.ps"], cwd=tmp_path, check=True)
+    subprocess.run(
+        [programs.program("gs"), "-q", "-sDEVICE=pdfwrite", "-o", "a.pdf", "a.ps"], cwd=tmp_path, check=True
+    )
     return file("a.pdf", (tmp_path / "a.pdf").read_bytes())
 
 
@@ -345,7 +348,7 @@ def test_tables_that_libreoffice_prints_give_exactly_their_rows(tmp_path):
     profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
     subprocess.run(
         [
-            "soffice",
+            programs.program("soffice"),
             profile,
             "--convert-to",
             "pdf",
