@@ -71,6 +71,11 @@ def _demo(folder: Path) -> None:
             wait_for_sample(user)
             open_card(user, "Step 3")
             _take(user, "steps")
+            user.select("Profiles", "Month-end invoices from one PDF")
+            wait_for_sample(user)
+            open_card(user, "Step 1")
+            user.sees("It is split into")
+            _take(user, "pointing")
         finally:
             user.quit()
 

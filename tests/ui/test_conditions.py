@@ -69,7 +69,7 @@ def test_any_other_condition_is_text_and_a_mistake_in_it_gets_a_plain_hint(open_
     assert user.find("Comparison", QComboBox).currentText() == "is blank"
 
 
-def test_fields_are_inserted_with_their_values_shown_and_deleted_as_chips(home, open_target):
+def test_fields_are_inserted_and_deleted_as_chips_in_a_name_and_in_addresses(home, open_target):
     user = open_target(filename="Order {{ stem }}")
     line = user.find("File name", QLineEdit)
     assert line.text() == "Order ‹file name without its ending›"
@@ -84,9 +84,6 @@ def test_fields_are_inserted_with_their_values_shown_and_deleted_as_chips(home, 
     save(user)
     assert first_target(home)["filename"] == "Order {{ row['Post code'] }}.csv"
 
-
-def test_an_address_is_inserted_on_a_line_of_its_own(home, open_target):
-    user = open_target()
     user.choose("Select a target type", "E-mail")
     user.type("To", "boss@example.com\n")
     user.click("Insert To")

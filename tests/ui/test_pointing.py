@@ -62,7 +62,7 @@ def user_at_run(home, open_window):
     return user
 
 
-def test_a_clicked_value_is_listed_for_every_page_and_split_by(home, user_at_run):
+def test_clicked_and_boxed_values_are_listed_for_every_page_and_the_file_is_split(home, user_at_run):
     user = user_at_run
     user.click_word("no:")
     lists(user, [["3", "Not found"], ["1", "0041"], ["2", "0041"], ["4", "0042"]])
@@ -82,9 +82,8 @@ def test_a_clicked_value_is_listed_for_every_page_and_split_by(home, user_at_run
         {"type": "split", "by": "our_ref", "unmarked": "continue"},
     ]
 
-
-def test_a_dragged_box_becomes_a_field_and_a_heading_starts_each_part(home, user_at_run):
-    user = user_at_run
+    user.click("Don't split")
+    user.click("Remove the field")
     canvas = user.find("Page")
     user.until(lambda: canvas.page)
     first, last = (canvas.on_screen(canvas.page.box_of(text)).toRect() for text in ("Firm", "Leeds"))

@@ -67,10 +67,10 @@ class PageValuesTable(ModelTable):
         model = _PageValuesModel(name, values, parts)
         self.setModel(model)
         self._model = model
-        self.selectionModel().currentRowChanged.connect(self._ask_for_page)
+        self.selectionModel().selectionChanged.connect(self._ask_for_page)
         for position, longest in enumerate(("20,000", "9,000 starts")[: len(model.titles) - 1]):
             self.setColumnWidth(position, self.fontMetrics().horizontalAdvance(longest) + 18)
 
-    def _ask_for_page(self, index: QModelIndex) -> None:
-        if self._model and index.isValid():
-            self.page_wanted.emit(self._model.pages[index.row()])
+    def _ask_for_page(self) -> None:
+        if self._model and (rows := self.selectionModel().selectedRows()):
+            self.page_wanted.emit(self._model.pages[rows[0].row()])
