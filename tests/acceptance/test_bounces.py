@@ -61,7 +61,7 @@ def test_a_bounce_reaches_one_part_of_another_profiles_split(home, account, mail
         wait_for(lambda: set(home.states()) == {"done"})
         account.put(bounces.gmail(sent, "forwarded@example.net"))
         wait_for(lambda: home.states()[0] == "error")
-    assert "A sub-job failed" in home.packets()[0].error and f"{GONE} bounced" in home.packets()[0].error
+    assert "A part failed" in home.packets()[0].error and f"{GONE} bounced" in home.packets()[0].error
     assert len(mail_server.mails) == 2
 
 
