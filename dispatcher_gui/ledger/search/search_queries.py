@@ -4,7 +4,19 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from unicodedata import normalize
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, column, func, or_, select, table
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    Text,
+    and_,
+    column,
+    func,
+    literal_column,
+    or_,
+    select,
+    table,
+)
 
 from dispatcher_gui.ledger.schema import packets, search_texts
 from dispatcher_gui.ledger.search import trigram_index
@@ -89,7 +101,10 @@ def _holding(
     ]:  # There are few, so looking at each is quicker than asking the index.
         return or_(among(packets.c.id, also), _has_text(*conditions))
     if not is_sqlite:
-        found = select(search_texts.c.packet).where(*conditions)
+        indexed = literal_column(trigram_index.SPACELESS, Text).contains(
+            text.replace(" ", "q"), autoescape=True
+        )
+        found = select(search_texts.c.packet).where(indexed, *conditions)
         listed = select(packets.c.id).where(among(packets.c.id, also)).correlate(None)
         return packets.c.id.in_(found.union_all(listed) if also else found)
     candidates, id = _candidates(text)

@@ -14,6 +14,8 @@ _ON_SQLITE = (
     f"CREATE TRIGGER search_text_added AFTER INSERT ON search_texts BEGIN {_ADD} END",
     f"CREATE TRIGGER search_text_removed AFTER DELETE ON search_texts BEGIN {_REMOVE} END",
 )
+SPACELESS = "translate(text, ' ', 'q')"
+"""What PostgreSQL indexes. pg_trgm takes each word by itself, and so couldn't rule out a phrase of common words."""
 _SCHEMA_OF_PG_TRGM = "SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'pg_trgm'"
 
 
@@ -27,5 +29,5 @@ def create(connection: Connection) -> None:
         connection.exec_driver_sql("CREATE EXTENSION IF NOT EXISTS pg_trgm")
         schema = connection.exec_driver_sql(_SCHEMA_OF_PG_TRGM).scalar_one()
         connection.exec_driver_sql(
-            f"CREATE INDEX {NAME} ON search_texts USING gin (text {schema}.gin_trgm_ops)"
+            f"CREATE INDEX {NAME} ON search_texts USING gin ({SPACELESS} {schema}.gin_trgm_ops)"
         )
