@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTab
 
 from dispatcher_gui.ui.widgets.basic import clipped, label, tool_tip
 from dispatcher_gui.ui.widgets.layouts import column
+from dispatcher_gui.ui.widgets.model_table import style_as_list
 from dispatcher_gui.ui.widgets.row_menu import FULL_TEXT, RowMenu
 from dispatcher_gui.ui.widgets.theme import icon
 
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
@@ -42,20 +42,10 @@ class TableWidget(QTableWidget):
         self.keys: list[Any] = []
         self._rows: list[Sequence[TableCell | str]] = []
         self._filling = False
-        self.setAccessibleName(name)
-        modes = QAbstractItemView.SelectionMode
-        self.setSelectionMode(modes.ExtendedSelection if many else modes.SingleSelection)
-        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        style_as_list(self, name, padding=12)
+        if many:
+            self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
-        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setTabKeyNavigation(False)
-        self.verticalHeader().hide()
-        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 12)
-        self.horizontalHeader().setDefaultAlignment(_LEFT)
-        self.horizontalHeader().setHighlightSections(False)
         self.set_columns(columns)
         self.empty = label("", "muted", wrap=True)
         self.empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
