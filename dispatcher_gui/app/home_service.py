@@ -17,10 +17,16 @@ from dispatcher_gui.engine.profiles import Profile, Profiles, load_profiles, loa
 from dispatcher_gui.engine.switches import is_enabled
 from dispatcher_gui.ledger import contents, control, instances, known_profiles, memos, shared_spool, spool
 from dispatcher_gui.ledger.errors import LedgerError
-from dispatcher_gui.ledger.history import held_runs, masked_fields, notifications, packet_history, trends
+from dispatcher_gui.ledger.history import (
+    held_runs,
+    masked_fields,
+    notifications,
+    packet_history,
+    search_index,
+    trends,
+)
 from dispatcher_gui.ledger.history.changed_parts import changed_parts
 from dispatcher_gui.ledger.queue import approvals, corrections, intake, resubmits, unsent
-from dispatcher_gui.ledger.search import search_index
 from dispatcher_gui.ledger.store import Ledger, signal
 from dispatcher_gui.model.corrections import ChangedPart, Decision
 from dispatcher_gui.model.errors import SetupError, printable
@@ -215,7 +221,7 @@ class HomeService:
     def detail(self, id: int) -> PacketDetail:
         """The fields that are passwords are masked."""
         detail = self.unmasked_detail(id)
-        if not detail.fields:
+        if not detail.final_fields:
             return detail
         return masked_fields.masked_detail(detail, self.password_masks(detail.summary.profile))
 

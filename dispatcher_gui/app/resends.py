@@ -105,10 +105,12 @@ def _item(
         if not recipients:
             raise SetupError("Give the address to send it to.")
     packet, names = detail.summary, tuple(file.name for file in of_message[0].files)
-    mask = home_service.password_masks(packet.profile).of(detail.fields)
+    mask = home_service.password_masks(packet.profile).of(detail.final_fields)
     files = tuple(_copy(home_service, replace(file, name=mask(file.name))) for file in of_message[0].files)
     # It has the original's fields, so that the same search finds it, and the same passwords are hidden.
-    fields = detail.fields | {RESEND: Resend(packet.id, current_person(), route, request, recipients, names)}
+    fields = detail.final_fields | {
+        RESEND: Resend(packet.id, current_person(), route, request, recipients, names)
+    }
     return Item(packet.name, files, Kind.RESEND, fields=fields)
 
 

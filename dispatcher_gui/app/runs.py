@@ -18,9 +18,8 @@ from dispatcher_gui.engine.switches import Switches
 from dispatcher_gui.ledger import control
 from dispatcher_gui.ledger.control import Answer
 from dispatcher_gui.ledger.errors import LedgerError
-from dispatcher_gui.ledger.history import held_runs, packet_history
+from dispatcher_gui.ledger.history import held_runs, packet_history, search_index
 from dispatcher_gui.ledger.queue import pending_work
-from dispatcher_gui.ledger.search import search_index
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.held_runs import HeldRun
 from dispatcher_gui.model.history import PacketFilter, PacketSummary

@@ -16,9 +16,8 @@ from dispatcher_gui.engine.intake import items
 from dispatcher_gui.engine.profiles import Profile, Profiles
 from dispatcher_gui.ledger import spool
 from dispatcher_gui.ledger.catalog import queries
-from dispatcher_gui.ledger.history import notifications, packet_history
+from dispatcher_gui.ledger.history import notifications, packet_history, search_index
 from dispatcher_gui.ledger.queue import corrections, jobs, module_attempts, site_feeds
-from dispatcher_gui.ledger.search import search_index
 from dispatcher_gui.ledger.store import Ledger, counter, signal
 from dispatcher_gui.model import task_xml
 from dispatcher_gui.model.corrections import Decision

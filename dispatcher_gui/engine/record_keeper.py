@@ -4,7 +4,7 @@ import time
 
 from dispatcher_gui.engine.context import EngineContext
 from dispatcher_gui.ledger import checksums
-from dispatcher_gui.ledger.search import search_index
+from dispatcher_gui.ledger.history import search_index
 
 _CHECK_SECONDS = 5
 _IDLE_SHARE = 0.1

@@ -16,19 +16,20 @@ from sqlalchemy import (
     Table,
     Text,
     event,
+    func,
     text,
 )
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.schema import CreateIndex
 from sqlalchemy.sql.compiler import DDLCompiler
 
+from dispatcher_gui.ledger import trigram_index
 from dispatcher_gui.ledger.catalog import schema  # noqa: F401 (its tables join the metadata)
-from dispatcher_gui.ledger.search import trigram_index
 from dispatcher_gui.ledger.tables import Id
 from dispatcher_gui.ledger.tables import metadata as metadata
 from dispatcher_gui.model.packets import State
 
-REVISION = "0007"
+REVISION = "0008"
 """The newest migration. A test holds that the migrations build exactly these tables."""
 
 
@@ -147,6 +148,9 @@ packets = Table(
     Column("needs_approval", Boolean),  # of that packet: its run is to be held
     Column("unreviewed", Boolean),  # of that packet: part of its run was planned since the last review
     Column("expired", Boolean),  # its tree is past `keep_days`: the bytes have gone, and the record stays
+    Column(
+        "step_fields", Text
+    ),  # JSON of its fields after the steps, if they changed them and didn't split it
     CheckConstraint(_one_of("state", State), name="packet_state"),
     CheckConstraint("stage IS NOT NULL OR finished IS NOT NULL", name="packet_is_never_forgotten"),
     CheckConstraint("state <> 'error' OR error IS NOT NULL", name="packet_error_has_a_cause"),
@@ -166,6 +170,8 @@ packets = Table(
     Index("packets_by_state", "state", "profile"),
 )
 
+FINAL_FIELDS = func.coalesce(packets.c.step_fields, packets.c.fields).label("fields")
+"""Those that a packet's targets saw. Planning starts from `fields` each time."""
 NOT_EXPIRED = packets.c.expired.is_(None)
 """A query by the time of finishing needs this condition to use its index."""
 

@@ -119,6 +119,12 @@ class PacketDetail(Struct, frozen=True):
     """What waits for approval, of this packet or below it."""
     expired: bool = False
     """It is past `keep_days`, so its bytes and its mails' texts have gone."""
+    step_fields: dict[str, Any] = {}
+    """Its fields after the steps, if they changed them and didn't split it."""
+
+    @property
+    def final_fields(self) -> dict[str, Any]:
+        return self.step_fields or self.fields
 
 
 class Notification(Struct, frozen=True):

@@ -13,10 +13,10 @@ from dispatcher_gui.app.record_export import export
 from dispatcher_gui.app.window.packet_list import send_again
 from dispatcher_gui.engine import record_keeper
 from dispatcher_gui.formats.excel import xlsx_writer
+from dispatcher_gui.ledger.history import search_index
 from dispatcher_gui.ledger.maintenance import retention
 from dispatcher_gui.ledger.queue import bounces
 from dispatcher_gui.ledger.schema import checksums, deliveries, metadata
-from dispatcher_gui.ledger.search import search_index
 from dispatcher_gui.model.bounces import Bounce
 from dispatcher_gui.model.corrections import Decision
 from dispatcher_gui.model.errors import DispatcherError

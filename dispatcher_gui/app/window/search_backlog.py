@@ -1,7 +1,7 @@
 """Whether a search will keep its user waiting."""
 
 from dispatcher_gui.app.home_service import HomeService
-from dispatcher_gui.ledger.search import search_index
+from dispatcher_gui.ledger.history import search_index
 
 
 def is_long(home_service: HomeService) -> bool:

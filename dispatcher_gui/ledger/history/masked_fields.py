@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from dispatcher_gui.ledger import contents, memos
-from dispatcher_gui.ledger.schema import packets
-from dispatcher_gui.ledger.search import stale_texts
+from dispatcher_gui.ledger.history import stale_texts
+from dispatcher_gui.ledger.schema import FINAL_FIELDS, packets
 from dispatcher_gui.model.history import DeliveryDetail, PacketDetail
 from dispatcher_gui.model.masked_fields import FieldPath, masked, name_masker
 from dispatcher_gui.model.packets import RESEND
@@ -44,23 +44,24 @@ def remember(connection: Connection, by_profile: Mapping[str, PasswordMasks]) ->
 
 def profile_and_fields(connection: Connection, id: int) -> tuple[str, dict[str, Any]]:
     """A packet's profile, and its fields with nothing masked."""
-    row = connection.execute(select(packets.c.profile, packets.c.fields).where(packets.c.id == id)).one()
+    row = connection.execute(select(packets.c.profile, FINAL_FIELDS).where(packets.c.id == id)).one()
     return row.profile, contents.fields_of(row.fields)
 
 
 def masked_for_packet(connection: Connection, id: int, text: str, paths: Collection[FieldPath]) -> str:
     """For what a destination says, which may quote the name of an output."""
-    fields = contents.fields_of(connection.scalar(select(packets.c.fields).where(packets.c.id == id)))
+    fields = contents.fields_of(connection.scalar(select(FINAL_FIELDS).where(packets.c.id == id)))
     return name_masker(fields, paths)(text)
 
 
 def masked_detail(detail: PacketDetail, masks: PasswordMasks) -> PacketDetail:
     """Without its passwords, also where they are in a mail's text or the name of an output."""
-    mask = masks.of(detail.fields)
-    own_fields = {name: value for name, value in detail.fields.items() if name != RESEND}
+    mask = masks.of(detail.final_fields)
+    own_fields = {name: value for name, value in detail.final_fields.items() if name != RESEND}
     return replace(
         detail,
         fields=masked(own_fields, masks.paths),
+        step_fields={},
         deliveries=masked_deliveries(detail.deliveries, mask),
         events=[replace(event, message=mask(event.message)) for event in detail.events],
     )

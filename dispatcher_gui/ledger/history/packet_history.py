@@ -10,10 +10,9 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from dispatcher_gui.ledger import contents
 from dispatcher_gui.ledger.contents import fields_of
-from dispatcher_gui.ledger.history import delivery_details, held_runs
+from dispatcher_gui.ledger.history import delivery_details, held_runs, search_queries
 from dispatcher_gui.ledger.history.changed_parts import changed_parts
-from dispatcher_gui.ledger.schema import NOT_EXPIRED, deliveries, events, packets
-from dispatcher_gui.ledger.search import search_queries
+from dispatcher_gui.ledger.schema import FINAL_FIELDS, NOT_EXPIRED, deliveries, events, packets
 from dispatcher_gui.ledger.statements import among
 from dispatcher_gui.model.history import (
     DeliveryDetail,
@@ -164,9 +163,7 @@ def progress(connection: Connection, ids: Sequence[int]) -> dict[int, float]:
 
 def fields(connection: Connection, ids: Sequence[int]) -> dict[int, dict[str, Any]]:
     """Of those of these packets that have any. Nothing is masked."""
-    query = select(packets.c.id, packets.c.fields).where(
-        among(packets.c.id, ids), packets.c.fields.is_not(None)
-    )
+    query = select(packets.c.id, FINAL_FIELDS).where(among(packets.c.id, ids), FINAL_FIELDS.is_not(None))
     return {id: fields_of(stored) for id, stored in connection.execute(query)}
 
 
@@ -203,11 +200,13 @@ def _by_profile(connection: Connection, query: Any) -> dict[str, Counter[str]]:
 
 
 def detail(connection: Connection, id: int) -> PacketDetail | None:
-    query = _SUMMARY.add_columns(*packets.c["fields", "files", "expired"]).where(packets.c.id == id)
+    query = _SUMMARY.add_columns(*packets.c["fields", "files", "expired", "step_fields"]).where(
+        packets.c.id == id
+    )
     row = connection.execute(query).first() if id in _IDS else None
     if row is None:
         return None
-    *summary_columns, fields, files, expired = row
+    *summary_columns, fields, files, expired, step_fields = row
     summary = PacketSummary(*summary_columns)
     sent = delivery_details.of_packets(connection, [id], with_bodies=True)[id]
     children = [
@@ -227,6 +226,7 @@ def detail(connection: Connection, id: int) -> PacketDetail | None:
         changed,
         held,
         bool(expired),
+        fields_of(step_fields),
     )
 
 

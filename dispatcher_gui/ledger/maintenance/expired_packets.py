@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, select, update
 from dispatcher_gui.ledger import contents
 from dispatcher_gui.ledger.history import delivery_details, masked_fields
 from dispatcher_gui.ledger.history.mail_texts import subject_only
-from dispatcher_gui.ledger.schema import deliveries, events, lanes, packets
+from dispatcher_gui.ledger.schema import FINAL_FIELDS, deliveries, events, lanes, packets
 from dispatcher_gui.ledger.statements import Bulk, among
 from dispatcher_gui.model.history import MAIL
 from dispatcher_gui.model.masked_fields import recorded_fields
@@ -24,8 +24,8 @@ _SET_EVENTS = Bulk(update(events).where(events.c.id == bindparam("event")), "mes
 
 def reduce_to_record(connection: Connection, ids: Sequence[int]) -> None:
     masks_of = cache(partial(masked_fields.of_profile, connection))
-    with_fields = select(*packets.c["id", "profile", "fields"]).where(
-        among(packets.c.id, ids), packets.c.fields.is_not(None)
+    with_fields = select(packets.c.id, packets.c.profile, FINAL_FIELDS).where(
+        among(packets.c.id, ids), FINAL_FIELDS.is_not(None)
     )
     masks: dict[int, Mask] = {}
     kept_fields: list[tuple[Any, ...]] = []
@@ -39,7 +39,9 @@ def reduce_to_record(connection: Connection, ids: Sequence[int]) -> None:
     _SET_EVENTS(connection, [(masks[event.packet](event.message), event.id) for event in timelines])
     _SET_FIELDS(connection, kept_fields)
     connection.execute(
-        update(packets).where(among(packets.c.id, ids)).values(expired=True, receipts=None, given=None)
+        update(packets)
+        .where(among(packets.c.id, ids))
+        .values(expired=True, receipts=None, given=None, step_fields=None)
     )
 
 

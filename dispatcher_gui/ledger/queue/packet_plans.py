@@ -79,6 +79,8 @@ class Planned(Struct, frozen=True, gc=False):
     """For a packet that had parts before: its parts now, each with the earlier one that it stands for."""
     needs_approval: bool | None = None
     """Whether it has its run held. With False, it still waits to see if another packet of the run does."""
+    step_fields: dict[str, Any] | None = None
+    """The fields that its targets saw, if its steps changed them."""
 
     @property
     def may_end_unsent(self) -> bool:

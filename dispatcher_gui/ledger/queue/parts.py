@@ -10,9 +10,9 @@ from sqlalchemy import Connection, bindparam, delete, null, or_, select, true, u
 
 from dispatcher_gui.ledger import contents
 from dispatcher_gui.ledger.contents import to_json
+from dispatcher_gui.ledger.history import stale_texts
 from dispatcher_gui.ledger.queue import intake, resubmits
 from dispatcher_gui.ledger.schema import Stage, deliveries, digests, lanes, packets
-from dispatcher_gui.ledger.search import stale_texts
 from dispatcher_gui.ledger.spool import SpoolFolder
 from dispatcher_gui.ledger.statements import Bulk, among
 from dispatcher_gui.ledger.store import note

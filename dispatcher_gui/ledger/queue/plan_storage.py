@@ -11,11 +11,11 @@ from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from dispatcher_gui.ledger import contents
 from dispatcher_gui.ledger.contents import to_json
+from dispatcher_gui.ledger.history import stale_texts
 from dispatcher_gui.ledger.queue import approvals, duplicates, intake, interruptions, parts, redelivery
 from dispatcher_gui.ledger.queue.packet_plans import Outgoing, Planned, Unplanned
 from dispatcher_gui.ledger.queue.packet_states import roll_up
 from dispatcher_gui.ledger.schema import Approval, Stage, deliveries, packets
-from dispatcher_gui.ledger.search import stale_texts
 from dispatcher_gui.ledger.statements import Bulk, among
 from dispatcher_gui.ledger.store import note, reserve
 from dispatcher_gui.model.packets import ALREADY_SERVED, Item, Kind, Packet, State
@@ -34,6 +34,7 @@ _REVISE = Bulk(
     .values(receipts=func.coalesce(bindparam("new_receipts"), packets.c.receipts)),
     "files fields flaw new_receipts packet",
 )
+_SET_STEP_FIELDS = Bulk(update(packets).where(packets.c.id == bindparam("packet")), "step_fields packet")
 _INSERT_DELIVERIES = Bulk(
     insert(deliveries),
     "id packet root lane message key recipient line archive state version approval request files",
@@ -102,6 +103,9 @@ def store(connection: Connection, plans: Sequence[Planned], now: float, duplicat
         *(plan.source.packet.id for plan in own_plans if plan.source.reread is not None),
     ]
     _store_revised(connection, [(plan, plan.revised) for plan in plans if plan.revised])
+    _SET_STEP_FIELDS(
+        connection, [(to_json(plan.step_fields), plan.source.packet.id) for plan in plans if plan.step_fields]
+    )
     moves: dict[_NextStage, list[int]] = defaultdict(list)
     owed: list[_OwedMessage] = []
     for plan in plans:

@@ -9,15 +9,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import func, select, text, update
 
-from dispatcher_gui.ledger import contents, schema
+from dispatcher_gui.ledger import contents, schema, trigram_index
 from dispatcher_gui.ledger.database import Database
 from dispatcher_gui.ledger.errors import LedgerError
-from dispatcher_gui.ledger.history import notifications, packet_history
+from dispatcher_gui.ledger.history import notifications, packet_history, search_index
 from dispatcher_gui.ledger.maintenance import retention
 from dispatcher_gui.ledger.queue import deliveries, intake, packet_plans, plan_storage, recovery, resubmits
 from dispatcher_gui.ledger.queue import finish as ending
 from dispatcher_gui.ledger.schema import Stage
-from dispatcher_gui.ledger.search import search_index, trigram_index
 from dispatcher_gui.ledger.store import Ledger, migrate
 from dispatcher_gui.model.deliveries import Message, Route
 from dispatcher_gui.model.files import File

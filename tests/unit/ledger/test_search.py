@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from dispatcher_gui.app.window.packet_list import PacketListQuery, count, page
-from dispatcher_gui.ledger.search import search_index, search_queries
+from dispatcher_gui.ledger.history import search_index, search_queries
 from dispatcher_gui.model.day_ranges import NAMED_RANGES
 from dispatcher_gui.model.history import PacketFilter
 from dispatcher_gui.model.packets import Item

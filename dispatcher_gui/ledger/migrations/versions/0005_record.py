@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from dispatcher_gui.ledger.search import trigram_index
+from dispatcher_gui.ledger import trigram_index
 
 revision = "0005"
 down_revision = "0004"

@@ -18,9 +18,9 @@ from sqlalchemy import (
     table,
 )
 
+from dispatcher_gui.ledger import trigram_index
+from dispatcher_gui.ledger.history.search_index import folded, short_number
 from dispatcher_gui.ledger.schema import packets, search_texts
-from dispatcher_gui.ledger.search import trigram_index
-from dispatcher_gui.ledger.search.search_index import folded, short_number
 from dispatcher_gui.ledger.statements import among
 from dispatcher_gui.model.history import PacketFilter
 from dispatcher_gui.model.packets import State

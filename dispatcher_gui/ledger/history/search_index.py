@@ -16,7 +16,7 @@ from dispatcher_gui.ledger import contents
 from dispatcher_gui.ledger.database import Database
 from dispatcher_gui.ledger.history import masked_fields
 from dispatcher_gui.ledger.history.mail_texts import stored_mail
-from dispatcher_gui.ledger.schema import deliveries, lanes, packets, search_texts
+from dispatcher_gui.ledger.schema import FINAL_FIELDS, deliveries, lanes, packets, search_texts
 from dispatcher_gui.ledger.statements import among, rows_by_id
 from dispatcher_gui.model.history import MAIL
 from dispatcher_gui.model.masked_fields import MASK, recorded_fields
@@ -35,7 +35,7 @@ _BACKLOG = select(
     select(func.coalesce(func.max(packets.c.id), 0)).scalar_subquery() - _LAST_INDEXED,
     select(func.count()).select_from(_STALE.subquery()).scalar_subquery(),
 )
-_PACKETS = select(*packets.c["id", "profile", "name", "fields"]).order_by(packets.c.id)
+_PACKETS = select(*packets.c["id", "profile", "name"], FINAL_FIELDS).order_by(packets.c.id)
 _MAIL_REQUEST = case((lanes.c.type == MAIL, deliveries.c.request))
 _DELIVERIES = (
     select(deliveries.c.packet, deliveries.c.recipient, deliveries.c.files, _MAIL_REQUEST)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, select, update
 
-from dispatcher_gui.ledger.schema import packets, search_texts
+from dispatcher_gui.ledger.schema import FINAL_FIELDS, packets, search_texts
 from dispatcher_gui.ledger.statements import among
 
 _MARK = update(search_texts).values(stale=True)
@@ -16,5 +16,5 @@ def mark_packets(connection: Connection, ids: Collection[int]) -> None:
 
 
 def mark_profile(connection: Connection, key: str) -> None:
-    with_fields = select(packets.c.id).where(packets.c.profile == key, packets.c.fields.is_not(None))
+    with_fields = select(packets.c.id).where(packets.c.profile == key, FINAL_FIELDS.is_not(None))
     connection.execute(_MARK.where(search_texts.c.packet.in_(with_fields)))

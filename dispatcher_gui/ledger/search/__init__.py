@@ -1,1 +1,0 @@
-"""Finding packets by their text: the index, and the queries that use it."""
