@@ -18,6 +18,8 @@ PAGES = {
     "ui.profiles.transfer": "history",
     "ui.packets": "window",
     "ui.packets.approval": "runs",
+    "ui.packets.filters": "record",
+    "ui.packets.resend_dialog": "record",
     "ui.packets.catalog": "catalog",
     "ui.packet_builder": "packets",
     "ui.activity": "window",
