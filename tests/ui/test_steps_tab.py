@@ -166,7 +166,7 @@ def test_a_database_is_asked_only_when_the_user_says_so_and_a_column_of_the_same
 
 
 def test_a_checks_rule_and_control_total_are_chosen_and_their_failures_show_on_its_card(home, open_window):
-    home.drop("inbox/pay.csv", "Payee,Amount\nAnn,5.00\nBob,0.00\nTotal,6.00\n")
+    home.drop("inbox/pay.csv", "Payee,Town,Amount\nAnn,York,5.00\nBob,Hull,0.00\nTotal,,6.00\n")
     home.profile("inbox")
     user = open_window()
     user.tab("Steps")

@@ -5,7 +5,9 @@ import random
 import tomllib
 import zipfile
 from contextlib import closing
+from datetime import date
 
+import openpyxl
 import pytest
 
 from dispatcher_gui.app.recipes import recipes
@@ -96,6 +98,15 @@ def test_an_archives_files_are_unpacked_and_split_before_the_first_step(tried):
     totals = {"type": "totals", "keep": [{"name": "All", "formula": "sum(N)"}]}
     arrived, added = tried("a.zip", archive.getvalue(), totals, unpack=True, split_by="Depot")
     assert (arrived.part_count, values(added)["row.All"]) == (2, ("4", "2"))
+
+
+def test_a_workbooks_columns_are_known_as_numbers_and_dates(tried):
+    book = openpyxl.Workbook()
+    for row in ["Code", "Price", "Due"], ["0041", 2.5, date(2027, 3, 31)], ["0042", None, date(2027, 4, 1)]:
+        book.active.append(row)
+    book.save(out := io.BytesIO())
+    [arrived] = tried("a.xlsx", out.getvalue())
+    assert [column.kind for column in arrived.fields.columns] == ["text", "number", "date"]
 
 
 def test_an_edit_repeats_only_the_steps_from_there_on_and_so_does_a_changed_list(home, service):

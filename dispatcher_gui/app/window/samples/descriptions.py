@@ -1,6 +1,8 @@
 """Describes the packets that a step has made of a sample. This runs in the sample's process."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import date, datetime
+from decimal import Decimal
 from itertools import islice
 from typing import Any
 
@@ -18,13 +20,14 @@ from dispatcher_gui.app.window.samples.results import (
 from dispatcher_gui.formats import registry
 from dispatcher_gui.formats.cells.values import displayed
 from dispatcher_gui.formats.column_notations import notations_of
-from dispatcher_gui.formats.documents import Table, held
+from dispatcher_gui.formats.documents import Table, held, value_of
 from dispatcher_gui.formats.paged_files import is_paged
 from dispatcher_gui.formats.tables import read_table
 from dispatcher_gui.model import packets as packet_model
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.masked_fields import MASK, FieldPath, is_masked, masked_message
+from dispatcher_gui.model.notation import Notation
 from dispatcher_gui.model.recipes import Options, Rules
 from dispatcher_gui.model.template_cells import LOOKUP_VALUES, ROW_VALUES
 from dispatcher_gui.steps.contract import StepPacket
@@ -64,10 +67,22 @@ def first_rows(file: File, options: Options, rules: Rules) -> SampleTable:
     notations = notations_of(replace(sheet, batches=held(head), shown=None))
     rows = [[displayed(cell)[:_LONGEST_VALUE] for cell in row] for row in head]
     columns = tuple(
-        SampleField((name,), _some(row[position] for row in rows), notations[position].kind)
+        SampleField(
+            (name,),
+            _some(row[position] for row in rows),
+            _column_kind([row[position] for row in head], notations[position]),
+        )
         for position, name in enumerate(sheet.keys)
     )
     return SampleTable(columns, rows, count)
+
+
+def _column_kind(cells: Sequence[str], notation: Notation) -> str:
+    """A notation is that of the cells that are text. A workbook's others know what they are."""
+    stored = {type(value_of(cell)) for cell in cells if cell.strip()}
+    if stored and stored <= {int, float, Decimal}:
+        return "number"
+    return "date" if stored and stored <= {date, datetime} else notation.kind
 
 
 def described(

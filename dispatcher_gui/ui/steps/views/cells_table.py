@@ -83,6 +83,7 @@ class CellsTable(QTableView):
         self._empty.setVisible(not rows)
         if (columns, rows) == (self.columns, self._model.rows):
             return
+        has_one_more = len(columns) == len(self.columns) + 1 and len(self.columns) > 0
         self._model.beginResetModel()
         self._model.columns, self._model.rows = columns, rows
         self._model.endResetModel()
@@ -92,3 +93,6 @@ class CellsTable(QTableView):
             self.setColumnWidth(
                 position, min(max(width_of(shown.name) + 44, width_of(longest) + 24), _WIDEST)
             )
+        if has_one_more:  # It is usually a new formula, whose results should be in sight.
+            self.updateGeometries()
+            self.horizontalScrollBar().setValue(self.horizontalScrollBar().maximum())
