@@ -200,10 +200,15 @@ def _written(comparison: Comparison, language: Language, is_number_field: bool) 
     return re.sub("[FVNB]", lambda piece: pieces[piece[0]], closed_up)
 
 
+def is_unfinished(text: str) -> bool:
+    """Whether `write_condition` was given a comparison that lacks its field or value."""
+    return bool(re.search(r"\?(?:$| and | or )", text))
+
+
 def in_words(text: str, language: Language = "template") -> str:
     """Such as "customer's Email is filled in". A condition that is more than comparisons stays as it is."""
     if (condition := read_condition(text, language)) is None:
-        return "… (unfinished)" if re.search(r"\?(?:$| and | or )", text) else without_braces(text)
+        return "… (unfinished)" if is_unfinished(text) else without_braces(text)
     return f" {condition.joined_by} ".join(_comparison_in_words(each, language) for each in condition.each)
 
 

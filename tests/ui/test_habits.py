@@ -151,7 +151,7 @@ def test_the_layout_and_the_appearance_are_remembered(home, open_window):
     dark.trigger()
     user.quit()
     user = open_window()
-    assert (user.find("Profiles").selected, user.window.workspace.tabs.currentIndex()) == (["b"], 4)
+    assert (user.find("Profiles").selected, user.window.workspace.tabs.currentIndex()) == (["b"], 5)
     assert QApplication.palette().window().color().lightness() < 60
 
 

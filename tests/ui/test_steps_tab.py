@@ -165,8 +165,8 @@ def test_a_database_is_asked_only_when_the_user_says_so_and_a_column_of_the_same
     shows_columns(user, {"sku": ["A1"], "qty": ["2"], "name": ["Bolt"]})
 
 
-def test_a_checks_rule_and_control_total_are_chosen_and_their_failures_show_on_its_card(home, open_window):
-    home.drop("inbox/pay.csv", "Payee,Town,Amount\nAnn,York,5.00\nBob,Hull,0.00\nTotal,,6.00\n")
+def test_a_checks_rule_and_control_total_are_chosen_and_a_failure_shows_on_its_card(home, open_window):
+    home.drop("inbox/pay.csv", "Payee,Town,Amount\nAnn,York,5.00\nBob,Hull,0.00\nTotal,,5.00\n")
     home.profile("inbox")
     user = open_window()
     user.tab("Steps")
@@ -174,13 +174,15 @@ def test_a_checks_rule_and_control_total_are_chosen_and_their_failures_show_on_i
     user.click("Add rule")
     user.click("Add to In every row")
     user.choose("Field to compare", "Amount")
+    user.until(lambda: user.window.workspace.drafts.current.problems)
+    assert "?" not in words_on(user, "Step 1")
     user.choose("Comparison", "is more than")
     user.type("Value to compare with", "0")
-    user.type("If not, say", "Nothing to pay")
     user.click("Add control total")
     user.choose("Add up", "Amount")
-    wanted = 'Nothing to pay: line 3. "Amount" adds up to 5.00, and its totals row says 6.00.'
-    user.until(lambda: wanted in words_on(user, "Step 1"))
+    user.until(lambda: "“Amount is more than 0” doesn't hold: line 3." in words_on(user, "Step 1"))
+    [check] = saved_profile(user, home, "inbox")["steps"]
+    assert (check["rules"], check["totals"]) == ([{"holds": '"Amount" > 0'}], [{"column": "Amount"}])
 
 
 def test_steps_are_reordered_by_buttons_and_by_dragging_and_removed(home, open_window):

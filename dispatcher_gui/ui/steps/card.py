@@ -9,12 +9,12 @@ from PySide6.QtWidgets import QApplication, QFrame
 from dispatcher_gui.app.window.connector_info import kind_of, title_of
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.app.window.samples.results import ARRIVAL, Sample
-from dispatcher_gui.app.window.step_summaries import UNFINISHED, about_step, step_summary
+from dispatcher_gui.app.window.step_summaries import about_step, is_step_unfinished, step_summary
 from dispatcher_gui.model.plurals import counted
 from dispatcher_gui.model.validation import Problem
 from dispatcher_gui.ui.sample_session import STEP_POSITION
 from dispatcher_gui.ui.steps.forms.card_form import CardForm
-from dispatcher_gui.ui.steps.forms.layouts import layout_of, titles_in
+from dispatcher_gui.ui.steps.forms.layouts import in_form_words, layout_of, titles_in
 from dispatcher_gui.ui.steps.step_list import StepList, StepTable
 from dispatcher_gui.ui.widgets.basic import MessageLabel, button, icon_button, label, named, styled, tool_tip
 from dispatcher_gui.ui.widgets.display_text import capitalised
@@ -119,17 +119,18 @@ class StepCard(SelectableCard):
     def show_problems(self) -> None:
         draft, session = self.steps.drafts.current, self.steps.context.sample
         problems: Sequence[Problem] = draft.problems_at("steps", self.position) if draft else []
-        is_unfinished = self._summary == UNFINISHED
+        is_unfinished = is_step_unfinished(self._table)
         if draft and is_unfinished and not draft.checked:
             problems = [problem for problem in problems if problem.where]
         if self.form:
             problems = self.form.show_problems(problems)
         failure = failure_in(session.after(self.position), session.after(self.position - 1))
-        titles = titles_in([self._table]) if problems or failure else {}
+        titles = titles_in([self._table]) if problems else {}
         texts = [_with_title(problem, titles) for problem in problems]
         if is_unfinished and problems:
             texts = ["Fill in this step, or remove it."]
-        self.problem.show_text("\n".join(reworded(text, titles) for text in (*texts, failure) if text))
+        texts = [in_form_words(text, [self._table]) for text in (*texts, failure) if text]
+        self.problem.show_text("\n".join(texts))
         self._query.setVisible(bool(self.form and not session.may_query(self._table)))
 
     def _show_summary(self) -> None:

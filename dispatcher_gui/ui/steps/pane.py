@@ -7,7 +7,7 @@ from dispatcher_gui.app.window.connector_info import title_of
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.app.window.samples.results import ARRIVAL, Sample
 from dispatcher_gui.model.plurals import counted
-from dispatcher_gui.ui.steps.forms.layouts import titles_in
+from dispatcher_gui.ui.steps.forms.layouts import in_form_words, titles_in
 from dispatcher_gui.ui.steps.step_list import StepList
 from dispatcher_gui.ui.steps.views.base import SampleView
 from dispatcher_gui.ui.steps.views.parts import PartsTable
@@ -110,7 +110,7 @@ class SamplePane(QWidget):
         """A step's is repeated here, since the end of its open card may be out of sight."""
         is_shown = sample and sample.position != ARRIVAL and sample.kind != "pages"
         problem = self._session.problem or (sample.problem if sample and is_shown else "")
-        return problem and clipped(reworded(problem, titles_in(self._steps.tables)), _LONGEST_PROBLEM)
+        return problem and clipped(in_form_words(problem, self._steps.tables), _LONGEST_PROBLEM)
 
     def _caption_for(self, sample: Sample | None) -> str:
         if self._session.is_cancelled:

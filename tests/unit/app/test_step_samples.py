@@ -14,7 +14,7 @@ from dispatcher_gui.app.recipes import recipes
 from dispatcher_gui.app.window.column_choices import ColumnChoice, choices_of, with_choices
 from dispatcher_gui.app.window.samples import questions, trials
 from dispatcher_gui.app.window.samples.service import SampleService, origin_of
-from dispatcher_gui.app.window.step_summaries import UNFINISHED, step_summary
+from dispatcher_gui.app.window.step_summaries import step_summary
 from dispatcher_gui.model import plugins
 from dispatcher_gui.model.files import File, Spool
 from dispatcher_gui.model.recipes import Options, Rules
@@ -172,7 +172,7 @@ def test_each_recipes_steps_have_a_summary_without_code():
     ]
     assert steps
     for summary in map(step_summary, steps):
-        assert summary != UNFINISHED and not {*summary} & {*"{}[]=<>\n"}, summary
+        assert summary != "Not set up yet." and not {*summary} & {*"{}[]=<>\n"}, summary
 
 
 def test_a_summary_is_given_whatever_a_steps_keys_hold():

@@ -1,11 +1,13 @@
 """The form of each built-in step. A plug-in's comes from its settings model alone."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from dispatcher_gui.app.window.connector_info import kind_of, kinds, title_of
+from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.app.window.step_summaries import place_of_value
 from dispatcher_gui.model.conditions import in_words
 from dispatcher_gui.model.field_shapes import FormField
@@ -156,3 +158,9 @@ def titles_in(steps: Iterable[Mapping[str, Any]]) -> dict[str, str]:
         if kind := kind_of("steps", step):
             titles |= {field.key: field.title for field in layout_of(step).fields_of(kind.settings_model)}
     return titles
+
+
+def in_form_words(message: str, steps: Iterable[Mapping[str, Any]]) -> str:
+    """A message about these steps, with its keys and rules as their forms show them."""
+    rule = re.compile(r"`([^`]+)`(?= doesn't hold)")
+    return reworded(rule.sub(lambda found: f"“{in_words(found[1], 'formula')}”", message), titles_in(steps))
