@@ -125,6 +125,20 @@ def under_load(home, files):
     return results
 
 
+def finding(user, home, search, name):
+    results = []
+    with longest_pause("in a search, a detail and an export", results):
+        user.type("Search packets", search)
+        user.select("Packets", name)
+        user.sees("Timeline")
+        user.type("Search packets", "")
+        user.choose("Dates", "Today")
+        user.click("Export")
+        user.pick(home / "today.xlsx")
+        user.until((home / "today.xlsx").exists)
+    return results
+
+
 def filtering(home, packets):
     from PySide6.QtCore import Qt
 
@@ -181,7 +195,9 @@ def filtering(home, packets):
         "and a search with no match": lambda: user.type("Search packets", "zzz"),
         "state: errors": lambda: user.choose("State", "Errors only"),
     }
-    results = [timed(f"{packets:,} packets, {what}", change) for what, change in steps.items()]
+    results = finding(user, home, "invoice-0007919", "0007919")
+    user.choose("Dates", "Any date")
+    results += [timed(f"{packets:,} packets, {what}", change) for what, change in steps.items()]
     user.quit()
     return results
 

@@ -11,6 +11,7 @@ from dispatcher_gui.model.day_ranges import NAMED_RANGES
 from dispatcher_gui.model.history import PacketFilter
 from dispatcher_gui.model.packets import Item
 from tests.support.jobs import ledger_settings
+from tests.support.postgres import postgres_server
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -69,6 +70,19 @@ def test_odd_characters_stop_neither_indexing_nor_searching(service):
     service.submit([Item("a", fields={"note": "first\0line\nSTRASSE"})])
     assert listed(service, "line straße") == listed(service, "first\0line") == [1]
     assert listed(service, "x" * 5000) == listed(service, "9" * 30) == listed(service, "٣٣٣") == []
+
+
+def test_a_server_that_refuses_the_index_finds_the_same(home):
+    server = postgres_server()
+    database = server.new_database().rpartition("/")[2]
+    server.execute(f"CREATE ROLE {database} LOGIN PASSWORD 'sesame'")
+    server.execute(f"GRANT ALL ON SCHEMA public TO {database}", database)
+    home.write("password", "sesame")
+    home.settings(ledger=server.url(database, database), ledger_password="file:password")
+    with home.home_service() as service:
+        service.submit([Item("north yard"), Item("south yard")])
+        assert listed(service, "TH YARD") == [2, 1]
+    assert server.execute("SELECT 1 FROM pg_extension WHERE extname = 'pg_trgm'", database) == []
 
 
 @pytest.mark.parametrize(
