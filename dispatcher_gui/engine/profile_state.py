@@ -25,6 +25,8 @@ class ProfileState:
     """Only other instances have this profile."""
     is_deleted: bool = False
     """A deleted profile takes nothing in, and sends only what a person releases."""
+    may_loop: bool = False
+    """One instance plans all such profiles, since `LoopGuard` knows only the outputs planned in its process."""
     is_suspended: bool = False
     """The profile is being renamed or deleted, which waits for its work in progress to end."""
 

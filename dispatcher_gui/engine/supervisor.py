@@ -12,6 +12,7 @@ from dispatcher_gui.engine.edits.tracker import EditTracker
 from dispatcher_gui.engine.finish.records import CompletedLog
 from dispatcher_gui.engine.intake import items
 from dispatcher_gui.engine.maintenance import Maintenance
+from dispatcher_gui.engine.neighbours.loops import possible_loops
 from dispatcher_gui.engine.runner import ProfileRunner
 from dispatcher_gui.engine.send.destination import Destination
 from dispatcher_gui.engine.send.leftovers import LeftoverCleaner
@@ -51,6 +52,7 @@ class Supervisor:
         """Profiles whose runners are yet to be given their new versions."""
         self._suspended: set[str] = set()
         self._ever_loaded: set[str] = set()
+        self._may_loop: set[str] = set()
         self._last_peer_profiles: set[str] = set()
         """The other instances' profiles, when ours were last compared with the ledger's."""
 
@@ -120,6 +122,8 @@ class Supervisor:
             engine.commit(lambda connection: masked_fields.remember(connection, passwords))
         self._maintenance.announce_key_trouble(profiles)
         self._ever_loaded |= {*profiles.good}
+        if engine.membership.shared:
+            self._may_loop = {*possible_loops(profiles.good, profiles.find)}
         self._edited |= {*changes, *(self.runners if self._config.settings_changed else ())}
         self._probe_soon()
 
@@ -259,6 +263,7 @@ class Supervisor:
             # A key in brackets stands for packets that have no profile, which any engine works on.
             is_system = key.startswith("(")
             is_defined = is_system or key in files.good or key in files.broken
+            runner.state.may_loop = key in self._may_loop
             runner.state.is_elsewhere = not is_defined and key in elsewhere
             is_on = switches.is_on(key) if is_defined else self._may_send_orphans(runner)
             is_available = not (runner.state.is_elsewhere or runner.state.is_suspended)

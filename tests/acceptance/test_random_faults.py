@@ -3,13 +3,14 @@
 import os
 from collections import Counter
 from contextlib import ExitStack
+from itertools import cycle
 
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from tests.support.crashes.disks import LOSSES
-from tests.support.crashes.runs import Stop
+from tests.support.crashes.runs import Stop, Victim
 from tests.support.crashes.sources import drop, tree
 from tests.support.crashes.targets import Folder
 from tests.support.crashes.trials import check_records, new_scene, text_of
@@ -19,17 +20,20 @@ LONG = int(os.environ.get("MIXED_FORTUNES", 0))
 """So many long examples, for a run outside CI."""
 NAMES = "a.txt", "b.txt", "c.txt"
 STOPS = st.builds(Stop, st.sampled_from(range(100, 10, -3)), st.sampled_from(["", "", *LOSSES]))
+FAULTS = st.sampled_from([Victim.INSTANCE, Victim.PAUSE, Victim.DATABASE])
 
 
 class MixedFortunes(RuleBasedStateMachine):
+    is_on_site = False
+
     def __init__(self):
         super().__init__()
         self.stack = ExitStack()
-        self.scene = scene = self.stack.enter_context(new_scene())
+        self.scene = scene = self.stack.enter_context(new_scene(on_site=self.is_on_site))
         self.mail = self.stack.enter_context(MailServer())
         self.folder, self.inbox = Folder(scene), scene.files / "in"
         self.texts, self.given_up, self.stops = [], 0, 0
-        scene.home.settings(mail=self.mail.settings(connections=1), retry={"wait": "1h"})
+        scene.home.settings(mail=self.mail.settings(connections=1), retry={"wait": "1h"}, **scene.settings)
 
     @initialize(after=st.sampled_from(["archive", "delete"]), broken=st.booleans(), reply=st.booleans())
     def begin(self, after, broken, reply):
@@ -79,7 +83,7 @@ class MixedFortunes(RuleBasedStateMachine):
             home_service.resubmit(self.at_rest())
         self.run_and_be_stopped([stop])
 
-    @precondition(lambda self: self.stops)
+    @precondition(lambda self: self.stops or self.scene.machine.history)
     @rule()
     def discard_one(self):
         with self.scene.home.home_service() as home_service:
@@ -120,8 +124,24 @@ class MixedFortunes(RuleBasedStateMachine):
             for data in m.attachments.values()
         ]
         assert {*wanted} <= {text for text, _ in mails}
-        assert len({*mails}) == len(dict(mails)) >= len(mails) - self.stops
+        assert len({*mails}) == len(dict(mails)) >= len(mails) - self.stops - self.scene.machine.interruptions
         check_records(self.scene.home, packets)
+
+
+class MixedFortunesOnASite(MixedFortunes):
+    """Three instances on PostgreSQL, where a stop is a kill, a pause or a crash of the database."""
+
+    is_on_site = True
+
+    @initialize(faults=st.lists(FAULTS, min_size=3, max_size=3, unique=True))
+    def choose_faults(self, faults):
+        self.faults = cycle(faults)
+
+    @rule(stops=st.lists(STOPS, min_size=1, max_size=1))
+    def run_and_be_stopped(self, stops):
+        """A site takes several times the steps, since each statement to the ledger is one."""
+        for stop in stops:
+            self.scene.machine.run(stop=Stop(stop.step * 5, victim=next(self.faults)))
 
 
 TestMixedFortunes = MixedFortunes.TestCase
@@ -133,4 +153,8 @@ TestMixedFortunes.settings = settings(
     database=None,
     phases=[Phase.generate],  # threads make no two runs alike, so a failure can't be shrunk
     suppress_health_check=list(HealthCheck),
+)
+TestMixedFortunesOnASite = MixedFortunesOnASite.TestCase
+TestMixedFortunesOnASite.settings = settings(
+    TestMixedFortunes.settings, max_examples=LONG or 1, stateful_step_count=12 if LONG else 4
 )

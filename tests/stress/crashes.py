@@ -3,6 +3,7 @@
 python -m tests.stress.crashes                           everything, which takes hours
 python -m tests.stress.crashes --local --sample 20       20 trials of each case that needs no server of note
 python -m tests.stress.crashes 'delete>folder*12' --telling
+python -m tests.stress.crashes --site --sample 20        on three instances and PostgreSQL
 """
 
 import argparse
@@ -14,19 +15,23 @@ from collections import Counter
 from tests.support.crashes.cases import (
     BACKLOGS,
     LOCAL,
+    ON_A_SITE,
     WITH_SERVERS,
     each_stop,
     helper_stops,
+    site_stops,
     telling_stops,
     trial,
 )
 from tests.support.crashes.disks import LOSSES
+from tests.support.crashes.trials import SITE
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("cases", nargs="*")
     parser.add_argument("--local", action="store_true")
+    parser.add_argument("--site", action="store_true", help="kills, pauses and crashes of the database")
     parser.add_argument("--telling", action="store_true", help="only the stops that best show a missing sync")
     parser.add_argument("--loss", action="append", choices=["none", *LOSSES], help="default: all")
     parser.add_argument("--sample", type=int, help="so many trials of each case")
@@ -34,8 +39,11 @@ def main():
     options = parser.parse_args()
     losses = ["" if loss == "none" else loss for loss in options.loss or ["none", *LOSSES]]
     chance, broken = random.Random(options.seed), 0
-    for case in options.cases or [*LOCAL, *BACKLOGS, *([] if options.local else WITH_SERVERS)]:
-        if case in BACKLOGS:
+    usual = ON_A_SITE if options.site else [*LOCAL, *BACKLOGS, *([] if options.local else WITH_SERVERS)]
+    for case in options.cases or usual:
+        if case.startswith(SITE):
+            plans = site_stops(case)
+        elif case in BACKLOGS:
             plans = helper_stops(chance)
         else:
             plans = telling_stops(case) if options.telling else each_stop(case, losses, chance)

@@ -70,7 +70,7 @@ def dispatcher(*arguments, status=0, stdin="", env=None, cwd=None, command=COMMA
 class Running:
     """A command in the background."""
 
-    def __init__(self, arguments, env=None):
+    def __init__(self, arguments, env=None, new_session=True):
         descriptor, name = tempfile.mkstemp(".log")
         self._log = Path(name)
         self.process = subprocess.Popen(
@@ -79,7 +79,7 @@ class Running:
             stdout=descriptor,
             stderr=descriptor,
             env=environment(**env or {}),
-            start_new_session=True,
+            start_new_session=new_session,
             creationflags=subprocess.CREATE_NO_WINDOW if WINDOWS else 0,  # a console of its own
         )
         os.close(descriptor)
@@ -164,9 +164,9 @@ class TrialHome:
     def json(self, *arguments):
         return json.loads(self.run(*arguments, "--json").stdout)
 
-    def start(self, *arguments, env=None):
+    def start(self, *arguments, **options):
         """It is killed when the test ends, if it is still there."""
-        self._running.append(Running(["--home", self.root, *arguments], env))
+        self._running.append(Running(["--home", self.root, *arguments], **options))
         return self._running[-1]
 
     def monitor(self, *profiles, env=None):

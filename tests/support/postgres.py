@@ -26,7 +26,9 @@ def _program(name):
 class Postgres:
     """The user `postgres` needs no password. Any other needs theirs."""
 
-    def __init__(self):
+    def __init__(self, options="-F"):
+        """`options` are the server's. By default it syncs nothing."""
+        self._options = options
         needs_unix("needs PostgreSQL, which the tests have only on Unix")
         self.folder = Path(tempfile.mkdtemp(prefix="postgres-"))
         self._user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
@@ -44,11 +46,12 @@ class Postgres:
         subprocess.run(command, user=self._user, cwd=self.folder, check=check, stdout=subprocess.DEVNULL)
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -F"
+        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} {self._options}"
         self._run("pg_ctl", "start", "-w", "-D", self.data, "-l", self.folder / "log", "-o", options)
 
-    def stop(self):
-        self._run("pg_ctl", "stop", "-w", "-m", "fast", "-D", self.data, check=False)
+    def stop(self, mode="fast"):
+        """The mode `immediate` is a crash, which loses the commits that were not to be synced."""
+        self._run("pg_ctl", "stop", "-w", "-m", mode, "-D", self.data, check=False)
 
     def close(self):
         if (self.data / "postmaster.pid").exists():

@@ -56,6 +56,8 @@ class CompletedLog:
         self._folder = home.logs / "completed"
         self._lock = threading.Lock()
         self._written_before: set[str] | None = None
+        self._expected_size = 0
+        """Of the newest file, unless another instance that shares the home has added to it."""
         self._synced_file: Path | None = None
         """The day's file, once its folder entry has been synced."""
 
@@ -66,7 +68,9 @@ class CompletedLog:
         with self._lock, _writing_in(self._folder):
             # It is unset while writing, so that after a failure the end of the file is read and repaired again.
             before, self._written_before = self._written_before, None
-            before = self._last_written() if before is None else before
+            path = self._folder / f"{now.date()}.jsonl"
+            if before is None or _size(path) != self._expected_size:
+                before, self._expected_size = self._last_written(), _size(path)
             lines = [
                 _CompletedLine(
                     packet.id, packet.uid, profile, packet.name, "done", times[packet.accepted], finished
@@ -75,8 +79,8 @@ class CompletedLog:
                 if packet.uid not in before
             ]
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
-            with open(path := self._folder / f"{now.date()}.jsonl", "ab") as log:
-                log.write(msgspec.json.Encoder().encode_lines(lines))
+            with open(path, "ab") as log:
+                self._expected_size += log.write(msgspec.json.Encoder().encode_lines(lines))
                 log.flush()
                 os.fsync(log.fileno())
             if path != self._synced_file:
@@ -91,12 +95,17 @@ class CompletedLog:
             with open(path, "rb+") as log:
                 start = log.seek(max(0, path.stat().st_size - _TAIL_BYTES))
                 # A power cut can leave zeros for some of the last lines, none of which was recorded.
-                whole, newline, _ = log.read().partition(b"\0")[0].rpartition(b"\n")
-                log.truncate(start + len(whole + newline))
+                whole, newline, _ = (tail := log.read()).partition(b"\0")[0].rpartition(b"\n")
+                if len(whole + newline) < len(tail):
+                    log.truncate(start + len(whole + newline))
             for line in whole.splitlines():
                 with suppress(msgspec.DecodeError):
                     uids.add(msgspec.json.decode(line, type=_CompletedLine).uid)
         return uids
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
 
 
 def _iso(at: float) -> str:

@@ -24,6 +24,7 @@ from dispatcher_gui.targets.contract import Target
 MAX_PASSES = 3
 """How often one profile may take a file and what has been made of it."""
 _MAX_NAMES = 200
+_FEEDS_SOURCE = {"email": "mailbox", "mail-folder": "mailbox", "amqp": "amqp"}
 Arrival = tuple[str, str]
 """A profile's key, and the name of the file that it gets."""
 
@@ -36,8 +37,9 @@ def last_round(trail: Sequence[str]) -> list[str]:
 
 def find_loops(profiles: Mapping[str, ProfileView], key_of: Callable[[str], str]) -> dict[str, str]:
     """Why each profile that is in a loop can't run. `key_of` finds the profile that a hand-over names."""
-    graph, refused = _ProfileGraph(profiles, key_of), dict[str, str]()
-    for key in graph.may_be_in_a_loop():
+    passing_on = {key: profile for key, profile in profiles.items() if _passes_everything_on(profile)}
+    graph, refused = _ProfileGraph(passing_on, key_of), dict[str, str]()
+    for key in filter(graph.has_inbox, graph.may_be_in_a_loop()):
         if key not in refused and (loop := graph.loop_from(key)):
             names = " → ".join(profiles[member].name for member in loop)
             problem = (
@@ -48,11 +50,16 @@ def find_loops(profiles: Mapping[str, ProfileView], key_of: Callable[[str], str]
     return refused
 
 
+def possible_loops(profiles: Mapping[str, ProfileView], key_of: Callable[[str], str]) -> list[str]:
+    """The profiles whose outputs might come round again, or that feed such a profile."""
+    return _ProfileGraph(profiles, key_of).may_be_in_a_loop()
+
+
 class _ProfileGraph:
     """The ways by which a file is sure to get from one profile to another."""
 
     def __init__(self, profiles: Mapping[str, ProfileView], key_of: Callable[[str], str]) -> None:
-        self._profiles = {key: profile for key, profile in profiles.items() if _passes_everything_on(profile)}
+        self._profiles = profiles
         self._key_of = key_of
         self._inboxes = {
             key: (source, canonical_folder(source.files))
@@ -61,12 +68,15 @@ class _ProfileGraph:
         }
 
     def may_be_in_a_loop(self) -> list[str]:
-        """Goes by the folders alone, which rules out nearly every profile at little cost."""
+        """Goes by the folders and the types of server alone, which rules out nearly every profile at little cost."""
         feeds = {key: {*self._may_feed(profile)} for key, profile in self._profiles.items()}
         while dead_ends := [key for key, others in feeds.items() if others.isdisjoint(feeds)]:
             for key in dead_ends:
                 del feeds[key]
-        return [key for key in feeds if key in self._inboxes]
+        return [*feeds]
+
+    def has_inbox(self, key: str) -> bool:
+        return key in self._inboxes
 
     def _may_feed(self, profile: ProfileView) -> Iterator[str]:
         folders = [*_archives(profile)]
@@ -76,6 +86,8 @@ class _ProfileGraph:
             elif isinstance(entry.target, ProfileTarget):
                 with suppress(DispatcherError):
                     yield self._key_of(entry.target.address)
+            elif source_type := _FEEDS_SOURCE.get(entry.route.type):
+                yield from (key for key, other in self._profiles.items() if other.source_type == source_type)
         for key, (source, inbox) in self._inboxes.items():
             if any(source.scans_folder(each, inbox) or path_below(inbox, each) for each in folders):
                 yield key

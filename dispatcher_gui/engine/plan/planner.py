@@ -51,15 +51,18 @@ class Planner:
         self._engine, self._state, self._origins = state.engine, state, origins
         self._lane_for, self._on_planned = lane_for, on_planned
         self._scratch = state.engine.new_scratch()
-        # Until it is known how slow the conversions are, a large batch might leave other instances with none.
-        self._batch_size = state.engine.workers.count if state.engine.membership.shared else BATCH // 8
+        self._is_probing = state.engine.membership.shared
+        """Until it is known how slow the conversions are, a large batch might leave other instances with none."""
+        self._batch_size = state.engine.workers.count if self._is_probing else BATCH // 8
         self._outage_place = SHARES_OF + state.key
         self.task = state.engine.scheduler.register(
             Task(TaskKind.PLAN, state.key, self._run, self._runs_here, self._is_exclusive)
         )
 
     def _runs_here(self) -> bool:
-        return self._state.is_working and not self._state.is_broken
+        state = self._state
+        is_ours = not state.may_loop or self._engine.membership.is_chosen(state.key, "loops")
+        return state.is_working and not state.is_broken and is_ours
 
     def _is_exclusive(self) -> bool:
         """Of two packets with the same content, it is the later one that must be skipped."""
@@ -85,7 +88,8 @@ class Planner:
                 started = time.monotonic()
                 finish_batch = self._start_batch(batch)
                 finish_previous_batch()
-                if is_suspect or len(batch) < self._batch_size or any(map(_is_replanned, batch)):
+                is_timed_alone = is_suspect or self._is_probing
+                if is_timed_alone or len(batch) < self._batch_size or any(map(_is_replanned, batch)):
                     finish_batch()
                 else:
                     unfinished.append(finish_batch)
@@ -104,7 +108,11 @@ class Planner:
         """Slow conversions go in small batches, so that their results flow and a stop is quick."""
         in_memory = sum([len(file.data or b"") for queued in batch for file in queued.packet.files])
         ideal = len(batch) * min(_BATCH_SECONDS / (seconds + 1e-6), BATCH_MEMORY / (in_memory + 1))
-        self._batch_size = max(self._engine.workers.count, min(BATCH, self._batch_size * 2, int(ideal)))
+        largest = min(BATCH, self._batch_size * (8 if self._is_probing else 2))
+        self._is_probing &= len(batch) < self._batch_size or (
+            seconds < _BATCH_SECONDS / 2 and largest < BATCH
+        )
+        self._batch_size = max(self._engine.workers.count, min(largest, int(ideal)))
 
     def _next_due(self) -> float | None:
         with self._engine.ledger.db.read() as connection:

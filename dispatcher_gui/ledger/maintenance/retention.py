@@ -28,6 +28,8 @@ from dispatcher_gui.model.packets import State
 
 _BATCH = 500
 _DAY = 86400
+_SCOPE = "retention/"
+"""Only a write with no scope opens a finished packet again, so the profiles needn't wait for these."""
 
 
 def expire_some(ledger: Ledger, before: float) -> int:
@@ -36,7 +38,9 @@ def expire_some(ledger: Ledger, before: float) -> int:
         roots = connection.scalars(_expiring(before).limit(_BATCH)).all()
     if roots:
         checksums.record_for_roots(ledger, roots)
-        ledger.spool.remove(ledger.db.write(lambda connection: _expire(connection, roots, before)))
+        ledger.spool.remove(
+            ledger.db.write(lambda connection: _expire(connection, roots, before), scope=_SCOPE)
+        )
     return len(roots)
 
 
@@ -89,7 +93,7 @@ def purge_some(ledger: Ledger, before: float) -> int:
         connection.execute(delete(schema.checksums).where(schema.checksums.c.root.in_(roots)))
 
     if roots:
-        ledger.db.write(purge)
+        ledger.db.write(purge, scope=_SCOPE)
     return len(roots)
 
 

@@ -6,7 +6,7 @@ from functools import cache, partial
 from tests.support.crashes.approvals import APPROVALS
 from tests.support.crashes.maintenance import MAINTENANCE_TRIALS
 from tests.support.crashes.runs import Stop, Victim
-from tests.support.crashes.trials import delivery_trial
+from tests.support.crashes.trials import SITE, delivery_trial
 
 LEDGER_SYNC = "sync */ledger.db-wal"
 _WITH_OWN_TRIAL = MAINTENANCE_TRIALS | APPROVALS
@@ -41,6 +41,12 @@ WITH_SERVERS = [
     "amqp>folder",
     *(f"delete>{target}" for target in ("sftp", "ftps", "smb", "s3", "amqp")),
     "csv>postgres",
+]
+ON_A_SITE = [
+    SITE + case
+    for case in LOCAL
+    if case not in _WITH_OWN_TRIAL
+    and "apart" not in case  # that is about disks, and a site's power isn't cut
 ]
 
 
@@ -80,6 +86,19 @@ def helper_stops(chance):
         for counted in ("rename */.dispatcher-*", "create *", "rename */out/*", "rename */processed/*")
         for loss, victim in ends
     ]
+
+
+def site_stops(case):
+    """Each step with each fault. Most steps are statements to the ledger, so those on files are also counted alone.
+
+    A paused instance may repeat an append when it wakes, as the manual says, so cases with a log have no pauses.
+    """
+    taken = steps_of(case)
+    on_files = [step for step in taken if not step.startswith("send")]
+    faults = [Victim.INSTANCE] if "log" in case else [Victim.INSTANCE, Victim.PAUSE, Victim.DATABASE]
+    places = [(n, "*") for n in range(1, len(taken), 4)]
+    places += [(n + 1, "* /*") for n, step in enumerate(on_files) if "/spool/work/" not in step]
+    return [[Stop(step, "", counted, False, fault)] for step, counted in places for fault in faults]
 
 
 def each_stop(case, losses, chance):

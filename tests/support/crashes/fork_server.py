@@ -1,6 +1,6 @@
 """Runs `dispatcher` commands in forks of this process, which spares each the imports. runs.py starts it.
 
-It reads a request a line, and answers with the fork's id and then its exit status.
+It reads a request a line, and answers with the fork's id and then its exit status, except for a site's instance.
 """
 
 import atexit
@@ -15,6 +15,12 @@ from contextlib import suppress
 from pathlib import Path
 
 _token_hex, _tokens = secrets.token_hex, set()
+_FOR_INSTANCES = (
+    "dispatcher_gui.cli",
+    "dispatcher_gui.app.runs",
+    "dispatcher_gui.engine.scheduler.procrastinate_scheduler",
+    "sqlalchemy.dialects.postgresql",
+)
 
 
 def serve():
@@ -22,15 +28,35 @@ def serve():
     for line in sys.stdin:
         request = json.loads(line)
         scratch = Path(request["scratch"])
+        if "instance" in request:
+            print(_start_instance(scratch, **request["instance"]), flush=True)
+            continue
         if not (fork := os.fork()):
             _run(scratch, **request["run"])
         print(fork, flush=True)
         status = os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1])
-        for name in (scratch / "imports").read_text().split():
-            with suppress(Exception):  # libraries also try modules that aren't there
-                importlib.import_module(name)
-        gc.freeze()
+        _import((scratch / "imports").read_text().split())
         print(status, flush=True)
+
+
+def _import(names):
+    for name in names:
+        with suppress(Exception):  # libraries also try modules that aren't there
+            importlib.import_module(name)
+    gc.freeze()
+
+
+def _start_instance(scratch, arguments, output):
+    """One of a site's, whose steps the test has begun to count. Nothing waits for its end."""
+    _import(_FOR_INSTANCES)
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    if not (fork := os.fork()):
+        _detach(scratch, output)
+        ctypes.CDLL(None).join()
+        _main(arguments)
+    return fork
 
 
 def _noted_token(size=None):
@@ -54,15 +80,23 @@ class _ImportLog:
 
 
 def _run(scratch, arguments, roots, counted, fatal, victim, helpers_only):
-    os.setsid()
     sys.meta_path.insert(0, _ImportLog(scratch / "imports"))
-    output = os.open(scratch / "output", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+    _detach(scratch, scratch / "output")
+    paths = map(os.fsencode, (scratch / "shared", scratch / "record", roots[0], roots[-1], counted))
+    ctypes.CDLL(None).arm(*paths, fatal, victim, helpers_only)
+    _main(arguments)
+
+
+def _detach(scratch, output_file):
+    os.setsid()
+    output = os.open(output_file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
     for descriptor, new in enumerate((os.open(os.devnull, os.O_RDONLY), output, output)):
         os.dup2(new, descriptor)
     _renew_tokens()
     os.environ["STEPS_SHARED"] = str(scratch / "shared")
-    paths = map(os.fsencode, (scratch / "shared", scratch / "record", roots[0], roots[-1], counted))
-    ctypes.CDLL(None).arm(*paths, fatal, victim, helpers_only)
+
+
+def _main(arguments):
     sys.argv, status = ["dispatcher", *arguments], 70
     try:
         from dispatcher_gui.cli import main

@@ -35,6 +35,12 @@ class Victim(IntEnum):
     ENGINE = 1
     HELPER = 2
     """The process that was about to take the step."""
+    INSTANCE = 3
+    """On a `Site`: the instance that was about to take the step is killed."""
+    PAUSE = 4
+    """It is paused until the others have given it up."""
+    DATABASE = 5
+    """It is paused while the ledger's server crashes and starts again."""
 
 
 @dataclass(frozen=True)
@@ -71,21 +77,34 @@ class Run:
 
 
 @cache
-def _forker():
+def steps_library():
     folder = tempfile.mkdtemp(prefix="steps-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     source, library = Path(__file__).with_name("steps.c"), f"{folder}/steps.so"
     subprocess.run(["cc", "-shared", "-fPIC", "-U_FORTIFY_SOURCE", "-o", library, source], check=True)
+    return library
+
+
+@cache
+def _forker():
     process = subprocess.Popen(
         [sys.executable, "-c", "from tests.support.crashes.fork_server import serve; serve()"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         bufsize=0,
         cwd=Path(__file__).parents[3],
-        env=environment(LD_PRELOAD=library),
+        env=environment(LD_PRELOAD=steps_library()),
     )
     atexit.register(process.communicate)
     return process
+
+
+def start_in_background(home, scratch, output):
+    """`dispatcher run`, as one of a site's instances."""
+    forker, arguments = _forker(), ["--home", str(home), "run"]
+    request = {"scratch": str(scratch), "instance": {"arguments": arguments, "output": str(output)}}
+    forker.stdin.write(json.dumps(request).encode() + b"\n")
+    return psutil.Process(int(forker.stdout.readline()))
 
 
 def _await_end(request, until):
@@ -121,6 +140,8 @@ def _is_anyone_in(session):
 
 class Machine:
     """Watches the home, and one more folder if given. `scratch` is outside both."""
+
+    settings, interruptions = {}, 0
 
     def __init__(self, home, scratch, other=None, seed=0):
         needs_unix("a kill at a chosen system call needs fork and LD_PRELOAD, which Windows lacks")

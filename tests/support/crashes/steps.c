@@ -24,7 +24,7 @@
 #define REAL(name) ({ static __typeof__(&name) real; real ? real : (real = dlsym(RTLD_NEXT, #name)); })
 #define PLACE "%lu:%lu"
 
-enum { EVERYONE, ENGINE, HELPER };
+enum { EVERYONE, ENGINE, HELPER, INSTANCE, PAUSE, DATABASE };
 
 static struct {
     pthread_mutex_t lock;
@@ -39,7 +39,7 @@ static void map(const char *path) {
     close(fd);
 }
 
-__attribute__((constructor)) static void join(void) {
+__attribute__((constructor)) void join(void) {
     if (getenv("STEPS_SHARED")) map(getenv("STEPS_SHARED"));
 }
 
@@ -54,6 +54,11 @@ void arm(const char *shared, const char *record, const char *one, const char *tw
     pthread_mutex_init(&run->lock, &kind);
     strcpy(run->record, record), strcpy(run->roots[0], one), strcpy(run->roots[1], two), strcpy(run->counted, counted);
     run->fatal = fatal, run->victim = victim, run->helpers_only = helpers, run->engine = getpid();
+}
+
+/* For a site of several instances, which are running already: counts their steps afresh. */
+void aim(const char *counted, int fatal, int victim) {
+    run->fatal = 0, strcpy(run->counted, counted), run->steps = 0, run->victim = victim, run->fatal = fatal;
 }
 
 /* Fields end with a zero byte, since a name may hold anything else: here a | in `form` stands for it. */
@@ -71,8 +76,17 @@ static void note(const void *data, size_t size, const char *form, ...) {
     close(fd);
 }
 
+/* Each instance leads a session. None takes the lock, which one that is paused would keep from the others. */
+static void enter_on_a_site(const char *step, const char *path) {
+    char words[PATH_MAX + 20];
+    if (!step || !sprintf(words, "%s %s", step, path) || fnmatch(run->counted, words, 0)) return;
+    note(NULL, 0, "step|%s", words);
+    if (__sync_add_and_fetch(&run->steps, 1) == run->fatal) kill(-getsid(0), run->victim == INSTANCE ? SIGKILL : SIGSTOP);
+}
+
 static void enter(const char *step, const char *path) {
     char words[PATH_MAX + 20];
+    if (run->victim >= INSTANCE) return enter_on_a_site(step, path);
     if (pthread_mutex_lock(&run->lock) == EOWNERDEAD) pthread_mutex_consistent(&run->lock);
     if (run->over || (run->helpers_only && getpid() == run->engine)) step = NULL;
     if (step && sprintf(words, "%s %s", step, path) && !fnmatch(run->counted, words, 0)) {

@@ -13,6 +13,8 @@ from tests.support.crashes.sources import SOURCES
 from tests.support.crashes.targets import TARGETS, Promise
 from tests.support.homes import TrialHome
 
+SITE = "site:"
+
 
 @dataclass
 class Scene:
@@ -28,7 +30,7 @@ class Scene:
 
 
 @contextmanager
-def new_scene(count=0, seed=0):
+def new_scene(count=0, seed=0, on_site=False):
     with ExitStack() as stack:
         scratch, files = (
             Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="crash-", dir=disk))).resolve()
@@ -36,9 +38,14 @@ def new_scene(count=0, seed=0):
         )
         home = stack.enter_context(closing(TrialHome(scratch / "home")))
         items = {f"item{n:04}": text_of(n) for n in range(count)}
-        machine = Machine(home.root, scratch, files, seed)
+        if on_site:
+            from tests.support.crashes.site import Site
+
+            machine = stack.enter_context(closing(Site(home, scratch, files)))
+        else:
+            machine = Machine(home.root, scratch, files, seed)
         try:
-            yield Scene(home, files, scratch, stack, machine, items)
+            yield Scene(home, files, scratch, stack, machine, items, {**machine.settings})
         except AssertionError as error:
             error.add_note(f"It was stopped {', and '.join(machine.history)}.")
             raise
@@ -50,17 +57,22 @@ def text_of(number):
 
 
 def delivery_trial(case, stops, seed=0):
-    """`case` is like "archive>folder+email*12": a source, its targets and how many items. Gives each stop's run."""
+    """`case` is like "archive>folder+email*12": a source, its targets and how many items. Gives each stop's run.
+
+    After "site:", it runs on three instances and PostgreSQL.
+    """
+    on_site, case = case.startswith(SITE), case.removeprefix(SITE)
     source_name, _, rest = case.partition(">")
     target_names, _, count = rest.partition("*")
-    with new_scene(int(count or 3), seed) as scene:
+    with new_scene(int(count or 3), seed, on_site) as scene:
         source = SOURCES[source_name](scene)
         targets = [TARGETS[name](scene) for name in target_names.split("+")]
         scene.home.settings(**scene.settings)
         tables = [] if source_name == "packets" else [target.table for target in targets]
         scene.home.profile("p", {"type": "folder"} | source.table, tables, **source.keys)
         runs = [_stop(scene, targets, stop, is_last=n == len(stops)) for n, stop in enumerate(stops, 1)]
-        _check(scene, source, targets, len(stops), scene.machine.run("run", "--once"))
+        last = scene.machine.run("run", "--once")
+        _check(scene, source, targets, max(len(stops), scene.machine.interruptions), last)
     return runs
 
 
@@ -117,5 +129,6 @@ def check_records(home, packets):
         "the completed log is wrong"
     )
     assert not any("\0" in line for line in lines), "the completed log has a hole"
-    with closing(sqlite3.connect(home.model.ledger)) as ledger:
-        assert ledger.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    if home.model.ledger.exists():
+        with closing(sqlite3.connect(home.model.ledger)) as ledger:
+            assert ledger.execute("PRAGMA integrity_check").fetchall() == [("ok",)]

@@ -2,11 +2,14 @@
 
 import socket
 import threading
+import time
 from contextlib import suppress
 
 
 class Gate:
-    def __init__(self, server_port):
+    def __init__(self, server_port, delay=0):
+        """`delay` is the seconds that it adds to each round trip."""
+        self._delay = delay
         self._server_port, self._sockets = server_port, []
         self.connections, self.hangs = 0, False
         self.cut_after = None
@@ -26,10 +29,10 @@ class Gate:
                     self._drop(client)
                 elif not self.hangs:
                     server = socket.create_connection(("127.0.0.1", self._server_port))
-                    for ends in (client, server), (server, client):
+                    for ends in (client, server, self._delay), (server, client, 0):
                         threading.Thread(target=self._relay, args=ends, daemon=True).start()
 
-    def _relay(self, source, sink):
+    def _relay(self, source, sink, delay):
         with suppress(OSError):
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while data := source.recv(1 << 18):
@@ -38,6 +41,8 @@ class Gate:
                     if self.cut_after < 0:
                         self.cut_after = None
                         break
+                if delay:
+                    time.sleep(delay)
                 if not self.hangs:
                     sink.sendall(data)
         self._drop(source, sink)
