@@ -108,13 +108,20 @@ def bare_python():
 
 def python():
     """This checkout's own python.exe, with its source and all that the tests and the app's build need."""
-    folder, pins = _CHECKOUT / "python", environment.PINS.read_text("utf-8").splitlines(keepends=True)
-    recipe = "".join([(environment.ROOT / "pyproject.toml").read_text("utf-8"), *pins, _QT])
-    with _made_once(folder, recipe) as needed:
+    folder = _CHECKOUT / "python"
+    recipe = "".join(
+        file.read_text("utf-8") for file in (environment.ROOT / "pyproject.toml", environment.PINS)
+    )
+    with _made_once(folder, recipe + _QT) as needed:
         if needed:
-            shutil.copytree(bare_python().parent, folder, copy_function=_link_or_copy)
-            (folder / "pins.txt").write_text("".join(pin for pin in pins if not pin.startswith(_UNPINNED)))
-            _install_libraries(folder, folder / "pins.txt")
+            _copy_python(folder, "--editable", f"{environment.ROOT}[test,app]")
+    return folder / "python.exe"
+
+
+def new_python(*wanted):
+    """A python.exe with only what is `wanted`, as `pip install` takes it. It replaces the checkout's last one."""
+    shutil.rmtree(folder := _CHECKOUT / "new-python", ignore_errors=True)
+    _copy_python(folder, "--refresh-package", "dispatcher-gui", *wanted)
     return folder / "python.exe"
 
 
@@ -190,8 +197,11 @@ def _install_python():
             library.rename(_PYTHON / "DLLs" / library.name)
 
 
-def _install_libraries(folder, pins):
-    """uv can choose wheels for another system than its own, which pip can't."""
+def _copy_python(folder, *wanted):
+    """The copy gets the `wanted` libraries. uv can choose wheels for another system than its own, which pip can't."""
+    shutil.copytree(bare_python().parent, folder, copy_function=_link_or_copy)
+    pins = environment.PINS.read_text("utf-8").splitlines(keepends=True)
+    (folder / "pins.txt").write_text("".join(pin for pin in pins if not pin.startswith(_UNPINNED)))
     with _made_once(_UV) as needed:
         if needed:
             environment.check_python([])
@@ -199,7 +209,7 @@ def _install_libraries(folder, pins):
     libraries = folder / "Lib" / "site-packages"
     install = environment.program("uv", _UV), "pip", "install", "--quiet", "--target", libraries
     windows = "--python-platform", "x86_64-pc-windows-msvc", "--python-version", _PYTHON_VERSION
-    wanted = "--constraint", pins, "--editable", f"{environment.ROOT}[test,app]", _QT
+    wanted = "--constraint", folder / "pins.txt", *wanted, _QT
     environment.must("The libraries couldn't be installed", *install, *windows, *wanted)
     shutil.copytree(libraries / "share", folder / "share", dirs_exist_ok=True)  # where pip puts data files
 
