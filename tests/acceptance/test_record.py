@@ -168,6 +168,30 @@ def test_a_password_is_never_found_shown_or_kept_on_record(home, mail_server):
     assert "It is" not in stored["deliveries"]
 
 
+def test_a_file_that_is_not_split_is_found_by_what_its_steps_read_but_not_by_its_password(home, mail_server):
+    steps = [
+        {"type": "fields", "read": [{"name": "account", "after": "Account:"}]},
+        {"type": "lookup", "name": "customer", "file": "customers.csv", "match": {"account": "Account"}},
+    ]
+    telling = MAIL | {
+        "convert": "pdf",
+        "protect": "{{ customer.Password }}",
+        "subject": "Use {{ customer.Password }}",
+        "body": "",
+    }
+    home.settings(mail=mail_server.settings())
+    home.write("customers.csv", statements.CUSTOMERS)
+    home.profile("in", steps=steps, targets=[telling])
+    home.drop("in/letter.txt", "Account: 0107\n")
+    assert not home.once().failed
+    for is_expired in False, True:
+        if is_expired:
+            expire(home)
+        assert (found(home, "0107"), found(home, "müller"), found(home, "kestrel")) == ([1], [1], [])
+        with home.home_service() as service:
+            assert "Kestrel" not in repr([service.detail(1), record(home)])
+
+
 def test_a_field_that_is_made_a_password_later_is_no_longer_found(home, mail_server):
     statements.set_up(home, mail_server, [FILED])
     home.once()

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
+from typing import Any
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
@@ -234,6 +235,7 @@ class Planner:
             receipts=draft.receipts,
             digest=digest,
             notes=notes,
+            step_fields=_step_fields(draft, plan),
             needs_approval=draft.needs_approval,
         )
 
@@ -262,6 +264,7 @@ class Planner:
             keeps_its_place=(is_young or is_our_disk) and state.is_ordered,
             is_young=is_young,
             revised=_revised_packet(draft, plan),
+            step_fields=_step_fields(draft, plan),
             needs_approval=draft.needs_approval,
             receipts=draft.receipts,
         )
@@ -350,6 +353,10 @@ def _revised_packet(draft: Planned, plan: Plan) -> Packet | None:
     if plan.files is not None and plan.files != packet.files:
         return replace(packet, files=plan.files)
     return draft.revised
+
+
+def _step_fields(draft: Planned, plan: Plan) -> dict[str, Any] | None:
+    return None if plan.fields == draft.source.packet.fields else plan.fields
 
 
 def _is_replanned(queued: Unplanned) -> bool:
