@@ -6,6 +6,9 @@ import psutil
 import pytest
 
 from tests.support.homes import is_alive, wait_for
+from tests.support.windows import WINDOWS
+
+ODD_LETTER = "ÿ" if WINDOWS else "\udcff"  # on Unix, a byte that isn't UTF-8
 
 
 def children(running, word):
@@ -15,7 +18,7 @@ def children(running, word):
 
 def backlog(home, numbers):
     for number in numbers:
-        home.drop(f"in/{number} \udcff.txt", str(number))
+        home.drop(f"in/{number} {ODD_LETTER}.txt", str(number))
 
 
 def wait_until_done(home, count):

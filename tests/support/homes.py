@@ -21,7 +21,7 @@ import psutil
 import tomlkit
 
 from dispatcher_gui.model.home import Home
-from tests.support.windows import WINDOWS, press_ctrl_c
+from tests.support.windows import UNDER_WINE, WINDOWS, press_ctrl_c
 
 COMMAND = [sys.executable, "-m", "dispatcher_gui"]
 _WINDOWING = "DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"
@@ -32,7 +32,7 @@ def wait_for(condition, timeout=60, what=None):
     deadline = time.monotonic() + timeout
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what or condition}"
-        time.sleep(0.02)
+        time.sleep(0.2 if UNDER_WINE else 0.02)  # there, asking often would take the engine's processor
     return result
 
 
