@@ -19,6 +19,7 @@ from tests.ui.steps_driver import (
     add_step,
     drag,
     drag_heading,
+    open_card,
     open_form,
     rename_heading,
     saved_profile,
@@ -209,6 +210,18 @@ def test_steps_are_reordered_by_buttons_and_by_dragging_and_removed(home, open_w
         "split",
         "approve",
     ]
+
+
+def test_a_card_has_room_for_the_columns_that_its_sample_adds(home, open_window):
+    home.drop("inbox/a.csv", "A,B,C,D,E\n1,2,3,4,5\n")
+    home.profile("inbox", steps=[{"type": "columns", "keep": ["A"]}])
+    user = open_window()
+    user.tab("Steps")
+    wait_for_sample(user)
+    open_card(user, "Step 1")
+    columns = open_form(user).form.editor("keep")
+    user.until(lambda: len(user.rows("Columns")) == 5)
+    user.until(lambda: columns.list.geometry().bottom() < columns.add.y())
 
 
 def test_saving_leads_to_the_step_that_is_unfinished(home, open_window):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit
 
@@ -51,6 +51,8 @@ class SampleEditor(FieldEditor):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._follow_sample()
+        # Qt tells no layout of a size that changes while the form around it is still being shown.
+        QTimer.singleShot(0, self, self.updateGeometry)
 
     def _follow_sample(self) -> None:
         session = self.context.sample
