@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.crashes.cases import each_stop, telling_stops, trial
 from tests.support.crashes.disks import Disks
-from tests.support.crashes.runs import Stop
+from tests.support.crashes.runs import Stop, Victim
 from tests.support.crashes.trials import check_records
 from tests.support.homes import is_alive, wait_for
 
@@ -38,6 +38,15 @@ def test_the_promises_hold_wherever_it_is_stopped(case):
     chance = random.Random(case)
     for seed, stops in enumerate(chance.sample(each_stop(case, ["", "everything", "some"], chance), 2)):
         trial(case, stops, seed)
+
+
+@pytest.mark.parametrize(
+    "fault", [Victim.INSTANCE, Victim.PAUSE, Victim.DATABASE], ids=["kill", "pause", "crash"]
+)
+def test_the_promises_hold_on_three_instances_with_a_fault_as_a_file_lands(fault):
+    [run] = trial("site:archive>folder+email", [Stop(2, counted="rename */out/*", victim=fault)])
+    assert len(run.steps) >= 2
+    assert ("lost touch" in run.output) == (fault is not Victim.INSTANCE)
 
 
 @pytest.mark.parametrize(("case", "loss"), [("http>folder", "commits"), ("archive>profile", "data")])

@@ -3,6 +3,7 @@
 It finds only those that are sure to go round for ever. The others are left to `LoopGuard`.
 """
 
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -86,6 +87,11 @@ class _ProfileGraph:
             elif isinstance(entry.target, ProfileTarget):
                 with suppress(DispatcherError):
                     yield self._key_of(entry.target.address)
+            elif entry.route.type == "command":
+                words = {*re.split(r"[/\\]", "/".join(entry.target.settings.args).casefold())}
+                yield from (
+                    key for key, (_, inbox) in self._inboxes.items() if split(inbox)[1].casefold() in words
+                )
             elif source_type := _FEEDS_SOURCE.get(entry.route.type):
                 yield from (key for key, other in self._profiles.items() if other.source_type == source_type)
         for key, (source, inbox) in self._inboxes.items():
