@@ -9,10 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
+from dispatcher_gui.app import missing_programs
 from dispatcher_gui.app.dry_run import DryRunContext
 from dispatcher_gui.app.finishing_checks import finishing_advice, finishing_problems
 from dispatcher_gui.app.preview import preview
-from dispatcher_gui.app.template_checks import libreoffice_advice, template_problems
+from dispatcher_gui.app.template_checks import template_problems
 from dispatcher_gui.engine.neighbours import competitors
 from dispatcher_gui.engine.profiles import Profile, open_target
 from dispatcher_gui.engine.task_packets.mail_consolidation import ROUTE as MAIL
@@ -144,7 +145,8 @@ def _try_ledger(context: Context) -> None:
 def _check_profile(profile: Profile, context: Context, tester: _ConnectionTester | None) -> CheckResult:
     result = CheckResult(f"{profile.key}.toml")
     result.problems.extend(template_problems(profile, context))
-    result.advice.extend(libreoffice_advice(profile))
+    result.problems.extend(missing_programs.for_templates(profile))
+    result.advice.extend(missing_programs.for_files(profile))
     result.problems.extend(finishing_problems(profile, context))
     result.advice.extend(dict.fromkeys(finishing_advice(profile, context)))
     for key in "cron", "expect":

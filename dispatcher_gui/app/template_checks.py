@@ -1,11 +1,10 @@
-"""Finds mistakes in a profile's templates, and whether its Word documents lack LibreOffice."""
+"""Finds mistakes in a profile's templates."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from dispatcher_gui.engine.profiles import ConfiguredTarget, Profile
 from dispatcher_gui.formats import registry
-from dispatcher_gui.formats.pages import programs
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.recipes import Template
@@ -21,14 +20,6 @@ def template_problems(profile: Profile, context: Context) -> Iterator[str]:
                 yield f"targets[{position}].template: {error}"
 
 
-def libreoffice_advice(profile: Profile) -> list[str]:
-    """Only advice, since no Word document may ever arrive."""
-    takes_word = "docx" in profile.settings.pattern.lower()
-    if takes_word and any(map(_makes_pages, profile.targets)) and not programs.libreoffice():
-        return [programs.missing_libreoffice("Word documents")]
-    return []
-
-
 def _check_template(path: Path, entry: ConfiguredTarget, context: Context) -> None:
     try:
         template = Template(path.name, path.read_bytes(), "")
@@ -42,9 +33,8 @@ def _check_template(path: Path, entry: ConfiguredTarget, context: Context) -> No
             from dispatcher_gui.formats.templates.renderer import check_template
 
             compile_template(template)
-            check_template(File.of("any.csv", b""), template, _converts_to(entry) or "docx")
-            if _makes_pages(entry) and not programs.libreoffice():
-                raise DispatcherError(programs.missing_libreoffice(template.name))
+            output = registry.canonical(entry.target.settings.convert or "docx")
+            check_template(File.of("any.csv", b""), template, output)
 
 
 def _check_tml(template: Template, context: Context) -> None:
@@ -57,12 +47,3 @@ def _check_tml(template: Template, context: Context) -> None:
         Sandbox().parse(registry.format_of("asc").source_text(file, context.settings.rules))
     except TemplateSyntaxError as error:
         raise DispatcherError(f"{template.name}, line {error.lineno}: {error.message}") from None
-
-
-def _converts_to(entry: ConfiguredTarget) -> str:
-    convert = entry.target.settings.convert
-    return convert and registry.canonical(convert)
-
-
-def _makes_pages(entry: ConfiguredTarget) -> bool:
-    return entry.route.type == "printer" or _converts_to(entry) in ("pdf", "tif", "ps")

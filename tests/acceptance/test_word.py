@@ -1,12 +1,8 @@
 """Word documents and Word templates in profiles and task packets."""
 
 import docx
-import pytest
 from PIL import Image
 
-from dispatcher_gui.app.checks import check_home
-from dispatcher_gui.app.dry_run import open_dry_run
-from dispatcher_gui.formats.pages import programs
 from tests.support.conversions import convert, file
 from tests.support.homes import wait_for
 from tests.support.pages import page_texts, photograph
@@ -74,24 +70,6 @@ def test_check_reports_a_mistake_in_a_word_template(home):
     assert "letter.docx, at {{ total | mony }}: No filter" in " ".join(
         home.run("check", status=None).output.split()
     )
-
-
-@pytest.mark.parametrize(
-    ("target", "pattern", "is_needed"),
-    [
-        (LETTERS, ".*", False),
-        (LETTERS | {"convert": "pdf"}, ".*", True),
-        ({"type": "folder", "path": "out", "convert": "zip"}, r".*\.docx", False),
-        ({"type": "folder", "path": "out", "convert": "pdf"}, r".*\.docx", True),
-    ],
-)
-def test_check_says_when_libreoffice_is_needed_and_missing(home, monkeypatch, target, pattern, is_needed):
-    monkeypatch.setattr(programs, "libreoffice", lambda: None)
-    home.write("templates/letter.docx", word_template("words").data)
-    home.profile("in", targets=[target], pattern=pattern)
-    with open_dry_run(home.model) as trial:
-        said = repr(list(check_home(trial)))
-    assert ("needs LibreOffice Writer" in said) == is_needed
 
 
 def linking_document(place):

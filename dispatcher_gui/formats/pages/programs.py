@@ -37,6 +37,13 @@ def missing_libreoffice(name: str) -> str:
     )
 
 
+def missing_ghostscript(name: str) -> str:
+    return (
+        f"Reading {name} needs Ghostscript, which this computer doesn't have. "
+        "Install Ghostscript. Without it, PostScript can still be written, joined and passed on."
+    )
+
+
 def _find_program(names: Sequence[str], places: Sequence[str]) -> str | None:
     """`places` are searched too, since the installers for Windows and macOS don't add to PATH."""
     elsewhere = (path for place in places for path in sorted(glob.glob(os.path.expandvars(place)))[::-1])
@@ -47,10 +54,7 @@ def postscript_as_pdf(file: File) -> File:
     """PostScript as a PDF."""
     require(file, "ps")
     if not (program := ghostscript()):
-        raise DispatcherError(
-            f"{file.name} is PostScript, and reading it needs Ghostscript, which this computer doesn't have. "
-            "Install Ghostscript. Without it, PostScript can still be written, joined and passed on."
-        )
+        raise DispatcherError(missing_ghostscript(file.name))
     options = ["-dSAFER", "-dBATCH", "-dNOPAUSE", "-dEPSCrop", "-sDEVICE=pdfwrite", "-dAutoRotatePages=/None"]
     lossless = [
         f"-d{setting}"

@@ -7,6 +7,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
+from dispatcher_gui.app import missing_programs
 from dispatcher_gui.app.window import config_files
 from dispatcher_gui.app.window.config_files import ConfigFile, Data, FileChangedError
 from dispatcher_gui.app.window.first_runs import Backlog, backlogs
@@ -228,11 +229,32 @@ class ProfileDrafts(QObject):
             else:
                 draft.document, draft.outdated = result, False
                 self.context.announced.emit(f"Saved {draft.name}.")
+                self.say_missing_programs(draft.key)
                 starts, draft.starts_once_saved = draft.starts_once_saved, False
                 self.context.refresh(self.start_wanted.emit if starts and draft is self.current else None)
 
         work = partial(config_files.save_data, self.context.home, document, data, overwrite)
         background.run(self, work, written, self._show_save_error, "save")
+
+    def say_missing_programs(self, key: str) -> None:
+        """Says if the profile, as it is saved, needs a program that this computer lacks."""
+
+        def find() -> tuple[str, list[str]]:
+            data = config_files.read(config_files.profile_path(self.context.home, key)).data
+            profile = parse_profile(key, data, self.home_service.context)
+            return profile.name, [
+                *missing_programs.for_templates(profile),
+                *missing_programs.for_files(profile),
+            ]
+
+        def say(found: tuple[str, list[str]]) -> None:
+            name, needs = found
+            if needs:
+                title = f"{name} is saved, but needs another program"
+                dialogs.inform(self.context.window, title, "\n\n".join(needs))
+
+        # A profile that can't be read says so on its own tab.
+        background.run(self, find, say, lambda _: None)
 
     def _show_save_error(self, reason: str) -> None:
         dialogs.inform(self.context.window, "The profile wasn't saved", reason)

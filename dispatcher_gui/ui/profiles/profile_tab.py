@@ -143,9 +143,13 @@ class ProfileTab(QWidget):
             HistoryDialog(self, self._context, draft.name, files, restored).open()
 
     def _edit_text(self) -> None:
+        def saved(key: str) -> None:
+            self._context.refresh()
+            self._drafts.say_missing_programs(key)
+
         if draft := self._drafts.current:
             problems_of = partial(config_files.profile_problems, self._context.home_service, draft.key)
-            edit_as_text(self, self._context.home, draft.document, problems_of, self._context.refresh)
+            edit_as_text(self, self._context.home, draft.document, problems_of, partial(saved, draft.key))
 
 
 def _summary_rows(data: Data, describe: Callable[[str], str]) -> Iterator[tuple[str, str]]:
