@@ -1,5 +1,6 @@
 """`dispatcher service`."""
 
+import sys
 from typing import Annotated, Literal
 
 import typer
@@ -29,8 +30,10 @@ def install(
     from dispatcher_gui.app.os_service import service
 
     described, password = service.service_for(ctx.obj, user, personal or None), ""
-    if described.system == "windows":
+    if described.system == "windows" and sys.stdin.isatty():
         password = typer.prompt(f"Password of {described.account}", "", hide_input=True, err=True)
+    elif described.system == "windows":  # A prompt would wait for the keyboard, whatever a script pipes in.
+        password = sys.stdin.readline().rstrip("\r\n")
     for note in service.install(described, password, force):
         warn(note)
     say(f"{service.status(described).sentence}\nIt runs as {described.account}, and logs to {ctx.obj.log}.")

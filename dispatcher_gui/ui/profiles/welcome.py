@@ -134,7 +134,12 @@ class WelcomePage(QWidget):
         def run() -> None:
             null = subprocess.DEVNULL
             result = subprocess.run(
-                command, stdin=null, stdout=null, stderr=subprocess.PIPE, errors="replace"
+                command,
+                stdin=null,
+                stdout=null,
+                stderr=subprocess.PIPE,
+                errors="replace",
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
             if result.returncode == 2:
                 raise DispatcherError(result.stderr[-1000:])
