@@ -12,6 +12,7 @@ import fcntl
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -59,6 +60,7 @@ class Prefix:
         self._shared = [environment.ROOT, Path.cwd(), *shared]
 
     def __enter__(self):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # or its programs would be left running
         _set_up_wine()
         with ExitStack() as stack:
             self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="prefix-", dir=CACHE)))
