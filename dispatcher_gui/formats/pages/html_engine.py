@@ -2,6 +2,7 @@
 
 import io
 import mimetypes
+import os
 import threading
 from functools import cache
 
@@ -10,15 +11,18 @@ from PIL import Image
 
 from dispatcher_gui.formats.pages.fonts import BUNDLED
 from dispatcher_gui.formats.pages.template_files import base_of, load
+from dispatcher_gui.model.bundled import RESOURCES
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.recipes import Template
 
 _FONT_FILES = {f"dispatcher-font:{face}": path for face, path in BUNDLED.items()}
 _FONT_STYLE = """
-@font-face { font-family: dispatcher-regular; src: url(dispatcher-font:regular) }
-@font-face { font-family: dispatcher-regular; src: url(dispatcher-font:bold); font-weight: bold }
-@font-face { font-family: dispatcher-bold; src: url(dispatcher-font:bold) }
-@font-face { font-family: dispatcher-mono; src: url(dispatcher-font:mono) }
+@font-face { font-family: dispatcher-regular; src: local(dispatcher-installed-regular), url(dispatcher-font:regular) }
+@font-face {
+  font-family: dispatcher-regular; src: local(dispatcher-installed-bold), url(dispatcher-font:bold); font-weight: bold
+}
+@font-face { font-family: dispatcher-bold; src: local(dispatcher-installed-bold), url(dispatcher-font:bold) }
+@font-face { font-family: dispatcher-mono; src: local(dispatcher-installed-mono), url(dispatcher-font:mono) }
 /* A ligature such as fi would be one character in the PDF's text, which a search for the word misses. */
 * { font-variant-ligatures: no-common-ligatures !important }
 """
@@ -59,6 +63,7 @@ class TemplateFetcher(plutoprint.ResourceFetcher):
 
 def load_book(html: str, style: str, size: tuple[float, float], fetcher: TemplateFetcher) -> plutoprint.Book:
     """`style` overrides the page's own styles. `size`, in points, is for a page that states none."""
+    install_fonts()
     book = plutoprint.Book(plutoprint.PageSize(*size), plutoprint.PAGE_MARGINS_NONE)
     book.custom_resource_fetcher = fetcher
     base_url = base_of(fetcher.template) or ""
@@ -70,6 +75,24 @@ def pdf_of_book(book: plutoprint.Book) -> bytes:
     out = io.BytesIO()
     book.write_to_pdf_stream(out)
     return out.getvalue()
+
+
+@cache
+def install_fonts() -> None:
+    """Shows the bundled fonts to this process's fontconfig, which saves two fifths of the time of a short document.
+
+    PlutoPrint keeps installed fonts from one book to the next, but reads a font that has an address again for each.
+    It does that where fontconfig has other settings, or has been started already.
+    """
+    if "FONTCONFIG_FILE" in os.environ:
+        return
+    os.environ["FONTCONFIG_FILE"] = str(RESOURCES / "fonts" / "fontconfig.xml")
+    try:
+        book = plutoprint.Book()
+        book.load_html("<p style='font-family: dispatcher-installed-regular'>text")
+        book.get_page_count()
+    finally:  # the setting is not for the programs that this process starts
+        del os.environ["FONTCONFIG_FILE"]
 
 
 @cache

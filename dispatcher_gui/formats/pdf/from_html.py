@@ -10,7 +10,6 @@ from dispatcher_gui.formats.pages import html_engine
 from dispatcher_gui.formats.pages.fonts import MissingCharacterError, font_for, is_invisible
 from dispatcher_gui.formats.pages.html_engine import TemplateFetcher, load_book, pdf_of_book
 from dispatcher_gui.formats.pages.page import paper_size
-from dispatcher_gui.formats.pdf import pdfium
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.notes import note
@@ -142,6 +141,8 @@ def _refuse_missing_characters(pdf: bytes, sources: list[str], name: str) -> Non
     """
     if 0 < pdf.count(b"/Encoding /WinAnsiEncoding") == pdf.count(b"/Type /Font\n"):
         return
+    from dispatcher_gui.formats.pdf import pdfium
+
     with pdfium.opened(File.of(name, pdf)) as document:
         if not any(_REPLACEMENT in page.get_textpage().get_text_range() for page in pdfium.pages(document)):
             return

@@ -1,10 +1,13 @@
 """HTML as pages: what PlutoPrint would silently leave out or draw wrongly is shown, or refused."""
 
+import os
 import random
+import re
 
 import pytest
 from PIL import Image
 
+from dispatcher_gui.formats.pages import html_engine
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.notes import collecting_notes
 from dispatcher_gui.model.recipes import Template
@@ -141,3 +144,16 @@ def test_a_pages_own_styles_override_the_defaults():
     output = printed(f"<!DOCTYPE html><html><head><style>{style}</style></head><body><p>First")
     (word, left, top, *_), footer = word_boxes(output)
     assert (word, round(left), footer[0]) == ("First", 120, "Mine") and 118 < top < 124
+
+
+def test_the_bundled_fonts_are_not_read_again_for_each_document(monkeypatch):
+    monkeypatch.setattr(html_engine, "_FONT_FILES", {})
+    book = html_engine.load_book(
+        "<p style='font-family: dispatcher-regular'>a <b>b</b><p style='font-family: dispatcher-mono'>c",
+        "",
+        (200, 200),
+        html_engine.TemplateFetcher(),
+    )
+    fonts = set(re.findall(rb"/BaseFont /\w+\+([\w-]+)", html_engine.pdf_of_book(book)))
+    assert fonts == {b"DejaVuSansCondensed", b"DejaVuSansCondensed-Bold", b"DejaVuSansMono"}
+    assert "FONTCONFIG_FILE" not in os.environ
