@@ -51,6 +51,9 @@ class Format:
     reshaped_by: ClassVar[tuple[str, ...]] = ()
     """The reading settings that make a file be rewritten, when a conversion to its own type is asked for."""
 
+    def prepare(self, has_templates: bool) -> None:
+        """Called as a conversion process starts, to load large libraries while the first file is taken in."""
+
     def read(self, file: File, wanted: Sequence[Kind], conversion: Conversion) -> Document:
         """`wanted` lists the kinds in `reads` that the caller can use, the best first."""
         raise NotImplementedError

@@ -9,6 +9,8 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from importlib import import_module
+from itertools import count
 from multiprocessing import connection, parent_process
 from typing import TYPE_CHECKING, Any
 
@@ -17,11 +19,14 @@ from dispatcher_gui.model.job_objects import end_children_with_this_process
 from dispatcher_gui.model.notes import collecting_notes
 
 if TYPE_CHECKING:
+    from psutil import Process
+
     from dispatcher_gui.steps.contract import BaseStep
 
 OUT_OF_MEMORY = 77
 _busy = threading.Event()
-"""Finding child processes means listing every process, so only a busy worker does it."""
+"""Finding child processes means listing every process, so only a busy worker does it, and not at every check."""
+_CHECK_SECONDS, _CHECKS_PER_LISTING = 0.25, 4
 
 
 def start(memory: int, folder: str) -> None:
@@ -48,37 +53,48 @@ def _watch(memory: int, folder: str) -> None:
     """Exits with the parent, or when this process and those that it started hold too much."""
     parent = parent_process()
     assert parent
-    while not connection.wait([parent.sentinel], 0.25):
-        if _resident_bytes() > memory:
+    checks = count(1)
+    while not connection.wait([parent.sentinel], _CHECK_SECONDS):
+        if _resident_bytes(with_children=next(checks) % _CHECKS_PER_LISTING == 0) > memory:
             _exit(OUT_OF_MEMORY)
     shutil.rmtree(folder, ignore_errors=True)
     _exit(1)
 
 
-def _resident_bytes() -> int:
+def _children() -> "list[Process]":
+    if not _busy.is_set():
+        return []
     import psutil
 
-    own, total = psutil.Process(), 0
-    for process in [own, *(own.children(recursive=True) if _busy.is_set() else ())]:
+    return psutil.Process().children(recursive=True)
+
+
+def _resident_bytes(with_children: bool) -> int:
+    import psutil
+
+    total = 0
+    for process in [psutil.Process(), *(_children() if with_children else ())]:
         with suppress(psutil.Error):
             total += process.memory_info().rss
     return total
 
 
 def _exit(code: int) -> None:
-    import psutil
+    for child in _children():
+        import psutil
 
-    for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             child.kill()
     os._exit(code)
 
 
-def prepare(types: Iterable[str], steps: Iterable["type[BaseStep[Any]]"]) -> None:
-    from dispatcher_gui.formats import builder, registry  # noqa: F401
+def prepare(types: Iterable[str], steps: Iterable["type[BaseStep[Any]]"], has_templates: bool) -> None:
+    from dispatcher_gui.formats import registry
 
+    if has_templates:
+        import_module("dispatcher_gui.formats.templates.tml_template")
     for name in types:
-        registry.format_of(registry.canonical(name))
+        registry.format_of(registry.canonical(name)).prepare(has_templates)
     for step in steps:
         step.prepare()
 

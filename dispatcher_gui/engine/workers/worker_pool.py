@@ -38,9 +38,11 @@ class WorkerPool:
         self.count = min(cores, limit)
         self._scheduler = WorkerScheduler(self.count)
 
-    def expect(self, types: Collection[str], steps: Collection[type], limits: Limits) -> None:
+    def expect(
+        self, types: Collection[str], steps: Collection[type], limits: Limits, has_templates: bool = False
+    ) -> None:
         """Starts the processes now, with these data types and steps loaded, so that the first file needn't wait."""
-        self._scheduler.warm_up(worker.prepare, [types, steps], limits)
+        self._scheduler.warm_up(worker.prepare, [types, steps, has_templates], limits)
 
     def call(self, function: Callable[..., R], subject: Any, context: Context) -> R:
         """Runs one function in a worker. This is what `Context.isolated` calls."""

@@ -58,6 +58,8 @@ class WorkerScheduler:
         self._spares: dict[int, float] = {}
         """When each spare process was last seen at work."""
         self._last_progress = time.monotonic()
+        self._may_be_restarting = False
+        """Whether a process has ever failed, after which its pool starts another."""
         self._folder: TemporaryDirectory[str] | None = None
         self._thread: threading.Thread | None = None
 
@@ -136,6 +138,7 @@ class WorkerScheduler:
         """Takes no lock, since it runs on a pool's thread, which the lock's holder may be waiting to end."""
         self._last_progress = time.monotonic()
         if error := started.exception():
+            self._may_be_restarting = True
             job.future.set_exception(error)
         else:
             job.future.set_result(started.result())
@@ -167,11 +170,15 @@ class WorkerScheduler:
         return self._pools[key]
 
     def close(self) -> None:
+        """A pool takes a tenth of a second to notice that it is stopped, so an idle one isn't waited for."""
         with self._lock:
+            is_at_work = self._may_be_restarting or not all(job.future.done() for job in self._running)
             self._thread, self._waiting, self._running, self._spares = None, {}, [], {}
             self._changed.set()
             while self._pools:
-                _stop_pool(self._pools.popitem()[1])
+                stopping = threading.Thread(target=_stop_pool, args=[self._pools.popitem()[1]], daemon=True)
+                stopping.start()
+                stopping.join(None if is_at_work else 0)
             if folder := self._folder:
                 self._folder = None
                 folder.cleanup()

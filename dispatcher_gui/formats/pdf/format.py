@@ -1,6 +1,7 @@
 """PDF documents."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from typing import BinaryIO
 
 from dispatcher_gui.formats.contract import Conversion, Format
@@ -17,6 +18,14 @@ class Pdf(Format):
     reads = (Pages, Text)
     writes = (Pages, Text, Table)
     for_people = True
+
+    def prepare(self, has_templates: bool) -> None:
+        import_module("dispatcher_gui.formats.pdf.writer")
+        if has_templates:
+            from dispatcher_gui.formats.pages import html_engine
+
+            with html_engine.lock:
+                html_engine.install_fonts()
 
     def read(self, file: File, wanted: Sequence[Kind], conversion: Conversion) -> Document:
         if wanted[0] is Pages:

@@ -1,6 +1,7 @@
 """The step that reads values from a document."""
 
 from collections.abc import Sequence
+from importlib import import_module
 
 from msgspec.structs import replace
 
@@ -25,6 +26,10 @@ class FieldsStep(Step[FieldsSettings]):
     title = "Read fields"
     settings_model = FieldsSettings
     sets_fields = True
+
+    @classmethod
+    def prepare(cls) -> None:
+        import_module("dispatcher_gui.formats.pdf.pages")
 
     def run(self, packet: StepPacket) -> StepPacket:
         file, rules = packet.file, self.settings.read
