@@ -139,7 +139,9 @@ class ColumnEvidence:
                 self._add_number(number_readings(cell))
 
     def _add_cell(self, cell: str, count: int) -> None:
-        if numbers := number_readings(cell):
+        if self.has_other_digits and _is_text_with_digits(cell.translate(_ALL_ONES)):
+            self._add_text(cell, count)  # which saves a third of splitting a table that has invoice numbers
+        elif numbers := number_readings(cell):
             self._add_number(numbers)
         elif dates := date_readings(cell):
             self.has_dates = True
@@ -149,7 +151,11 @@ class ColumnEvidence:
                 self.has_points_in_dates |= "." in cell[:5]
         elif scientific_format(cell):
             self.has_numbers, self.only_grouped_codes = True, False
-        elif _is_remark(cell):
+        else:
+            self._add_text(cell, count)
+
+    def _add_text(self, cell: str, count: int) -> None:
+        if _is_remark(cell):
             self.has_remarks = True
             self.surplus_of_words += 2 * count
         else:

@@ -1,10 +1,10 @@
 """One page of a PDF, open for reading. Measuring words is slow, so only those that are asked about are measured."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from ctypes import POINTER, c_int, c_ushort, cast, create_string_buffer
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from math import pi, sqrt
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,7 @@ from dispatcher_gui.formats.pages.page_view import Area, PageView
 from dispatcher_gui.formats.pages.words import Word, in_lines, laid_out, runs
 from dispatcher_gui.formats.pdf.pdfium import rendered
 from dispatcher_gui.formats.pdf.recognised_text import is_doubtful_at
-from dispatcher_gui.formats.pdf.text_reader import WORDS, characters_of, lines_of, words_at
+from dispatcher_gui.formats.pdf.text_reader import WORDS, baselines_at, characters_of, lines_of, words_at
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -120,11 +120,14 @@ class PdfPage(PageView):
         # PDFium says quickly what text lies in a rectangle, but not where. So each piece is looked up.
         pieces = set(self._text_within(min(xs), max(ys), max(xs), min(ys)).split())
         starts = [_starts_of(piece, self._characters) for piece in pieces]
+        bottom, top = bottom - word.height, top + word.height
         if all(starts):
-            found = self._words_at(start for piece_starts in starts for start in piece_starts)
+            # A piece may be all over the page, and finding a word's line is far quicker than measuring it.
+            word_starts = [*self._word_starts(chain.from_iterable(starts))]
+            baselines = zip(word_starts, baselines_at(self._handle, word_starts, word.turn), strict=True)
+            found = self._words_at(start for start, baseline in baselines if bottom < baseline < top)
         else:
             found = [*self._measured.values()]
-        bottom, top = bottom - word.height, top + word.height
         return [other for other in found if bottom < other.baseline < top and other.turn == word.turn]
 
     def _text_within(self, *sides: float) -> str:
@@ -135,13 +138,15 @@ class PdfPage(PageView):
 
     def _words_at(self, positions: Iterable[int]) -> list[Word]:
         """The whole words that these characters belong to."""
-        text, spans = self._characters, set()
+        matches = (WORDS.match(self._characters, start) for start in self._word_starts(positions))
+        return self._measure(sorted({match.span() for match in matches if match}))
+
+    def _word_starts(self, positions: Iterable[int]) -> Iterator[int]:
+        text = self._characters
         for start in positions:
             while start and not (text[start - 1].isspace() or text[start - 1] in "\0\x02"):
                 start -= 1
-            if match := WORDS.match(text, start):
-                spans.add(match.span())
-        return self._measure(sorted(spans))
+            yield start
 
     def _measure(self, spans: Iterable[tuple[int, int]]) -> list[Word]:
         words = words_at(self._handle, self._characters, spans)

@@ -166,6 +166,15 @@ def _matches(handle: Any, text: str, pattern: re.Pattern[str]) -> Iterator[Word]
     return words_at(handle, text, (match.span() for match in pattern.finditer(text)))
 
 
+def baselines_at(handle: Any, starts: Iterable[int], turn: int) -> Iterator[float]:
+    """The baseline that `words_at` gives to a word that starts at each of these characters, if it has this turn."""
+    x, y = c_double(), c_double()
+    height, sign = x if turn % 2 else y, 1 if turn < 2 else -1
+    for start in starts:
+        raw.FPDFText_GetCharOrigin(handle, start, x, y)
+        yield sign * height.value
+
+
 def words_at(handle: Any, text: str, spans: Iterable[tuple[int, int]]) -> Iterator[Word]:
     """Measures these stretches of a page's characters."""
     first, last, x, y = raw.FS_RECTF(), raw.FS_RECTF(), c_double(), c_double()
