@@ -66,7 +66,7 @@ class Bench(TrialHome):
     def timed(self, *arguments, status=0):
         os.sync()
         processes = self.launch(*arguments)
-        assert processes.wait() == status, self.said()[-2000:]
+        assert status in (processes.wait(), None), self.said()[-2000:]
         return Result(processes.ended - processes.started, processes.megabytes, processes.processor_seconds)
 
     def dispatch(self, outputs=None, status=0):

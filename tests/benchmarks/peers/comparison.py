@@ -120,7 +120,8 @@ def _compare(name, workload, peers, options, troubles):
 
 def _method(options):
     return (
-        f"{report.machine()}. Times are from start to last output, the median of {options.repeats}. "
+        f"{report.machine()}. Times are from start to last output, or to exit for the document workloads, "
+        f"the median of {options.repeats}. "
         "Latency is the 99th percentile, from a rename to its output. Memory is the sum of each process's peak."
         + (f" Every sync took {options.slow_sync:g} ms longer." if options.slow_sync else "")
         + (f" The workloads had {options.scale:g} times their usual files." if options.scale != 1 else "")

@@ -12,6 +12,7 @@ from pathlib import Path
 import tomlkit
 
 from . import installs
+from .document_workloads import JOBS
 from .nodered_flows import flows
 
 SETUPS = Path(__file__).with_name("setups")
@@ -30,15 +31,16 @@ def mail_settings(port):
 
 def _dispatcher(trial, options):
     """With the default settings, except that originals are deleted, as the peers delete them."""
+    job = trial.job
     profile = {
         "source": {"type": "folder", "path": "in", "after": "delete"},
-        "targets": [_TARGETS[trial.action]],
-    }
+        "targets": [{"type": "folder", "path": "out"} | job.target if job else _TARGETS[trial.action]],
+    } | (job.profile if job else {})
     (trial.folder / "profiles").mkdir()
     (trial.folder / "profiles/bench.toml").write_text(tomlkit.dumps(profile))
     settings = {"mail": mail_settings(trial.mail_port or 25) | {"connections": 8}}
     (trial.folder / "settings.toml").write_text(tomlkit.dumps(settings))
-    return [[*shlex.split(trial.options.dispatcher), "--home", trial.folder, "run"]]
+    return [[*shlex.split(trial.options.dispatcher), "--home", trial.folder, "run", *["--once"] * bool(job)]]
 
 
 def _huey(trial, options):
@@ -62,6 +64,10 @@ def _organize(trial, options):
     return [[installs.ORGANIZE, "run", SETUPS / "organize.yaml", "-T", trial.action, "-F", "errorsonly"]]
 
 
+def _script(trial, options):
+    return [[installs.PYTHON, SETUPS / "document_scripts.py", family(trial.peer)]]
+
+
 @dataclass(frozen=True)
 class Contender:
     commands: Callable
@@ -71,11 +77,15 @@ class Contender:
 
 
 CONTENDERS = {
-    "dispatcher": Contender(_dispatcher, lambda: None, tuple(_TARGETS)),
+    "dispatcher": Contender(_dispatcher, lambda: None, (*_TARGETS, *JOBS)),
     "huey": Contender(_huey, installs.huey, tuple(_TARGETS)),
     "nodered": Contender(_nodered, installs.nodered, ("move", "html", "mail")),
     "rclone": Contender(_rclone, installs.rclone, ("move",), watches=False),
     "organize": Contender(_organize, installs.organize, ("move", "html", "mail"), watches=False),
+    "chromium": Contender(_script, installs.chromium, ("statements",), watches=False),
+    "weasyprint": Contender(_script, installs.document_libraries, ("statements",), watches=False),
+    "pypdf": Contender(_script, installs.document_libraries, ("burst",), watches=False),
+    "pandas": Contender(_script, installs.document_libraries, ("reshape",), watches=False),
 }
 
 

@@ -25,6 +25,18 @@ def huey():
         _environment("venv", *packages.split())
 
 
+def document_libraries():
+    packages = "jinja2==3.1.6 pandas==3.1.2 playwright==1.66.1 pypdf==7.4.2 weasyprint==70.0"
+    if not any(CACHE.glob("venv/bin/weasyprint")):
+        _environment("venv", *packages.split())
+
+
+def chromium():
+    if not shutil.which("chromium"):
+        raise Missing("the program chromium isn't installed")
+    document_libraries()
+
+
 def organize():
     if not ORGANIZE.exists():
         _environment("venv-organize", "organize-tool==3.3.0")

@@ -9,9 +9,11 @@ import tempfile
 import time
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from . import contenders, installs, workloads
+from .document_workloads import JOBS
 from .instruments import Arrivals, MailServer, Processes
 
 _PATIENCE = 180
@@ -34,11 +36,12 @@ class Trial(ExitStack):
     def __init__(self, peer, workload, options, into="in"):
         super().__init__()
         self.peer, self.action, self.options = peer, workload.action, options
-        self.inputs = workloads.inputs(workload, options.seed)
+        self.job = _document_job(workload, options.seed) if workload.action in JOBS else None
+        self.inputs = {} if self.job else workloads.inputs(workload, options.seed)
         self.folder = fresh_folder()
         if not options.keep:
             self.callback(shutil.rmtree, self.folder)
-        for name in "in", "out", "state", "later":
+        for name in "in", "out", "state", "later", "templates":
             (self.folder / name).mkdir()
         earlier = time.time() - 600  # so that they are a backlog, and not files still being written
         for name, content in self.inputs.items():
@@ -46,6 +49,9 @@ class Trial(ExitStack):
                 file.write(content)
             if into == "in":
                 os.utime(path, (earlier, earlier))
+        for path, content in self.job.files.items() if self.job else ():
+            (self.folder / path).write_bytes(content)
+            os.utime(self.folder / path, (earlier, earlier))
         os.sync()
         by_mail = self.action == "mail"
         self.mail = self.enter_context(closing(MailServer(workload.distance_ms))) if by_mail else None
@@ -59,6 +65,14 @@ class Trial(ExitStack):
         environment = os.environ | variables | self.options.environment
         processes = Processes(commands, self.folder / "log", cwd=self.folder, env=environment)
         self.processes = self.enter_context(closing(processes))
+
+    def result_at_exit(self):
+        if self.processes.wait():
+            raise Failure(" ".join((self.folder / "log").read_text().split())[-300:])
+        if fault := self.job.fault_in(self.folder / "out"):
+            raise Failure(f"{fault}. --keep keeps the outputs")
+        processes = self.processes
+        return Result(processes.ended - processes.started, processes.megabytes, processes.processor_seconds)
 
     def wait(self, condition, pause):
         deadline, sampled = time.monotonic() + _PATIENCE, time.monotonic()
@@ -93,9 +107,11 @@ class Trial(ExitStack):
 
 
 def throughput(peer, workload, options):
-    """From starting the program to its last output."""
+    """From starting the program to its last output or, for one large document, to its exit."""
     with Trial(peer, workload, options) as trial:
         trial.start()
+        if trial.job:
+            return trial.result_at_exit()
         if trial.mail:
             trial.wait(lambda: trial.mail.counts()["mails"] >= workload.count, pause=0.1)
             last = trial.mail.counts()["last"]
@@ -132,6 +148,11 @@ def fresh_folder():
     _spread(runs)
     _spread(folder := Path(tempfile.mkdtemp(dir=runs)))
     return folder
+
+
+@lru_cache(maxsize=1)
+def _document_job(workload, seed):
+    return JOBS[workload.action](random.Random(seed), workload.count)
 
 
 def _spread(folder):

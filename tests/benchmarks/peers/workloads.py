@@ -11,7 +11,7 @@ HUEYS = "huey", "huey+k=process+w=2"
 
 @dataclass(frozen=True)
 class Workload:
-    action: str  # move, html, xlsx, pdf or mail
+    action: str  # move, html, xlsx, pdf or mail, or one of `document_workloads.JOBS`
     count: int
     peers: tuple[str, ...]
     distance_ms: int = 0  # to the mail server
@@ -24,6 +24,9 @@ WORKLOADS = {
     "pdf": Workload("pdf", 1_500, HUEYS),
     "mail": Workload("mail", 4_000, (*HUEYS, "nodered")),
     "far-mail": Workload("mail", 800, ("huey+w=8",), distance_ms=20),
+    "statements": Workload("statements", 600, ("chromium", "weasyprint")),
+    "burst": Workload("burst", 3_000, ("pypdf",)),
+    "reshape": Workload("reshape", 1_000_000, ("pandas",)),
     "latency": Workload("move", 100, ("huey", "nodered")),
     "start": Workload("move", 1, ("huey", "nodered")),
 }

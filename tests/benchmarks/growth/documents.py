@@ -1,0 +1,74 @@
+"""Steps, finishings and appends at one size and at ten times that, and the inputs that could fill the memory."""
+
+import io
+import json
+import random
+import zipfile
+
+from tests.benchmarks.peers import document_workloads
+from tests.benchmarks.peers.workloads import table
+from tests.support.finishing import RED, band, pdf_of
+
+from .bench import Bench, Row
+from .tenfold import tenfold
+
+_DELETE = {"after": "delete"}
+_OUT = {"type": "folder", "path": "out"}
+_MOST_MEGABYTES = 1000
+
+
+def _run(bench, job, **target):
+    bench.profile("in", _DELETE, [_OUT | job.target | target], **job.profile)
+    bench.backlog(job.files.items())
+    return bench.dispatch(len(job.outputs))
+
+
+@tenfold(3_000, "accounts")
+def statements(bench, count):
+    return {"statements": _run(bench, document_workloads.statements(random.Random(1), count))}
+
+
+@tenfold(10_000, "accounts")
+def burst(bench, count):
+    return {"a PDF split, two pages each": _run(bench, document_workloads.burst(random.Random(1), count))}
+
+
+@tenfold(2_000, "accounts")
+def month_end(bench, count):
+    job = document_workloads.burst(random.Random(1), count)
+    accounts = [name.removesuffix(".pdf") for name in job.outputs]
+    bench.write("customers.csv", "Account,Password\n" + "".join(f"{each},word{each}\n" for each in accounts))
+    bench.write("templates/head.pdf", pdf_of(band(RED)))
+    lookup = {"type": "lookup", "name": "customer", "file": "customers.csv", "match": {"account": "Account"}}
+    job.profile["steps"].append(lookup)
+    result = _run(bench, job, letterhead="head.pdf", stamp="COPY", protect="{{ customer.Password }}")
+    return {"split, looked up, on a letterhead, stamped and protected": result}
+
+
+@tenfold(2_000, "tables")
+def rewrites(bench, count):
+    chance, results = random.Random(1), {}
+    for data_type in "pdf", "json", "xlsx":
+        target = {"type": "file", "path": f"out/all.{data_type}", "convert": data_type, "if_exists": "append"}
+        bench.profile("in", _DELETE, [target])
+        bench.backlog((f"in/{number}.csv", table(chance, rows=10)) for number in range(count))
+        results[f"appended to one {data_type}"] = bench.dispatch(len(results) + 1)
+    assert len(json.loads((bench / "out/all.json").read_bytes())) == count * 10
+    assert zipfile.is_zipfile(io.BytesIO((bench / "out/all.xlsx").read_bytes()))
+    return results
+
+
+def long_line(options):
+    megabytes = max(round(300 * options.scale), 1)
+    for name, convert in ("line.csv", "xlsx"), ("line.txt", "pdf"), ("line.txt", "htm"), ("line.json", "csv"):
+        with Bench(options) as bench:
+            bench.profile("in", _DELETE, [_OUT | {"convert": convert}])
+            line = b"some words," * (megabytes * 1_000_000 // 11)
+            bench.backlog([(f"in/{name}", b'[{"a": "%b"}]' % line if name.endswith("json") else line)])
+            result = bench.timed("run", "--once", status=None)
+            outcome = "converted" if bench.names("out") else "refused"
+        is_met = result.megabytes < _MOST_MEGABYTES
+        yield Row(f"a line of {megabytes} MB, {name} to {convert}", result, outcome, "1 GB", is_met)
+
+
+CASES = {"long-line": long_line}
