@@ -220,7 +220,7 @@ def test_a_card_has_room_for_the_columns_that_its_sample_adds(home, open_window)
     wait_for_sample(user)
     open_card(user, "Step 1")
     columns = open_form(user).form.editor("keep")
-    user.until(lambda: len(user.rows("Columns")) == 5)
+    assert columns.list.topLevelItemCount() == 5
     user.until(lambda: columns.list.geometry().bottom() < columns.add.y())
 
 

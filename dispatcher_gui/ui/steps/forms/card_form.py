@@ -13,6 +13,7 @@ from dispatcher_gui.model.validation import Problem
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.forms.editors import FieldEditor
 from dispatcher_gui.ui.forms.form import SettingsForm, editor_for
+from dispatcher_gui.ui.steps.forms.names import SampleEditor
 from dispatcher_gui.ui.widgets.basic import ComboBox
 from dispatcher_gui.ui.widgets.layouts import column, delete_widget, fix_tab_order
 
@@ -122,6 +123,8 @@ class CardForm(QWidget):
             self._column.addWidget(self._form)
             fix_tab_order(self)
         self._form.load(data)
+        for editor in self._form.findChildren(SampleEditor):
+            editor.follow_sample()  # Before they are shown, so that the card has its full height at once.
 
     def _fields_of(self, way: Way | None, data: Mapping[str, Any]) -> list[FormField]:
         """A key of another way is shown if the file sets it, so that the clash can be mended."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit
 
@@ -38,7 +38,7 @@ class SampleEditor(FieldEditor):
     def __init__(self, field: FormField, context: WindowContext) -> None:
         super().__init__(field, context)
         self.sample = SampleFields()
-        context.sample.changed.connect(self._follow_sample)
+        context.sample.changed.connect(self.follow_sample)
 
     @property
     def columns(self) -> list[str]:
@@ -50,11 +50,9 @@ class SampleEditor(FieldEditor):
         return [".".join(each.path) for each in self.sample.fields if each.path[0] != "row"]
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._follow_sample()
-        # Qt tells no layout of a size that changes while the form around it is still being shown.
-        QTimer.singleShot(0, self, self.updateGeometry)
+        self.follow_sample()
 
-    def _follow_sample(self) -> None:
+    def follow_sample(self) -> None:
         session = self.context.sample
         sample = session.fields_for(self)
         if sample != self.sample and (sample.file_name or not session.is_busy):
