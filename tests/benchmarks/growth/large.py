@@ -50,6 +50,9 @@ def full_ledger(options):
     packets, files = round(1_000_000 * options.scale), round(10_000 * options.scale)
     with Bench(options) as full:
         _fill(full, packets)
+        yield Row(
+            "the first `list --search`, which builds the index", full.timed("list", "--search", "0012345")
+        )
         yield from _looking(full, packets)
         turns = []
         for _ in range(3):
