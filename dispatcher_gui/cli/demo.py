@@ -13,6 +13,8 @@ from dispatcher_gui.model.plurals import counted
 if TYPE_CHECKING:
     from dispatcher_gui.app.home_service import HomeService
 
+_SHOWN_IN_FULL = "month-end-invoices"
+
 
 def demo(
     no_window: Annotated[bool, typer.Option("--no-window", help="Show the results here.")] = False,
@@ -40,18 +42,19 @@ def demo(
 
 
 def _say_results(home_service: "HomeService") -> None:
+    """Shows the month-end run part by part, and each other recipe in one line."""
     from dispatcher_gui.app import demo
     from dispatcher_gui.model.history import PacketFilter
 
+    others = []
     for recipe in demo.demo_recipes():
-        say(f"{recipe.name}: {recipe.description}")
-        for packet in home_service.packets(PacketFilter(profiles=[recipe.key])):
-            say(indented(f"{packet.name}: {packet.state}", 2))
-            for delivery in home_service.detail(packet.id).deliveries:
-                if delivery.type == "email":
-                    say(indented(f"mail to {delivery.recipient}: {delivery.state}"))
-                elif delivery.type == "printer":
-                    say(indented(f"print: {delivery.state}"))
-        for path in demo.results(recipe, home_service.home):
-            say(f"  made {path.relative_to(home_service.home.root)} ({path.stat().st_size:,} bytes)")
-        say()
+        packets = home_service.packets(PacketFilter(profiles=[recipe.key]))
+        if recipe.key != _SHOWN_IN_FULL:
+            states = dict.fromkeys(packet.state for packet in packets)
+            others.append(indented(f"{recipe.name}: {', '.join(states)}", 2))
+            continue
+        say(f"{recipe.name}\n{recipe.description}")
+        for part in (packet for packet in packets if packet.parent):
+            places = [each.recipient or each.target for each in home_service.detail(part.id).deliveries]
+            say(indented(f"{part.name}: {', '.join(places)}: {part.state}", 2))
+    say("\n".join(["\nThe other recipes", *others, ""]))

@@ -66,6 +66,7 @@ def test_the_demo_uses_the_terminal_where_there_is_no_display_and_leaves_the_use
     said = dispatcher("--home", tmp_path / "mine", "demo", env={"TMPDIR": str(tmp_path)}).stdout
     (scratch,) = tmp_path.iterdir()
     assert str(scratch) in said and all(recipe.name in said for recipe in demo.demo_recipes())
+    assert "0041.pdf: " in said and len(said.splitlines()) < 40
     assert_gave_what_it_says(TrialHome(scratch), demo.demo_recipes())
 
 

@@ -21,6 +21,8 @@ import openpyxl
 import pytest
 import tomlkit
 
+from tests.support.postgres import new_database
+
 STORED = Path(__file__).with_name("released_home")
 MODIFIED = 1772000000
 """The modification time of every original. The ledger knows them by it."""
@@ -88,6 +90,24 @@ def test_what_was_waiting_is_sent_and_nothing_else_is_repeated(released, mail_se
     }
     assert released.names("statements/processed") == ["march.csv"]
     assert (released / "reports/processed/large.txt").read_bytes() == LARGE
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_its_backup_is_restored_to_either_kind_of_ledger(released, mail_server, tmp_path, kind):
+    """A backup of 1.0.0 is a folder with the ledger, as a SQLite file, and the spool."""
+    (backup := tmp_path / "backup").mkdir()
+    for name in "ledger.db", "spool":
+        (released / name).rename(backup / name)
+    (released / "ledger.id").unlink(missing_ok=True)
+    if kind == "postgresql":
+        released.write(
+            "settings.toml", f'ledger = "{new_database()}"\n{(released / "settings.toml").read_text()}'
+        )
+    released.run("ledger", "restore", backup)
+    assert len(states(released)) == 7 and "good.json" in released.run("show", 3).stdout
+    released.run("resubmit", 5)
+    released.run("run", "--once", status=None)
+    assert (["manager@example.com"], "large.txt", LARGE) in attachments(mail_server)
 
 
 def test_its_failed_file_can_be_corrected_and_resubmitted(released):
