@@ -15,6 +15,7 @@ from dispatcher_gui.engine.engine import Engine
 from dispatcher_gui.engine.lock import BusyError
 from dispatcher_gui.engine.profiles import load_settings
 from dispatcher_gui.engine.switches import Switches
+from dispatcher_gui.engine.workers.worker_pool import WorkerPool
 from dispatcher_gui.ledger import control
 from dispatcher_gui.ledger.control import Answer
 from dispatcher_gui.ledger.errors import LedgerError
@@ -52,14 +53,14 @@ class RunResult:
 
 
 @contextmanager
-def monitoring(home: Home, names: Sequence[str] = ()) -> Iterator[Engine]:
+def monitoring(home: Home, names: Sequence[str] = (), workers: WorkerPool | None = None) -> Iterator[Engine]:
     """Runs an engine for the named profiles, or for all. Raises `BusyError` if another holds the home."""
     only = None
     if names:
         with HomeService(home) as home_service:
             only = [home_service.profiles.require(name).key for name in names]
     settings = load_settings(home)
-    with Engine(home, settings, only) as engine, job_service(home, settings):
+    with Engine(home, settings, only, workers=workers) as engine, job_service(home, settings):
         log.info("Monitoring %s in %s.", ", ".join(only) if only else "the profiles", home.root)
         yield engine
         log.info("Stopping, once what is in flight has finished.")
@@ -71,6 +72,7 @@ def run_once(
     names: Sequence[str] = (),
     row: str | None = None,
     progress: Progress | None = None,
+    workers: WorkerPool | None = None,
 ) -> RunResult:
     profiles = home_service.profiles
     named = [profiles.require(name) for name in names]
@@ -90,7 +92,9 @@ def run_once(
         # A profile that was stopped with unsent packets is still asked, so that the result names them.
         held = {key for key in off if key in switches.overrides and key in busy}
         polls = {key: poll for key, poll in polls.items() if key not in off - held}
-    result = _RunWaiter(home_service, polls, [profile.key for profile in named], progress, row=row).run()
+    result = _RunWaiter(
+        home_service, polls, [profile.key for profile in named], progress, row, workers=workers
+    ).run()
     return replace(result, broken=[] if named else [*profiles.broken.values()])
 
 
@@ -126,11 +130,12 @@ class _RunWaiter:
         progress: Progress | None,
         row: str | None = None,
         ids: Sequence[int] | None = None,
+        workers: WorkerPool | None = None,
     ) -> None:
         """`polls` says, for each profile, whether to scan its source. `named` profiles run even if disabled."""
         self._home_service, self._polls, self._named = home_service, polls, named
         self._progress, self._row, self._ids = progress, row, ids
-        self._started = time.time()
+        self._workers, self._started = workers, time.time()
         self._engine: Engine | None = None
 
     def run(self) -> RunResult:
@@ -175,7 +180,8 @@ class _RunWaiter:
                     self._report_progress(connection)
                 pause, costs = min(pause * 1.5, 0.1), [*costs[-2:], time.thread_time() - started]
                 # Checking costs more as the backlog grows, so it is kept to a tenth of the processor's time.
-                time.sleep(max(pause, min(costs) * 10))
+                time.sleep(rest := min(costs) * 10)
+                (self._engine.wait_for_progress if self._engine else time.sleep)(max(pause - rest, 0))
         finally:
             home_service.withdraw([*requests])
 
@@ -197,7 +203,9 @@ class _RunWaiter:
     def _try_to_start_engine(self) -> bool:
         """False if another engine was first."""
         home_service = self._home_service
-        engine = Engine(home_service.home, home_service.settings, self._named, monitoring=False)
+        engine = Engine(
+            home_service.home, home_service.settings, self._named, monitoring=False, workers=self._workers
+        )
         with suppress(BusyError):
             engine.start()
             self._engine = engine

@@ -4,6 +4,7 @@ import gc
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,6 +19,7 @@ from dispatcher_gui.model.plurals import counted
 
 if TYPE_CHECKING:
     from dispatcher_gui.app.runs import Progress, RunResult
+    from dispatcher_gui.engine.workers.worker_pool import WorkerPool
     from dispatcher_gui.model.history import PacketSummary
 
 _NOTHING_LOST = "Nothing is lost: the next run takes up what is left."
@@ -40,29 +42,35 @@ def run(
     if row is not None:
         raise SetupError("--id runs one row and then exits, so add --once.")
     wait_for_stop = listen_for_stop()
-    from dispatcher_gui.app.logs import logging_to
-    from dispatcher_gui.app.runs import monitoring
+    with _starting(ctx.obj, profiles or ()) as workers:
+        from dispatcher_gui.app.logs import logging_to
+        from dispatcher_gui.app.runs import monitoring
 
-    _freeze_imports()
-    with logging_to(ctx.obj), monitoring(ctx.obj, profiles or ()):
-        wait_for_stop()
+        with logging_to(ctx.obj), monitoring(ctx.obj, profiles or (), workers):
+            wait_for_stop()
 
 
 def _run_once(home: Home, names: Sequence[str], row: str | None) -> int:
-    with interruptible(_NOTHING_LOST):
+    with interruptible(_NOTHING_LOST), _starting(home, names) as workers:
         from dispatcher_gui.app.home_service import HomeService
         from dispatcher_gui.app.logs import logging_to
         from dispatcher_gui.app.runs import run_once
 
-        _freeze_imports()
         with HomeService(home) as home_service, _progress_bar() as bar, logging_to(home, terminal=not bar):
-            result = run_once(home_service, names, row, bar)
+            result = run_once(home_service, names, row, bar, workers)
     return report(result, say)
 
 
-def _freeze_imports() -> None:
-    """Spares the garbage collector the modules, which it would go through at each collection and at the exit."""
-    gc.freeze()
+@contextmanager
+def _starting(home: Home, names: Sequence[str]) -> "Iterator[WorkerPool]":
+    """Imports the engine while its conversion processes start."""
+    from dispatcher_gui.app.early_workers import early_workers
+
+    with early_workers(home, names) as workers:
+        import_module("dispatcher_gui.app.runs")
+        # The garbage collector would go through the modules at each collection, and at the exit.
+        gc.freeze()
+        yield workers
 
 
 def submit(

@@ -55,6 +55,7 @@ class EngineContext:
     """Has every profile look for work, after a change that may concern any of them."""
     on_notification: Callable[[], None]
     """To be called after a notification has been added to the ledger."""
+    on_packets_ended: Callable[[], None]
     stopping: threading.Event = field(default_factory=threading.Event)
     outages: set[str] = field(default_factory=set)
     """The places (sources, destinations and disks) that are down."""

@@ -9,6 +9,7 @@ from dispatcher_gui.engine import heap
 from dispatcher_gui.engine.lock import HomeLock
 from dispatcher_gui.engine.run import EngineRun
 from dispatcher_gui.engine.scheduler.thread_pool import log_error
+from dispatcher_gui.engine.workers.worker_pool import WorkerPool
 from dispatcher_gui.ledger.errors import EvictedError
 from dispatcher_gui.model.errors import explain
 from dispatcher_gui.model.home import Home
@@ -26,8 +27,15 @@ class Engine:
     """
 
     def __init__(
-        self, home: Home, settings: Settings, only: Collection[str] | None = None, monitoring: bool = True
+        self,
+        home: Home,
+        settings: Settings,
+        only: Collection[str] | None = None,
+        monitoring: bool = True,
+        workers: WorkerPool | None = None,
     ) -> None:
+        self._workers = workers or WorkerPool()
+        self._packets_ended = threading.Event()
         self._home, self._settings, self._only, self._monitoring = home, settings, only, monitoring
         self._lock = None if settings.ledger else HomeLock(home)
         self._run: EngineRun | None = None
@@ -72,6 +80,11 @@ class Engine:
         """Makes the engine look for requests in the ledger at once."""
         self._woken.set()
 
+    def wait_for_progress(self, seconds: float) -> None:
+        """Returns early if a packet has ended since the last call."""
+        if self._packets_ended.wait(seconds):
+            self._packets_ended.clear()
+
     def next_polls(self) -> dict[str, float]:
         run = self._run
         runners = [*run.supervisor.runners.values()] if run else []
@@ -79,7 +92,15 @@ class Engine:
         return {key: due for key, due in polls.items() if due}
 
     def _begin_run(self) -> EngineRun:
-        return EngineRun(self._home, self._settings, self._only, self._monitoring, self._woken)
+        return EngineRun(
+            self._home,
+            self._settings,
+            self._only,
+            self._monitoring,
+            self._workers,
+            self._woken,
+            self._packets_ended,
+        )
 
     def _end_run(self) -> None:
         run, self._run = self._run, None

@@ -40,10 +40,12 @@ class EngineRun:
         settings: Settings,
         only: Collection[str] | None,
         monitoring: bool,
+        workers: WorkerPool,
         woken: threading.Event,
+        packets_ended: threading.Event,
     ) -> None:
         with ExitStack() as cleanup:
-            ledger, workers = Ledger.open(home, settings), WorkerPool()
+            ledger = Ledger.open(home, settings)
             cleanup.callback(ledger.close)
             shared_spool.require(ledger)
             membership = Membership(ledger, settings.lease)
@@ -61,7 +63,15 @@ class EngineRun:
             cleanup.callback(scheduler.close)
             cleanup.callback(scheduler.stop)
             self.engine = EngineContext(
-                ledger, membership, context, scheduler, workers, monitoring, woken.set, self._on_notification
+                ledger,
+                membership,
+                context,
+                scheduler,
+                workers,
+                monitoring,
+                woken.set,
+                self._on_notification,
+                packets_ended.set,
             )
             self._clock_watcher, self._maintenance = ClockWatcher(self.engine), Maintenance(self.engine)
             self.supervisor = Supervisor(self.engine, self._maintenance, only)

@@ -71,12 +71,7 @@ class ProfileRunner:
     def switch(self, on: bool, monitoring: bool) -> None:
         profile = self.state.profile
         if profile and on and not self.state.is_on:
-            targets = [entry.target.settings for entry in profile.targets]
-            data_types = {target.convert for target in targets} - {""}
-            steps = {step.kind for step in profile.pipeline.steps}
-            if data_types or steps:
-                has_templates = any(target.template for target in targets)
-                self._engine.workers.expect(data_types, steps, self._engine.settings.limits, has_templates)
+            self._engine.workers.expect_profile(profile, self._engine.settings.limits)
         self.state.is_on = on
         if self.poller:
             self.poller.monitor(on and monitoring and self.state.has_source)

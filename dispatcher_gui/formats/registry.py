@@ -1,6 +1,7 @@
 """The installed data types, and the conversions that follow from what each reads and writes."""
 
 import re
+import threading
 from functools import cache, lru_cache
 
 from dispatcher_gui.formats.contract import Format
@@ -12,6 +13,8 @@ from dispatcher_gui.model.recipes import Piece, Rules, Template
 
 _HTML = re.compile(rb"<(?:!doctype html|html|body|table|div|p|h[1-6]|br|ul|pre|b|span)[\s>/]", re.I)
 _XSL_METHOD = re.compile(rb"""<\w+:output\b[^>]*\bmethod\s*=\s*["'](\w+)""")
+_media_types_lock = threading.Lock()
+"""The first guess reads the system's tables, which each of a lane's threads would otherwise do for itself."""
 
 
 def names() -> list[str]:
@@ -77,7 +80,8 @@ def media_type(file: File) -> str:
 def _guessed_media_type(file_extension: str) -> str:
     import mimetypes
 
-    guessed, compression = mimetypes.guess_type(f"file.{file_extension}")
+    with _media_types_lock:
+        guessed, compression = mimetypes.guess_type(f"file.{file_extension}")
     return guessed if guessed and not compression else Format.media_type
 
 

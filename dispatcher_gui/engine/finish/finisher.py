@@ -138,6 +138,7 @@ class Finisher:
                 control.stop_after_error(connection, key)
 
         engine.commit(work, scope=key)
+        engine.on_packets_ended()
         log_packets(key, "Delivered", [(packet.id, packet.name) for packet in done])
         log_packets(key, "Skipped", [(packet.id, packet.name) for packet in skipped])
         for packet in failed:

@@ -4,7 +4,7 @@ import math
 import signal
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import BrokenExecutor, Future
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -19,6 +19,9 @@ from dispatcher_gui.model.recipes import Recipe
 from dispatcher_gui.model.settings import Limits
 from dispatcher_gui.model.units import format_duration, format_size
 from dispatcher_gui.system.context import Context
+
+if TYPE_CHECKING:
+    from dispatcher_gui.engine.profiles import Profile
 
 S = TypeVar("S")
 R = TypeVar("R")
@@ -43,6 +46,13 @@ class WorkerPool:
     ) -> None:
         """Starts the processes now, with these data types and steps loaded, so that the first file needn't wait."""
         self._scheduler.warm_up(worker.prepare, [types, steps, has_templates], limits)
+
+    def expect_profile(self, profile: "Profile", limits: Limits) -> None:
+        """Starts none for a profile that neither converts nor has steps."""
+        types = {target.convert for target in profile.target_settings} - {""}
+        steps = {step.kind for step in profile.pipeline.steps}
+        if types or steps:
+            self.expect(types, steps, limits, any(target.template for target in profile.target_settings))
 
     def call(self, function: Callable[..., R], subject: Any, context: Context) -> R:
         """Runs one function in a worker. This is what `Context.isolated` calls."""
