@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import mmap
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
@@ -12,12 +13,15 @@ from dispatcher_gui.model.files import CHUNK, File
 from dispatcher_gui.model.garbled_text import garbled_word
 from dispatcher_gui.model.recipes import Rules
 from dispatcher_gui.model.text_encodings import Decoded, recognise
+from dispatcher_gui.model.units import format_size
 
 END_OF_FILE = "\x1a"
 _ADVICE = (
     "Or set the source's `encoding` (--from-encoding on convert), or add to `encodings` in settings.toml: cp1250 "
     "is Central European, cp1251 Cyrillic, cp1252 Western, cp1253 Greek, cp1254 Turkish, cp850 DOS, cp932 Japanese."
 )
+_LONGEST_LINE = 50 * 1000**2
+"""Bytes. Converting a line takes about nine times its size in memory."""
 _SIGNATURES = {
     b"%PDF-": "a PDF",
     b"PK\x03\x04": "a zip archive or workbook",
@@ -81,6 +85,21 @@ def read_whole_characters(stream: BinaryIO, size: int) -> bytes:
     return bytes(block)
 
 
+def refuse_long_lines(file: File) -> None:
+    """It steps through the file by the longest line allowed, and so reads very little of it."""
+    if file.size <= _LONGEST_LINE or not file.path:
+        return
+    with open(file.path, "rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        start = 0
+        while len(data) - start > _LONGEST_LINE:
+            ends = (data.rfind(mark, start, start + _LONGEST_LINE + 1) for mark in (b"\n", b"\r", b"\f"))
+            if not (start := next((end + 1 for end in ends if end >= 0), 0)):
+                raise DispatcherError(
+                    f"{file.name} has a line of more than {format_size(_LONGEST_LINE)}, which is too long to "
+                    "convert. Check its data type, or pass it on without converting it."
+                )
+
+
 def lines_of(file: File, rules: Rules) -> Callable[[], Iterator[str]]:
     blocks = blocks_of(file, rules)
     return lambda: chain.from_iterable(blocks())
@@ -91,6 +110,7 @@ def blocks_of(file: File, rules: Rules) -> Callable[[], Iterable[list[str]]]:
     if file.size <= CHUNK:
         only = [io.StringIO(decode(file, rules), newline="").readlines()]
         return lambda: only
+    refuse_long_lines(file)
     encoding = encoding_of(file, rules)
 
     def blocks() -> Iterator[list[str]]:

@@ -10,7 +10,14 @@ from dispatcher_gui.formats.text import pcl
 from dispatcher_gui.formats.text.carriage_control import has_carriage_control, with_controls_obeyed
 from dispatcher_gui.formats.text.escp import EscP
 from dispatcher_gui.formats.text.printout import Printout, UnplaceableError
-from dispatcher_gui.formats.text_streams import END_OF_FILE, decode, lines_of, require_text, with_line_feeds
+from dispatcher_gui.formats.text_streams import (
+    END_OF_FILE,
+    decode,
+    lines_of,
+    refuse_long_lines,
+    require_text,
+    with_line_feeds,
+)
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import CHUNK, File
 from dispatcher_gui.model.recipes import Rules
@@ -27,6 +34,7 @@ _find_moving_byte = re.compile(rb"[\x07\x08\x0e\x0f\x11-\x14\x1b]|\r[^\r\n]").se
 
 def printed_text(file: File, rules: Rules, indent: str = "") -> str:
     """`indent` takes the place of a carriage control column."""
+    refuse_long_lines(file)
     data, encoding = file.read(), file.encoding
     if (_ESCAPE in data or data.startswith(b"@PJL")) and _commands_are_bytes(data, encoding):
         return _with_commands_obeyed(data, encoding, file.name, rules)
