@@ -3,10 +3,13 @@
 import hmac
 import logging
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
+from tempfile import SpooledTemporaryFile
 from threading import Event
+from typing import IO
 
-from anyio import move_on_after
+from anyio import Lock, move_on_after
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
@@ -25,6 +28,8 @@ log = logging.getLogger(__name__)
 UPLOAD = "/jobs/upload"
 SILENCE = 60
 """Seconds to wait for more of a body. A caller whose network has failed never closes the connection."""
+_LARGE = 1_000_000
+"""Bytes. Parsing takes several times a message's size, so larger ones wait on the disk, and are answered in turn."""
 _WSDL = "GET", "/soap"
 """This request needs no token: the WSDL holds no secret, and SOAP clients fetch it before they log in."""
 _STATUS = {
@@ -51,6 +56,7 @@ class RequestGuard:
 
     def __init__(self, app: ASGIApp, get_access: Callable[[], ServiceAccess], closed: Event) -> None:
         self._app, self._get_access, self._closed = app, get_access, closed
+        self._large_message = Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         access, headers, has_responded = self._get_access(), Headers(scope=scope), False
@@ -65,12 +71,13 @@ class RequestGuard:
         try:
             if (scope["method"], scope["path"]) != _WSDL:
                 _check_token(headers, access.token)
-            if scope["method"] != "GET" and scope["path"] != UPLOAD:
-                receive = await _read_limited_body(
-                    access.jobs.settings.api.max_message, Request(scope, receive)
-                )
             scope["jobs"] = access.jobs
-            await self._app(scope, receive, tracked_send)
+            if scope["method"] == "GET" or scope["path"] == UPLOAD:
+                return await self._app(scope, receive, tracked_send)
+            with SpooledTemporaryFile(_LARGE) as body:
+                await _read_limited_body(access.jobs.settings.api.max_message, Request(scope, receive), body)
+                async with self._large_message if body.tell() > _LARGE else nullcontext():
+                    await self._app(scope, _replaying(body, receive), tracked_send)
         except ClientDisconnect:
             pass
         except Exception as error:
@@ -99,9 +106,7 @@ def _with_idle_timeout(receive: Receive, closed: Event) -> Receive:
     return next_part
 
 
-async def _read_limited_body(limit: int, request: Request) -> Receive:
-    """Reads the whole body, up to `limit` bytes, and returns a `receive` that yields it again."""
-
+async def _read_limited_body(limit: int, request: Request, body: IO[bytes]) -> None:
     def check(size: int) -> None:
         if size > limit:
             raise JobError(
@@ -111,14 +116,18 @@ async def _read_limited_body(limit: int, request: Request) -> Receive:
             )
 
     check(int(request.headers.get("content-length", 0)))
-    body = bytearray()
     async for chunk in request.stream():
-        body += chunk
-        check(len(body))
-    unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
+        body.write(chunk)
+        check(body.tell())
+
+
+def _replaying(body: IO[bytes], receive: Receive) -> Receive:
+    """A `receive` that first gives the whole body, which has been read from it."""
+    body.seek(0)
+    unread: list[Message] = [{"type": "http.request", "body": body.read()}]
 
     async def replay() -> Message:
-        return unread.pop() if unread else await request.receive()
+        return unread.pop() if unread else await receive()
 
     return replay
 

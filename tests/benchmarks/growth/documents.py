@@ -1,13 +1,21 @@
 """Steps, finishings and appends at one size and at ten times that, and the inputs that could fill the memory."""
 
+import base64
 import io
 import json
 import random
+import socket
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+from tests.benchmarks import start_job
 from tests.benchmarks.peers import document_workloads
+from tests.benchmarks.peers.trials import Result
 from tests.benchmarks.peers.workloads import table
 from tests.support.finishing import RED, band, pdf_of
+from tests.support.homes import wait_for
+from tests.support.jobs import Service
 
 from .bench import Bench, Row
 from .tenfold import tenfold
@@ -15,6 +23,7 @@ from .tenfold import tenfold
 _DELETE = {"after": "delete"}
 _OUT = {"type": "folder", "path": "out"}
 _MOST_MEGABYTES = 1000
+_CALLS = 20
 
 
 def _run(bench, job, **target):
@@ -71,4 +80,25 @@ def long_line(options):
         yield Row(f"a line of {megabytes} MB, {name} to {convert}", result, outcome, "1 GB", is_met)
 
 
-CASES = {"long-line": long_line}
+def large_calls(options):
+    megabytes = max(round(60 * options.scale), 1)
+    content = base64.b64encode(random.Random(1).randbytes(megabytes * 750_000)).decode()
+    for face in start_job.FACES:
+        with Bench(options) as bench, Service(bench) as service, ThreadPoolExecutor(_CALLS) as clients:
+            bench.profile("filing", {"type": "manual"})
+            engine = bench.launch("run")
+            wait_for(partial(_is_listening, service.port))
+            call = partial(start_job.client, service.port, face, content=content)
+            took = max(seconds for [seconds] in clients.map(call, [[number] for number in range(_CALLS)]))
+            engine.sample()
+            result = Result(took, engine.megabytes, engine.processor_seconds)
+        what = f"{_CALLS} calls of {megabytes} MB at once, in {face}"
+        yield Row(what, result, "", "1 GB", result.megabytes < _MOST_MEGABYTES)
+
+
+def _is_listening(port):
+    with socket.socket() as line:
+        return line.connect_ex(("127.0.0.1", port)) == 0
+
+
+CASES = {"long-line": long_line, "large-calls": large_calls}
