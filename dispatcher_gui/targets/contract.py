@@ -142,7 +142,10 @@ class FileTarget(Target[S]):
 
     @abstractmethod
     def stage(self, batch: Sequence[Shipment]) -> list[Intent | Outcome]:
-        """Writes and syncs hidden temporary files. It may stop early: the rest are offered again."""
+        """Writes and syncs hidden temporary files. It may stop early: the rest are offered again.
+
+        Shipments that follow each other may be given the same intent, and then land or are abandoned together.
+        """
 
     @abstractmethod
     def land(self, intents: Sequence[Intent]) -> Sequence[Outcome | None]:

@@ -1,6 +1,7 @@
 """A fault between two steps strands nothing that the engine had already taken in hand."""
 
 import errno
+import json
 import sqlite3
 import threading
 from itertools import count
@@ -111,6 +112,34 @@ def test_discarding_a_packet_removes_the_file_that_was_staged_for_it(home, monke
             wait_for(lambda: discard(home))
             wait_for(lambda: not home.names("out"))
     assert (home.names("out"), home.states()) == ([], ["discarded"])
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "landed", "edited", "discarded"])
+def test_an_interrupted_rewrite_adds_each_of_its_packets_once(home, monkeypatch, meanwhile):
+    """After an outage one packet is tried alone, and what it finds must hold for the others too."""
+    home.write("out/all.json", '[{"n": "old"}]')
+    target = {"type": "file", "path": "out/all.json", "convert": "json", "if_exists": "append"}
+    home.profile("in", {"type": "manual"}, [target])
+    submit(home, {f"{name}.json": f'[{{"n": "{name}"}}]' for name in "abc"})
+    land = FileSystemTarget.land
+
+    def interrupted(target, intents):
+        if meanwhile == "landed":
+            land(target, intents)
+        raise OSError(errno.EIO, "Input/output error")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(FileSystemTarget, "land", interrupted)
+        home.once()
+    if meanwhile == "edited":
+        home.write("out/all.json", '[{"n": "old"}, {"n": "typed"}]')
+    if meanwhile == "discarded":
+        discard(home)
+    with home.engine():
+        home.wait_for_states("discarded" if meanwhile == "discarded" else "done", "done", "done")
+    found = sorted(row["n"] for row in json.loads((home / "out/all.json").read_bytes()))
+    assert found == ["a", "b", "c", "old", *["typed"] * (meanwhile == "edited")]
+    assert home.names("out") == ["all.json"]
 
 
 def test_files_that_were_written_ahead_of_one_that_must_wait_are_removed(home, monkeypatch):

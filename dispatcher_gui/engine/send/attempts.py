@@ -21,7 +21,7 @@ from sqlalchemy import Connection
 from dispatcher_gui.engine.context import EngineContext
 from dispatcher_gui.engine.scheduler.contract import TaskKind
 from dispatcher_gui.ledger.errors import EvictedError, LedgerError
-from dispatcher_gui.ledger.queue import deliveries
+from dispatcher_gui.ledger.queue import deliveries, shared_intents
 from dispatcher_gui.ledger.queue.deliveries import ClaimedMessage
 from dispatcher_gui.ledger.store import note
 from dispatcher_gui.model.deliveries import Shipment
@@ -125,6 +125,7 @@ def _land(
 ) -> AttemptReport:
     report = AttemptReport()
     # Files staged by an earlier attempt land first and alone, since a new append depends on where they end.
+    batch = _with_current_intents(batch, engine)
     staged = [(message, message.intent) for message in batch if message.intent]
     is_recovery = bool(staged)
     if is_recovery:
@@ -153,9 +154,24 @@ def _land(
     if dropped:
         # The intent is removed before its file, or a crash between the two would look like a landing.
         cleared = [(message.claims[0], None) for message, _ in dropped]
-        engine.commit(lambda connection: deliveries.set_intents(connection, cleared), scope=scope)
-        target.abandon([intent for _, intent in dropped])
+        intents = [*dict.fromkeys(intent for _, intent in dropped)]
+
+        def clear(connection: Connection) -> None:
+            deliveries.set_intents(connection, cleared)
+            shared_intents.drop(connection, cleared[0][0].id, intents)
+
+        engine.commit(clear, scope=scope)
+        target.abandon(intents)
     return report
+
+
+def _with_current_intents(batch: Sequence[ClaimedMessage], engine: EngineContext) -> Sequence[ClaimedMessage]:
+    """An intent that messages share may have been dropped for one of them while another waited in memory."""
+    if not (ids := [message.claims[0].id for message in batch if message.intent]):
+        return batch
+    with engine.ledger.db.read() as connection:
+        held = shared_intents.still_held(connection, ids)
+    return [message if message.claims[0].id in held else replace(message, intent=None) for message in batch]
 
 
 def _stage(

@@ -122,6 +122,11 @@ class FileSystemTarget(FileTarget[S]):
         return results
 
     def land(self, intents: Sequence[Intent]) -> list[Outcome | None]:
+        distinct = [*dict.fromkeys(intents)]
+        outcomes = dict(zip(distinct, self._land_each(distinct), strict=False))
+        return [outcomes[intent] for intent in takewhile(outcomes.__contains__, intents)]
+
+    def _land_each(self, intents: Sequence[Intent]) -> list[Outcome | None]:
         files, untried, self._untried = self.files, self._untried, frozenset()
         try:
             files.ready()

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import takewhile, zip_longest
+from functools import partial
+from itertools import islice, product, takewhile, zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dispatcher_gui.files.filesystem import FileSystem, join, split
 from dispatcher_gui.model.deliveries import Shipment
@@ -22,6 +24,9 @@ from dispatcher_gui.targets.contract import Intent
 
 if TYPE_CHECKING:
     from dispatcher_gui.formats.appends import TextAppender
+
+_SHARED = "-all"
+"""In the name of a rewrite that holds several shipments, which the others still need if the first is made again."""
 
 
 class StagedFile(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -53,9 +58,10 @@ def _temporary(folder: str, key: str, restarts: int) -> str:
 
 def remove_earlier_tries(files: FileSystem, folder: str, shipment: Shipment) -> None:
     """Removes the temporary files that crashed engines may have begun."""
-    for earlier in range(shipment.restarts):
+    keys = [shipment.key, shipment.key + _SHARED] if shipment.request[1] == "append" else [shipment.key]
+    for key, earlier in product(keys, range(shipment.restarts)):
         with suppress(FileNotFoundError):
-            files.remove(_temporary(folder, shipment.key, earlier))
+            files.remove(_temporary(folder, key, earlier))
 
 
 @dataclass
@@ -82,9 +88,11 @@ class BatchStager:
         written_in_batch = files.write_many(
             [(path, file) for path, file in wanted.items() if path not in originals]
         )
-        for shipment, paths in zip_longest(batch, prepared):
+        for position, (shipment, paths) in enumerate(zip_longest(batch, prepared)):
+            if position < len(results):  # it is in the rewrite of an earlier one
+                continue
             written_path, if_exists = shipment.request
-            temporary = None
+            temporary, count = None, 1
             try:
                 path, folder, temporary = paths or self._prepare_paths(shipment)
                 remove_earlier_tries(files, folder, shipment)
@@ -95,8 +103,13 @@ class BatchStager:
                     break  # it must wait for the next batch, to find the file as the earlier delivery leaves it
                 if if_exists == "append":
                     with collecting_notes() as notes:
-                        file, staged = self._addition(file, staged, tails)
+                        later = islice(batch, position + 1, None)
+                        backlog = takewhile(partial(_has_request, shipment.request), later)
+                        file, staged, count = self._addition(file, staged, tails, backlog)
                     shipment.notes[:] = notes
+                    if count > 1:
+                        temporary = _temporary(folder, shipment.key + _SHARED, shipment.restarts)
+                        staged = replace(staged, temporary=temporary)
                 else:
                     tails[path] = None
                 if not original and temporary not in written_in_batch:
@@ -110,7 +123,7 @@ class BatchStager:
                     break
             else:
                 self.written.append(staged.temporary)
-                results.append(msgspec.json.encode(staged).decode())
+                results += [msgspec.json.encode(staged).decode()] * count
         # No intent will name these, so nothing else would remove them if their packets were given up.
         for _, _, unreached in prepared[len(results) :]:
             if unreached in written_in_batch:
@@ -134,9 +147,16 @@ class BatchStager:
                 yield self._prepare_paths(shipment)
 
     def _addition(
-        self, new: File, staged: StagedFile, tails: dict[str, "tuple[TextAppender, int] | None"]
-    ) -> tuple[File, StagedFile]:
-        """What to stage for an append: the bytes to add, or the whole if its type has no end to add to."""
+        self,
+        new: File,
+        staged: StagedFile,
+        tails: dict[str, "tuple[TextAppender, int] | None"],
+        backlog: Iterator[Shipment],
+    ) -> tuple[File, StagedFile, int]:
+        """What to stage for an append, and how many shipments that holds.
+
+        It is the bytes to add or, if the type has no end to add to, the whole file with the `backlog` too.
+        """
         from dispatcher_gui.formats.appends import TextAppender
 
         path, context = staged.path, self.context
@@ -150,12 +170,33 @@ class BatchStager:
             )
             if not tail.can_extend(new):
                 tails[path] = None
-                if size:
-                    old = self.files.fetch(path, name, context.spool)
-                    new = context.build(Recipe(name, (Piece(old), Piece(new))))
-                return new, StagedFile(staged.temporary, path, "rewrite", size, modified)
+                parts = [new]
+                for shipment in takewhile(lambda later: not tail.can_extend(later.files[0]), backlog):
+                    remove_earlier_tries(self.files, split(path)[0], shipment)
+                    parts.append(shipment.files[0])
+                old = self.files.fetch(path, name, context.spool) if size else None
+                whole, count = self._rewritten(name, old, parts)
+                return whole, StagedFile(staged.temporary, path, "rewrite", size, modified), count
             known = tail, size
         tail, offset = known
         addition = tail.extend(new)
         tails[path] = tail, offset + addition.size
-        return addition, StagedFile(staged.temporary, path, "append", offset)
+        return addition, StagedFile(staged.temporary, path, "append", offset), 1
+
+    def _rewritten(self, name: str, old: File | None, parts: Sequence[File]) -> tuple[File, int]:
+        """The file with some of the parts added, and how many. Only the first part's error is raised."""
+        first, *rest = [old, *parts] if old else parts
+        if not rest:
+            return first, 1
+        # It is read as it would be if it had been delivered by itself.
+        first = File(name, first.size, first.data, first.path)
+        try:
+            return self.context.build(Recipe(name, tuple(map(Piece, [first, *rest])))), len(parts)
+        except DispatcherError:
+            if len(parts) == 1:
+                raise
+            return self._rewritten(name, old, parts[: len(parts) // 2])
+
+
+def _has_request(request: object, shipment: Shipment) -> bool:
+    return bool(shipment.request == request)

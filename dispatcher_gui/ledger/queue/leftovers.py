@@ -3,13 +3,17 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, exists, select, update
 
 from dispatcher_gui.ledger.schema import deliveries
 from dispatcher_gui.ledger.statements import among
 
+_OTHER = deliveries.alias("other")
+_IS_STILL_NEEDED = exists().where(
+    _OTHER.c.lane == deliveries.c.lane, _OTHER.c.finished.is_(None), _OTHER.c.intent == deliveries.c.intent
+)
 _LEFT = select(deliveries.c.lane, deliveries.c.id, deliveries.c.intent).where(
-    deliveries.c.intent.is_not(None), deliveries.c.finished.is_not(None)
+    deliveries.c.intent.is_not(None), deliveries.c.finished.is_not(None), ~_IS_STILL_NEEDED
 )
 
 

@@ -1,6 +1,7 @@
 """The folder and file targets, on real folders."""
 
 import errno
+import json
 import os
 import shutil
 import signal
@@ -253,6 +254,37 @@ def test_appending_to_a_workbook_rewrites_it_whole(context, out):
         kinds(deliver(target, *[workbook_shipment(target, each) for each in (OLD, ONE, TWO)])) == [Done] * 3
     )
     assert [sheet.cell_value(1, 0) for sheet in xlrd.open_workbook(out / "a.xls").sheets()] == ["A", "B", "C"]
+
+
+def table_shipments(target, data_type, count):
+    tables = [
+        File.of("a.csv", f"sku,n{number % 2}\r\nA{number},{number}\r\n".encode()) for number in range(count)
+    ]
+    recipes = [Recipe(f"a.{data_type}", (Piece(table, data_type),)) for table in tables]
+    return [shipment_of(target.plan([recipe], fields_for())[0], target.context) for recipe in recipes]
+
+
+@pytest.mark.parametrize("data_type", ["pdf", "json", "xlsx", "xls", "htm", "xml"])
+def test_a_backlog_is_one_rewrite_with_the_result_of_many(context, tmp_path, data_type):
+    together, singly = folder(context, "append", "together"), folder(context, "append", "singly")
+    intents = together.stage(table_shipments(together, data_type, 5))
+    assert len(set(intents)) == 1 and kinds(together.land(intents)) == [Done] * 5
+    for shipment in table_shipments(singly, data_type, 5):
+        deliver(singly, shipment)
+    assert os.listdir(tmp_path / "together") == [f"a.{data_type}"]
+    texts = [
+        context.build(Recipe("a.txt", (Piece(File.at(tmp_path / each / f"a.{data_type}"), "asc"),))).read()
+        for each in ("together", "singly")
+    ]
+    assert texts[0] == texts[1] and all(f"A{number}".encode() in texts[0] for number in range(5))
+
+
+def test_a_part_that_cannot_be_added_fails_alone(context, out):
+    target = folder(context, "append")
+    shipments = table_shipments(target, "json", 6)
+    shipments[3] = replace(shipments[3], files=(File.of("a.json", b"[{"),))
+    assert kinds(deliver(target, *shipments)) == [Done, Done, Done, Failed, Done, Done]
+    assert [row["sku"] for row in json.loads((out / "a.json").read_bytes())] == ["A0", "A1", "A2", "A4", "A5"]
 
 
 def test_a_workbook_that_changed_meanwhile_is_not_overwritten(context, out):
