@@ -102,6 +102,10 @@ class FileSystem(ABC):
     def restore_bytes(self, path: str, offset: int, data: bytes) -> None:  # noqa: B027
         """Restores bytes that a power cut on this computer lost. Files on a server need no such repair."""
 
+    def moved_at(self, path: str, entry: FileEntry) -> float:
+        """When the file was last changed or moved, or 0 if that isn't recorded."""
+        return entry.changed or 0
+
     def is_being_written(self, path: str) -> bool:
         return False
 

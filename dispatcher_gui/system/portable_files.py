@@ -24,6 +24,8 @@ if sys.platform == "win32":
     _PAUSES = 0.01, 0.03, 0.1, 0.3, 0.6
     """Seconds between tries. A virus scanner or the indexer holds a file that is new for a moment."""
     _GENERIC_READ, _SHARE_READ, _OPEN_EXISTING, _SHARING_VIOLATION = 0x80000000, 1, 3, 32
+    _READ_ATTRIBUTES, _SHARE_ALL, _NO_HANDLE = 0x80, 7, ctypes.c_void_p(-1).value
+    _SECONDS_FROM_1601_TO_1970 = 11_644_473_600
     _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
     _kernel.CreateFileW.restype = ctypes.c_void_p
 
@@ -69,10 +71,25 @@ if sys.platform == "win32":
         """Opening a file fails if someone else has it open in a way that we refuse to share."""
         sharing = _SHARE_READ if by_writer else 0
         handle = _kernel.CreateFileW(long_path(path), _GENERIC_READ, sharing, None, _OPEN_EXISTING, 0, None)
-        if handle == ctypes.c_void_p(-1).value:
+        if handle == _NO_HANDLE:
             return ctypes.get_last_error() == _SHARING_VIOLATION
         _kernel.CloseHandle(ctypes.c_void_p(handle))
         return False
+
+    def change_time(path: str) -> float:
+        """When the file was last changed or moved. `st_ctime` is when it was made."""
+        handle = _kernel.CreateFileW(
+            long_path(path), _READ_ATTRIBUTES, _SHARE_ALL, None, _OPEN_EXISTING, 0, None
+        )
+        if handle == _NO_HANDLE:
+            raise ctypes.WinError(ctypes.get_last_error())
+        basic_info = (ctypes.c_int64 * 5)()  # four times, of which this is the last, and the attributes
+        try:
+            if not _kernel.GetFileInformationByHandleEx(ctypes.c_void_p(handle), 0, basic_info, 40):
+                raise ctypes.WinError(ctypes.get_last_error())
+        finally:
+            _kernel.CloseHandle(ctypes.c_void_p(handle))
+        return float(basic_info[3] / 1e7 - _SECONDS_FROM_1601_TO_1970)
 
     def _unless_held(call: Callable[[], T], *paths: str, patient: bool = False) -> T:
         """Several calls say only "access denied" of a held file, so that is checked afterwards."""

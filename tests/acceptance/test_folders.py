@@ -9,6 +9,9 @@ from dispatcher_gui.files.local.batched_files import BatchedLocalFiles
 from dispatcher_gui.files.local.local_files import LocalFiles
 from dispatcher_gui.files.writer.target import FileSystemTarget
 from tests.support.homes import wait_for
+from tests.support.windows import WINDOWS
+
+ODD_NAME = "café.txt" if WINDOWS else os.fsdecode(b"caf\xe9.txt")
 
 LOG = {"type": "file", "path": "log.txt", "if_exists": "append"}
 REFUSED = {"type": "folder", "path": "out", "filename": "{{ nonsense }}"}
@@ -115,7 +118,7 @@ def test_a_name_used_again_as_soon_as_it_is_free_loses_nothing(home, after):
 
 def test_odd_names_are_literal_delivered_and_listed(home):
     home.profile("in", {"path": "in[1]"}, pattern=r"café\.csv|.*\.txt")
-    names = ["cafe\u0301.csv", "a(2) {{x}} 100%41.txt", "x" * 250 + ".txt", os.fsdecode(b"caf\xe9.txt")]
+    names = ["cafe\u0301.csv", "a(2) {{x}} 100%41.txt", "x" * 250 + ".txt", ODD_NAME]
     for _ in range(2):
         for name in names:
             home.drop(f"in[1]/{name}")

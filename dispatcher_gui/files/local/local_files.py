@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
@@ -153,6 +154,11 @@ class LocalFiles(FileSystem):
 
     def sync(self, files: Collection[str], folders: Collection[str]) -> None:
         syscalls.sync_paths([*map(self.locate, files)], [*map(self.locate, folders)], self.local)
+
+    def moved_at(self, path: str, entry: FileEntry) -> float:
+        if sys.platform == "win32":
+            return portable_files.change_time(self.locate(path))
+        return super().moved_at(path, entry)
 
     def is_being_written(self, path: str) -> bool:
         return self.local and syscalls.is_open_for_writing(self.locate(path))

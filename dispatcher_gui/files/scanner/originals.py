@@ -260,8 +260,9 @@ class Originals:
             cache(lambda days: clock.ago(days * 86400)),
         )
         for path, entry in walk(archive.files, archive.folder):
-            # Moving a file keeps its modification time, but not its change time.
-            since, name = max(entry.modified / 1e9, entry.changed or 0), _NUMBER.sub("", entry.name)
+            since, name = entry.modified / 1e9, _NUMBER.sub("", entry.name)
+            if since < before(days):  # moving a file keeps its modification time
+                since = max(since, archive.files.moved_at(path, entry))
             if since < before(days) and pattern.fullmatch(name):
                 folder = join(top, split(path)[0][len(archive.folder) :].strip("/"))
                 claims = [other.days for other in others if other.may_hold(folder, entry.name)]
