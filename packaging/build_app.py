@@ -12,18 +12,30 @@ import environment
 import system
 from environment import ROOT, must, program
 
-BUILD, APP, RECIPE = ROOT / "build", ROOT / "dist" / "dispatcher", ROOT / "packaging" / "app"
+BUILD, DIST, RECIPE = ROOT / "build", ROOT / "dist", ROOT / "packaging" / "app"
 
-if __name__ == "__main__":
+
+def pyinstaller_arguments(build, dist):
+    """For Python. The app is left in `dist`, in the folder `dispatcher`."""
+    options = "--noconfirm", "--log-level=WARN", "--distpath", dist, "--workpath", build
+    return "-P", "-m", "PyInstaller", *options, RECIPE / "dispatcher.spec"
+
+
+def build(plug_ins):
+    """Gives the app's folder."""
     environment.check_python(system.listed("pages", "window", "app"))
     # A new one each time, since PyInstaller takes along whatever a library might use and finds installed.
     shutil.rmtree(venv := BUILD / "venv", ignore_errors=True)
     print(f"Setting up {venv}.", flush=True)
-    environment.install(venv, f"{ROOT}[app]", *sys.argv[1:])
-    print(f"Building {APP}. It takes a few minutes.", flush=True)
-    options = "--noconfirm", "--clean", "--log-level=WARN", "--distpath", APP.parent, "--workpath", BUILD
-    must("The app couldn't be built", program("pyinstaller", venv), *options, RECIPE / "dispatcher.spec")
-    dispatcher = APP / ("dispatcher.exe" if os.name == "nt" else "dispatcher")
+    environment.install(venv, f"{ROOT}[app]", *plug_ins)
+    app = DIST / "dispatcher"
+    print(f"Building {app}. It takes a few minutes.", flush=True)
+    must("The app couldn't be built", program("python", venv), *pyinstaller_arguments(BUILD, DIST), "--clean")
+    dispatcher = app / ("dispatcher.exe" if os.name == "nt" else "dispatcher")
     with tempfile.TemporaryDirectory() as folder:
         must("The app's demo failed", dispatcher, "demo", "--no-window", "--folder", folder)
-    print(f"\nThe app is {APP}")
+    return app
+
+
+if __name__ == "__main__":
+    print(f"\nThe app is {build(sys.argv[1:])}")

@@ -24,8 +24,10 @@ The `licences` folder of [the app](installing.md#the-app) has each text, and an 
 - The libraries under the LGPL, Qt among them, are separate files in `_internal`, and may be replaced.
 - Besides the libraries below, it holds Python, the C libraries that Python uses, a few of X11's, and PyInstaller's
   starter, whose licence allows it in any program.
-- The wheels of Qt, psycopg and PlutoPrint bring C libraries of their own, such as ICU, libpq, Kerberos, cairo and
-  PlutoBook (MPL 2.0), without their texts. Add those before you pass the app on.
+- The wheels of Qt, psycopg and PlutoPrint bring C libraries of their own, such as ICU, libpq, cairo and PlutoBook
+  (MPL 2.0), without their texts. The Windows app has those in `licences\\c-libraries`. PlutoPrint's are built into one
+  file, so that list comes from its build instructions and the names in the file. The wheels for Linux and macOS bring
+  others, such as Kerberos: add their texts before you pass such an app on.
 - It leaves out Qt's GPL modules, readline, reportlab's sample fonts, and JBIG-KIT, which tesserocr's wheel for Linux
   brings and Dispatcher doesn't use.
   The build stops at a Python library with no licence or only a GPL, and at an unknown Qt module.
@@ -66,7 +68,9 @@ def texts(name, distribution):
         if file.parts[0].endswith(".dist-info") and wording.search("/".join(file.parts[1:]))
     }
     kept = _KEPT_HERE / f"{_SAME_TEXT.get(name, name)}.txt"
-    return found or ({"LICENSE.txt": kept} if kept.exists() else {})
+    return (
+        {"LICENSE.txt": kept} if kept.exists() else {}
+    ) | found  # Qt's wheel may have only its commercial one
 
 
 def page():

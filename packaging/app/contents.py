@@ -41,6 +41,8 @@ _UNUSED_FILES = re.compile(
     | botocore/data/(?!(s3|signin|sso|sso-oidc|sts)/)[^/]+/ | boto3/(examples|data/(?!s3/))
     | babel/locale-data/(?!(root|en|en_US)\.dat)   # schedules are described in English
     | reportlab/fonts/                  # one of them is under the GPL alone
+    | api-ms-win- | ucrtbase\.dll       # Windows 10 uses its own
+    | PySide6/opengl32sw\.dll           # the window doesn't use OpenGL
     | etc/fonts/                        # this computer's settings
     | .*\.dist-info/direct_url\.json    # the folder that it was built in
     """,

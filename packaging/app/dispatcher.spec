@@ -8,6 +8,7 @@ import contents
 import finishing
 import notices
 import recognition
+import windows_libraries
 
 found = Analysis(
     ["start.py"],
@@ -18,6 +19,7 @@ found = Analysis(
 )
 binaries, datas = contents.trimmed(found.binaries, found.datas)
 notices.check(found.pure, binaries)
+windows_libraries.check(binaries)
 
 code = PYZ(found.pure)
 shared = {"exclude_binaries": True, "upx": False}

@@ -51,6 +51,9 @@ def write(folder, modules, binaries):
     if sys.platform == "linux":  # Debian's texts refer to these
         for common in "Apache-2.0", "BSD":
             shutil.copyfile(Path("/usr/share/common-licenses", common), folder / f"{common}.txt")
+    if sys.platform == "win32":
+        _add_c_libraries(folder)
+        parts["c-libraries"] = "inside Python and the wheels: see its README.txt", {}
     index = [f"{name} {about}" for name, (about, _) in sorted(parts.items())]
     lines = [
         "What this app holds. Each one's licence is in the folder of its name.",
@@ -60,6 +63,15 @@ def write(folder, modules, binaries):
         "",
     ]
     (folder / "README.txt").write_text("\n".join(lines), "utf-8")
+
+
+def _add_c_libraries(folder):
+    shutil.copytree(Path(__file__).with_name("licences") / "c-libraries", folder / "c-libraries")
+    index = (folder / "c-libraries" / "README.txt").read_text("utf-8")
+    if missing := [place for place in re.findall(r"  (\S+)$", index, re.M) if not (folder / place).exists()]:
+        sys.exit(
+            f"packaging/app/licences/c-libraries/README.txt names texts that are gone: {', '.join(missing)}"
+        )
 
 
 def _distributions(modules, binaries):
@@ -75,7 +87,7 @@ def _distributions(modules, binaries):
 
 
 def _pythons_licence():
-    places = Path(shutil.__file__).with_name("LICENSE.txt"), Path(sys.base_prefix, "LICENSE.txt")
+    places = Path(shutil.__file__).with_name("LICENSE.txt"), *Path(sys.base_prefix).glob("LICENSE*.txt")
     return next(place for place in places if place.exists())
 
 

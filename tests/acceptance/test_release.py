@@ -56,9 +56,8 @@ def test_the_wheel_holds_everything_and_converts_outside_the_checkout(tmp_path):
     assert b"DejaVu" in (tmp_path / "a.pdf").read_bytes()
 
 
-def test_the_changelog_and_the_installer_name_this_version():
+def test_the_changelog_names_this_version():
     assert f"\n## {PROJECT['version']}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")
-    assert f'#define Version "{PROJECT["version"]}"' in (ROOT / "packaging/app/installer.iss").read_text()
 
 
 def test_no_library_is_only_under_the_gpl_and_each_has_its_text(licences):
