@@ -13,5 +13,61 @@ markdown_extensions:
   - toc:
       toc_depth: 2
 validation:
+  nav:
+    omitted_files: warn
   links:
     anchors: warn
+nav:
+  - index.md
+  - Guides:
+      - guides/tutorial.md
+      - guides/window.md
+      - guides/recipes.md
+      - guides/steps-tab.md
+      - guides/pointing.md
+      - guides/conditions.md
+      - guides/runs.md
+      - guides/record.md
+      - guides/history.md
+  - Reference:
+      - reference/profiles.md
+      - reference/steps.md
+      - reference/document-steps.md
+      - reference/table-steps.md
+      - reference/scans.md
+      - reference/finishing.md
+      - reference/templates.md
+      - reference/corrections.md
+      - reference/edits.md
+      - reference/schedules.md
+      - reference/data-types.md
+      - reference/workbooks.md
+      - reference/numbers.md
+      - reference/pages.md
+      - reference/conversions.md
+      - reference/mail.md
+      - reference/printing.md
+      - reference/remote-folders.md
+      - reference/databases.md
+      - reference/web.md
+      - reference/message-queues.md
+      - reference/alerts.md
+      - reference/programs.md
+      - reference/packets.md
+      - reference/connectors.md
+      - reference/commands.md
+  - For administrators and programmers:
+      - admin/installing.md
+      - admin/microsoft-365.md
+      - admin/service.md
+      - admin/several-machines.md
+      - admin/backups.md
+      - admin/faults.md
+      - admin/promises.md
+      - admin/crash-trials.md
+      - admin/speed.md
+      - admin/jobs.md
+      - admin/catalog.md
+      - admin/plugins.md
+      - admin/architecture.md
+      - admin/licences.md

@@ -1,4 +1,4 @@
-"""Writes docs/connectors.md from the settings models: .venv/bin/python packaging/connectors.py"""
+"""Writes docs/reference/connectors.md from the settings models: .venv/bin/python packaging/connectors.py"""
 
 import inspect
 import json
@@ -13,7 +13,7 @@ from dispatcher_gui.model.table_settings import TableSettings
 from dispatcher_gui.model.units import format_duration, format_size
 from dispatcher_gui.steps.contract import StepSettings
 
-PAGE = Path(__file__).parents[1] / "docs/connectors.md"
+PAGE = Path(__file__).parents[1] / "docs/reference/connectors.md"
 INTRODUCTION = """\
 # Sources, steps and targets
 
@@ -22,7 +22,7 @@ the key's label in the window. `packaging/connectors.py` writes this page from t
 
 A *duration* is `"250ms"`, `"5s"`, `"3m"`, `"24h"`, `"4d"` or a number of seconds. A *secret* is `"keyring:NAME"`,
 `"env:NAME"` or `"file:PATH"`. *Text with fields* may hold the packet's fields, as in `{{ name }}`. A relative path
-starts at the home. [Profiles](profiles.md) has the keys outside these tables, and [Plug-ins](plugins.md) says how to
+starts at the home. [Profiles](profiles.md) has the keys outside these tables, and [Plug-ins](../admin/plugins.md) says how to
 add a type.
 """
 WIDGETS = {

@@ -1,11 +1,11 @@
-"""Writes docs/conversions.md from the installed data types: .venv/bin/python packaging/conversions.py"""
+"""Writes docs/reference/conversions.md from the installed data types: .venv/bin/python packaging/conversions.py"""
 
 from pathlib import Path
 
 from dispatcher_gui.formats import registry
 from dispatcher_gui.model.recipes import Rules
 
-PAGE = Path(__file__).resolve().parent.parent / "docs" / "conversions.md"
+PAGE = Path(__file__).resolve().parent.parent / "docs/reference/conversions.md"
 TEXT = """# Conversions
 <!-- Written by packaging/conversions.py. Change that, and run it. -->
 

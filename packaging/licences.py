@@ -1,11 +1,11 @@
-"""Writes docs/licences.md from the installed libraries' metadata: .venv/bin/python packaging/licences.py"""
+"""Writes docs/admin/licences.md from the installed libraries' metadata: .venv/bin/python packaging/licences.py"""
 
 import re
 from pathlib import Path
 
 import dependencies
 
-PAGE = Path(__file__).resolve().parent.parent / "docs" / "licences.md"
+PAGE = Path(__file__).resolve().parent.parent / "docs/admin/licences.md"
 _KEPT_HERE = Path(__file__).with_name("app") / "licences"  # the texts that a library's wheel lacks
 _UNSTATED = {"imapclient": "BSD-3-Clause", "xlwt": "BSD AND LGPL-2.1-or-later"}  # read from their texts
 _SAME_TEXT = {"shiboken6": "pyside6-essentials"}

@@ -1,4 +1,4 @@
-"""The package in docs/plugins.md, installed where only this test's commands see it."""
+"""The package in docs/admin/plugins.md, installed where only this test's commands see it."""
 
 import os
 import re
@@ -16,7 +16,7 @@ from tests.support.homes import dispatcher
 CHECKOUT = Path(__file__).parents[2]
 FILES = dict(
     re.findall(
-        r"^`(\S+)`\n\n```\w+\n(.*?)```", (CHECKOUT / "docs/plugins.md").read_text("utf-8"), re.M | re.S
+        r"^`(\S+)`\n\n```\w+\n(.*?)```", (CHECKOUT / "docs/admin/plugins.md").read_text("utf-8"), re.M | re.S
     )
 )
 FILL_IN_THE_FORMS = """

@@ -85,7 +85,7 @@ def test_a_licence_must_offer_something_other_than_the_gpl(licences, licence, al
 
 
 def test_the_page_of_licences_lists_every_library_that_is_asked_for():
-    page = (ROOT / "docs/licences.md").read_text("utf-8")
+    page = (ROOT / "docs/admin/licences.md").read_text("utf-8")
     extras = PROJECT["optional-dependencies"]
     lines = [
         *PROJECT["dependencies"],

@@ -131,7 +131,7 @@ class Part:
             self.may_go, self.is_finished = True, False
 
     def correct(self, rows, setup, decision, is_whole_file):
-        """The table in docs/corrections.md."""
+        """The table in docs/reference/corrections.md."""
         is_edited, self.rows = rows != self.rows, rows
         if not self.received:
             if is_edited or not self.is_discarded:

@@ -63,10 +63,11 @@ def spans(text):
 
 
 def page(stem):
-    return Page(ROOT / "docs" / f"{stem}.md")
+    [path] = (ROOT / "docs").rglob(f"{stem}.md")
+    return Page(path)
 
 
 PAGES = [
     *(Page(ROOT / name) for name in ("README.md", "CHANGELOG.md", "profiles/README.md")),
-    *map(Page, sorted((ROOT / "docs").glob("*.md"))),
+    *map(Page, sorted((ROOT / "docs").rglob("*.md"))),
 ]

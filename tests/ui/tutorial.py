@@ -1,9 +1,9 @@
-"""The steps of docs/tutorial.md, for its test and for its pictures."""
+"""The steps of docs/guides/tutorial.md, for its test and for its pictures."""
 
 import re
 from pathlib import Path
 
-PAGE = Path(__file__).parents[2] / "docs/tutorial.md"
+PAGE = Path(__file__).parents[2] / "docs/guides/tutorial.md"
 _IN_USE = "Its setup is now in use."
 
 

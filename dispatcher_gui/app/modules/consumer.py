@@ -43,7 +43,9 @@ def serve(queue: str, work: Work, then: str | None = None) -> None:
     home, ca_file = Home(Path.cwd()), os.environ.get("DISPATCHER_CA_FILE", "")
     for name in "BUS", "SERVICE", "TOKEN":
         if not os.environ.get(f"DISPATCHER_{name}", "").strip(" ,"):
-            raise SetupError(f"A module needs the environment variable DISPATCHER_{name}. See docs/jobs.md.")
+            raise SetupError(
+                f"A module needs the environment variable DISPATCHER_{name}. See Jobs in the manual."
+            )
     try:
         urls = [service_url(url) for url in os.environ["DISPATCHER_SERVICE"].replace(",", " ").split()]
     except ValueError as error:

@@ -90,7 +90,7 @@ def open_service(url: str, shown: str, to: str = "") -> Any:
     plain, complaints = _parsed(url)
     service, more = _parsed(_addressed(url, to)) if to else (plain, complaints)
     if service is None and plain is None:
-        raise SetupError(f"{shown} is not an address that Apprise understands. See docs/alerts.md.")
+        raise SetupError(f"{shown} is not an address that Apprise understands. See Alerts in the manual.")
     if not to or _is_webhook(url):
         return service
     if service is not None and "to" not in service.template_args:
