@@ -19,7 +19,12 @@ from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.plugins import missing_extra
 
 T = TypeVar("T")
-_POSTGRESQL_OPTIONS = {"connect_timeout": 10, "tcp_user_timeout": 30_000, "keepalives_idle": 10}
+_POSTGRESQL_OPTIONS = {
+    "connect_timeout": 10,
+    "tcp_user_timeout": 30_000,
+    "keepalives_idle": 10,
+    "prepare_threshold": None,  # a plan that was made while the queue was empty would be kept for a backlog
+}
 
 
 class Database:

@@ -28,6 +28,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.types import NullType
 
 from dispatcher_gui.model.chunks import chunked
 
@@ -70,9 +71,12 @@ def _compile(bulk: Bulk, dialect: Dialect) -> tuple[str, Callable[[tuple[Any, ..
 
 
 class _IdList(TypeDecorator[Sequence[int]]):
-    """A list of ids as one parameter: JSON on SQLite, and an array on PostgreSQL."""
+    """A list of ids as one parameter: JSON on SQLite, and an array on PostgreSQL.
 
-    impl = Text
+    It has no type of its own. Given as text, PostgreSQL would read the whole list again for each row that it checks.
+    """
+
+    impl = NullType
     cache_ok = True
 
     def process_bind_param(self, value: Sequence[int] | None, dialect: Dialect) -> str:

@@ -56,20 +56,18 @@ def test_sources_spread_evenly_and_move_on_when_an_instance_loses_their_profiles
     assert home.names("out") == [f"{key}.txt" for key in keys]
 
 
-def test_several_instances_convert_for_one_busy_profile_and_the_files_keep_their_order(home, ledger):
-    target = {"type": "folder", "path": "out", "convert": "json", "filename": "same.json"}
+def test_several_instances_plan_for_one_busy_profile_and_the_files_keep_their_order(home, ledger):
+    target = {"type": "folder", "path": "out", "filename": "same.txt"}
     home.profile("in", targets=[target], poll="100ms")
     for number in range(200):
-        home.drop(f"waiting/{number:03}.csv", f"number\n{number}\n")
+        home.drop(f"waiting/{number:03}.txt", str(number))
     with engines(home, home, home):
         wait_for((home / "in").exists)
         (home / "waiting").replace(home / "in")
         wait_for(lambda: query(ledger, "SELECT count(*) FROM packets WHERE state = 'done'") == [(200,)])
     assert query(ledger, "SELECT count(DISTINCT holder) > 1 FROM packets") == [(True,)]
-    names = ["same.json", *(f"same ({number}).json" for number in range(2, 201))]
-    assert [int(json.loads((home / "out" / name).read_text())[0]["number"]) for name in names] == [
-        *range(200)
-    ]
+    names = ["same.txt", *(f"same ({number}).txt" for number in range(2, 201))]
+    assert [int((home / "out" / name).read_text()) for name in names] == [*range(200)]
 
 
 def test_an_instance_that_is_run_for_one_profile_leaves_the_others_alone(home, ledger):

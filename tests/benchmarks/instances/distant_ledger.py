@@ -50,6 +50,9 @@ class DistantLedger(ExitStack):
     def connections(self):
         return self._statistic("numbackends")
 
+    def logins(self):
+        return self._statistic("sessions")
+
     def processor_seconds(self):
         main = psutil.Process(int((self._server.data / "postmaster.pid").read_text().split()[0]))
         total = sum(main.cpu_times()[:4])

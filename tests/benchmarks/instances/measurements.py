@@ -113,6 +113,7 @@ def backlog(files=20_000):
         wait_for(lambda: ledger.query("SELECT count(*) FROM packets WHERE stage IS NOT NULL") == [(0,)])
         spent = (ledger.processor_seconds() - processor) / files * 1000
         print(f"{files / seconds:.0f} files a second; the server spends {spent:.2f} ms on each")
+        print(f"{ledger.connections()} connections, of {ledger.logins()} that were made")
 
 
 def crowd(count=50, files=30):

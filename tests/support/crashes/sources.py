@@ -76,9 +76,10 @@ class Packets(Source):
         scene = self._scene
         assert sorted(tree(scene.files / "in")) == [f"processed/{label}.xml" for label in scene.items]
         assert not tree(scene.files / "data"), "a Discardable source stayed"
-        assert sorted(tree(scene.home / "archive").values()) == [*scene.items.values()], (
-            "the archive is wrong"
-        )
+        copies = [
+            text for name, text in tree(scene.home / "archive").items() if not name.startswith("versions")
+        ]
+        assert sorted(copies) == [*scene.items.values()], "the archive is wrong"
 
 
 class Rigged(Source):

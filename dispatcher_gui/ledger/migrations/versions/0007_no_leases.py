@@ -8,5 +8,6 @@ down_revision = "0006"
 
 def upgrade() -> None:
     op.drop_table("leases")
+    op.execute("UPDATE instances SET profiles = '{}'")
     for name in "seen", "ready":
         op.drop_column("instances", name)
