@@ -19,6 +19,7 @@ LOCAL = [
     "keep>folder",
     "keep>email*5",
     "delete>log",
+    "delete>zipped-log",
     "delete>latest",
     "subfolder>subfolders",
     "done-file>folder",

@@ -3,6 +3,7 @@
 from contextlib import closing
 from enum import Enum
 from functools import partial
+from zipfile import ZipFile
 
 from tests.support.crashes.sources import tree
 
@@ -60,6 +61,20 @@ class Log(Target):
         assert [*found] == ["log.txt"], f"the log's folder holds {[*found]}"
         assert found["log.txt"] == "".join(texts), f"the log has {len(found['log.txt'])} bytes that are wrong"
         return [(text, None) for text in texts]
+
+
+class ZippedLog(Target):
+    """A file that is rewritten whole for each backlog."""
+
+    def __init__(self, scene):
+        self._log = scene.files / "logs" / "log.zip"
+        self.table = {"type": "file", "path": str(self._log), "convert": "zip", "if_exists": "append"}
+
+    def arrivals(self):
+        found = [path.name for path in self._log.parent.iterdir()]
+        assert found == ["log.zip"], f"the log's folder holds {found}"
+        with ZipFile(self._log) as archive:
+            return [(archive.read(member).decode(), None) for member in archive.infolist()]
 
 
 class HandOver(Folder):
@@ -176,6 +191,7 @@ TARGETS = {
     "subfolders": partial(Folder, filename="{{ stem }}/of/{{ name }}"),
     "latest": Latest,
     "log": Log,
+    "zipped-log": ZippedLog,
     "profile": HandOver,
     **{kind: partial(Remote, kind=kind) for kind in ("sftp", "ftps", "smb", "s3")},
     "email": Mail,
