@@ -46,6 +46,13 @@ class Computer:
         output = process.communicate(typed.encode(), timeout=900)[0]
         return process.returncode, output.decode(errors="replace")
 
+    def register_fonts(self):
+        """Qt draws only with those that the registry lists, as it lists all of a real Windows' own."""
+        fonts = [f'"{font.stem} (TrueType)"="{font.name}"' for font in self.drive.glob("windows/Fonts/*.ttf")]
+        key = r"[HKEY_LOCAL_MACHINE\Software\Microsoft\Windows NT\CurrentVersion\Fonts]"
+        (self.drive / "fonts.reg").write_text("\n".join(["REGEDIT4", "", key, *fonts, ""]))
+        self.run("reg", "import", self.drive / "fonts.reg")
+
     def dispatcher(self, *arguments, typed=""):
         status, output = self.run(self.app / "dispatcher.exe", *arguments, typed=typed)
         if status:
@@ -131,7 +138,7 @@ def try_installing(computer):
 
 def try_demo(computer):
     output = computer.dispatcher("demo", "--no-window", "--folder", demo := computer.drive / "The demo")
-    print(*output.splitlines()[-3:-1], sep="\n")
+    print(*(line for line in output.splitlines() if " packets: " in line))
     expect("the demo runs, and reads scans", (demo / "scans/filed/Order 58214.pdf").exists())
     expect(
         "no recipe of the demo needs another program",
@@ -140,6 +147,7 @@ def try_demo(computer):
 
 
 def try_window(computer):
+    computer.register_fonts()
     for folder in "profiles", "inbox":
         (computer.home / folder).mkdir(parents=True, exist_ok=True)
     (computer.home / "profiles" / "invoices.toml").write_text(_PROFILE)
@@ -149,8 +157,9 @@ def try_window(computer):
 
     def press_start():
         computer.press("F5")  # It does nothing until the window has opened the home.
-        return soon(lambda: computer.home.joinpath("logs/dispatcher.log").stat().st_size, 3)
+        return soon(lambda: log.exists() and b"Monitoring" in log.read_bytes(), 3)
 
+    log = computer.home / "logs" / "dispatcher.log"
     soon(press_start)
     expect("Start in the window files a CSV as a PDF", computer.files("by-the-window"))
     time.sleep(3)
