@@ -37,6 +37,8 @@ _PACKAGES = ",".join(system.listed("wine-root"))
 _FONTS = {"arial": "Sans", "cour": "Mono", "times": "Serif"}
 _FONT_STYLES = {"": "Regular", "bd": "Bold", "i": "Italic", "bi": "BoldItalic"}
 """Some programs look for Windows' fonts by their files' names, so the Liberation fonts are given those."""
+_FONT_KEY = r"HKEY_LOCAL_MACHINE\Software\Microsoft\Windows NT\CurrentVersion\Fonts"
+"""Qt draws only with the fonts that are listed there."""
 _HOST_FILES = ("/etc/hosts", "/etc/resolv.conf", "/etc/passwd", "/etc/ssl/certs")
 
 
@@ -45,7 +47,10 @@ def _folder(kind, recipe):
     return CACHE / f"{kind}-{hashlib.sha256(os.fsencode(recipe)).hexdigest()[:8]}"
 
 
-_DEBIAN, _TEMPLATE = (_folder(kind, _RELEASE + _PACKAGES) for kind in ("debian", "windows"))
+_DEBIAN, _TEMPLATE = (
+    _folder("debian", _RELEASE + _PACKAGES),
+    _folder("windows", _RELEASE + _PACKAGES + _FONT_KEY),
+)
 _PYTHON, _CHECKOUT = _folder("python", _PYTHON_VERSION), _folder("checkout", environment.ROOT)
 _UV = CACHE / "uv"
 
@@ -167,18 +172,22 @@ def _set_up_wine():
                 )
     with _made_once(_TEMPLATE) as needed:
         if needed:
-            _install_fonts(_TEMPLATE / "drive_c" / "windows" / "Fonts")
+            _install_fonts(_TEMPLATE / "drive_c" / "windows" / "Fonts", _TEMPLATE / "drive_c" / "fonts.reg")
             (_TEMPLATE / "fonts.conf").write_text("<fontconfig><cachedir>~/fonts</cachedir></fontconfig>")
+            # Starting Wine in an empty folder installs Windows there.
             with _screen() as display, _server(_TEMPLATE, display, []):
-                pass  # starting Wine in an empty folder installs Windows there
+                register = *_sandbox(_TEMPLATE, display, [], {}, "/"), _WINE, "reg", "import", r"C:\fonts.reg"
+                environment.must("The fonts couldn't be installed", *register)
 
 
-def _install_fonts(folder):
+def _install_fonts(folder, registry_file):
     folder.mkdir(parents=True)
     for font in (_DEBIAN / "usr" / "share" / "fonts").rglob("*.ttf"):
         shutil.copy(font, folder)
     for (name, family), (ending, style) in product(_FONTS.items(), _FONT_STYLES.items()):
         (folder / f"Liberation{family}-{style}.ttf").rename(folder / f"{name}{ending}.ttf")
+    values = [f'"{font.stem} (TrueType)"="{font.name}"' for font in folder.iterdir()]
+    registry_file.write_text("\n".join(["REGEDIT4", "", f"[{_FONT_KEY}]", *values, ""]))
 
 
 def _install_from_conda_forge(folder, *packages):
