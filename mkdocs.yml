@@ -58,6 +58,7 @@ nav:
       - reference/commands.md
   - For administrators and programmers:
       - admin/installing.md
+      - admin/windows.md
       - admin/microsoft-365.md
       - admin/service.md
       - admin/several-machines.md
