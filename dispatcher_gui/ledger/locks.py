@@ -22,9 +22,9 @@ class ScopesBusyError(Exception):
         self.scopes = scopes
 
 
-def lane_scope(lane: int) -> str:
-    """For writes to deliveries that the writer has claimed, which leave their packets alone."""
-    return f"lane/{lane}"
+def lane_scope(lane: int, instance: int) -> str:
+    """For writes to the deliveries that this instance has claimed, which leave their packets alone."""
+    return f"lane/{lane}/{instance}"
 
 
 def take(connection: Connection, scopes: Scopes, synced: bool) -> None:

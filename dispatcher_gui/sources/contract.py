@@ -91,6 +91,8 @@ class Source(ABC, Generic[S]):
     """False if it only takes what is handed to it."""
     takes_ids: ClassVar[bool] = False
     """True if it honours `Look.only`."""
+    scan_only_lists: ClassVar[bool] = False
+    """True if `scan` fetches nothing and may be repeated freely. A shared ledger then isn't told of an empty one."""
     only_reading: ClassVar[Mapping[str, Any] | None] = None
     """The settings under which `take` changes nothing, so that Preview may call it. With None it never does."""
 

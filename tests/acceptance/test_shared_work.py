@@ -11,6 +11,7 @@ import pytest
 
 from tests.support.homes import TrialHome, wait_for
 from tests.support.postgres import new_database, postgres_server
+from tests.support.web import Reply, WebServer
 
 
 @pytest.fixture
@@ -58,12 +59,11 @@ def test_sources_spread_evenly_and_move_on_when_an_instance_loses_their_profiles
 
 def test_several_instances_plan_for_one_busy_profile_and_the_files_keep_their_order(home, ledger):
     target = {"type": "folder", "path": "out", "filename": "same.txt"}
-    home.profile("in", targets=[target], poll="100ms")
+    home.profile("in", targets=[target], enabled=False)
     for number in range(200):
-        home.drop(f"waiting/{number:03}.txt", str(number))
-    with engines(home, home, home):
-        wait_for((home / "in").exists)
-        (home / "waiting").replace(home / "in")
+        home.drop(f"in/{number:03}.txt", str(number))
+    with engines(home, home, home), home.home_service() as home_service:
+        home_service.switch("in", True)
         wait_for(lambda: query(ledger, "SELECT count(*) FROM packets WHERE state = 'done'") == [(200,)])
     assert query(ledger, "SELECT count(DISTINCT holder) > 1 FROM packets") == [(True,)]
     names = ["same.txt", *(f"same ({number}).txt" for number in range(2, 201))]
@@ -106,6 +106,19 @@ def test_polls_that_find_nothing_make_no_jobs(home, ledger):
         time.sleep(0.5)
         [(jobs,)] = query(ledger, "SELECT last_value FROM procrastinate_jobs_id_seq")
     assert jobs < 6
+
+
+def test_a_web_source_is_fetched_once_for_each_poll_although_it_moves_between_instances(home, ledger):
+    with WebServer() as web:
+        for key in "abc":
+            web.pages[f"/{key}"] = Reply(key)
+            home.profile(key, {"type": "http", "url": web.url(f"/{key}")}, poll="1h")
+        with home.engine() as first:
+            home.wait_for_states(*["done"] * 3)
+            with engines(home, home) as later:
+                wait_for(lambda: polled([first, *later]) == [1, 1, 1])
+                wait_for(lambda: all(min(each.next_polls().values()) > time.time() + 600 for each in later))
+                assert len(web.requests) == 3
 
 
 def test_a_rate_holds_for_the_whole_site(home, ledger, mail_server):

@@ -31,6 +31,7 @@ class AmqpSource(Source[AmqpSourceSettings]):
 
     title = "Message queue"
     settings_model = AmqpSourceSettings
+    scan_only_lists = True
     default_poll = 5
     """The server announces messages, so this only paces reconnection."""
     _wake: Callable[[], None] | None = None

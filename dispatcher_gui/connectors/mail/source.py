@@ -61,6 +61,7 @@ class MailboxSource(Source[MailboxSettings]):
 
     title = "Mailbox"
     settings_model = MailboxSettings
+    scan_only_lists = True
     only_reading: ClassVar = {}
 
     @property

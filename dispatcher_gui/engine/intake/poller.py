@@ -8,10 +8,11 @@ from math import inf
 from dispatcher_gui.engine.intake.intake import Intake, Scan
 from dispatcher_gui.engine.intake.schedules import Expectation, Ticks
 from dispatcher_gui.engine.scheduler.contract import TaskKind
-from dispatcher_gui.ledger import control
+from dispatcher_gui.ledger import control, memos
 from dispatcher_gui.ledger.control import Answer, Request
-from dispatcher_gui.sources.contract import Found
+from dispatcher_gui.sources.contract import Found, Source
 
+_LAST_POLLS = "last polls"
 _MAX_NAMES = 50
 _RETRY_SECONDS = 30
 _STEP = 1
@@ -67,7 +68,7 @@ class Poller:
 
     def recheck(self) -> None:
         self._must_catch_up = True
-        if self._monitoring:
+        if self._monitoring and self.intake.source.scan_only_lists:
             self._engine.scheduler.run(self._poll)
 
     def add_request(self, request: Request) -> None:
@@ -109,8 +110,8 @@ class Poller:
         return max(wait, (self._ticks.next or inf) - time.time()) if self._ticks else wait
 
     def _scan_in_turn(self) -> float:
-        """Taking is a task with the source's lock. Looking needs none, so an idle poll costs the ledger nothing."""
-        if not self._triggers and not self._must_catch_up:
+        """Taking is a task with the source's lock. Listing needs none, so an idle poll costs the ledger nothing."""
+        if self.intake.source.scan_only_lists and not self._triggers and not self._must_catch_up:
             look = Scan(only_looks=True)
             wait = self._scan(look)
             if not look.has_found:
@@ -123,7 +124,28 @@ class Poller:
                     self._drop_ticks()
                 if not self._triggers:
                     return self._until_due()
+            if (wait := self._wait_after_peer()) > 0:
+                self._drop_ticks()
+                self._due = time.monotonic() + wait
+                return wait
             return self._scan()
+
+    def _wait_after_peer(self) -> float:
+        """Where each poll makes a packet, a source that has moved here keeps its pace. Notes the poll if it is due."""
+        engine, key, source = self._engine, self.intake.profile.key, self.intake.source
+        is_paced = self._is_scheduled or not (
+            source.scan_only_lists or type(source).watch is not Source.watch
+        )
+        if self._ticks or not is_paced or any(trigger.request for trigger in self._triggers):
+            return 0
+        with engine.ledger.db.read() as connection:
+            instance, at = memos.recall(connection, _LAST_POLLS, [key]).get(key, "0 0").split()
+        wait = self._rate - abs(time.time() - float(at))
+        if wait > 0 and any(peer.id == int(instance) for peer in engine.membership.peers):
+            return wait
+        note = {key: f"{engine.membership.id} {time.time()}"}
+        engine.commit(lambda connection: memos.remember(connection, _LAST_POLLS, note), False, scope=key)
+        return 0
 
     def _drop_ticks(self) -> None:
         for trigger in [trigger for trigger in self._triggers if not trigger.request]:

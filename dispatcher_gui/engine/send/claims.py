@@ -28,7 +28,7 @@ class LaneClaims:
     ) -> None:
         self._engine, self._record, self._traits = engine, record, traits
         self._threads, self._on_released = threads, on_released
-        self.scope = lane_scope(record.id)
+        self.scope = lane_scope(record.id, engine.membership.id)
         """For writes to the claimed deliveries alone."""
         self._lock = threading.Lock()
         self._messages: deque[ClaimedMessage] = deque()
@@ -74,7 +74,7 @@ class LaneClaims:
         else:
             limit = BATCH if traits.sends_files else _MESSAGES_PER_CLAIM
         if self._is_shared_out:  # leave some messages for the other instances
-            limit = min(limit, 2 * traits.max_threads)
+            limit = min(limit, 4 * traits.max_threads)
         in_doubt = traits.in_doubt_on(traits.max_threads)
         return ClaimRequest(
             membership.id, limit, probing, membership.shared and traits.is_exclusive, in_doubt

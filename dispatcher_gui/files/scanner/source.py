@@ -43,6 +43,7 @@ class _HeldFileError(UnreachableError):
 class FileSource(Source[S]):
     """A source that reads a `FileSystem`, which a subclass opens."""
 
+    scan_only_lists = True
     kind: ClassVar[Kind] = Kind.DATA
     blind_quiet: ClassVar[float] = 30
     """The quiet time where open files can't be seen."""

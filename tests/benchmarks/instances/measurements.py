@@ -44,7 +44,7 @@ def _processor_seconds(instance):
     return sum(sum(each.cpu_times()[:4]) for each in (process, *process.children(recursive=True)))
 
 
-def scale(files=100):
+def scale(files=200):
     """The conversion is a slow one, since on two cores the server and the relay take their time from the instances."""
     seconds = {}
     with DistantLedger() as ledger:
@@ -158,12 +158,12 @@ def dispatch(files=600):
                 server.answered = []
                 home.profile("in", targets=[target], ordered=False)
                 _start(home, count)
-                started = time.monotonic()
                 for number in range(files):
-                    home.write(f"in/{number}.txt", "words")
+                    home.drop(f"in/{number}.txt")
                 wait_for(lambda: len(server.answered) >= files, timeout=300)
                 print(
-                    f"{count} instances: {files / (server.answered[-1] - started):.0f} a second", flush=True
+                    f"{count} instances: {files / (server.answered[-1] - server.answered[0]):.0f} a second",
+                    flush=True,
                 )
         server.shutdown()
 

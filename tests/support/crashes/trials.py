@@ -42,6 +42,7 @@ def new_scene(count=0, seed=0, on_site=False):
             from tests.support.crashes.site import Site
 
             machine = stack.enter_context(closing(Site(home, scratch, files)))
+            home.settings(**machine.settings)  # a source's rig may run it once, for a baseline
         else:
             machine = Machine(home.root, scratch, files, seed)
         try:

@@ -38,6 +38,7 @@ class SqlQueueSource(Source[SqlQueueSettings]):
     only_reading: ClassVar = {"error_column": ""}  # since claimed rows are marked in that column
     default_poll = 5
     takes_ids = True
+    scan_only_lists = True
     _tables: QueueTables | None = None
     _batch: RowBatch | None = None
 
