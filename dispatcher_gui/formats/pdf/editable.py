@@ -3,12 +3,13 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import pikepdf
 
 from dispatcher_gui.formats.pages.signatures import damaged, require
 from dispatcher_gui.model.errors import DispatcherError
-from dispatcher_gui.model.files import File
+from dispatcher_gui.model.files import CHUNK, File
 
 
 @contextmanager
@@ -27,3 +28,12 @@ def open_editable(file: File, password: str = "") -> Iterator[pikepdf.Pdf]:
         ) from None
     except pikepdf.PdfError as error:
         raise damaged(file, str(error).rpartition(": ")[2]) from None
+
+
+def save(pdf: pikepdf.Pdf, out: Any, **options: Any) -> None:
+    """qpdf writes a few bytes at a time, which without a buffer is half the time of finishing a short document."""
+    buffered = io.BufferedWriter(out, CHUNK // 16)
+    try:
+        pdf.save(buffered, **options)
+    finally:
+        buffered.detach()  # which flushes it, and leaves `out` open

@@ -1,6 +1,7 @@
 """HTML as PDF: chooses the page, and refuses what PlutoPrint would silently draw wrongly."""
 
 import re
+import zlib
 from html import unescape
 from typing import BinaryIO
 
@@ -42,6 +43,8 @@ _GRID = re.compile(r"display\s*:\s*(?:inline-)?grid\b", re.IGNORECASE)
 _GRID_MARKER = "dispatcher-grid:used"
 _CSS_ESCAPE = re.compile(r"\\((?:10|[0-9a-f]?)[0-9a-f]{2,4})", re.IGNORECASE)
 _REPLACEMENT = "\ufffd"
+_CHARACTER_LIST = re.compile(rb"/ToUnicode (\d+) 0 R")
+_LONGEST_LIST = 100_000
 
 
 def print_html(html: str, name: str, template: Template | None, options: Options, out: BinaryIO) -> None:
@@ -133,13 +136,28 @@ def _report_grid(name: str, template: Template | None) -> None:
     note(f"{name} uses CSS grid, which can't be laid out as pages, so its boxes stand one below another.")
 
 
-def _refuse_missing_characters(pdf: bytes, sources: list[str], name: str) -> None:
-    """Where no font has a character, PlutoPrint draws a box, which is U+FFFD in the PDF's text.
+def _has_no_box(pdf: bytes) -> bool:
+    """By each font's list of its characters, as Cairo writes them. Reading the pages would add a third to the time."""
+    numbers = _CHARACTER_LIST.findall(pdf)
+    if not numbers or len(numbers) != pdf.count(b"/Type /Font\n") - pdf.count(b"/DescendantFonts"):
+        return False
+    position = 0
+    for number in sorted(set(map(int, numbers))):
+        if (found := pdf.find(b"\n%d 0 obj\n" % number, position)) < 0:
+            return False
+        position = pdf.find(b"stream\n", found) + len(b"stream\n")
+        try:
+            characters = zlib.decompressobj().decompress(memoryview(pdf)[position : position + _LONGEST_LIST])
+        except zlib.error:
+            return False
+        if b"endcmap" not in characters or b"fffd" in characters.lower():
+            return False
+    return True
 
-    That box has no code in the Western encoding, so a PDF whose fonts all use it needn't be read. This saves a
-    quarter of the time that a statement takes.
-    """
-    if 0 < pdf.count(b"/Encoding /WinAnsiEncoding") == pdf.count(b"/Type /Font\n"):
+
+def _refuse_missing_characters(pdf: bytes, sources: list[str], name: str) -> None:
+    """Where no font has a character, PlutoPrint draws a box, which is U+FFFD in the PDF's text."""
+    if _has_no_box(pdf):
         return
     from dispatcher_gui.formats.pdf import pdfium
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from ctypes import POINTER, c_int, c_ushort, cast, create_string_buffer
+from ctypes import POINTER, c_double, c_int, c_ushort, cast, create_string_buffer
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
 from math import pi, sqrt
@@ -16,7 +16,15 @@ from dispatcher_gui.formats.pages.page_view import Area, PageView
 from dispatcher_gui.formats.pages.words import Word, in_lines, laid_out, runs
 from dispatcher_gui.formats.pdf.pdfium import rendered
 from dispatcher_gui.formats.pdf.recognised_text import is_doubtful_at
-from dispatcher_gui.formats.pdf.text_reader import WORDS, baselines_at, characters_of, lines_of, words_at
+from dispatcher_gui.formats.pdf.text_reader import (
+    WORDS,
+    baselines_at,
+    characters_of,
+    lines_of,
+    lines_of_words,
+    words_at,
+    words_of,
+)
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -26,6 +34,8 @@ _MOST_TILT = 0.45
 """Radians. Slanted type is tilted less than this, and a watermark across the page more."""
 _STEEPEST, _LEAST_SLOPE = 0.2, 0.001
 """The slopes between which the lines of a scan count as skewed."""
+_MARGIN = 12
+"""Points. The middle of a word such as "_" lies outside its ink, so an area is searched this far beyond its edges."""
 _BARCODE_DPI = 200, 400
 _STEPS = 16
 """To a point. PDFium gives a place on the display as whole numbers."""
@@ -41,10 +51,13 @@ class PdfPage(PageView):
         self._characters = characters_of(textpage)
 
     @cached_property
+    def _all_words(self) -> list[Word]:
+        return [*words_of(self._handle, self._characters)]
+
+    @cached_property
     def _measured(self) -> dict[int, Word]:
-        """All the words, where they really stand, by their index."""
-        spans = (match.span() for match in WORDS.finditer(self._characters))
-        return {word.index: word for word in self._measure(spans)}
+        """All the words but a watermark's, where they really stand, by their index."""
+        return {word.index: word for word in self._upright(self._all_words)}
 
     @cached_property
     def _slope(self) -> float:
@@ -75,7 +88,9 @@ class PdfPage(PageView):
 
     @cached_property
     def text(self) -> str:
-        return laid_out(in_lines(self.words) if self._slope else lines_of(self._page))
+        if self._slope:
+            return laid_out(in_lines(self.words))
+        return laid_out(lines_of_words(self._handle, self._characters, self._all_words))
 
     def words_with(self, pattern: re.Pattern[str]) -> list[Word]:
         found = self._words_at(match.start() for match in pattern.finditer(self._characters))
@@ -116,19 +131,44 @@ class PdfPage(PageView):
         if self._may_be_skewed(word):
             return super().words_near(word, left, depth)
         bottom, top = word.baseline - depth - word.height / 3, word.baseline + word.height / 2
-        xs, ys = zip(_on_page(left, bottom, word.turn), _on_page(_FAR, top, word.turn), strict=True)
-        # PDFium says quickly what text lies in a rectangle, but not where. So each piece is looked up.
-        pieces = set(self._text_within(min(xs), max(ys), max(xs), min(ys)).split())
-        starts = [_starts_of(piece, self._characters) for piece in pieces]
+        starts = self._starts_between(_on_page(left, bottom, word.turn), _on_page(_FAR, top, word.turn))
         bottom, top = bottom - word.height, top + word.height
-        if all(starts):
-            # A piece may be all over the page, and finding a word's line is far quicker than measuring it.
-            word_starts = [*self._word_starts(chain.from_iterable(starts))]
-            baselines = zip(word_starts, baselines_at(self._handle, word_starts, word.turn), strict=True)
+        if starts is not None:
+            # Some are elsewhere on the page, and finding a word's line is far quicker than measuring it.
+            baselines = zip(starts, baselines_at(self._handle, starts, word.turn), strict=True)
             found = self._words_at(start for start, baseline in baselines if bottom < baseline < top)
         else:
             found = [*self._measured.values()]
         return [other for other in found if bottom < other.baseline < top and other.turn == word.turn]
+
+    def words_in(self, area: Area) -> list[Word]:
+        starts = self._starts_between(
+            self._under_display(area.left - _MARGIN, area.top - _MARGIN),
+            self._under_display(area.left + area.width + _MARGIN, area.top + area.height + _MARGIN),
+        )
+        if starts is None or any(map(self._may_be_skewed, found := self._words_at(starts))):
+            return super().words_in(area)
+        return [word for word in found if area.holds(*self._displayed_middle(word))]
+
+    def _starts_between(self, *corners: tuple[float, float]) -> list[int] | None:
+        """The starts of at least the words that reach into a rectangle, or None if they can't be told.
+
+        PDFium says quickly what text lies in it, but not where. So each piece is looked up.
+        """
+        xs, ys = zip(*corners, strict=True)
+        pieces = set(self._text_within(min(xs), max(ys), max(xs), min(ys)).split())
+        starts = [_starts_of(piece, self._characters) for piece in pieces]
+        return [*self._word_starts(chain.from_iterable(starts))] if all(starts) else None
+
+    def _under_display(self, left: float, top: float) -> tuple[float, float]:
+        """In the page's own coordinates, a point of the page as it is displayed."""
+        x, y, point = (
+            c_double(),
+            c_double(),
+            (round(min(max(side, -_FAR), _FAR) * _STEPS) for side in (left, top)),
+        )
+        raw.FPDF_DeviceToPage(self._page.raw, 0, 0, *self._display_size, 0, *point, x, y)
+        return x.value, y.value
 
     def _text_within(self, *sides: float) -> str:
         room = 3 * len(self._characters) + 1  # it may add a line end after each character
@@ -139,7 +179,8 @@ class PdfPage(PageView):
     def _words_at(self, positions: Iterable[int]) -> list[Word]:
         """The whole words that these characters belong to."""
         matches = (WORDS.match(self._characters, start) for start in self._word_starts(positions))
-        return self._measure(sorted({match.span() for match in matches if match}))
+        spans = sorted({match.span() for match in matches if match})
+        return self._upright(words_at(self._handle, self._characters, spans))
 
     def _word_starts(self, positions: Iterable[int]) -> Iterator[int]:
         text = self._characters
@@ -148,12 +189,13 @@ class PdfPage(PageView):
                 start -= 1
             yield start
 
-    def _measure(self, spans: Iterable[tuple[int, int]]) -> list[Word]:
-        words = words_at(self._handle, self._characters, spans)
+    def _upright(self, words: Iterable[Word]) -> list[Word]:
         return [word for word in words if self._tilt(word) < _MOST_TILT]
 
     def middle_of(self, word: Word) -> tuple[float, float]:
-        word = self._measured[word.index]
+        return self._displayed_middle(self._measured[word.index])
+
+    def _displayed_middle(self, word: Word) -> tuple[float, float]:
         point = _on_page((word.left + word.right) / 2, word.baseline + word.height / 4, word.turn)
         x, y = c_int(), c_int()
         raw.FPDF_PageToDevice(self._page.raw, 0, 0, *self._display_size, 0, *point, x, y)

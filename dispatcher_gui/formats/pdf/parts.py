@@ -16,10 +16,11 @@ from pikepdf import Array, Dictionary, Name, Pdf, Stream
 
 from dispatcher_gui.formats.pages.parallel_map import parallel_map
 from dispatcher_gui.formats.pages.signatures import damaged
+from dispatcher_gui.formats.pdf.editable import save
 from dispatcher_gui.formats.pdf.pdfium import write_flattened
 from dispatcher_gui.formats.pdf.resources import ResourcePruner, content_of
 from dispatcher_gui.model.errors import DispatcherError
-from dispatcher_gui.model.files import CHUNK, File, Spool
+from dispatcher_gui.model.files import File, Spool
 from dispatcher_gui.model.notes import note
 
 _PAGE_KEYS = {
@@ -130,15 +131,15 @@ class _PageCopier:
             return spool.create(name, partial(self._save, part), "pdf"), croppings
 
     def _save(self, part: Pdf, out: Any) -> None:
-        with io.BufferedWriter(out, CHUNK // 16) as buffered:  # qpdf writes a few bytes at a time
-            part.save(
-                buffered,
-                min_version=self._version,
-                deterministic_id=True,
-                compress_streams=False,  # they are copied as they are, which takes half the time
-                fix_metadata_version=False,
-                stream_decode_level=pikepdf.StreamDecodeLevel.none,
-            )
+        save(
+            part,
+            out,
+            min_version=self._version,
+            deterministic_id=True,
+            compress_streams=False,  # they are copied as they are, which takes half the time
+            fix_metadata_version=False,
+            stream_decode_level=pikepdf.StreamDecodeLevel.none,
+        )
 
     def _detach(self, page: Any, content: bytes) -> None:
         """Copying a page copies all that it points to, so it is left pointing to nothing but what it shows."""

@@ -114,10 +114,19 @@ def lines_of(page: Any) -> list[list[Word]]:
 
 def _lines_in(textpage: Any) -> list[list[Word]]:
     text = characters_of(textpage)
-    lines = runs_by_line(_matches(textpage.raw, text, WORDS))
+    return lines_of_words(textpage.raw, text, words_of(textpage.raw, text))
+
+
+def words_of(handle: Any, text: str) -> Iterator[Word]:
+    return _matches(handle, text, WORDS)
+
+
+def lines_of_words(handle: Any, text: str, words: Iterable[Word]) -> list[list[Word]]:
+    """For a page whose words have all been measured."""
+    lines = runs_by_line(words)
     if not has_right_to_left(text):
         return [[word for run in line for word in run] for line in lines]
-    characters = [*_matches(textpage.raw, text, _CHARACTERS)]
+    characters = [*_matches(handle, text, _CHARACTERS)]
     # PDFium's own order is wrong for brackets, ligatures and Latin words, so such lines are read from the page.
     return [
         [*_phrases([character for character in characters if is_level(line[0][0], character)])]

@@ -42,10 +42,10 @@ def _opened_zip(file: File, password: str, rules: Rules, spool: Spool) -> File |
 
 
 def _opened_pdf(file: File, password: str, spool: Spool) -> File | None:
-    from dispatcher_gui.formats.pdf.editable import open_editable
+    from dispatcher_gui.formats.pdf.editable import open_editable, save
 
     with open_editable(file, password) as pdf:
-        return spool.create(file.name, pdf.save) if pdf.is_encrypted else None
+        return spool.create(file.name, lambda out: save(pdf, out)) if pdf.is_encrypted else None
 
 
 def _opened_office_file(file: File, password: str, spool: Spool) -> File | None:

@@ -16,7 +16,7 @@ from pypdfium2 import raw
 
 from dispatcher_gui.formats.paged_files import as_pdf
 from dispatcher_gui.formats.pdf import pdfium
-from dispatcher_gui.formats.pdf.editable import open_editable
+from dispatcher_gui.formats.pdf.editable import open_editable, save
 from dispatcher_gui.formats.pdf.text_reader import is_unread_scan
 from dispatcher_gui.model.cores import usable_cores
 from dispatcher_gui.model.files import File, Spool, split_name
@@ -50,7 +50,9 @@ def searchable_pdf(file: File, languages: Sequence[Path], rules: Rules, spool: S
         if "/SigFlags" in pdf.Root.get("/AcroForm", {}):
             note(f"{file.name} was made searchable, so a digital signature in it is no longer valid.")
         name = file.name if source is file else f"{split_name(file.name)[0]}.pdf"
-        return spool.create(name, partial(pdf.save, deterministic_id=True, fix_metadata_version=False), "pdf")
+        return spool.create(
+            name, partial(save, pdf, deterministic_id=True, fix_metadata_version=False), "pdf"
+        )
 
 
 def _recognised_pages(

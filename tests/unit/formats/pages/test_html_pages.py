@@ -121,6 +121,11 @@ def test_a_missing_character_is_an_error_however_it_is_written(html):
         printed(html)
 
 
+def test_a_pdf_whose_fonts_list_no_box_is_not_read_back(monkeypatch):
+    monkeypatch.delattr("dispatcher_gui.formats.pdf.pdfium.opened")
+    assert printed("Łódź <b>Αθήνα</b> <tt>Київ</tt> Zürich").read().startswith(b"%PDF")
+
+
 def test_characters_that_need_no_glyph_are_no_error():
     text = "a\ufffdb co\u00adop x\u200dy\u200b \u200e\u2764\ufe0f\u00a0z"
     assert "a\ufffdb" in page_texts(printed(f"<p>{text}<pre>one\ftwo\tthree</pre>"))[0]
