@@ -76,6 +76,10 @@ class Computer:
         filed = self.home / "filed" / f"{name}.pdf"
         return soon(filed.exists) and filed.read_bytes().startswith(b"%PDF")
 
+    def open_from_menu(self, name):
+        silent = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+        self.windows.start("start", self.menu / f"{name}.lnk", cwd=self.drive, **silent).wait()
+
     def on_screen(self, *command):
         variables = os.environ | {"DISPLAY": self.windows.display}
         return subprocess.run(command, env=variables, capture_output=True, text=True).stdout.split()
@@ -151,13 +155,12 @@ def try_window(computer):
     for folder in "profiles", "inbox":
         (computer.home / folder).mkdir(parents=True, exist_ok=True)
     (computer.home / "profiles" / "invoices.toml").write_text(_PROFILE)
-    silent = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
-    window = computer.windows.start("start", "/wait", computer.menu / "Dispatcher.lnk", **silent)
+    computer.open_from_menu("Dispatcher")
     expect("the Start menu opens the window", soon(lambda: computer.shown("dispatcher-window.exe")))
 
     def press_start():
         computer.press("F5")  # It does nothing until the window has opened the home.
-        return soon(lambda: log.exists() and b"Monitoring" in log.read_bytes(), 3)
+        return soon(lambda: log.exists() and b"Started" in log.read_bytes(), 3)
 
     log = computer.home / "logs" / "dispatcher.log"
     soon(press_start)
@@ -167,7 +170,17 @@ def try_window(computer):
     expect("no console window is open", not computer.shown("conhost.exe"))
     expect("an upgrade is refused while the window is open", computer.install(INSTALLER) == _IN_USE)
     computer.press("ctrl+q")
-    expect("the window quits", soon(lambda: window.poll() is not None))
+    expect("the window quits", soon(lambda: not computer.shown("dispatcher-window.exe")))
+
+
+def try_prompt(computer):
+    """This also shows that a console window would have been seen."""
+    computer.open_from_menu("Dispatcher commands")
+    expect("the Start menu opens a prompt", prompt := soon(lambda: computer.shown("conhost.exe")))
+    computer.on_screen("xdotool", "mousemove", "--window", prompt[0], "50", "50")
+    computer.on_screen("xdotool", "type", "dispatcher --version > C:\\version.txt\rexit\r")
+    soon(lambda: not computer.shown("conhost.exe"))
+    expect("it knows `dispatcher`", VERSION in (computer.drive / "version.txt").read_text())
 
 
 def try_service(computer):
@@ -217,6 +230,7 @@ if __name__ == "__main__":
             try_installing(computer)
             try_demo(computer)
             try_window(computer)
+            try_prompt(computer)
             try_service(computer)
             try_upgrade(computer, older_installer(Path(scratch)))
             try_uninstalling(computer)
