@@ -58,6 +58,9 @@ class TemplateFetcher(plutoprint.ResourceFetcher):
             content = b""
         if media_type == "text/css":
             self.style_sheets.append(content.decode(errors="replace"))
+        return self.resource(content, media_type)
+
+    def resource(self, content: bytes, media_type: str) -> plutoprint.ResourceData:
         return plutoprint.ResourceData(content, media_type)
 
 

@@ -11,6 +11,7 @@ from dispatcher_gui.formats.pages import html_engine
 from dispatcher_gui.formats.pages.fonts import MissingCharacterError, font_for, is_invisible
 from dispatcher_gui.formats.pages.html_engine import TemplateFetcher, load_book, pdf_of_book
 from dispatcher_gui.formats.pages.page import paper_size
+from dispatcher_gui.formats.pdf.picture_placeholders import PlaceholderFetcher
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.notes import note
@@ -49,7 +50,13 @@ _LONGEST_LIST = 100_000
 
 def print_html(html: str, name: str, template: Template | None, options: Options, out: BinaryIO) -> None:
     """Pictures and style sheets come from beside `template` and nowhere else."""
-    fetcher = TemplateFetcher(template)
+    fetcher = PlaceholderFetcher(template, html)
+    if not fetcher.write_with_pictures(_checked_pdf(html, name, options, fetcher), out):
+        out.write(_checked_pdf(html, name, options, TemplateFetcher(template)))
+
+
+def _checked_pdf(html: str, name: str, options: Options, fetcher: TemplateFetcher) -> bytes:
+    template = fetcher.template
     with html_engine.lock:
         pdf = pdf_of_book(_fitted_book(html, name, options, fetcher))
         if fetcher.error:
@@ -58,7 +65,7 @@ def print_html(html: str, name: str, template: Template | None, options: Options
         if any(map(_GRID.search, sources)) and _uses_grid(html, template):
             _report_grid(name, template)
     _refuse_missing_characters(pdf, sources, name)
-    out.write(pdf)
+    return pdf
 
 
 def _fitted_book(html: str, name: str, options: Options, fetcher: TemplateFetcher) -> plutoprint.Book:
