@@ -1,7 +1,6 @@
 """Ends one profile's packets: tells their source, keeps what must be kept, and gives each its final state."""
 
 import logging
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -46,65 +45,52 @@ class Finisher:
         self._engine, self._state, self._key = state.engine, state, state.key
         self._origins, self._completed_log = origins, completed_log
         self._plan_soon, self._halt_profile = plan_soon, halt_profile
-        self._delivered: list[int] = []
-        """The packets that have had a delivery done. Their states are brought up to date together."""
-        self._roll_up_lock = threading.Lock()
         register = state.engine.scheduler.register
         self.task = register(Task(TaskKind.CLOSE, state.key, self._close, lambda: state.has_source))
         self.settling_task = register(
             Task(TaskKind.SETTLE, state.key, self._settle_late, lambda: state.has_source)
         )
 
-    def finish_soon(self, delivered: Sequence[int] = (), more_follow: bool = False) -> None:
+    def finish_soon(self, more_follow: bool = False) -> None:
         """While a backlog is being sent, its packets are finished in groups, which leaves more time for sending."""
-        self._delivered += delivered
-        scheduler, after = self._engine.scheduler, _BACKLOG_SECONDS if more_follow else 0
-        if self._engine.membership.shared:  # the task may go to another instance, which lacks `_delivered`
-            scheduler.run(self._roll_up_and_submit, after)
-        else:
-            scheduler.submit(self.task, after)
+        self._engine.scheduler.submit(self.task, _BACKLOG_SECONDS if more_follow else 0)
 
     def finish_now(self) -> None:
         """For an engine whose scheduler has stopped."""
-        self._roll_up()
-        if self._next_batch(Stage.CLOSING):
+        if any(self._next_to_close()):
             with self._engine.scheduler.exclusive(self.task.kind, self.task.subject):
                 self._close()
 
-    def _roll_up_and_submit(self) -> None:
-        self._roll_up()
-        self._engine.scheduler.submit(self.task)
-
-    def _roll_up(self) -> None:
-        with self._roll_up_lock:
-            if delivered := self._delivered[:]:
-                self._engine.commit(partial(roll_up, ids=delivered), synced=False, scope=self._key)
-                del self._delivered[: len(delivered)]
+    def _close(self) -> None:
+        engine, scheduler = self._engine, self._engine.scheduler
+        deadline = time.monotonic() + scheduler.task_seconds
+        while time.monotonic() < deadline or engine.stopping.is_set():
+            batch, out_of_date = self._next_to_close()
+            if out_of_date:
+                engine.commit(partial(roll_up, ids=out_of_date), synced=False, scope=self._key)
                 # All that is left of a packet may be held, which blocks no other.
                 if self._state.stops_on_error:
                     self._plan_soon()
-
-    def _close(self) -> None:
-        scheduler = self._engine.scheduler
-        deadline = time.monotonic() + scheduler.task_seconds
-        while time.monotonic() < deadline or self._engine.stopping.is_set():
-            self._roll_up()
-            batch = self._next_batch(Stage.CLOSING)
-            if not batch:
-                return
             try:
-                self._finish(batch, first_time=True)
+                if batch:
+                    self._finish(batch, first_time=True)
             except RecordsError as error:
-                self._engine.report_outage(RECORDS_OF + self._key, self._key, str(error))
+                engine.report_outage(RECORDS_OF + self._key, self._key, str(error))
                 scheduler.submit(self.task, _RETRY_SECONDS)
                 return
-            if len(batch) < BATCH and not any(packet.parent for packet in batch):
+            if not out_of_date and len(batch) < BATCH and not any(packet.parent for packet in batch):
                 return
         scheduler.submit(self.task)
 
+    def _next_to_close(self) -> tuple[list[FinishedPacket], list[int]]:
+        if not self._state.has_source:
+            return [], []
+        with self._engine.ledger.db.read() as connection:
+            return finish.next_to_close(connection, self._key, time.time(), BATCH)
+
     def _settle_late(self) -> None:
         """Settles packets that were discarded, or that ended while their source couldn't be reached."""
-        while not self._engine.stopping.is_set() and (batch := self._next_batch(Stage.SETTLING)):
+        while not self._engine.stopping.is_set() and (batch := self._next_to_settle()):
             self._finish(batch, first_time=False)
         if self._state.has_source:
             with self._engine.ledger.db.read() as connection:
@@ -112,11 +98,11 @@ class Finisher:
             if due:
                 self._engine.scheduler.submit(self.settling_task, max(due - time.time(), 0.001))
 
-    def _next_batch(self, stage: Stage) -> list[FinishedPacket]:
+    def _next_to_settle(self) -> list[FinishedPacket]:
         if not self._state.has_source:
             return []
         with self._engine.ledger.db.read() as connection:
-            return finish.next_batch(connection, self._key, stage, time.time(), BATCH)
+            return finish.next_batch(connection, self._key, Stage.SETTLING, time.time(), BATCH)
 
     def _finish(self, batch: Sequence[FinishedPacket], first_time: bool) -> None:
         engine, key = self._engine, self._key

@@ -53,7 +53,7 @@ class LaneOutage:
             lambda connection: deliveries.park(connection, self.lane, reason, now, oldest),
             scope=self.state.key,
         )
-        self.callbacks.finish_soon((), False)
+        self.callbacks.finish_soon(False)
         with engine.ledger.db.read() as connection:
             due = deliveries.next_retry(connection, self.lane)
         if due is not None:

@@ -30,8 +30,8 @@ class LaneCallbacks:
 
     plan_soon: Callable[[], None]
     """Called when deliveries return to the ledger, since any that an edit has outdated must be planned again."""
-    finish_soon: Callable[[Sequence[int], bool], None]
-    """Takes the packets that have had a delivery done, and whether more deliveries follow at once."""
+    finish_soon: Callable[[bool], None]
+    """Takes whether more deliveries follow at once."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,6 @@ class ResultRecorder:
         engine, now = self.state.engine, time.time()
         # Nearly every delivery is simply done, and those need only one short statement for them all.
         simply_done: list[tuple[DeliveryClaim, str | None]] = []
-        delivered_packets: list[int] = []
         results: list[DeliveryResult] = []
         blocks_later_ones = report.unreachable is not None
         for message, outcomes, intent in report.ended:
@@ -57,7 +56,6 @@ class ResultRecorder:
                 if isinstance(outcome, Done) and not (outcome.children or outcome.results):
                     note = storable(outcome.note) if outcome.note else outcome.note
                     simply_done.append((message.claims[position], note))
-                    delivered_packets.append(message.shipment.packet)
                 else:
                     results.append(self._result(message, position, outcome, intent, now))
                     blocks_later_ones |= isinstance(outcome, Retry | Throttled) and message.line is not None
@@ -77,7 +75,7 @@ class ResultRecorder:
         if report.untried or blocks_later_ones:
             self.claims.release(report.untried)
         more_follow = len(self.claims) > 0 or (self.traits.claims_singly and not self.state.stops_on_error)
-        self.callbacks.finish_soon(delivered_packets, more_follow and not self.traits.sends_files)
+        self.callbacks.finish_soon(more_follow and not self.traits.sends_files)
         if any(result.children for result in results):
             engine.wake_all()
 

@@ -275,7 +275,7 @@ def set_intents(connection: Connection, intents: Sequence[tuple[DeliveryClaim, s
 
 
 def mark_delivered(connection: Connection, notes: Sequence[tuple[DeliveryClaim, str | None]]) -> None:
-    """Writes the least that keeps these deliveries from being sent again. Call `roll_up` on their packets later."""
+    """Writes the least that keeps these deliveries from being sent again. The finisher sees to their packets."""
     connection.execute(_DELIVERED, _by_fence(notes, now=time.time()))
 
 

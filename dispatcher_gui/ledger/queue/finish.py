@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Boolean, Connection, bindparam, case, or_, select, update
+from sqlalchemy import Boolean, Connection, Select, and_, bindparam, case, func, null, or_, select, update
 
 from dispatcher_gui.ledger import contents
 from dispatcher_gui.ledger.history import notifications
@@ -36,10 +36,13 @@ class FinishedPacket(Struct, frozen=True, gc=False):
     files: str
 
 
+def _select(**instead: Any) -> Select[Any]:
+    return select(*[instead.get(name, packets.c[name]) for name in FinishedPacket.__struct_fields__])
+
+
 def _due_at(stage: Stage, verdict: Any) -> Any:
-    columns = [verdict if name == "verdict" else packets.c[name] for name in FinishedPacket.__struct_fields__]
     return (
-        select(*columns)
+        _select(verdict=verdict)
         .where(packets.c.profile == bindparam("profile_key"), packets.c.stage == stage.value)
         .where(or_(packets.c.due.is_(None), packets.c.due <= bindparam("now")))
         .order_by(packets.c.root, packets.c.id)
@@ -51,10 +54,31 @@ _NEXT = {
     Stage.CLOSING: _due_at(Stage.CLOSING, packets.c.verdict),
     Stage.SETTLING: _due_at(Stage.SETTLING, packets.c.state),
 }
+_child = packets.alias().c
+_ITS_DELIVERIES = select(deliveries.c.id).where(deliveries.c.packet == packets.c.id)
+_ITS_CHILDREN = select(_child.id).where(_child.parent == packets.c.id)
+# Adding "" keeps SQLite from searching the whole backlog by its stage.
+_IS_SENDING = packets.c.stage + "" == Stage.SENDING.value
+_IS_DELIVERED = and_(
+    ~packets.c.has_children,
+    packets.c.kind != Kind.TASK.value,  # those that end together must see each other's verdicts
+    ~_ITS_DELIVERIES.where(deliveries.c.state != State.DONE.value).exists(),
+)
+_LEFT_BY_LANES = (
+    _select(verdict=case((_IS_DELIVERED, State.DONE.value), else_=""), error=null())
+    .where(packets.c.state == State.RUNNING.value, packets.c.profile == bindparam("profile_key"), _IS_SENDING)
+    .where(~_ITS_DELIVERIES.where(deliveries.c.state == State.RUNNING.value).exists())
+    .where(~packets.c.has_children | ~_ITS_CHILDREN.where(_child.state == State.RUNNING.value).exists())
+    .order_by(packets.c.id)
+    .limit(bindparam("limit"))
+)
 _END = (
     update(packets)
-    .where(among(packets.c.id), packets.c.stage == Stage.CLOSING.value)
-    .values(state=packets.c.verdict, verdict=None, finished=bindparam("now"), error=bindparam("new_error"))
+    .where(among(packets.c.id), func.coalesce(packets.c.verdict, State.DONE.value) == bindparam("new_state"))
+    .where(or_(packets.c.stage == Stage.CLOSING.value, and_(_IS_SENDING, _IS_DELIVERED)))
+    .values(
+        state=bindparam("new_state"), verdict=None, finished=bindparam("now"), error=bindparam("new_error")
+    )
     .values(stage=bindparam("new_stage"), due=bindparam("new_due"))
     .values(receipts=case((bindparam("clear_receipts", type_=Boolean), None), else_=packets.c.receipts))
 )
@@ -78,6 +102,20 @@ def next_batch(
     return [FinishedPacket(*row) for row in rows]
 
 
+def next_to_close(
+    connection: Connection, profile: str, now: float, limit: int
+) -> tuple[list[FinishedPacket], list[int]]:
+    """The packets that can be closed, and the ids of those that must be rolled up first.
+
+    A lane records a delivery and leaves its packet running. If that was its last, no write comes before its end.
+    """
+    closing = next_batch(connection, profile, Stage.CLOSING, now, limit)
+    rows = connection.execute(_LEFT_BY_LANES, {"profile_key": profile, "limit": limit - len(closing)}).all()
+    left = [FinishedPacket(*row) for row in rows]
+    delivered = [packet for packet in left if packet.verdict]
+    return closing + delivered, [packet.id for packet in left if not packet.verdict]
+
+
 def finish(
     connection: Connection,
     profile: str,
@@ -94,19 +132,21 @@ def finish(
     still_closing = select(packets.c.id).where(among(packets.c.id), packets.c.stage == Stage.CLOSING.value)
     with_errors = [packet.id for packet in batch if packet.error and first_time]
     ended = set(connection.scalars(still_closing, {"ids": with_errors})) if with_errors else set()
-    groups: dict[tuple[bool, bool, str | None], list[int]] = defaultdict(list)
+    groups: dict[tuple[bool, bool, str, str | None], list[int]] = defaultdict(list)
     for packet in batch:
         unsettled = packet.receipts is not None and packet.id not in receipts
         error = packet.error if packet.verdict == State.ERROR else None
-        groups[unsettled, packet.id in without_receipts, error].append(packet.id)
-    for (unsettled, clear_receipts, error), ids in groups.items():
+        groups[unsettled, packet.id in without_receipts, packet.verdict, error].append(packet.id)
+    for (unsettled, clear_receipts, verdict, error), ids in groups.items():
         later = (
             {"new_stage": Stage.SETTLING.value, "new_due": retry_at}
             if unsettled
             else {"new_stage": None, "new_due": None}
         )
-        ending = {"now": now, "new_error": error, "clear_receipts": clear_receipts} if first_time else {}
-        connection.execute(_END if first_time else _SETTLED, {"ids": ids, **later, **ending})
+        ending = {"now": now, "new_state": verdict, "new_error": error, "clear_receipts": clear_receipts}
+        connection.execute(
+            _END if first_time else _SETTLED, {"ids": ids, **later, **(ending if first_time else {})}
+        )
     notes, alerts = [], []
     for packet in batch:
         if packet.error and packet.id in ended:

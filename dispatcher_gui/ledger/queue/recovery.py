@@ -25,11 +25,6 @@ def recover_packets(connection: Connection, holder: int) -> None:
     connection.execute(
         claimed.values(state=State.QUEUED.value, stage=Stage.NEW.value, crashes=packets.c.crashes + 1)
     )
-    # A delivery is recorded before its packet is brought up to date.
-    sending = select(packets.c.id).where(
-        packets.c.state == State.RUNNING.value, packets.c.stage == Stage.SENDING.value
-    )
-    roll_up(connection, connection.scalars(sending).all())
 
 
 def recover_lane(

@@ -14,10 +14,18 @@ from dispatcher_gui.ledger.database import Database
 from dispatcher_gui.ledger.errors import LedgerError
 from dispatcher_gui.ledger.history import notifications, packet_history, search_index
 from dispatcher_gui.ledger.maintenance import retention
-from dispatcher_gui.ledger.queue import deliveries, intake, packet_plans, plan_storage, recovery, resubmits
+from dispatcher_gui.ledger.queue import (
+    bounces,
+    deliveries,
+    intake,
+    packet_plans,
+    plan_storage,
+    recovery,
+    resubmits,
+)
 from dispatcher_gui.ledger.queue import finish as ending
-from dispatcher_gui.ledger.schema import Stage
 from dispatcher_gui.ledger.store import Ledger, migrate
+from dispatcher_gui.model.bounces import Bounce
 from dispatcher_gui.model.deliveries import Message, Route
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.history import PacketFilter
@@ -91,8 +99,16 @@ class LedgerDriver:
         self.ledger.db.write_together(deliveries.record, results)
 
     def close(self):
-        batch = self.read(ending.next_batch, "p", Stage.CLOSING, self.now, 100)
+        self.end(self.to_close()[0])
+
+    def to_close(self):
+        return self.read(ending.next_to_close, "p", self.now, 100)
+
+    def end(self, batch):
         self.write(lambda c: ending.finish(c, "p", batch, {}, True, 0, self.now))
+
+    def deliver(self, claim):
+        self.write(lambda c: deliveries.mark_delivered(c, [(claim, None)]))
 
     def dispatch(self, name, outcome):
         [id] = self.accept(name)
@@ -111,6 +127,33 @@ def names(taken):
 
 def is_declared(name, *_):
     return not (name or "").startswith(trigram_index.NAME)
+
+
+def test_a_packet_can_be_closed_once_its_last_delivery_is_recorded(driver):
+    [id, _] = driver.accept("a", "b")
+    driver.plan(["x@example.test", "y@example.test"])
+    first, second = driver.take(most=2)[0].claims
+    driver.deliver(first)
+    assert driver.to_close() == ([], [])
+    driver.deliver(second)
+    batch, out_of_date = driver.to_close()
+    assert ([packet.id for packet in batch], out_of_date) == ([id], [])
+    driver.end(batch)
+    assert driver.states() == ["done", "queued"]
+
+
+def test_a_packet_whose_mail_bounces_while_it_is_being_closed_is_not_called_done(driver):
+    [id] = driver.accept("a")
+    driver.plan(["x@example.test"])
+    [taken] = driver.take()
+    driver.deliver(taken.claims[0])
+    batch, _ = driver.to_close()
+    bounce = Bounce(id="1", packet=id, key=taken.shipment.key, failed={}, why="no such user")
+    driver.write(lambda c: bounces.record(c, [bounce], driver.now))
+    driver.end(batch)
+    assert driver.states() == ["running"]
+    driver.close()
+    assert driver.states() == ["error"]
 
 
 def test_the_migrations_build_the_same_tables_as_a_new_ledger_gets(settings, tmp_path):
