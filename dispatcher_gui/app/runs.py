@@ -171,10 +171,9 @@ class _RunWaiter:
                 started = time.thread_time()
                 with home_service.read() as connection:
                     answers = control.answers(connection, [*requests])
-                    keys = self._active_profiles(connection, polls)
-                    keys -= {requests[id] for id, answer in answers.items() if answer.idle}
+                    idle = {requests[id] for id, answer in answers.items() if answer.idle}
                     if len(answers) == len(requests) and not self._has_pending_work(
-                        connection, keys, polls, ids
+                        connection, polls, idle, ids
                     ):
                         return [*answers.values()]
                     self._report_progress(connection)
@@ -185,20 +184,29 @@ class _RunWaiter:
         finally:
             home_service.withdraw([*requests])
 
-    def _active_profiles(self, connection: Connection, polls: Collection[str]) -> set[str]:
-        """Returns these profiles and any that they handed work to, without the stopped ones."""
+    def _has_pending_work(
+        self, connection: Connection, polls: Collection[str], idle: set[str], ids: Sequence[int] | None
+    ) -> bool:
+        """For these profiles and any that they handed work to, without the stopped ones."""
         profiles = self._home_service.profiles
         switches = Switches(profiles, control.switched(connection), self._named)
-        given_work = {*control.profiles_with_sub_jobs(connection)} if {*polls} != {NOTICES} else set()
-        return {key for key in ({*polls} | given_work) - {*profiles.broken} if switches.is_on(key)}
 
-    def _has_pending_work(
-        self, connection: Connection, keys: set[str], polls: Collection[str], ids: Sequence[int] | None
-    ) -> bool:
-        if pending_work.will_move(connection, [*keys], ids, time.time() + SOON_SECONDS, self._started):
+        def active(keys: Collection[str]) -> set[str]:
+            return {key for key in {*keys} - {*profiles.broken} if switches.is_on(key)}
+
+        def will_move(keys: set[str]) -> bool:
+            horizon = time.time() + SOON_SECONDS
+            return pending_work.will_move(connection, [*keys - idle], ids, horizon, self._started)
+
+        def given_work() -> set[str]:
+            return active(control.profiles_with_sub_jobs(connection)) if {*polls} != {NOTICES} else set()
+
+        # Looking for sub-jobs goes through the whole backlog, so it comes last.
+        if will_move(own := active(polls)):
             return True
-        # Work may have been handed to another profile since `keys` were chosen.
-        return bool(self._active_profiles(connection, polls) - {*polls} - keys)
+        keys = own | given_work()
+        # Work may have been handed to yet another profile meanwhile.
+        return will_move(keys) or bool(given_work() - keys)
 
     def _try_to_start_engine(self) -> bool:
         """False if another engine was first."""
