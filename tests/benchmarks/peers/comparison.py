@@ -26,7 +26,7 @@ def main():
             continue
         peers = [peer for peer in _peers(name, options) if family(peer) not in missing]
         results[name] = _compare(name, workload, peers, options, troubles)
-    print(_method(options), report.measurements(results), report.goals(results), sep="\n\n")
+    print(_method(options), report.measurements(results), sep="\n\n")
     print("".join(f"\n- {trouble}" for trouble in troubles))
     return 1 if troubles else 0
 
