@@ -13,6 +13,8 @@ from dispatcher_gui.model.names import without_openpgp_ending
 from dispatcher_gui.model.recipes import Finishing, Piece, Recipe, Rules
 
 _PAGE_TYPES = "pdf", "ps", "tif"
+_TYPES_WITHOUT_LAYOUT = "asc", "csv", "tab", "xls", "xlsx"
+"""Dispatcher lays out their pages itself."""
 _LONGEST_PASSWORD = 127
 _PROTECTABLE_TYPES = "pdf", "zip"
 
@@ -81,7 +83,10 @@ def _finished_pages(plain: Recipe, data_type: str, finishing: Finishing, convers
         plain = replace(plain, pieces=tuple(pieces), to="pdf")
     # Where nothing is converted, an error should name the file as it came.
     pdf = plain.pieces[0].file if builder.passes_through(plain) else builder.build(plain, rules, spool)
-    finished = spool.create(plain.name, partial(write_finished, pdf, finishing, conversion), "pdf")
+    may_move = all(
+        not piece.template and registry.type_of(piece.file) in _TYPES_WITHOUT_LAYOUT for piece in plain.pieces
+    )
+    finished = spool.create(plain.name, partial(write_finished, pdf, finishing, conversion, may_move), "pdf")
     if data_type == "pdf":
         return finished
     # The user's `conversions` setting was applied to what they asked for, and doesn't bind this last leg.

@@ -49,6 +49,12 @@ def draw_under(page: Page, form: Object, matrix: Matrix) -> None:
     page.contents_add(_drawing(page, form, matrix), prepend=True)
 
 
+def transform(page: Page, matrix: Matrix) -> None:
+    """For a page whose content restores each state that it saves, as Dispatcher's own do."""
+    page.contents_add(f"q {_numbers(matrix)} cm\n".encode(), prepend=True)
+    page.contents_add(b"\nQ")
+
+
 def draw_over(page: Page, form: Object, matrix: Matrix) -> None:
     """The page's own content is enclosed first, since it may leave the coordinates or the clipping changed."""
     operators = (str(each.operator) for each in pikepdf.parse_content_stream(page, "q Q"))
@@ -65,5 +71,8 @@ def _drawing(page: Page, form: Object, matrix: Matrix) -> bytes:
     while name in taken and taken[name].objgen != form.objgen:
         name = Name(f"{name}x")
     page.add_resource(form, Name.XObject, name)
-    numbers = " ".join(f"{number:.5f}" for number in matrix.shorthand)
-    return f"\n/Artifact BMC q {numbers} cm {name} Do Q EMC\n".encode()
+    return f"\n/Artifact BMC q {_numbers(matrix)} cm {name} Do Q EMC\n".encode()
+
+
+def _numbers(matrix: Matrix) -> str:
+    return " ".join(f"{number:.5f}" for number in matrix.shorthand)

@@ -6,6 +6,7 @@ from typing import BinaryIO, Final
 import pikepdf
 
 from dispatcher_gui.formats.contract import Conversion
+from dispatcher_gui.formats.finish.clear_space import move_clear
 from dispatcher_gui.formats.finish.letterhead import add_letterhead
 from dispatcher_gui.formats.finish.stamp import add_stamp
 from dispatcher_gui.formats.pdf.editable import open_editable
@@ -17,9 +18,14 @@ _AES_256: Final = 6
 """The revision of PDF's password scheme."""
 
 
-def write_finished(file: File, finishing: Finishing, conversion: Conversion, out: BinaryIO) -> None:
+def write_finished(
+    file: File, finishing: Finishing, conversion: Conversion, may_move: bool, out: BinaryIO
+) -> None:
+    """`may_move` says that nobody chose where on the pages things stand."""
     with open_editable(file) as pdf:
         if finishing.letterhead:
+            if may_move:
+                move_clear(pdf, file, finishing.letterhead)
             add_letterhead(pdf, file, finishing.letterhead)
         if finishing.stamp:
             add_stamp(pdf, finishing.stamp, conversion)

@@ -2,6 +2,7 @@
 
 import io
 import random
+import re
 
 import pikepdf
 import pytest
@@ -183,3 +184,36 @@ def test_a_protected_pdf_opens_only_with_its_password(finish, tmp_path, password
 def test_what_cannot_be_finished_is_an_error(finish, content, finishing, words):
     with pytest.raises(DispatcherError, match=words):
         finish(content, **finishing)
+
+
+def word_tops(pdf):
+    page = tool("pdftotext", "-bbox", "-", "-", given=pdf).stdout.decode()
+    return {word: float(top) for top, word in re.findall(r'<word [^>]*yMin="([\d.]+)"[^>]*>([^<]+)', page)}
+
+
+def header_and_footer(canvas):
+    canvas.rect(0, A4[1] - 120, A4[0], 120, fill=1)
+    canvas.rect(0, 0, A4[0], 90, fill=1)
+    canvas.rect(0, 0, 15, A4[1], fill=1)
+
+
+@pytest.mark.parametrize("name", ["report.txt", "table.csv"])
+@pytest.mark.parametrize("lines", [3, 60])
+def test_a_report_or_table_is_printed_clear_of_the_letterheads_header_and_footer(finish, name, lines):
+    content = "Item,Amount\n" + "".join(f"line{number},{number}.50\n" for number in range(lines))
+    letterhead = File.of("head.pdf", pdf_of(header_and_footer))
+    tops = word_tops(finish(content.encode(), name, letterhead=letterhead))
+    assert tops.keys() == word_tops(finish(content.encode(), name, stamp=" ")).keys()
+    assert min(tops.values()) > 120
+    assert max(tops.values()) < A4[1] - 95
+
+
+def test_a_report_keeps_its_place_on_a_printed_form_and_a_pdf_on_any_letterhead(finish):
+    def form(canvas):
+        for height in range(60, 840, 150):
+            canvas.rect(30, height, 500, 3, fill=1)
+
+    on_form = finish(b"Account 41", "report.txt", letterhead=File.of("form.pdf", pdf_of(form)))
+    assert word_tops(on_form)["Account"] < 40
+    high = pdf_of(lambda canvas: canvas.drawString(72, A4[1] - 30, "Account"))
+    assert word_tops(finish(high, letterhead=LETTERHEAD)) == word_tops(high)
