@@ -5,10 +5,22 @@ from datetime import datetime
 from functools import lru_cache
 
 from dispatcher_gui.model.files import split_name
-from dispatcher_gui.model.local_times import timestamp_of
+from dispatcher_gui.model.local_times import local_time, timestamp_of
 
 BUILT_IN = ("YYYYMMDD_HH_NN", "YYYYMMDD_HH", "YYYYMMDD")
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+ANY_MONTH = "MONTH"
+"""The format that reads a month, however the name writes it."""
+_MONTH_NAMES = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+_MONTHS = [name[:3] for name in _MONTH_NAMES]
+_MONTH_IN_DIGITS = (
+    re.compile(r"(?<!\d)(?P<YYYY>20\d\d)[-_.]?(?P<MM>0[1-9]|1[0-2])(?:[0-3]\d)?(?!\d)", re.ASCII),
+    re.compile(r"(?<![\d.-])(?P<MM>0[1-9]|1[0-2])[-_.](?P<YYYY>20\d\d)(?!\d)", re.ASCII),
+)
+_MONTH_IN_WORDS = re.compile(rf"(?<![^\W\d_])({'|'.join((*_MONTH_NAMES, 'sept', *_MONTHS))})(?![^\W\d_])")
+_YEAR = re.compile(r"(?<!\d)20\d\d(?!\d)", re.ASCII)
 _BUILT_IN = re.compile(
     r"(?P<YYYY>\d{4})(?P<MM>\d\d)(?P<DD>\d\d)(?:_(?P<HH>\d\d)(?:_(?P<NN>\d\d))?)?", re.ASCII
 )
@@ -26,8 +38,13 @@ _DIGITS = {
 }
 
 
-def decode(name: str, date_format: str = "") -> float | None:
-    """The local time that `name` holds, or None if it holds none or an impossible one."""
+def decode(name: str, date_format: str = "", modified: float | None = None) -> float | None:
+    """The local time that `name` holds, or None if it holds none or an impossible one.
+
+    `modified` is when the file was saved, which gives the year of a month that is named without one.
+    """
+    if date_format == ANY_MONTH:
+        return _month_in_digits(name) or _month_in_words(name, modified)
     if not date_format:
         match = name[:1].isdigit() and _BUILT_IN.fullmatch(split_name(name)[0])
         return _time(match) if match else None
@@ -39,6 +56,26 @@ def decode(name: str, date_format: str = "") -> float | None:
         after_digits = name[match.start() :].lstrip("0123456789")
         start = len(name) - len(after_digits) + 1
     return None
+
+
+def _month_in_digits(name: str) -> float | None:
+    return next((_time(match) for pattern in _MONTH_IN_DIGITS if (match := pattern.search(name))), None)
+
+
+def _month_in_words(name: str, modified: float | None) -> float | None:
+    months = {_MONTHS.index(word[:3]) + 1 for word in _MONTH_IN_WORDS.findall(name.lower())}
+    if len(months) != 1:
+        return None
+    month = months.pop()
+    if written := _YEAR.search(name):
+        year = int(written[0])
+    elif modified is None:
+        return None
+    else:
+        # Bills may go out a month ahead. Any other month is the latest one that has begun.
+        saved = local_time(modified)
+        year = (saved.year * 12 + saved.month + 1 - month) // 12
+    return timestamp_of(datetime(year, month, 1))
 
 
 @lru_cache(maxsize=256)

@@ -67,6 +67,8 @@ class Question(Section):
     """The formula of a renamed column that the user's table doesn't have."""
     drops: Texts = ()
     if_blank: Mapping[str, str] = {}
+    if_ticked: Mapping[str, str] = {}
+    """The texts of the profile that a ticked flag replaces, each with its new text."""
     tests: str = ""
 
     @property

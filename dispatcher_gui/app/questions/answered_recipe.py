@@ -91,6 +91,8 @@ class _AnswerWriter:
         for question in self._asked:
             if question.key not in self._answers:
                 new_texts |= question.if_blank
+            elif question.if_ticked:
+                new_texts |= question.if_ticked
             elif question.replaces:
                 answer = str(self._answers[question.key])
                 row = question.replaces.partition(".")[0]

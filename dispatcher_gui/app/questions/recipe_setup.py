@@ -178,10 +178,10 @@ class RecipeSetup:
         if made.settings:
             document = config_files.read(self._home.settings)
             config_files.save(self._home, document, revised(document.text, _with_settings(document, made)))
-        name, number = self.recipe.name, 1
+        name, number = made.profile["name"], 1
         while name in names_in_use:
             number += 1
-            name = f"{self.recipe.name} ({number})"
+            name = f"{made.profile['name']} ({number})"
         return made.profile | {"name": name}
 
     @property

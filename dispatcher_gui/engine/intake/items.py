@@ -50,7 +50,7 @@ def of(file: File, profile: Profile | None, folder: Path | None, modified: float
     data_type, encoding = getattr(source, "data_type", ""), getattr(source, "encoding", "")
     if not file.generated:
         file = replace(file, data_type=data_type or file.data_type, encoding=encoding or file.encoding)
-    date = dates.decode(file.name, getattr(source, "date_format", ""))
+    date = dates.decode(file.name, getattr(source, "date_format", ""), modified)
     return Item(file.name, (file,), Kind.DATA, date or modified, fields)
 
 

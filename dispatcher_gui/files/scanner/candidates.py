@@ -156,7 +156,7 @@ class CandidateFinder:
         match = look.pattern.fullmatch(name)
         if not match:
             return None
-        date = dates.decode(name, self.settings.date_format)
+        date = dates.decode(name, self.settings.date_format, entry.modified / 1e9)
         decoded = date is not None
         groups = match.groupdict()
         return Candidate(entry.modified / 1e9 if date is None else date, name, path, entry, decoded, groups)

@@ -16,7 +16,7 @@ AFTER_HELP = (
 
 
 def _date_format(text: str) -> str:
-    if text:
+    if text not in ("", dates.ANY_MONTH):
         dates.compile_format(text)
     return text
 
@@ -28,7 +28,8 @@ class ScanSettings(FileSourceSettings):
     date_format: Annotated[str, AfterValidator(_date_format)] = Field(
         "",
         title="Date decoding",
-        description=f"Blank reads names like {', '.join(dates.BUILT_IN)}. Or write your own, such as "
+        description=f"Blank reads names like {', '.join(dates.BUILT_IN)}. {dates.ANY_MONTH} reads a "
+        "month, such as 2026-03 or March. Or write your own, such as "
         "sales_DD-MM-YYYY, from YYYY YY MM MMM DD HH NN SS, with ? for any character and * for any run.",
     )
     after: After = Field("archive", title="When a file is done", description=AFTER_HELP)

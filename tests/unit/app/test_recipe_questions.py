@@ -194,3 +194,11 @@ def test_the_columns_of_a_list_come_from_under_its_title(home, setup_of):
 )
 def test_a_name_is_suggested_only_when_there_is_no_doubt(names, wanted):
     assert likeliest(names, ["account", "customer"]) == wanted
+
+
+@pytest.mark.parametrize("key", ["month-end-invoices", "month-end-report"])
+def test_month_end_statements_are_not_called_invoices(home, setup_of, key):
+    setup = setup_of(key)
+    profile = setup.save({question.key: answer_to(question, home) for question in typed(setup)}, [])
+    assert "invoice" not in json.dumps(profile).replace(str(home.root), "").lower()
+    assert profile["targets"][0]["subject"].startswith("Your statement for")

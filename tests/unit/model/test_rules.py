@@ -107,3 +107,26 @@ def test_a_refusal_for_good_is_not_retried_and_a_servers_own_wait_is_kept():
     policy = RetryPolicy(3, 180, 2, 3600)
     assert decide(0, Failed("no"), policy, 0).state == "error"
     assert decide(0, Retry("busy", after=7), policy, 100).due == 107
+
+
+@pytest.mark.parametrize(
+    ("name", "month"),
+    [
+        ("Statements December.pdf", "2026-12"),
+        ("january.pdf", "2027-01"),
+        ("rent_Feb.pdf", "2027-02"),
+        ("March.pdf", "2026-03"),
+        ("Payslips Sept 2025.pdf", "2025-09"),
+        ("invoices_2026-03.pdf", "2026-03"),
+        ("invoices_2026-03-31.pdf", "2026-03"),
+        ("inv20261130.txt", "2026-11"),
+        ("11.2026.pdf", "2026-11"),
+        ("May and Co 2026-10.pdf", "2026-10"),
+        ("October to December.pdf", None),
+        ("marketing summary.pdf", None),
+        ("run 2026-13.pdf", None),
+    ],
+)
+def test_a_month_is_read_however_the_name_writes_it(name, month):
+    found = dates.decode(name, dates.ANY_MONTH, modified=datetime(2027, 1, 2).timestamp())
+    assert (found and f"{datetime.fromtimestamp(found):%Y-%m}") == month
