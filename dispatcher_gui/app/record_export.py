@@ -15,7 +15,8 @@ from dispatcher_gui.ledger.history import delivery_details, masked_fields, packe
 from dispatcher_gui.model.chunks import chunked
 from dispatcher_gui.model.errors import DispatcherError, SetupError
 from dispatcher_gui.model.history import DeliveryDetail, PacketFilter, PacketSummary
-from dispatcher_gui.model.packets import RESEND
+from dispatcher_gui.model.packets import RESEND, State
+from dispatcher_gui.model.plurals import counted
 
 EXTENSION = ".xlsx"
 COLUMNS = (
@@ -34,14 +35,17 @@ def export(home_service: HomeService, wanted: PacketFilter, path: Path, keep_old
         raise SetupError(f"The record is written as a workbook, so end the name with {EXTENSION}.")
     if not path.parent.is_dir():
         raise SetupError(f"There is no folder {path.parent}.")
-    count = 0
+    count = unsent = 0
 
     def rows() -> Iterator[Sequence[object]]:
-        nonlocal count
+        nonlocal count, unsent
         for batch in chunked(home_service.packets(wanted), _PACKETS_AT_ONCE):
             for rows_of_delivery in _deliveries(home_service, batch):
                 count += 1
                 yield from rows_of_delivery
+            for row in _packets_without_deliveries(home_service, batch):
+                unsent += 1
+                yield row
 
     workbook = write_table(f"Deliveries{EXTENSION}", "xlsx", COLUMNS, rows(), home_service.context.spool)
     try:
@@ -53,7 +57,8 @@ def export(home_service: HomeService, wanted: PacketFilter, path: Path, keep_old
         if workbook.path:
             Path(workbook.path).unlink()
     kept = f" The earlier one is kept as {earlier.name}." if earlier else ""
-    return f"Exported {count:,} {'delivery' if count == 1 else 'deliveries'} to {path}.{kept}"
+    also = f", and {counted(unsent, 'packet')} that went to nobody," if unsent else ""
+    return f"Exported {count:,} {'delivery' if count == 1 else 'deliveries'}{also} to {path}.{kept}"
 
 
 def _deliveries(
@@ -87,6 +92,29 @@ def _deliveries(
                 )
                 for files in [*chunked(delivery.files, _FILES_IN_ROW)] or [[]]
             ]
+
+
+def _packets_without_deliveries(
+    home_service: HomeService, batch: Sequence[PacketSummary]
+) -> Iterator[Sequence[object]]:
+    """An auditor must also see whose statement failed, or was discarded, before it had a recipient."""
+    stopped = [packet for packet in batch if packet.state in (State.ERROR, State.DISCARDED)]
+    ids = [packet.id for packet in stopped]
+    with home_service.read() as connection:
+        sent = delivery_details.of_packets(connection, ids)
+        split = packet_history.with_parts(connection, ids)
+    for packet in stopped:
+        if not sent.get(packet.id) and packet.id not in split:
+            cells = {
+                "Finished": _moment(packet.finished),
+                "State": _text(packet.state),
+                "Name": _text(packet.name),
+                "Profile": _text(home_service.profiles.name_of(packet.profile)),
+                "Packet": packet.id,
+                "Received": _moment(packet.accepted),
+                "Note": _text(packet.error or ""),
+            }
+            yield [cells.get(column) for column in COLUMNS]
 
 
 def _recipient(delivery: DeliveryDetail) -> str:

@@ -35,6 +35,7 @@ class WaitingRun(Struct, frozen=True):
     id: int
     name: str
     profile: str
+    is_partly_approved: bool = False
 
 
 class HeldRun(Struct, frozen=True):

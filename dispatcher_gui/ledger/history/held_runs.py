@@ -68,7 +68,13 @@ def is_being_built(connection: Connection, id: int) -> bool:
 def waiting(connection: Connection) -> list[WaitingRun]:
     """The runs that can be approved, oldest first."""
     runs = select(_member.run).where(_member.state == State.HELD.value)
-    query = select(packets.c.id, packets.c.name, packets.c.profile).where(
+    part = packets.alias().c
+    approved = [state.value for state in (State.QUEUED, State.RUNNING, State.WAITING, State.DONE)]
+    # Joining a blank has SQLite search the run's parts, and not all packets in those states.
+    has_approved_part = (
+        select(part.id).where(part.parent == packets.c.id, (part.state + "").in_(approved)).exists()
+    )
+    query = select(packets.c.id, packets.c.name, packets.c.profile, has_approved_part).where(
         packets.c.id.in_(runs), packets.c.unreviewed.is_(None), packets.c.needs_approval
     )
     return [*starmap(WaitingRun, connection.execute(query.order_by(packets.c.id)))]

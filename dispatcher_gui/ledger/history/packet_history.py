@@ -181,6 +181,19 @@ def totals(connection: Connection, states: Sequence[State] = tuple(State)) -> di
     return _by_profile(connection, query.group_by(packets.c.state, packets.c.profile))
 
 
+def totals_for_parts(connection: Connection, state: State) -> dict[str, Counter[str]]:
+    """How many packets each profile has that share this state with one of their parts."""
+    part = packets.alias().c
+    with_such_a_part = packets.c.id.in_(select(part.parent).where(part.state == state.value))
+    query = select(packets.c.state, packets.c.profile, func.count())
+    query = query.where(packets.c.state == state.value, with_such_a_part)
+    return _by_profile(connection, query.group_by(packets.c.state, packets.c.profile))
+
+
+def with_parts(connection: Connection, ids: Sequence[int]) -> set[int]:
+    return {*connection.scalars(select(packets.c.parent).where(among(packets.c.parent, ids)).distinct())}
+
+
 def finished_since(connection: Connection, since: float) -> dict[str, Counter[str]]:
     recent = (
         select(packets.c.state, packets.c.profile)
