@@ -4,7 +4,10 @@ import email
 
 import pytest
 
+from dispatcher_gui.app.record_export import export
+from dispatcher_gui.model.history import PacketFilter
 from tests.support.page_steps import ACCOUNT, drawn
+from tests.support.statements import exported_rows
 
 CUSTOMERS = """Account,Email,Password
 0041,harbour@example.com,Kestrel-77
@@ -78,14 +81,24 @@ def test_a_waiting_run_is_reviewed_tested_and_approved_without_a_part(march, ope
     user.tick_row("Parts of the run", "0042")
     user.sees("To send: 2 parts, 3 pages, 1 mail, 1 other delivery. 1 left out.")
     user.click("Approve")
-    user.click("Approve, and discard them")
+    user.click("Approve, and discard it")
     user.until(lambda: march.states() == ["error", "done", "discarded", "done", "error"])
     user.until(lambda: "waits for your approval" not in user.text())
+    user.shows_rows("Profiles", [["in", "1 error"]])
     _, real = mail_server.mails
     assert real.recipients == ["harbour@example.com", "audit@example.com"]
     sent, tried = (email.message_from_bytes(mail.data) for mail in (real, test))
     assert tried["Subject"] == f"[Test] {sent['Subject']}" and tried["Message-ID"] != sent["Message-ID"]
     assert tried.get_payload(1).get_payload() == sent.get_payload(1).get_payload()
+
+
+def test_the_export_has_a_row_for_a_part_that_failed_before_it_had_a_recipient(march, tmp_path):
+    march.once()
+    with march.home_service() as home_service:
+        said = export(home_service, PacketFilter(), tmp_path / "audit.xlsx", keep_old=False)
+    [row] = [row for row in exported_rows(tmp_path / "audit.xlsx") if row["State"] == "error"]
+    assert row["Name"] == "march-0099.pdf" and "has no row" in row["Note"]
+    assert "5 deliveries, and 1 packet that went to nobody" in said
 
 
 def test_preview_names_the_part_that_would_fail_and_says_what_would_go(march, open_window):
@@ -99,6 +112,8 @@ def test_preview_names_the_part_that_would_fail_and_says_what_would_go(march, op
     user.sees("It is protected with a password.")
     user.select("Parts of the run", "0099")
     user.sees("march-0099.pdf would fail.")
+    user.sees("set “If there is no row” to “Blank”.")
+    assert parts(user)[0][1].startswith("customers.csv has no row")
 
 
 def test_a_run_that_changes_while_it_is_shown_is_not_approved_until_it_is_seen_again(home, open_window):
@@ -120,9 +135,11 @@ def test_a_run_that_changes_while_it_is_shown_is_not_approved_until_it_is_seen_a
     user.type("Find a part", "41\n")
     user.shows_rows("Parts of the run", [["0041"]], slice(0, 1))
     user.click("Approve")
-    user.click("Approve, and keep them waiting")
+    user.click("Approve, and keep it waiting")
     user.until(lambda: home.states() == ["held", "done", "held", "discarded"])
     assert home.names("out") == ["orders-0041.csv"]
+    user.sees("the rest of orders.csv waits for your approval")
+    user.shows_rows("Profiles", [["in", "1 held"]])
 
 
 def test_a_first_start_says_how_many_deliveries_will_follow(march, open_window):

@@ -130,3 +130,13 @@ def test_a_file_is_handed_to_a_profile_and_stays_where_it_was(home, open_window)
 )
 def test_advice_points_to_the_window(written, shown):
     assert reworded(written) == shown
+
+
+def test_a_steps_advice_names_its_field_and_choice_as_the_form_does():
+    said = reworded('Step 2 (split): If so, set `unmarked` to "continue".')
+    assert said.endswith("If so, set “A page with no value” to “Join the page before”.")
+
+
+def test_a_profile_that_mails_says_when_no_server_is_set(home, open_window):
+    home.profile("in", targets=[{"type": "email", "to": ["boss@example.org"]}])
+    open_window().sees("nothing can be mailed yet. Set one in Settings.")

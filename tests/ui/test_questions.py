@@ -10,6 +10,7 @@ from dispatcher_gui.app.recipes import recipes
 from dispatcher_gui.model.bundled import RECIPES
 from tests.support.graph.identity import USER
 from tests.support.graph.server import MicrosoftCloud
+from tests.support.page_steps import drawn
 from tests.support.ports import free_port
 
 
@@ -100,3 +101,32 @@ def test_signing_in_with_microsoft_takes_the_place_of_a_mail_server(home, open_w
         [mail] = user.until(lambda: cloud.outlook.sent)
     assert mail.addresses("to") == ["boss@example.org"]
     assert "mail" not in tomllib.loads((home / "settings.toml").read_text())
+
+
+def test_a_sample_that_cannot_be_split_is_pointed_out_before_the_next_page(home, open_window):
+    pages = [(50, 100, "Account no: 0041")], [(50, 100, "Continued")], [(50, 100, "Account no: 0042")]
+    home.drop("in/all.pdf", drawn(*pages).read())
+    user = open_window()
+    user.select("Recipes", "Month-end invoices from one PDF")
+    user.click("Use this recipe")
+    user.type("Folder to watch", "in")
+    user.sees("tick the box below")
+    user.click("Next")
+    user.sees("press Next again")
+    user.click("A page with no number belongs to the page before")
+    user.click("Next")
+    user.sees("2 of 3")
+
+
+def test_a_mail_server_without_encryption_leads_to_that_question(home, open_window, mail_server):
+    user = open_window()
+    user.click("File as PDF and mail")
+    user.type("Folder to watch", "in")
+    user.type("Send to", "boss@example.org")
+    user.type("Send from", "us@example.com")
+    user.type("Mail server", f"127.0.0.1:{mail_server.settings()['port']}")
+    user.click("Preview")
+    user.sees("choose None here")
+    user.choose("Encryption", "None")
+    user.click("Preview")
+    user.sees("Nothing is waiting")

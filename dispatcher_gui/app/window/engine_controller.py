@@ -88,6 +88,9 @@ class EngineController:
         with home_service.read() as connection:
             change_token = trends.pulse(connection)
             counts = packet_history.totals(connection, (*UNFINISHED, State.ERROR))
+            for state in State.ERROR, State.HELD:  # One failed part is one error, although its run fails too.
+                for key, runs in packet_history.totals_for_parts(connection, state).items():
+                    counts[key][state] -= runs[state]
             for key, today in packet_history.finished_since(connection, midnight).items():
                 counts[key][State.DONE] = today[State.DONE]
             outages, unread = notifications.current_outages(connection), notifications.unread(connection)

@@ -11,8 +11,10 @@ from functools import cache
 
 from pydantic import BaseModel
 
+from dispatcher_gui.app.window import connector_info
 from dispatcher_gui.app.window.connector_info import kinds
 from dispatcher_gui.model.field_markers import with_markers
+from dispatcher_gui.model.field_shapes import FormField, fields_of
 from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.model.settings import Settings
 
@@ -30,12 +32,16 @@ _TABLE = re.compile(r"(?:`(\w+)` )?under \[(\w+)\](?: in settings\.toml)?")
 _FIELD = re.compile(r"\{\{(?! *(?:secret|item)\b).*?\}\}")
 """Without those that Insert… doesn't offer, which must be typed as they are."""
 _WILDCARDS = re.compile(r"'.*' is not a regular expression: .* For names like (.*), write '.*'")
+_STEP = re.compile(r"\bStep (\d+) \(([a-z_]+)\): ")
+_CHOICE = re.compile(r'`(\w+)` to "(\w+)"')
 _ASSIGNMENT = re.compile(r'(?<=[Ss]et )`?(\w+) = "([^"]*)"`?')
 
 
 def reworded(text: str, titles: Mapping[str, str] | None = None) -> str:
     """`titles` are the field titles, by key, of the form in which the text is shown."""
-    form_titles = titles or {}
+    step = _STEP.search(text)
+    step_fields = _fields_of_step(step[2]) if step else {}
+    form_titles = {key: each.title for key, each in step_fields.items()} | {**(titles or {})}
 
     def title_of(key: str) -> str | None:
         return form_titles.get(key) or usual_titles().get(key)
@@ -48,13 +54,31 @@ def reworded(text: str, titles: Mapping[str, str] | None = None) -> str:
             return match[0]
         return f"“{title}”" if match[2].startswith("keyring:") else f"“{title}” to “{match[2]}”"
 
-    text = _APPROVAL_COMMANDS.sub("", text)
+    def choice(match: re.Match[str]) -> str:
+        shape = step_fields[match[1]].shape if match[1] in step_fields else None
+        if shape is None or match[2] not in shape.choices:
+            return match[0]
+        name = shape.names[shape.choices.index(match[2])] if shape.names else match[2].capitalize()
+        return f"`{match[1]}` to “{name}”"
+
+    text = _CHOICE.sub(choice, _APPROVAL_COMMANDS.sub("", text))
+    text = _STEP.sub(lambda match: f"Step {match[1]} ({connector_info.title_of('steps', match[2])}): ", text)
     text = _ASSIGNMENT.sub(assignment, _TABLE.sub(_table_as_page, _COMMAND.sub(_command_as_button, text)))
     text = _WILDCARDS.sub(r"To take names like \1, press “Use it” beside the file pattern.", text)
     text = _FIELD.sub(lambda match: with_markers(match[0]), text)
-    for key in (key for key in form_titles if "_" in key):  # A word with an underscore can only be a key.
+    for key in (key for key in titles or () if "_" in key):  # A word with an underscore can only be a key.
         text = re.sub(rf"(?<!\S){key}(?= )", f"`{key}`", text)
     return re.sub(r"`(\w+)`", field, text)
+
+
+def reworded_briefly(text: str) -> str:
+    """For a table's cell, which has room only for the start of the cause."""
+    return re.sub(r"\AStep \d+ \(.*?\): ", "", reworded(text))
+
+
+def _fields_of_step(type_name: str) -> dict[str, FormField]:
+    model = getattr(kinds("steps").get(type_name), "settings_model", None)
+    return {field.key: field for field in fields_of(model)} if model else {}
 
 
 def _command_as_button(match: re.Match[str]) -> str:

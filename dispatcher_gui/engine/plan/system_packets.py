@@ -21,7 +21,7 @@ def plan_own(packet: Packet, context: Context) -> Plan:
     elif packet.kind is Kind.FEED:
         routes = [Route(f"site {name}", "site", to_json({"site": name})) for name in context.settings.sites]
     else:
-        return Plan(problems=("This sub-job has no file of its own. Resubmit the job that it belongs to.",))
+        return Plan(problems=("This part has no file of its own. Resubmit the job that it belongs to.",))
     outputs, fields = [*map(Recipe.unchanged, packet.files)], fields_of(packet, packet.profile)
     return Plan(
         tuple((route, each) for route in routes for each in open_target(route, context).plan(outputs, fields))

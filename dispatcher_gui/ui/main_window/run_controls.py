@@ -137,5 +137,5 @@ def status_of(snapshot: HomeSnapshot) -> str:
     if runs := snapshot.waiting_runs:
         parts.append(f"{counted(len(runs), 'run')} held for approval")
     if snapshot.next_poll:
-        parts.append(f"next poll in {duration_text(snapshot.next_poll - time.time())}")
+        parts.append(f"next check in {duration_text(snapshot.next_poll - time.time())}")
     return " · ".join(parts)

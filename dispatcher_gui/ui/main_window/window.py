@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QByteArray, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QGuiApplication, QPaintEvent
-from PySide6.QtWidgets import QMainWindow, QSplitter
+from PySide6.QtWidgets import QMainWindow, QSizePolicy, QSplitter
 
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.ui.main_window import saved_layout
 from dispatcher_gui.ui.main_window.actions import WindowActions
 from dispatcher_gui.ui.widgets import background, dialogs, theme
 from dispatcher_gui.ui.widgets.basic import button, label
+from dispatcher_gui.ui.widgets.elided_label import ElidedLabel
 from dispatcher_gui.ui.widgets.layouts import column, framed, row
 
 if TYPE_CHECKING:
@@ -48,11 +49,11 @@ class MainWindow(QMainWindow):
         self.tray: TrayIcon | None = None
         self._layout = saved_layout.load(home)
         self._painted = self._is_ending = self._has_ended = False
-        self._status, self._message = label("Opening…"), label()
-        self._message.setMinimumWidth(1)
+        self._status, self._message = label("Opening…"), ElidedLabel("")
+        self._message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._message.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._message_timer = QTimer(self, singleShot=True, interval=12_000)
-        self._message_timer.timeout.connect(self._message.clear)
+        self._message_timer.timeout.connect(lambda: self._message.show_text(""))
         self.statusBar().addPermanentWidget(self._status)
         self.statusBar().addPermanentWidget(self._message, 1)
         self.statusBar().setSizeGripEnabled(False)
@@ -140,7 +141,7 @@ class MainWindow(QMainWindow):
         return [splitter for splitter in self.findChildren(QSplitter) if splitter.objectName()]
 
     def _show_message(self, message: str) -> None:
-        self._message.setText(message.split("\n")[0])
+        self._message.show_text(message.split("\n")[0])
         self._message_timer.start()
 
     def _about(self) -> None:

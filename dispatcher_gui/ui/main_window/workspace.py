@@ -10,7 +10,7 @@ from dispatcher_gui.app.dry_run import DryRunContext
 from dispatcher_gui.app.preview import Preview
 from dispatcher_gui.app.window import config_files, connection_tests
 from dispatcher_gui.app.window.config_files import Data
-from dispatcher_gui.app.window.connector_info import needs_timing
+from dispatcher_gui.app.window.connector_info import kinds, needs_timing
 from dispatcher_gui.app.window.form_messages import usual_titles
 from dispatcher_gui.model.packets import State
 from dispatcher_gui.model.plurals import counted
@@ -219,3 +219,4 @@ def warm_up() -> None:
     """Imports what the forms will ask for. It touches no widget."""
     data_types()
     usual_titles()
+    kinds("steps")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dispatcher_gui.app.window.form_messages import reworded
+from dispatcher_gui.app.window.form_messages import reworded_briefly
 from dispatcher_gui.model.field_markers import with_markers
 from dispatcher_gui.model.run_totals import MessageOutline, pages_of, places_of
 from dispatcher_gui.ui.widgets.table import TableCell
@@ -35,7 +35,7 @@ def sending_row(
 
 
 def exception_row(key: int, name: str, why: str, has_failed: bool) -> TreeRow:
-    reason = TableCell(reworded(why), colour=RED if has_failed else GREY)
+    reason = TableCell(reworded_briefly(why), colour=RED if has_failed else GREY)
     return TreeRow(key, (TableCell(name, "error" if has_failed else "stopped"), reason))
 
 

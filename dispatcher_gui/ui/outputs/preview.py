@@ -55,7 +55,7 @@ class PreviewDialog(Dialog):
         self._title = label("", "title", wrap=True)
         self._problems, self._notes = MessageLabel("alarm"), MessageLabel("note")
         self._progress = named(QProgressBar(textVisible=False), "Progress")
-        self._progress.setFixedHeight(8)
+        self._progress.setFixedSize(260, 8)
         self._parts, self._outputs = parts_list(), MessageOutputs(self, context)
         self._parts.chosen.connect(self._show_part)
         self._parts.filled.connect(self._select_first)
@@ -67,9 +67,9 @@ class PreviewDialog(Dialog):
         for file_button in self._outputs.file_buttons:
             self.buttons.addButton(file_button, QDialogButtonBox.ButtonRole.ActionRole)
         self.add_button("Close", self.reject)
-        heading = row(self._title, *choose, grow=self._title)
+        heading = row(self._title, self._progress, *choose, grow=self._title)
         note = label("Nothing is sent, moved or recorded.", "muted")
-        self.lay_out(heading, self._progress, self._notes, self._problems, body, grow=body, beside=(note,))
+        self.lay_out(heading, self._notes, self._problems, body, grow=body, beside=(note,))
         self.finished.connect(self._end_run)
         self._start(None)
 
@@ -161,10 +161,13 @@ def _display(preview: Preview) -> _Display:
     keys = [part_key(part.name, preview.name) for part in parts]
     rows = [_row(position, key, part) for position, (key, part) in enumerate(zip(keys, parts, strict=True))]
     rows.sort(key=lambda each: not parts[each.key].problems)
-    if preview.parts_to_come:
+    failing = [key for key, part in zip(keys, parts, strict=True) if part.problems]
+    problems = f"Would fail: {named_few(failing)}. Select one to see why." if failing else ""
+    if preview.parts_to_come:  # The notes have their line already, so that the list doesn't jump at the end.
         done = len(preview.children)
+        title = f"Preparing the parts: {done:,} of {done + preview.parts_to_come:,}"
         return _Display(
-            preview, f"Preparing the parts: {done:,} of {done + preview.parts_to_come:,}", "", "", parts, rows
+            preview, title, problems, "The totals follow when all the parts are ready.", parts, rows
         )
     if preview.problems:
         return _Display(
@@ -179,8 +182,6 @@ def _display(preview: Preview) -> _Display:
     notes = [*dict.fromkeys(sentence for packet in family for sentence in packet.notes)][:_MAX_LINES]
     if discards := [path for packet in family for path in packet.discards]:
         notes.append(f"Afterwards it would delete {', '.join(discards[:_MAX_LINES])}")
-    failing = [key for key, part in zip(keys, parts, strict=True) if part.problems]
-    problems = f"Would fail: {named_few(failing)}. Select one to see why." if failing else ""
     title = f"{preview.name} gives {counted(len(preview.all_messages()), 'output')}"
     lines = filter(None, [" ".join(preview.verdict()), *notes])
     return _Display(preview, title, problems, reworded("\n".join(lines)), parts, rows)

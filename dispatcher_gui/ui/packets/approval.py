@@ -209,9 +209,10 @@ class ApprovalDialog(Dialog):
     def _confirm(self) -> None:
         if not self._left_out:
             return self._send(discards=False)
+        them = "it" if len(self._left_out) == 1 else "them"
         answers = {
-            "Approve, and keep them waiting": partial(self._send, discards=False),
-            "Approve, and discard them": partial(self._send, discards=True),
+            f"Approve, and keep {them} waiting": partial(self._send, discards=False),
+            f"Approve, and discard {them}": partial(self._send, discards=True),
         }
         assert self._review
         keys = [part_key(self._review.parts[id].name, self._name) for id in sorted(self._left_out)]

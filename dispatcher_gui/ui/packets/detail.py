@@ -255,7 +255,7 @@ def _section(title: str, lines: list[LayoutPart], left_out: int = 0) -> Iterator
 
 
 def _event_row(when: str, message: str) -> LayoutPart:
-    stamp, text = label(when, "muted"), label(clipped(with_markers(message), 600), wrap=True)
+    stamp, text = label(when, "muted"), label(clipped(with_markers(reworded(message)), 600), wrap=True)
     stamp.setMinimumWidth(stamp.fontMetrics().horizontalAdvance("Today 00:00:00") + 4)
     stamp.setAlignment(Qt.AlignmentFlag.AlignTop)
     return row(stamp, text, gap=10, grow=text)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from PySide6.QtCore import Qt, Signal
 
-from dispatcher_gui.app.window.form_messages import reworded
+from dispatcher_gui.app.window.form_messages import reworded_briefly
 from dispatcher_gui.app.window.packet_rows import PARTS_AT_ONCE, PacketRow
 from dispatcher_gui.app.window.snapshot import HomeSnapshot
 from dispatcher_gui.model.field_markers import with_markers
@@ -52,7 +52,7 @@ def packet_page(found: Sequence[PacketRow], snapshot: HomeSnapshot, is_folded: b
         if whole is None or whole.profile != packet.profile:
             cells += [_destination_cell(row), snapshot.name_of(packet.profile), time_text(packet.accepted)]
         elif packet.state == State.ERROR and not (row.places or row.part_states):
-            cells.append(TableCell(reworded(packet.error or ""), colour=RED))
+            cells.append(TableCell(reworded_briefly(packet.error or ""), colour=RED))
         else:
             cells.append(_destination_cell(row))
         if not (row.part_states and is_folded):

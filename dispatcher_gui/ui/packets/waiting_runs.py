@@ -31,7 +31,8 @@ class WaitingRunsBar(QFrame):
         context.changed.connect(self._show)
 
     def _title(self, run: WaitingRun) -> str:
-        return f"{self._context.snapshot.name_of(run.profile)}: {run.name}"
+        name = f"the rest of {run.name}" if run.is_partly_approved else run.name
+        return f"{self._context.snapshot.name_of(run.profile)}: {name}"
 
     def _show(self) -> None:
         runs = self._context.snapshot.waiting_runs

@@ -68,6 +68,15 @@ class ProfileTab(QWidget):
             self._problem.show_text("\n".join(capitalised(reworded(problem.message)) for problem in problems))
         elif saved and saved.problem:
             self._problem.show_text(reworded(saved.problem))
+        elif (
+            draft
+            and not outage
+            and not self._context.home_service.settings.sends_mail
+            and _has_mail_target(draft.data)
+        ):
+            self._problem.show_text(
+                "No mail server is set, so nothing can be mailed yet. Set one in Settings."
+            )
         else:
             self._problem.show_text(reworded(outage.error) if outage else "")
         rows = (
@@ -150,6 +159,10 @@ class ProfileTab(QWidget):
         if draft := self._drafts.current:
             problems_of = partial(config_files.profile_problems, self._context.home_service, draft.key)
             edit_as_text(self, self._context.home, draft.document, problems_of, partial(saved, draft.key))
+
+
+def _has_mail_target(data: Data) -> bool:
+    return any(str(target.get("type")).lower() == "email" for target in tables_of(data, "targets"))
 
 
 def _summary_rows(data: Data, describe: Callable[[str], str]) -> Iterator[tuple[str, str]]:

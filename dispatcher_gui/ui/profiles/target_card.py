@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QMouseEvent, QResizeEvent
-from PySide6.QtWidgets import QFrame, QLabel, QSizePolicy
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QFrame
 
 from dispatcher_gui.app.window.connector_summaries import condition_summary, output_summary, place_summary
 from dispatcher_gui.model.validation import Problem
@@ -13,6 +13,7 @@ from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.profiles.connector import ConnectorPanel
 from dispatcher_gui.ui.settings.dialog import open_settings
 from dispatcher_gui.ui.widgets.basic import button, icon_button, label, styled, tool_tip
+from dispatcher_gui.ui.widgets.elided_label import ElidedLabel
 from dispatcher_gui.ui.widgets.layouts import column, fix_tab_order, framed, row
 from dispatcher_gui.ui.widgets.theme import icon
 
@@ -29,7 +30,7 @@ class TargetCard(QFrame):
         self.panel: ConnectorPanel | None = None
         self.problems: list[Problem] = []
         self._fold = icon_button("Open or close this target", self._toggle, "right")
-        self._place, self._output, self._condition = _ElidedLabel("strong"), _ElidedLabel("muted"), label()
+        self._place, self._output, self._condition = ElidedLabel("strong"), ElidedLabel("muted"), label()
         self._condition.setMaximumWidth(360)
         remove = icon_button("Remove this target", lambda: on_remove(self), "delete")
         self._header = framed(row(self._fold, self._place, self._output, None, self._condition, remove))
@@ -101,28 +102,3 @@ class TargetCard(QFrame):
     def _show_whether_mail_is_set(self) -> None:
         is_mail = isinstance(self.table, dict) and str(self.table.get("type")).lower() == "email"
         self._no_server.setVisible(is_mail and not self._context.home_service.settings.sends_mail)
-
-
-class _ElidedLabel(QLabel):
-    """A label of one line, which gives up its middle where there is too little room."""
-
-    def __init__(self, role: str) -> None:
-        super().__init__(textFormat=Qt.TextFormat.PlainText)
-        self._whole = ""
-        styled(self, role).setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
-        self.setMinimumWidth(1)
-
-    def show_text(self, text: str) -> None:
-        self._whole = " ".join(text.split())
-        self.setToolTip(tool_tip(text))
-        self.updateGeometry()
-        self._elide()
-
-    def sizeHint(self) -> QSize:
-        return QSize(self.fontMetrics().horizontalAdvance(self._whole) + 2, self.fontMetrics().height())
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._elide()
-
-    def _elide(self) -> None:
-        self.setText(self.fontMetrics().elidedText(self._whole, Qt.TextElideMode.ElideMiddle, self.width()))

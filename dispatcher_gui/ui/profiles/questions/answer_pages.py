@@ -46,6 +46,7 @@ class AnswerPages(QStackedWidget):
         """What each suggestion was last worked out from."""
         self._suggested: dict[str, Any] = {}
         self._request: PageRequest | None = None
+        self._split_problem: Problem | None = None
         self._follow_soon = background.debounced(self, 300, self._follow)
         for page in self.pages:
             self._add_form(page)
@@ -81,6 +82,11 @@ class AnswerPages(QStackedWidget):
         """Whether all suggestions have been made."""
         self._follow()
         return not any(background.is_busy(self, topic) for topic in _TOPICS)
+
+    def take_warnings(self) -> list[Problem]:
+        """Why the sample couldn't be split as this page says. Each is given only once."""
+        problem, self._split_problem = self._split_problem, None
+        return [problem] if problem else []
 
     def show_page(self, number: int) -> None:
         self.setCurrentIndex(number)
@@ -215,9 +221,12 @@ class AnswerPages(QStackedWidget):
             self._suggest(question.key, label and editor.rule_after(label))
 
         def show(tally: FieldTally) -> None:
-            editor.help.show_text(
-                tally.in_words(), "good" if tally.can_split("unmarked" in answers) else "bad"
-            )
+            can_split, words = tally.can_split("unmarked" in answers), tally.in_words()
+            if not can_split and "unmarked" in self._questions and tally.can_split(joins_unmarked=True):
+                words += " If such a page belongs to the one before, tick the box below."
+            editor.help.show_text(words, "good" if can_split else "bad")
+            if not can_split and "unmarked" in self._questions:
+                self._split_problem = Problem((question.key,), f"{words} To go on anyway, press Next again.")
 
         if self._has_changed("labels", written, lines):
             self._request = None
@@ -226,6 +235,7 @@ class AnswerPages(QStackedWidget):
                 self._read("labels", question.of, partial(read, written), offer)
         rule = answers.get(question.key)
         if self._has_changed("tally", self._request, rule, answers.get("unmarked")):
+            self._split_problem = None
             editor.help.show_text("Looking at every page…" if rule and self._request else _HOW_TO_CHOOSE)
             if rule and self._request:
                 work = partial(self._files.tally, PageRequest(self._request.file, lines, rule))

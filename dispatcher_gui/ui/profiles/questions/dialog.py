@@ -25,6 +25,7 @@ from dispatcher_gui.ui.widgets.display_text import capitalised
 from dispatcher_gui.ui.widgets.layouts import column, row
 
 _GO_ON_ANYWAY = "Correct it, or press Preview again to go on anyway."
+_NO_ENCRYPTION = 'set security = "none" under [mail]'
 
 
 class QuestionsDialog(Dialog):
@@ -94,6 +95,7 @@ class QuestionsDialog(Dialog):
 
     def _go_on(self) -> None:
         def checked(mistakes: list[Problem]) -> None:
+            mistakes = mistakes or self._pages.take_warnings()
             self._show_problems(mistakes)
             if not mistakes and self._is_last_page:
                 self._check_profile(answers)
@@ -130,11 +132,19 @@ class QuestionsDialog(Dialog):
                 confirm_trust(self, failure.reason, lambda: self._test_servers(typed, answers, failure.key))
             else:
                 self._failed_with[failure.key] = typed
-                self._show_problems([Problem((failure.key,), f"{failure.reason} {_GO_ON_ANYWAY}")])
+                self._show_problems([self._at_its_remedy(failure)])
 
         self._set_activity("Trying the connections…")
         skipped = [key for key, before in self._failed_with.items() if before == typed]
         background.run(self, partial(self._setup.failed_test, answers, skipped, trusted), tested, self._fail)
+
+    def _at_its_remedy(self, failure: FailedTest) -> Problem:
+        """A message about the mail server's encryption names Settings, but here that is one of the questions."""
+        key, reason = failure.key, failure.reason
+        for question in self._setup.questions:
+            if question.kind == "encryption" and _NO_ENCRYPTION in reason:
+                key, reason = question.key, reason.replace(_NO_ENCRYPTION, "choose None here")
+        return Problem((key,), f"{reason} {_GO_ON_ANYWAY}")
 
     def _preview(self, answers: Answers) -> None:
         def save(start: bool) -> None:
