@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Boolean, Connection, Select, and_, bindparam, case, func, null, or_, select, update
+from sqlalchemy import Boolean, Connection, and_, bindparam, case, func, null, or_, select, update
 
 from dispatcher_gui.ledger import contents
 from dispatcher_gui.ledger.history import notifications
@@ -36,7 +36,7 @@ class FinishedPacket(Struct, frozen=True, gc=False):
     files: str
 
 
-def _select(**instead: Any) -> Select[Any]:
+def _select(**instead: Any) -> Any:
     return select(*[instead.get(name, packets.c[name]) for name in FinishedPacket.__struct_fields__])
 
 
