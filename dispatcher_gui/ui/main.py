@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 from dispatcher_gui.app.window.log_tail import append_to_log
 from dispatcher_gui.model.home import Home
-from dispatcher_gui.ui.main_window import safeguards
+from dispatcher_gui.ui.main_window import safeguards, saved_layout
 from dispatcher_gui.ui.main_window.single_instance import SingleInstance
 from dispatcher_gui.ui.main_window.window import MainWindow
 
@@ -29,6 +29,7 @@ def show(home: Home) -> int:
     with ExitStack() as stack:
         stack.callback(instance.release)
         stack.enter_context(append_to_log(home.log))
+        stack.enter_context(safeguards.crash_reports(saved_layout.crash_log(home)))
         stack.enter_context(safeguards.gui_thread_gc())
         stack.enter_context(safeguards.short_switch_interval())
         stack.enter_context(safeguards.exception_dialogs(window))

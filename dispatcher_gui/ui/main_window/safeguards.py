@@ -1,11 +1,13 @@
 """Process-wide settings that keep the window alive and responsive."""
 
+import faulthandler
 import gc
 import logging
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from types import TracebackType
 
 from PySide6.QtCore import QTimer
@@ -37,6 +39,17 @@ def gui_thread_gc() -> Iterator[None]:
     finally:
         timer.stop()
         gc.enable()
+
+
+@contextmanager
+def crash_reports(path: Path) -> Iterator[None]:
+    """A crash inside Qt ends the process with no exception, so what each thread was doing is added to `path`."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            faulthandler.enable(stack.enter_context(path.open("a")))
+            stack.callback(faulthandler.disable)
+        yield
 
 
 @contextmanager

@@ -20,6 +20,11 @@ def _path(home: Home) -> Path:
     return Path(folder, "dispatcher", f"window-{tag_of(home)}.json")
 
 
+def crash_log(home: Home) -> Path:
+    """It stays open while the window does, so it is kept out of the home, which may be on a share."""
+    return _path(home).with_suffix(".crashes.log")
+
+
 def load(home: Home) -> dict[str, Any]:
     try:
         return dict(json.loads(_path(home).read_bytes()))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import TypeVar
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtWidgets import (
     QBoxLayout,
     QFrame,
@@ -22,6 +22,7 @@ from dispatcher_gui.ui.widgets.basic import MessageLabel, styled
 B = TypeVar("B", bound=QBoxLayout)
 LayoutPart = QWidget | QLayout | None
 """None stands for a stretch."""
+_LAYOUT_MILLISECONDS = 50
 
 
 def _fill(layout: B, parts: Iterable[LayoutPart], margin: int, gap: int, grow: LayoutPart) -> B:
@@ -63,6 +64,12 @@ def scrolling(layout: QLayout, widest: int = 0) -> QScrollArea:
 
 def scroll_to_problem(page: QWidget) -> None:
     """Scrolls to the first problem, since a field that prevents a save may be out of sight."""
+    _scroll_to_first_problem(page)
+    # A problem that has just unfolded its row has its place only once the page has been laid out again.
+    QTimer.singleShot(_LAYOUT_MILLISECONDS, page, lambda: _scroll_to_first_problem(page))
+
+
+def _scroll_to_first_problem(page: QWidget) -> None:
     for area in page.findChildren(QScrollArea):
         visible = [label for label in area.findChildren(MessageLabel) if label.isVisible()]
         errors = [label for label in visible if label.property("role") in ("bad", "alarm")]
