@@ -9,6 +9,7 @@ from logging.handlers import RotatingFileHandler
 from dispatcher_gui.app.terminal_text import visible
 from dispatcher_gui.model.errors import SetupError, explain
 from dispatcher_gui.model.home import Home
+from dispatcher_gui.system import portable_files
 from dispatcher_gui.system.secrets import redact
 
 
@@ -28,6 +29,20 @@ class LogFormatter(logging.Formatter):
         return f"{self.formatTime(record, self.datefmt)} {record.levelname:7} {prefix}{text}"
 
 
+class LogFile(RotatingFileHandler):
+    """A rotating log that goes on growing while another program has it open, as Windows then can't rename it.
+
+    The standard handler would lose each line meanwhile, and push out one of the older files for each.
+    """
+
+    def doRollover(self) -> None:
+        if self.stream:
+            self.stream.close()
+            self.stream = None
+        if sys.platform != "win32" or not portable_files.is_held(self.baseFilename):
+            super().doRollover()
+
+
 @contextmanager
 def logging_to(home: Home, terminal: bool = True) -> Iterator[None]:
     """With `terminal`, standard error gets the lines too, but no traceback."""
@@ -35,7 +50,7 @@ def logging_to(home: Home, terminal: bool = True) -> Iterator[None]:
         home.create()
     except OSError as error:
         raise SetupError(f"The home {home.root} can't be used: {explain(error)}.") from error
-    file = RotatingFileHandler(
+    file = LogFile(
         home.log, maxBytes=10_000_000, backupCount=9, encoding="utf-8", delay=True, errors="replace"
     )
     file.setFormatter(LogFormatter(tracebacks=True))

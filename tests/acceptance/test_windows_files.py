@@ -1,15 +1,17 @@
 """Long paths, read-only files and files that other programs hold, as Windows treats them."""
 
 import errno
+import logging
 import os
 import stat
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
 
+from dispatcher_gui.app.logs import LogFile
 from dispatcher_gui.files.local.local_files import LocalFiles
 from dispatcher_gui.files.writer import target
 from dispatcher_gui.system import portable_files
@@ -159,3 +161,14 @@ def test_a_new_file_that_a_virus_scanner_holds_for_a_moment_still_gets_its_name(
     threading.Timer(0.05, scanner.__exit__, [None] * 3).start()
     portable_files.rename_new(str(temporary), str(tmp_path / "a.txt"))
     assert os.listdir(tmp_path) == ["a.txt"]
+
+
+@windows_only
+def test_a_full_log_that_someone_is_reading_loses_no_line(tmp_path):
+    path = tmp_path / "log"
+    path.write_text("old\n")
+    with closing(LogFile(path, maxBytes=1, backupCount=2, delay=True)) as log:
+        with open(path):
+            log.handle(logging.makeLogRecord({"msg": "while it is read"}))
+        log.handle(logging.makeLogRecord({"msg": "afterwards"}))
+    assert ((tmp_path / "log.1").read_text(), path.read_text()) == ("old\nwhile it is read\n", "afterwards\n")
