@@ -1,5 +1,6 @@
 """Stops a loop that doesn't show in the profiles' files, by recognizing the engine's outputs when they come back."""
 
+import hashlib
 import re
 import secrets
 import threading
@@ -10,6 +11,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from dispatcher_gui.engine.neighbours.loops import MAX_PASSES, last_round
 from dispatcher_gui.engine.profiles import Profile, open_target
@@ -36,6 +38,7 @@ _NAMES_IN_MEMORY = 20_000
 _NAMES_BETWEEN_RUNS = 500
 _OUTPUTS_PER_NAME = 16
 _ANY_SIZE = -1
+_DIGEST_BYTES = 6
 _MAIL_TARGETS = "email", "mail-folder"
 _FILE_TARGETS = "folder", "file", "remote", "share"
 _NUMBERS = re.compile(r" \(\d+\)")
@@ -48,13 +51,16 @@ class _RecentOutput(msgspec.Struct, array_like=True, gc=False):
     route: Route
     size: int
     clue: str
-    """What tells it from another file of its name and size: its folder, subject, message id or arguments."""
+    """What tells it from another file of its name and size: its folder, subject's digest, message id or arguments."""
     trail: Trail
     taken_by: tuple[str, ...] = ()
 
 
 class LoopGuard:
-    """A memory of the latest outputs, by name. A packet that is one of them inherits that output's trail."""
+    """A memory of the latest outputs. A packet that is one of them inherits that output's trail.
+
+    It outlasts the packets, so it holds only digests of names and subjects, which may have a password in them.
+    """
 
     def __init__(self, db: Database) -> None:
         self._db, self._lock, self._changed = db, threading.Lock(), False
@@ -71,7 +77,8 @@ class LoopGuard:
     def save(self) -> None:
         """For the next run, since a loop under `run --once` makes one step in each."""
         if self._changed:
-            latest = to_json(dict([*self._outputs.items()][-_NAMES_BETWEEN_RUNS:]))
+            names = [*self._outputs.items()][-_NAMES_BETWEEN_RUNS:]
+            latest = to_json({name: [*map(_storable, outputs)] for name, outputs in names})
             with suppress(LedgerError, EvictedError):  # without them, a loop only makes a few more rounds
                 self._db.write(
                     lambda connection: memos.remember(connection, _SCOPE, {"outputs": latest}), synced=False
@@ -89,10 +96,10 @@ class LoopGuard:
             outputs = self._outputs
             for route, key, message, files in built:
                 for name, size, clue in _describe(route, key, message, files):
-                    plain = _plain_name(name)
-                    namesakes = outputs.pop(plain, [])[1 - _OUTPUTS_PER_NAME :]  # popping makes it newest
+                    name_key = _name_key(name)
+                    namesakes = outputs.pop(name_key, [])[1 - _OUTPUTS_PER_NAME :]  # popping makes it newest
                     namesakes.append(_RecentOutput(route, size, printable(clue), trail))
-                    outputs[plain] = namesakes
+                    outputs[name_key] = namesakes
                     self._changed = True
             _forget_oldest(outputs)
 
@@ -108,7 +115,7 @@ class LoopGuard:
         trail = self._trails.get(packet.id, ())
         if not trail:
             for file in packet.files:
-                if outputs := self._outputs.get(_plain_name(file.name)):
+                if outputs := self._outputs.get(_name_key(file.name)):
                     trail = max(trail, self._trail_of(file, outputs, packet, profile, context), key=len)
         if not trail:
             return None
@@ -143,7 +150,7 @@ class LoopGuard:
             is_ours = (
                 str(fields.get("sender")).casefold() in (sender or context.settings.usual_sender).casefold()
             )
-            return is_ours and str(fields.get("subject", "")).split() == subject.split()
+            return is_ours and _subject_key(str(fields.get("subject", ""))) == subject
         if not isinstance(source, FileSource):
             return False
         if kind == "command":
@@ -170,7 +177,7 @@ def _describe(route: Route, key: str, message: Message, files: Sequence[File]) -
     if route.type == "amqp":
         clue = key
     elif route.type in _MAIL_TARGETS:
-        clue = f"{request.letter.sender}\n{request.letter.subject}"
+        clue = f"{request.letter.sender}\n{_subject_key(request.letter.subject)}"
     elif route.type == "command":
         clue = "\n".join(piece for argument in request for piece in argument)
     else:
@@ -178,9 +185,24 @@ def _describe(route: Route, key: str, message: Message, files: Sequence[File]) -
     return [(file.name, file.size, clue) for file in files]
 
 
-def _plain_name(name: str) -> str:
-    """The name without the number, such as " (2)", that a file gets if its name is taken."""
-    return printable(_NUMBERS.sub("", name) if ")" in name else name).casefold()
+def _storable(output: _RecentOutput) -> _RecentOutput:
+    """A program's arguments are stored as the profile has them, without the fields' values."""
+    if output.route.type != "command":
+        return output
+    return replace(output, clue="\n".join(msgspec.json.decode(output.route.settings)["args"][1:]))
+
+
+def _name_key(name: str) -> str:
+    """It leaves out the number, such as " (2)", that a file gets if its name is taken."""
+    return _digest(printable(_NUMBERS.sub("", name) if ")" in name else name).casefold())
+
+
+def _subject_key(subject: str) -> str:
+    return _digest(printable(" ".join(subject.split())))
+
+
+def _digest(text: str) -> str:
+    return hashlib.blake2s(text.encode(), digest_size=_DIGEST_BYTES).hexdigest()
 
 
 def _forget_oldest(remembered: dict[K, Any]) -> None:

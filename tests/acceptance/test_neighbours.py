@@ -1,5 +1,6 @@
 """Profiles that feed each other in a loop, and profiles that want one file."""
 
+import sqlite3
 import sys
 import time
 from contextlib import closing
@@ -185,6 +186,19 @@ def test_a_profile_that_mails_its_own_mailbox_is_stopped(home, mail_server):
         account.put(mail_server.mails[-1].data)
     home.once()
     assert home.states() == ["done"] * 3 + ["error"]
+
+
+def test_the_memory_of_recent_outputs_holds_no_subject_name_or_argument(home, mail_server):
+    home.settings(mail=mail_server.settings())
+    mail = {"type": "email", "to": "orders@example.com", "subject": "Your PIN is {{ name }}"}
+    program = COPY | {"args": [*COPY["args"], "{{ file }}", str(home / "{{ name }}.copy")]}
+    home.profile("a", targets=[mail, program])
+    home.drop("a/sesame.csv", TABLE)
+    home.once()
+    with closing(sqlite3.connect(home.model.ledger)) as ledger:
+        [(remembered,)] = ledger.execute("SELECT value FROM memos WHERE scope = 'recent outputs'")
+    assert home.states() == ["done"]
+    assert '"email"' in remembered and '"command"' in remembered and "sesame" not in remembered
 
 
 def test_a_profile_that_publishes_to_its_own_queue_is_stopped(home):
