@@ -1,12 +1,16 @@
 """Times `dispatcher run --once` for each network connector beside a plain script, with servers on loopback.
 
-python -m tests.benchmarks.connectors [CASE...] [--items 100 10000]
+python -m tests.benchmarks.connectors [CASE...] [--items 1000]
+python -m tests.benchmarks.connectors --distance 20 --items 200
 python -m tests.benchmarks.connectors to-sftp to-http --items 1 --size 2000000000 --alone
+
+Start-up is left out: each time is that of a run with one item more, less that of a run with one item.
 """
 
 import argparse
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -19,10 +23,13 @@ from pathlib import Path
 
 from tests.support.databases import QUEUE, Postgresql, Sqlite
 from tests.support.dovecot import Account, letter
+from tests.support.graph.drives import HOST, LIBRARY
+from tests.support.graph.server import MicrosoftCloud
 from tests.support.homes import COMMAND, TrialHome
 from tests.support.printers import RawPort, ScriptedPrinter
 from tests.support.rabbitmq import Queue
 from tests.support.remote.folders import remote_folder
+from tests.support.remote.gate import Gate
 from tests.support.web import Reply, WebServer
 from tests.support.webhook import Webhook
 
@@ -37,6 +44,8 @@ class Trial:
     stack: ExitStack
     count: int
     size: int
+    distance: float
+    """Seconds."""
 
     @property
     def content(self):
@@ -77,6 +86,40 @@ def from_mailbox(trial):
         os.chown(path, path.parent.stat().st_uid, -1)
     account.mails()
     return account.source(after="archive"), trial.landed
+
+
+def microsoft_365(trial):
+    cloud = trial.stack.enter_context(MicrosoftCloud(delay=trial.distance, page_size=200))
+    trial.home.settings(account=cloud.account(trial.home.root))
+    return cloud
+
+
+def to_sharepoint(trial):
+    drives = microsoft_365(trial).drives
+    drives.roots[LIBRARY].at("Files", make=True)
+    trial.backlog()
+    return {"type": "remote", "url": f"https://{HOST}{LIBRARY}/Files"}, lambda: len(drives.contents())
+
+
+def from_sharepoint(after, trial):
+    drives = microsoft_365(trial).drives
+    for number in range(trial.count):
+        drives.put(f"Files/{number:05}.txt", trial.content)
+    keys = {"type": "remote", "url": f"https://{HOST}{LIBRARY}/Files", "after": after, "quiet": "1ms"}
+    return keys, trial.landed
+
+
+def to_outlook(trial):
+    outlook = microsoft_365(trial).outlook
+    trial.backlog()
+    return {"type": "email", "to": ["stores@example.org"]}, lambda: len(outlook.sent)
+
+
+def from_outlook(trial):
+    outlook = microsoft_365(trial).outlook
+    for number in range(trial.count):
+        outlook.put(letter({f"{number}.csv": trial.content}))
+    return {"type": "mailbox", "after": "archive"}, trial.landed
 
 
 def from_amqp(trial):
@@ -152,6 +195,10 @@ CASES = {
         for after in ("keep", "archive")
     },
     "mailbox": partial(from_mailbox),
+    "to-sharepoint": partial(to_sharepoint),
+    **{f"{after}-sharepoint": partial(from_sharepoint, after) for after in ("keep", "archive")},
+    "to-outlook": partial(to_outlook),
+    "from-outlook": partial(from_outlook),
     "from-amqp": partial(from_amqp),
     "to-amqp": partial(to_amqp),
     "notify": partial(to_notify),
@@ -168,11 +215,25 @@ CASES = {
 }
 
 
-def measure(case, count, size, plain, wrapper=()):
+def far_away(trial, keys):
+    """The settings for a relay that adds the distance to each round trip. FTP's data connections pass it by."""
+    text = json.dumps(keys)
+    if not (found := re.search(r'(?:127\.0\.0\.1:|"port": )(\d+)', text)):
+        return keys
+    port, relay = found[1], str(trial.open(Gate, int(found[1]), trial.distance).port)
+    if (known_hosts := trial.home / "known_hosts").exists():
+        known_hosts.write_text(known_hosts.read_text().replace(f":{port} ", f":{relay} "))
+    return json.loads(text.replace(found[0], found[0].replace(port, relay)))
+
+
+def measure(case, count, size, plain, distance=0, wrapper=()):
     """Seconds on the clock and of processor time, start-up included, and the peak memory in MB."""
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         home, name = TrialHome(Path(folder)), case.func.__name__
-        keys, arrived = case(Trial(home, stack, count, size))
+        trial = Trial(home, stack, count, size, distance / 1000)
+        keys, arrived = case(trial)
+        if distance:
+            keys = far_away(trial, keys)
         if name.startswith("to_"):
             home.profile("p", targets=[keys])
         else:
@@ -189,23 +250,33 @@ def measure(case, count, size, plain, wrapper=()):
     return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024
 
 
+def without_start_up(case, count, size, plain, distance):
+    start = measure(case, 1, min(size, 2000), plain, distance)
+    wall, cpu, peak = measure(case, count + (count > 1), size, plain, distance)
+    return wall - start[0], cpu - start[1], peak
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("cases", nargs="*", default=[*CASES], help=", ".join(CASES))
-    parser.add_argument("--items", nargs="+", type=int, default=[100, 10_000])
+    parser.add_argument("--items", nargs="+", type=int, default=[1000])
     parser.add_argument("--size", type=int, default=2000, help="Of each item, in bytes.")
+    parser.add_argument("--distance", type=float, default=0, help="Milliseconds added to each round trip.")
     parser.add_argument("--alone", action="store_true", help="Leave out the plain script.")
     asked = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
     for name in asked.cases:
         for count in asked.items:
-            wall, cpu, peak = measure(CASES[name], count, asked.size, plain=False)
-            line = f"{name:18}{count:7,}{wall:7.1f} s{cpu:6.1f} CPU{peak:4} MB"
+            timed = partial(without_start_up, CASES[name], count, asked.size, distance=asked.distance)
+            wall, cpu, peak = timed(plain=False)
+            line = f"{name:18}{count:7,}{wall:7.2f} s{cpu:6.2f} CPU{peak:4} MB"
             if not asked.alone:
-                their_wall, their_cpu, _ = measure(CASES[name], count, asked.size, plain=True)
-                line += f"   plain{their_wall:7.1f} s{their_cpu:6.1f} CPU"
+                their_wall, their_cpu, _ = timed(plain=True)
+                line += (
+                    f"   plain{their_wall:7.2f} s{their_cpu:6.2f} CPU{wall / their_wall:6.1f} times as long"
+                )
             print(line, flush=True)
 
 

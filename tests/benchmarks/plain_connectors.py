@@ -7,7 +7,7 @@ import json
 import os
 import sys
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 
 def inbox():
@@ -119,8 +119,15 @@ def from_remote(keys):
             rename(name, f"processed/{name}")
 
 
-def from_mailbox(keys):
+def _save_attachments(mail):
     import email
+
+    for part in email.message_from_bytes(mail).walk():
+        if name := part.get_filename():
+            Path("out", name).write_bytes(part.get_payload(decode=True))
+
+
+def from_mailbox(keys):
     import ssl
 
     from imapclient import IMAPClient
@@ -133,10 +140,85 @@ def from_mailbox(keys):
         uids = imap.search()
         for at in range(0, len(uids), 500):
             for mail in imap.fetch(uids[at : at + 500], ["RFC822"]).values():
-                for part in email.message_from_bytes(mail[b"RFC822"]).walk():
-                    if name := part.get_filename():
-                        Path("out", name).write_bytes(part.get_payload(decode=True))
+                _save_attachments(mail[b"RFC822"])
             imap.move(uids[at : at + 500], "Processed")
+
+
+def _graph():
+    """A client that is signed in, and a function that lists a collection."""
+    import ssl
+    import tomllib
+
+    import httpx
+
+    account = tomllib.loads(Path("settings.toml").read_text())["account"]
+    graph = httpx.Client(
+        base_url=f"{account['graph_url']}/v1.0",
+        verify=ssl.create_default_context(cafile=account["ca_file"]),
+        follow_redirects=True,
+        event_hooks={"response": [lambda reply: reply.is_error and reply.raise_for_status()]},
+    )
+    grant = {"grant_type": "refresh_token", "refresh_token": Path("refresh_token").read_text()}
+    url = f"{account['login_url']}/{account['tenant']}/oauth2/v2.0/token"
+    token = graph.post(url, data=grant | {"client_id": account["client_id"]}).json()["access_token"]
+    graph.headers["Authorization"] = f"Bearer {token}"
+
+    def listed(link):
+        while link:
+            page = graph.get(link).json()
+            yield from page["value"]
+            link = page.get("@odata.nextLink")
+
+    return graph, listed
+
+
+def _library(keys):
+    graph, listed = _graph()
+    site = graph.get(f"/sites/{urlsplit(keys['url']).hostname}:/sites/Finance").json()
+    drives = listed(f"/sites/{site['id']}/drives")
+    drive = next(drive["id"] for drive in drives if drive["webUrl"].endswith("Documents"))
+    return graph, listed, f"/drives/{drive}"
+
+
+def to_sharepoint(keys):
+    graph, _, drive = _library(keys)
+    for path in inbox():
+        hidden = f"{drive}/root:/Files/{path.name}.tmp"
+        graph.put(f"{hidden}:/content", content=path.read_bytes())
+        graph.patch(hidden, json={"name": path.name})
+
+
+def from_sharepoint(keys):
+    graph, listed, drive = _library(keys)
+    names = sorted(item["name"] for item in listed(f"{drive}/root:/Files:/children"))
+    folder = {"name": "processed", "folder": {}, "@microsoft.graph.conflictBehavior": "fail"}
+    processed = {"id": graph.post(f"{drive}/root:/Files:/children", json=folder).json()["id"]}
+    for name in names:
+        Path("out", name).write_bytes(graph.get(f"{drive}/root:/Files/{name}:/content").content)
+        if keys["after"] == "archive":
+            graph.patch(f"{drive}/root:/Files/{name}", json={"name": name, "parentReference": processed})
+
+
+def to_outlook(keys):
+    from base64 import b64encode
+
+    graph, _ = _graph()
+    to = [{"emailAddress": {"address": address}} for address in keys["to"]]
+    for path in inbox():
+        content = {"name": path.name, "contentBytes": b64encode(path.read_bytes()).decode()}
+        file = {"@odata.type": "#microsoft.graph.fileAttachment", **content}
+        mail = {"subject": path.name, "toRecipients": to, "attachments": [file]}
+        graph.post("/me/sendMail", json={"message": mail})
+
+
+def from_outlook(keys):
+    graph, listed = _graph()
+    graph.headers["Prefer"] = 'IdType="ImmutableId"'
+    processed = graph.post("/me/mailFolders", json={"displayName": "Processed"}).json()["id"]
+    for mail in [*listed("/me/mailFolders/inbox/messages/delta?$select=id")]:
+        address = f"/me/messages/{quote(mail['id'], safe='')}"
+        _save_attachments(graph.get(f"{address}/$value").content)
+        graph.post(f"{address}/move", json={"destinationId": processed})
 
 
 def _channel(keys):

@@ -50,14 +50,15 @@ class Request:
     raw_path: str
     user: str = ""
     """Blank for an application's own token."""
+    page_size: int = 3
 
     @property
     def json(self):
         return json.loads(self.body)
 
-    def page(self, items, size=3, last=None):
+    def page(self, items, last=None):
         """The second page is empty, as the reference warns that one may be."""
-        number = int(self.query.get("$skiptoken", 0))
+        size, number = self.page_size, int(self.query.get("$skiptoken", 0))
         start = max(number - 1, 0) * size if number != 1 else size
         answer = {"value": [] if number == 1 else items[start : start + size]}
         if number == 1 or start + size < len(items):
@@ -80,6 +81,7 @@ class MicrosoftCloud:
     breaches: list = field(default_factory=list)
     delay: float = 0
     most_at_once: int = 0
+    page_size: int = 3
 
     def __enter__(self):
         self.outlook, self.drives = Outlook(self), Drives(self)
@@ -135,11 +137,15 @@ class MicrosoftCloud:
         return {"uploadUrl": f"{self.content_url}/upload/{key}?authtoken=x", "nextExpectedRanges": ["0-"]}
 
     def answer(self, request):
+        request.page_size = self.page_size
         is_graph = request.path.startswith("/v1.0/")
         with self.lock:
             self.requests.append(line := f"{request.method} {request.path}")
             if is_graph and time.monotonic() < self._paused_until:
-                self.breaches.append(f"{line} came before Retry-After had passed")
+                self._during_pause.append(line)
+                # Three other requests may have been under way when the pause was asked for.
+                if self._during_pause.count(line) > 1 or len(self._during_pause) > 4:
+                    self.breaches.append(f"{line} came before Retry-After had passed")
             trouble = next((each for each in self._troubles if re.search(each.pattern, line)), None)
             if trouble:
                 self._troubles.remove(trouble)
@@ -154,6 +160,7 @@ class MicrosoftCloud:
                 answer = refusal
             if trouble and "Retry-After" in getattr(trouble.answer, "headers", ()):
                 self._paused_until = time.monotonic() + float(trouble.answer.headers["Retry-After"])
+                self._during_pause = [line]
             return trouble.answer if trouble else answer
 
     def _route(self, request):

@@ -4,6 +4,31 @@ import socket
 import threading
 import time
 from contextlib import suppress
+from queue import SimpleQueue
+
+
+def _received(source):
+    with suppress(OSError):
+        while data := source.recv(1 << 18):
+            yield data
+
+
+def _delayed(source, delay):
+    """Each piece comes `delay` after it was sent, however many are under way, as on a long line."""
+    pieces = SimpleQueue()
+
+    def read():
+        for data in _received(source):
+            pieces.put((time.monotonic() + delay, data))
+        pieces.put((time.monotonic() + delay, b""))
+
+    threading.Thread(target=read, daemon=True).start()
+    while True:
+        due, data = pieces.get()
+        time.sleep(max(0, due - time.monotonic()))
+        if not data:
+            return
+        yield data
 
 
 class Gate:
@@ -35,14 +60,12 @@ class Gate:
     def _relay(self, source, sink, delay):
         with suppress(OSError):
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            while data := source.recv(1 << 18):
+            for data in _delayed(source, delay) if delay else _received(source):
                 if self.cut_after is not None:
                     self.cut_after -= len(data)
                     if self.cut_after < 0:
                         self.cut_after = None
                         break
-                if delay:
-                    time.sleep(delay)
                 if not self.hangs:
                     sink.sendall(data)
         self._drop(source, sink)
