@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from dispatcher_gui.connectors.amqp.client import AmqpClient
 from dispatcher_gui.connectors.amqp.settings import AmqpTargetSettings
 from dispatcher_gui.connectors.amqp.source import AmqpSource
 from dispatcher_gui.connectors.amqp.target import AmqpTarget
@@ -52,6 +53,22 @@ def test_a_file_keeps_its_name_and_bytes_on_its_way_through_a_queue(home, queue)
     home.once("bus")
     assert (home / "out/Größe 表.csv").read_bytes() == b"a;b\r\n\xff"
     assert queue.count() == 0
+
+
+def test_a_backlog_is_read_in_order_and_only_what_was_read_is_acknowledged(home, queue):
+    bodies = [b"%d" % number for number in range(150)]
+    queue.put(*bodies[:100])
+    settings = AmqpTargetSettings(**queue.settings())
+    with closing(AmqpClient(settings, home.model)) as client:
+        assert client.count(settings.queue) == 100
+        first = [*client.get(settings.queue, 120)]  # as if another reader had taken 20
+        client.acknowledge(first[-1].tag)
+        queue.put(*bodies[100:])
+        second = [*client.get(settings.queue, 10)]
+        client.acknowledge(second[-1].tag)
+        client.count(settings.queue)
+    assert [message.body for message in first + second] == bodies[:110]
+    wait_for(lambda: queue.count() == 40)
 
 
 def test_a_profile_without_targets_takes_task_packets_and_a_bad_one_hurts_only_itself(home, queue):

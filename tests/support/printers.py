@@ -195,6 +195,9 @@ class _IppHandler(BaseHTTPRequestHandler):
         if body[2:4] == b"\0\2":
             printer.jobs.append(body)
             status = printer.answers.pop(0) if printer.answers else 0
+            self.close_connection = printer.hangs_up_after_jobs
+        else:
+            printer.questions += 1
         if status in ("hang up", "silence"):
             self.rfile.read(1 if status == "silence" else 0)
             self.close_connection = True
@@ -216,6 +219,7 @@ class ScriptedPrinter(_Threaded):
     """Gives each job the next of `answers`: an IPP status, "hang up", "silence" or "a page"."""
 
     server_type, handler = ThreadingHTTPServer, _IppHandler
+    questions, hangs_up_after_jobs = 0, False
 
     def __init__(self, *answers, http_status=200):
         self.answers, self.http_status, self.jobs = [*answers], http_status, []

@@ -3,6 +3,7 @@
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote, urlsplit
@@ -10,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 from dispatcher_gui.connectors.amqp.channel_close import on_channel_close
 from dispatcher_gui.connectors.amqp.settings import URL_HELP, BrokerSettings
 from dispatcher_gui.model.errors import DispatcherError, LoginRefusedError, SetupError, UnreachableError
+from dispatcher_gui.model.files import CHUNK
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry
 from dispatcher_gui.model.plugins import missing_extra
@@ -21,6 +23,8 @@ T = TypeVar("T")
 _NOT_FOUND = 404
 _MIN_BYTES_PER_SECOND = 250_000
 """Bytes a second. A large message gets the time that it needs at this speed, on top of the time-out."""
+_MOST_AT_ONCE = 32
+"""Messages that are asked for together. Their sizes aren't known beforehand, so more could fill the memory."""
 
 
 class ReceivedMessage(NamedTuple):
@@ -50,43 +54,59 @@ class AmqpClient:
         self._channel: Any = None
         self._answers: SimpleQueue[Any] | None = None
         """What the server says of published messages, once it has been asked to confirm them."""
-        self._listener: _WakeConsumer | None = None
+        self._inbox = _Inbox()
+        self._consumer: _Consumer | None = None
+        self._prefetch = 0
         self._created: set[str] = set()
 
     def count(self, queue: str) -> int:
         """How many messages are ready. It also notices a stale connection, and replaces it."""
         ready = self._with_connection(queue, lambda: self._declare(queue, passive=True))
-        return ready + (self._listener.arrivals.qsize() if self._listener else 0)
+        return ready + self._inbox.arrivals.qsize()
 
     def _declare(self, queue: str, **options: bool) -> int:
         return int(self._channel.queue_declare(queue, timeout=self._timeout, **options).method.message_count)
 
     def listen(self, queue: str, wake: Callable[[], None]) -> None:
         """Calls `wake` when a message comes or the connection ends. The next `get` gives that message first."""
-        if self._listener is None:
-            with self._translated_errors(queue):
-                self._listener = listener = _WakeConsumer(wake)
-                self._channel.basic_qos(prefetch_count=1, timeout=self._timeout)
-                listener.tag = self._channel.basic_consume(queue, listener.arrived, timeout=self._timeout)
+        with self._translated_errors(queue):
+            self._inbox.wake = wake
+            self._consumer = self._consumer or self._consume(queue, 1)
+        if not self._inbox.arrivals.empty():
+            wake()
 
     def get(self, queue: str, limit: int) -> Iterator[ReceivedMessage]:
-        """One at a time, so that large ones don't fill the memory."""
+        """It asks for several at a time while they are small, and for large ones singly."""
+        self._inbox.wake, at_once = None, 1
         with self._translated_errors(queue):
-            if listener := self._listener:
-                # The listener gets the oldest message, and no other until that one is acknowledged.
-                try:
-                    first = listener.arrivals.get(timeout=1)
-                except Empty:
+            for left in range(limit, 0, -1):
+                consumer = self._consumer = self._consumer or self._consume(queue, min(left, at_once))
+                if not (message := self._next_arrival(queue)):
                     return
-                self._listener = None
-                self._channel.basic_cancel(listener.tag, timeout=self._timeout)
-                limit -= 1
-                yield first
-            for _ in range(limit):
-                method, properties, body = self._channel.basic_get(queue, timeout=self._timeout)
-                if method is None:
-                    return
-                yield ReceivedMessage(method.delivery_tag, method.redelivered, properties, body)
+                consumer.due -= 1
+                if not consumer.due:
+                    self._consumer = None
+                    self._channel.basic_cancel(consumer.tag, timeout=self._timeout)
+                at_once = min(at_once * 4, _MOST_AT_ONCE) if len(message.body) < CHUNK else 1
+                yield message
+
+    def _consume(self, queue: str, count: int) -> "_Consumer":
+        """The server sends a consumer the oldest `count` messages, and no more until those are acknowledged."""
+        if count != self._prefetch:
+            self._channel.basic_qos(prefetch_count=count, timeout=self._timeout)
+            self._prefetch = count
+        return _Consumer(
+            self._channel.basic_consume(queue, self._inbox.arrived, timeout=self._timeout), count
+        )
+
+    def _next_arrival(self, queue: str) -> ReceivedMessage | None:
+        """None if another reader has emptied the queue."""
+        with suppress(Empty):
+            return self._inbox.arrivals.get(timeout=0.5)
+        self._declare(queue, passive=True)  # its answer comes behind any message that is still on its way
+        with suppress(Empty):
+            return self._inbox.arrivals.get(timeout=0.5)
+        return None
 
     def acknowledge(self, up_to: int) -> None:
         with self._translated_errors(""):
@@ -131,7 +151,7 @@ class AmqpClient:
         """Runs `work` on the kept connection, or on a new one if that has been lost."""
         exceptions = _pika().exceptions
         with self._translated_errors(queue):
-            if self._channel and self._channel.is_open and not (self._listener and self._listener.lost):
+            if self._channel and self._channel.is_open and not self._inbox.lost:
                 with suppress(
                     exceptions.StreamLostError, exceptions.ConnectionClosedByBroker, ConnectionError
                 ):
@@ -139,7 +159,7 @@ class AmqpClient:
             self.close()
             self._connect()
             self._channel = self._connection.channel(self._timeout)
-            self._channel.add_on_cancel_callback(self._lost)
+            self._channel.add_on_cancel_callback(self._inbox.lose)
             return work()
 
     def _connect(self) -> None:
@@ -149,13 +169,7 @@ class AmqpClient:
             self._home, f"{parameters.host}:{parameters.port}", user, secret or self._settings.key_file
         )
         with guard.attempt(), self._translated_errors(""):
-            self._connection = _pika().Connection(parameters, None, self._lost, self._timeout + 1)
-
-    def _lost(self, *_: object) -> None:
-        """The connection has ended, or the queue was deleted."""
-        if listener := self._listener:
-            listener.lost = True
-            listener.wake()
+            self._connection = _pika().Connection(parameters, None, self._inbox.lose, self._timeout + 1)
 
     @contextmanager
     def _translated_errors(self, queue: str) -> Iterator[None]:
@@ -233,21 +247,39 @@ class AmqpClient:
 
     def close(self) -> None:
         connection = self._connection
-        self._connection = self._channel = self._answers = self._listener = None
+        self._connection = self._channel = self._answers = self._consumer = None
+        self._inbox.wake = None
+        self._inbox, self._prefetch = _Inbox(), 0
         if connection:
             connection.abort(timeout=1)
 
 
-class _WakeConsumer:
-    """A consumer that waits for one message, so that the source is woken without polling."""
+@dataclass
+class _Consumer:
+    """A request to the server for some messages. It is cancelled when that many have been read."""
 
-    def __init__(self, wake: Callable[[], None]) -> None:
-        self.wake, self.tag, self.lost = wake, "", False
+    tag: str
+    due: int
+
+
+class _Inbox:
+    """What has come over one connection. It is read in order, since one tag acknowledges all before it."""
+
+    def __init__(self) -> None:
         self.arrivals: SimpleQueue[ReceivedMessage] = SimpleQueue()
+        self.wake: Callable[[], None] | None = None
+        self.lost = False
 
     def arrived(self, _: object, method: Any, properties: Any, body: bytes) -> None:
         self.arrivals.put(ReceivedMessage(method.delivery_tag, method.redelivered, properties, body))
-        self.wake()
+        if wake := self.wake:
+            wake()
+
+    def lose(self, *_: object) -> None:
+        """The connection has ended, or the queue was deleted."""
+        self.lost = True
+        if wake := self.wake:
+            wake()
 
 
 def _pika() -> Any:

@@ -1,4 +1,4 @@
-"""One kept connection to Microsoft Graph, with the account's token, its limits, paging and upload sessions."""
+"""Kept connections to Microsoft Graph, with the account's token, its limits, paging and upload sessions."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -44,7 +44,10 @@ class AnswerLost(UnreachableError):
 
 
 class GraphSession:
-    """Requests about one `place`: a mailbox, or a SharePoint server. Each method may raise `UnreachableError`."""
+    """Requests about one `place`: a mailbox, or a SharePoint server. Several threads may use it at once.
+
+    Each method may raise `UnreachableError`.
+    """
 
     def __init__(self, context: Context, place: str, timeout: float, prefer: str = "") -> None:
         account = context.settings.account
@@ -54,7 +57,8 @@ class GraphSession:
         self.root = f"{self._origin}v1.0"
         self._login = oauth.OAuthLogin(account.oauth, context.home, account.address, account.ca_file, timeout)
         self._limits, self._prefer = limits_of(self.root, place), prefer
-        self._http: httpx.Client | None = None
+        self._idle: list[httpx.Client] = []
+        """Each request has a client to itself. A shared pool can mistake another thread's reply for a hang-up."""
 
     def ask(self, method: str, path: str, **request: Any) -> Json:
         """`path` is below the root, or a link that Graph gave. `request` has httpx's arguments."""
@@ -141,14 +145,15 @@ class GraphSession:
     def _send(self, method: str, url: str, read: Callable[["httpx.Response"], T], request: Json) -> T:
         import httpx
 
-        login = self._login
-        self._http = self._http or open_client(
-            login.ca_file, login.home, login.timeout, by_proxy=self.root.startswith("https:")
-        )
+        login, idle = self._login, self._idle
         try:
-            with closing(
-                self._http.send(self._http.build_request(method, url, **request), stream=True)
-            ) as reply:
+            http = idle.pop()
+        except IndexError:
+            http = open_client(
+                login.ca_file, login.home, login.timeout, by_proxy=self.root.startswith("https:")
+            )
+        try:
+            with closing(http.send(http.build_request(method, url, **request), stream=True)) as reply:
                 if reply.is_error:
                     raise _error_of(reply)
                 return read(reply)
@@ -156,11 +161,12 @@ class GraphSession:
             is_unsent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError)
             reason = why_unreachable(error, HUNG_UP if isinstance(error, httpx.RemoteProtocolError) else "")
             raise (UnreachableError if is_unsent else AnswerLost)(f"{SERVER} {reason}") from None
+        finally:
+            idle.append(http)
 
     def close(self) -> None:
-        http, self._http = self._http, None
-        if http:
-            http.close()
+        while self._idle:
+            self._idle.pop().close()
 
 
 def _json(reply: "httpx.Response") -> Json:

@@ -1,6 +1,7 @@
 """A printer, or a queue of CUPS, that takes jobs over IPP."""
 
 import getpass
+import selectors
 import socket
 import ssl
 import time
@@ -9,6 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from math import inf
 from typing import BinaryIO
 from urllib.parse import urlsplit
 
@@ -41,6 +43,9 @@ _WANTED_ATTRIBUTES = (
     "printer-make-and-model",
 )
 _LARGEST_REPLY = 4_000_000
+_BACKLOG_GAP = 0.25
+"""Seconds after a job within which the next one follows without a question between them."""
+_ATTRIBUTES_LAST = 10
 _NOT_FOUND, _CANNOT_BE_ASKED, _TEMPORARY, _BUSY = 0x0406, 0x0501, 0x0505, 0x0507
 _LOGIN = "refused the login. Check `username` and `password`, and who is allowed to print there"
 _OUTAGES = {
@@ -99,9 +104,15 @@ class IppPrinter:
         self._label, self._uri, self._access, self._local_socket = label, uri, access, local_socket
         self._connection: HTTPConnection | None = None
         self._printer_attributes = ipp.IppReply(0, {}, ())
+        self._asked_at = self._accepted_at = -inf
+        self._stays_open = False
+        """Whether this connection has answered a request after a job. Some printers hang up after each."""
 
     def abilities(self) -> PrinterCapabilities:
-        reply = self._printer_attributes = self._get_attributes()
+        if not self._is_in_backlog():
+            self._printer_attributes = self._get_attributes()
+            self._asked_at, self._stays_open = time.monotonic(), self._accepted_at > -inf
+        reply = self._printer_attributes
         if not reply.succeeded and reply.status not in (_CANNOT_BE_ASKED, _BUSY, _TEMPORARY):
             raise self._refusal(reply)
         listed = [media_type.lower() for media_type in reply.texts("document-format-supported")]
@@ -112,6 +123,12 @@ class IppPrinter:
             "".join(reply.texts("printer-make-and-model")),
             reply.texts("media-source-supported"),
         )
+
+    def _is_in_backlog(self) -> bool:
+        """Whether the printer has just shown that it is there. A job on a stale connection would be left in doubt."""
+        now, line = time.monotonic(), self._connection and self._connection.sock
+        is_fresh = now - self._accepted_at < _BACKLOG_GAP and now - self._asked_at < _ATTRIBUTES_LAST
+        return bool(line and self._stays_open and is_fresh and not _has_hung_up(line))
 
     def print(self, job: PrintJob) -> Outcome:
         about: list[ipp.Attribute] = [
@@ -128,6 +145,8 @@ class IppPrinter:
                     reply = self._exchange(head, document, job.document.size)
                 except (OSError, HTTPException, ValueError) as error:
                     return perhaps_printed(f"{self._label} didn't confirm the job ({explain(error)}).")
+            if reply.succeeded:
+                self._accepted_at = time.monotonic()
             if reply.status != _BUSY or time.monotonic() + pause > deadline:
                 return self._outcome(reply)
             time.sleep(pause)
@@ -210,6 +229,7 @@ class IppPrinter:
     def _connect(self) -> None:
         if self._connection and self._connection.sock:
             return
+        self._accepted_at, self._stays_open = -inf, False
         url, timeout = urlsplit(self._uri), self._access.timeout
         host, port = url.hostname or "", url.port or 631
         if self._local_socket:
@@ -265,6 +285,13 @@ class IppPrinter:
         if not reply.succeeded or not response.isclosed():  # either side may have left something unread
             self.close()
         return reply
+
+
+def _has_hung_up(line: socket.socket) -> bool:
+    """Between requests, anything to read is a sign of that."""
+    with selectors.DefaultSelector() as selector:
+        selector.register(line, selectors.EVENT_READ)
+        return bool(selector.select(0))
 
 
 def _status_details(reply: ipp.IppReply) -> str:

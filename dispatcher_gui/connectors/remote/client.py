@@ -7,12 +7,13 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import BinaryIO, ClassVar, TypeVar
+from typing import BinaryIO, ClassVar, Self, TypeVar
 
+from dispatcher_gui.connectors.overlapped_requests import overlapped
 from dispatcher_gui.connectors.remote.settings import RemoteAddress, ServerSettings
 from dispatcher_gui.files.filesystem import FileEntry, split
 from dispatcher_gui.model.errors import LoginRefusedError
-from dispatcher_gui.model.files import File
+from dispatcher_gui.model.files import INLINE_LIMIT, File
 from dispatcher_gui.system.context import Context
 from dispatcher_gui.system.logins import LoginGuard, guard_for
 from dispatcher_gui.system.tls import why_unreachable
@@ -37,6 +38,8 @@ class RemoteClient(ABC):
     """Whether `rename` refuses a name that is taken. Otherwise the caller looks first."""
     start = "/"
     """The folder where a login starts."""
+    at_once = 1
+    """How many files of a batch may be under way, each on a thread of its own."""
 
     def __init__(self, location: RemoteAddress, settings: ServerSettings, context: Context) -> None:
         self.location, self.settings, self.context = location, settings, context
@@ -104,12 +107,12 @@ class RemoteClient(ABC):
             raise
         return self.remove(displaced)
 
-    # A protocol that can send many requests at once overrides the rest. The caller does singly what they leave.
+    # The rest work on batches. The caller does singly what they leave.
 
     def entries_of(self, paths: Sequence[str]) -> dict[str, FileEntry | None]:
-        """The entries of those paths that can be had in bulk. Here that is by listing their claim folder.
+        """The entries of these paths. Those of many claimed files come from a listing of their folder.
 
-        Without it, archiving 300 small files on a share takes 1.2 times the processor time.
+        Without that, archiving 300 small files on a share takes 1.2 times the processor time.
         """
         found: dict[str, FileEntry | None] = {}
         for folder, count in Counter(split(path)[0] for path in paths).items():
@@ -120,49 +123,70 @@ class RemoteClient(ABC):
                     listed = {f"{folder}/{entry.name}": entry for entry in self.entries(folder)}
                     self._claim_sizes = dict([*self._claim_sizes.items()][-100:]) | {folder: len(listed)}
                     found |= listed
-        return {path: found[path] for path in paths if path in found}
+        unlisted = self._try_each([path for path in paths if path not in found], type(self).entry)
+        return {path: found[path] for path in paths if path in found} | unlisted
 
     def download_many(self, sizes: dict[str, int]) -> dict[str, bytes]:
-        """The content of small files, each up to the size that is given for it."""
-        return {}
+        """The content of small files. One that has outgrown its given size may be cut off or left out."""
+        return self._try_each([*sizes], lambda client, path: client._read_small(path, sizes[path]))
+
+    def _read_small(self, path: str, size: int) -> bytes:
+        content = bytearray()
+
+        def keep(piece: bytes) -> None:
+            content.extend(piece)
+            if len(content) > size + INLINE_LIMIT:
+                raise os_error(errno.EFBIG)
+
+        self.download(path, keep)
+        return bytes(content)
 
     def upload_many(self, files: Sequence[tuple[str, File]]) -> set[str]:
         """Gives the paths that were written whole."""
-        return set()
+        contents = dict(files)
+        return set(
+            self._try_each([*contents], lambda client, path: client.upload(path, contents[path].open()))
+        )
 
     def rename_many(self, pairs: Sequence[tuple[str, str]]) -> set[str]:
-        """Gives the old paths that were renamed. Nothing is replaced, and new names appear in order."""
-        return set()
+        """Gives the old paths that were renamed. Nothing is replaced, and new names appear in order.
+
+        In a claim folder the order is unimportant and every name is free, so those renames can overlap.
+        """
+        names = dict(pairs)
+        if not all(map(is_claimed, names.values())):
+            return set()
+        return set(self._try_each([*names], lambda client, old: client.rename(old, names[old])))
 
     def move_or_delete_many(self, moves: dict[str, str | None]) -> set[str]:
         """Renames each file, in any order, or deletes it if it has no new path. Gives the old paths that are gone."""
 
-        def put(old: str) -> None:
+        def put(client: Self, old: str) -> None:
             if (new := moves[old]) is None:
-                return self.remove(old)
-            if not self.never_replaces and self.entry(new):
+                return client.remove(old)
+            if not client.never_replaces and client.entry(new):
                 raise os_error(errno.EEXIST)
-            return self.rename(old, new)
+            return client.rename(old, new)
 
         return set(self._try_each([*moves], put))
 
-    def _try_each(self, paths: Sequence[str], work: Callable[[str], T]) -> dict[str, T]:
-        """Calls `work` for each path, and leaves out those that the server refuses."""
+    def _try_each(self, paths: Sequence[str], work: Callable[[Self, str], T]) -> dict[str, T]:
+        """Calls `work` with a free client for each path, and leaves out those that the server refuses."""
         results: dict[str, T] = {}
 
-        def attempt(path: str) -> None:
+        def attempt(client: Self, path: str) -> None:
             try:
-                results[path] = work(path)
+                results[path] = work(client, path)
             except OSError as error:
                 if is_connection_error(error):
                     raise
 
-        self._for_all(paths, attempt)
+        if paths:
+            self._for_all(paths, attempt)
         return results
 
-    def _for_all(self, paths: Sequence[str], work: Callable[[str], None]) -> None:
-        for path in paths:
-            work(path)
+    def _for_all(self, paths: Sequence[str], work: Callable[[Self, str], None]) -> None:
+        list(overlapped(lambda path: work(self, path), paths, min(self.at_once, len(paths))))
 
     def describe_lost_connection(self, error: Exception) -> str:
         """Ends a sentence that starts with the server's name."""

@@ -6,14 +6,15 @@ import re
 import socket
 import ssl
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, Self
 
 from msgspec.structs import replace
 
 from dispatcher_gui.connectors.remote import ftp_listings
 from dispatcher_gui.connectors.remote.client import REFUSED, RemoteClient, Sink, is_claimed, os_error
+from dispatcher_gui.connectors.remote.ftp_connections import share_out
 from dispatcher_gui.files.filesystem import FileEntry, split
 from dispatcher_gui.model.errors import UnreachableError, printable
 from dispatcher_gui.model.files import CHUNK
@@ -251,6 +252,14 @@ class FtpClient(RemoteClient):
         if (size := self._try(f"SIZE {path}")[4:].strip()).isdecimal():
             return FileEntry(name, False, int(size), self._modified(path))
         return FileEntry(name, True, 0, 0) if self.is_folder(path) else None
+
+    def entries_of(self, paths: Sequence[str]) -> dict[str, FileEntry | None]:
+        for folder, name in map(split, paths):  # as `entry` does, which another connection may be asked for
+            self._times.get(folder or "/", {}).pop(name, None)
+        return super().entries_of(paths)
+
+    def _for_all(self, paths: Sequence[str], work: Callable[[Self, str], None]) -> None:
+        share_out(self, paths, work)
 
     def is_folder(self, path: str) -> bool:
         return bool(self._try(f"CWD {path}"))

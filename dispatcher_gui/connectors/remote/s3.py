@@ -5,8 +5,7 @@ import mimetypes
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any, BinaryIO
 
@@ -18,7 +17,7 @@ from dispatcher_gui.connectors.remote.client import REFUSED, RemoteClient, Sink,
 from dispatcher_gui.connectors.remote.s3_client import AT_ONCE, open_client
 from dispatcher_gui.files.filesystem import FileEntry, split
 from dispatcher_gui.model.errors import UnreachableError
-from dispatcher_gui.model.files import CHUNK, File
+from dispatcher_gui.model.files import CHUNK
 
 Head = dict[str, Any]
 _PART = 8 * CHUNK
@@ -45,6 +44,7 @@ class S3Client(RemoteClient):
 
     connection_errors = BotoCoreError, HTTPError
     never_replaces = True
+    at_once = AT_ONCE
     _client: Any = None
     _conditional = True
 
@@ -223,10 +223,6 @@ class S3Client(RemoteClient):
         if self._holds_anything(path):
             raise os_error(errno.ENOTEMPTY)
 
-    def _for_all(self, paths: Sequence[str], work: Callable[[str], None]) -> None:
-        with ThreadPoolExecutor(AT_ONCE, "s3") as pool:
-            list(pool.map(work, paths))
-
     def entries_of(self, paths: Sequence[str]) -> dict[str, FileEntry | None]:
         def entry_of(path: str) -> FileEntry | None:
             if not (head := self._just_seen.pop(path, None)):
@@ -235,30 +231,23 @@ class S3Client(RemoteClient):
                     self._staged[path] = head  # a move names its ETag, and so fails if it is out of date
             return _entry(path, head)
 
-        return self._try_each(paths, entry_of)
+        return self._try_each(paths, lambda _, path: entry_of(path))
 
-    def download_many(self, sizes: dict[str, int]) -> dict[str, bytes]:
-        def read(path: str) -> bytes:
-            answer = self._ask("get_object", Key=_key(path))
-            with closing(answer.pop("Body")) as body:
-                data = bytes(body.read(sizes[path] + 1))
-            if not is_claimed(path) and {"ContentLength", "LastModified"} <= answer.keys():
-                self._just_seen[path] = answer
-            return data
-
-        return self._try_each([*sizes], read)
-
-    def upload_many(self, files: Sequence[tuple[str, File]]) -> set[str]:
-        contents = dict(files)
-        return set(self._try_each([*contents], lambda path: self.upload(path, contents[path].open())))
+    def _read_small(self, path: str, size: int) -> bytes:
+        answer = self._ask("get_object", Key=_key(path))
+        with closing(answer.pop("Body")) as body:
+            data = bytes(body.read(size + 1))
+        if not is_claimed(path) and {"ContentLength", "LastModified"} <= answer.keys():
+            self._just_seen[path] = answer
+        return data
 
     def rename_many(self, pairs: Sequence[tuple[str, str]]) -> set[str]:
         names, done = dict(pairs), set[str]()
         if all(map(is_claimed, names.values())):  # in a claim folder, order is unimportant and names are free
-            return set(self._try_each([*names], lambda old: self._move(old, names[old], {})))
+            return set(self._try_each([*names], lambda _, old: self._move(old, names[old], {})))
         for start in range(0, len(pairs), AT_ONCE):
             group = pairs[start : start + AT_ONCE]
-            existing = self._try_each([new for _, new in group], self._head)
+            existing = self._try_each([new for _, new in group], S3Client._head)
             for old, new in group:
                 try:
                     self._rename(old, new, existing[new])

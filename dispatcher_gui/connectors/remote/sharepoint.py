@@ -5,12 +5,15 @@ import os
 import posixpath
 import shutil
 import tempfile
+import threading
 from base64 import urlsafe_b64encode
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, BinaryIO
+from functools import cache
+from typing import TYPE_CHECKING, BinaryIO, Self
 from urllib.parse import unquote, urlsplit
 
+from dispatcher_gui.connectors.graph.limits import AT_ONCE
 from dispatcher_gui.connectors.graph.session import (
     SERVER,
     UPLOAD_PIECE,
@@ -30,6 +33,8 @@ if TYPE_CHECKING:
     import httpx
 
 _FIELDS = "$select=id,name,size,eTag,file,folder,fileSystemInfo"
+_NEEDED_TO_MOVE = "id", "eTag", "fileSystemInfo"
+_MOST_REMEMBERED = 5000
 _ON_CONFLICT = "@microsoft.graph.conflictBehavior"
 _ERRNOS = {
     400: errno.EINVAL,
@@ -47,6 +52,7 @@ class SharePointClient(RemoteClient):
     """A connection to one document library, or to one folder that a sharing link names."""
 
     never_replaces = True
+    at_once = AT_ONCE
     _session: GraphSession
 
     def connect(self) -> None:
@@ -55,6 +61,9 @@ class SharePointClient(RemoteClient):
         self._top: list[str] = []
         """The names that lead from the top of the server to the library."""
         self._top_item = "root"
+        self._seen: dict[str, Json] = {}
+        """Files as they were listed or uploaded, which saves a request before each move. Their eTags show a change."""
+        self._folder_of: Callable[[str], Json] = self._require
         if location.share == OWN_DRIVE:
             owner = "/me" if account.refresh_token else f"/users/{segment(account.address)}"
             self._drive = session.ask("GET", f"{owner}/drive?$select=id")["id"]
@@ -94,6 +103,26 @@ class SharePointClient(RemoteClient):
         if hasattr(self, "_session"):
             self._session.close()
 
+    def _for_all(self, paths: Sequence[str], work: Callable[[Self, str], None]) -> None:
+        """A batch looks each folder up once."""
+        look_up, lock = cache(self._require), threading.Lock()
+
+        def folder_of(path: str) -> Json:
+            with lock:
+                return look_up(path)
+
+        self._folder_of = folder_of
+        try:
+            super()._for_all(paths, work)
+        finally:
+            self._folder_of = self._require
+
+    def _remember(self, path: str, item: Json) -> None:
+        if len(self._seen) >= _MOST_REMEMBERED:
+            self._seen.clear()
+        if "file" in item and all(key in item for key in _NEEDED_TO_MOVE):
+            self._seen[path] = {key: item[key] for key in _NEEDED_TO_MOVE}
+
     def _url(self, path: str, action: str = "") -> str:
         names = _names(path)
         if not _starts_with(names, self._top):
@@ -106,6 +135,7 @@ class SharePointClient(RemoteClient):
         return f"/drives/{self._drive}/items/{segment(item['id'])}"
 
     def _find(self, path: str) -> Json | None:
+        self._seen.pop(path, None)
         with _as_os_errors():
             return self._session.find(f"{self._url(path)}?{_FIELDS}")
 
@@ -120,7 +150,10 @@ class SharePointClient(RemoteClient):
 
     def entries(self, folder: str) -> list[FileEntry]:
         """A OneNote notebook is neither a file nor a folder."""
-        return [_entry(item) for item in self._children(folder) if "file" in item or "folder" in item]
+        items = [item for item in self._children(folder) if "file" in item or "folder" in item]
+        for item in items:
+            self._remember(posixpath.join(folder, item["name"]), item)
+        return [*map(_entry, items)]
 
     def entry(self, path: str) -> FileEntry | None:
         return _entry(item) if (item := self._find(path)) else None
@@ -155,16 +188,16 @@ class SharePointClient(RemoteClient):
     def _put(self, path: str, source: BinaryIO, on_conflict: str, headers: dict[str, str]) -> None:
         size = source.seek(0, os.SEEK_END)
         source.seek(0)
-        self._require(
-            posixpath.dirname(path)
-        )  # Graph would make it, even a target's folder that has vanished
+        # By the folder's ID. Given a path, Graph would make it, even a target's folder that has vanished.
+        folder, name = posixpath.split(path)
+        file = f"{self._url_of(self._folder_of(folder))}:/{segment(name)}:"
         with _as_os_errors():
             if size <= UPLOAD_PIECE:
-                url = f"{self._url(path, '/content')}?{_ON_CONFLICT}={on_conflict}"
+                url = f"{file}/content?{_ON_CONFLICT}={on_conflict}"
                 headers = headers | {"Content-Type": "application/octet-stream"}
-                self._session.ask("PUT", url, content=source.read(), headers=headers)
+                self._remember(path, self._session.ask("PUT", url, content=source.read(), headers=headers))
             else:
-                url, details = self._url(path, "/createUploadSession"), {"item": {_ON_CONFLICT: on_conflict}}
+                url, details = f"{file}/createUploadSession", {"item": {_ON_CONFLICT: on_conflict}}
                 self._session.upload(url, details, source, size, headers=headers)
 
     def append(self, path: str, source: BinaryIO) -> None:
@@ -195,9 +228,10 @@ class SharePointClient(RemoteClient):
     def _move(self, old: str, new: str, on_conflict: str) -> None:
         """An ID follows its file, so the move is only made if nobody else has moved it since it was looked up."""
         (old_folder, _), (folder, name) = split(old), split(new)
-        parent = {} if folder == old_folder else {"parentReference": {"id": self._require(folder)["id"]}}
+        parent = {} if folder == old_folder else {"parentReference": {"id": self._folder_of(folder)["id"]}}
         for tries_left in reversed(range(_MOVE_TRIES)):
-            item = self._require(old)
+            seen = self._seen.pop(old, None)
+            item = seen or self._require(old)
             # A move would reset the time, and a claimed file must look as it did when it was judged complete.
             change = {
                 "name": name,
@@ -210,6 +244,9 @@ class SharePointClient(RemoteClient):
                 with _as_os_errors():
                     self._session.ask("PATCH", url, json=change, headers={"If-Match": item["eTag"]})
                 return
+            except FileNotFoundError:
+                if not seen:  # otherwise another file may have its name by now
+                    raise
             except BlockingIOError:
                 # The request may have been carried out, answered with 503, and made again.
                 if (self._find(new) or {}).get("id") == item["id"]:

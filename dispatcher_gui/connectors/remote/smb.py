@@ -30,6 +30,9 @@ _FOLDER, _LINK = 0x10, 0x400
 _SYMBOLIC_LINK, _JUNCTION = 0xA000000C, 0xA0000003
 _1970 = 116444736000000000
 _CREDIT = 65536
+_AT_ONCE = 8
+_CREDITS_PER_FILE = 8
+"""A small file's request takes four at most. The rest is room for a server that gives back fewer than it took."""
 _SHARE_ALL = ShareAccess.FILE_SHARE_READ | ShareAccess.FILE_SHARE_WRITE | ShareAccess.FILE_SHARE_DELETE
 _NAMES: dict[int, str] = {
     value: name.removeprefix("STATUS_") for name, value in vars(NtStatus).items() if name.isupper()
@@ -84,8 +87,9 @@ class SmbClient(RemoteClient):
                 f'The share "{location.share}" on {location.server} can\'t be opened ({_status_name(error.status)}). '
                 f'Check its name, and that "{self.username}" may use it.'
             ) from None
-        connection.echo(session.session_id, credit_request=CHUNK // _CREDIT + 4)
+        connection.echo(session.session_id, credit_request=_AT_ONCE * _CREDITS_PER_FILE + 4)
         credits = connection.sequence_window["high"] - connection.sequence_window["low"] - 3
+        self.at_once = max(1, min(_AT_ONCE, credits // _CREDITS_PER_FILE))
         self._block = min(
             CHUNK, connection.max_read_size, connection.max_write_size, max(credits, 1) * _CREDIT
         )
@@ -198,6 +202,12 @@ class SmbClient(RemoteClient):
             with self._opened(path, Access.FILE_READ_DATA, Disposition.FILE_OPEN) as (file, _):
                 while offset < end and (count := keep(self._send([reading(file)])[0])):
                     offset += count
+
+    def _read_small(self, path: str, size: int) -> bytes:
+        """It asks for no more than it needs, since a whole block would take the other requests' credits."""
+        pieces: list[bytes] = []
+        self.download(path, pieces.append, 0, size + 1)
+        return b"".join(pieces)
 
     def upload(self, path: str, source: BinaryIO) -> None:
         data = source.read(self._block)

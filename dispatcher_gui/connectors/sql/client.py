@@ -37,11 +37,21 @@ class StatementRefusedError(DispatcherError):
     """The database refused a statement, and would again."""
 
 
-class SqlClient:
-    """A connection that is made when first used, and again whenever it has gone stale."""
+class ConnectionLostError(UnreachableError):
+    """The connection ended during a transaction, or had gone stale before it."""
 
-    def __init__(self, login: DatabaseSettings, context: Context, creates: bool = False) -> None:
+
+class SqlClient:
+    """A connection that is made when first used, and again whenever it has gone stale.
+
+    Unless it `pings`, which costs each transaction a round trip, a stale one raises `ConnectionLostError` first.
+    """
+
+    def __init__(
+        self, login: DatabaseSettings, context: Context, creates: bool = False, pings: bool = True
+    ) -> None:
         self._login, self._context, self._creates = login, context, creates
+        self._pings = pings
         self._shown = None if is_all_secret(login.url) else make_url(without_secrets(login.url))
         self._engine: Engine | None = None
         self._inode: int | None = None
@@ -113,7 +123,7 @@ class SqlClient:
             name = f"The database {self.address}"
             if error.connection_invalidated:
                 self.close()
-                raise UnreachableError(f"{name} broke off the connection: {_error_text(error)}") from None
+                raise ConnectionLostError(f"{name} broke off the connection: {_error_text(error)}") from None
             if self.driver.is_temporary(error.orig):
                 raise DatabaseBusyError(f"{name} can't do the work for now: {_error_text(error)}") from None
             raise StatementRefusedError(f"{name} answered: {_error_text(error)}") from None
@@ -129,7 +139,7 @@ class SqlClient:
             if self._engine is None:
                 password = self._context.secret(self._login.password) or self._url.password
                 terms = replace(self.terms, token=self._context.secret(self._login.token))
-                self._engine = self.driver.engine(self._url.set(password=password), terms)
+                self._engine = self.driver.engine(self._url.set(password=password), terms, self._pings)
                 self._guard = guard_of(self._url.set(password=password), self._context.home, terms.token)
             return self._log_in(self._engine)
         except LoginRefusedError:

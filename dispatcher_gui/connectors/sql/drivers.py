@@ -56,10 +56,10 @@ class SqlDriver:
     is_temporary: Callable[[Any], bool]
     """Whether the driver's error is one that waiting may cure: a lock, a deadlock, a time-out, a full disk."""
 
-    def engine(self, url: URL, terms: ConnectionOptions) -> Engine:
+    def engine(self, url: URL, terms: ConnectionOptions, pings: bool = True) -> Engine:
         url, arguments = self.options(url.set(drivername=self.name), terms)
         engine = create_engine(
-            url, connect_args=arguments, pool_size=1, pool_pre_ping=True, hide_parameters=True
+            url, connect_args=arguments, pool_size=1, pool_pre_ping=pings, hide_parameters=True
         )
         event.listen(engine, "connect", lambda connection, _: self.prepare(connection, terms), insert=True)
         return engine

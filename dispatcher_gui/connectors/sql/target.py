@@ -9,7 +9,12 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, String, Table
 
 from dispatcher_gui.connectors.sql import loaded_deliveries
-from dispatcher_gui.connectors.sql.client import DatabaseBusyError, SqlClient, StatementRefusedError
+from dispatcher_gui.connectors.sql.client import (
+    ConnectionLostError,
+    DatabaseBusyError,
+    SqlClient,
+    StatementRefusedError,
+)
 from dispatcher_gui.connectors.sql.row_writer import RowWriter, Values, new_table
 from dispatcher_gui.connectors.sql.settings import SqlTargetSettings
 from dispatcher_gui.connectors.sql.table_schema import TableSchema, find_layout, split_table_name
@@ -41,7 +46,8 @@ class SqlTarget(MessageTarget[SqlTargetSettings]):
 
     def __init__(self, settings: SqlTargetSettings, context: Context) -> None:
         super().__init__(settings, context)
-        self._database = SqlClient(settings, context, creates=True)
+        self._database = SqlClient(settings, context, creates=True, pings=False)
+        self._is_kept = False
         self._layout: TableSchema | None = None
         self._writers: dict[tuple[str, ...], RowWriter] = {}
 
@@ -86,14 +92,18 @@ class SqlTarget(MessageTarget[SqlTargetSettings]):
             for file in shipment.files
             if (sheet := read_table(file, Options(), rules)).columns  # an API's empty list has none
         ]
+        was_kept, self._is_kept, knew_table = self._is_kept, True, self._layout is not None
         try:
-            if self._layout:
+            if was_kept:
                 try:
                     return [self._load(shipment.key, sheets)]
+                except ConnectionLostError:
+                    pass  # it had probably gone stale
                 except (DatabaseBusyError, UnreachableError, SetupError):
                     raise
-                except DispatcherError:
-                    pass  # the table may have been altered or dropped since it was looked at
+                except DispatcherError:  # the table may have been altered or dropped since it was looked at
+                    if not knew_table:
+                        raise
             return [self._load(shipment.key, sheets)]
         except DatabaseBusyError as error:
             return [Retry(str(error))]
@@ -206,6 +216,7 @@ class SqlTarget(MessageTarget[SqlTargetSettings]):
         return self._open_table(connection, (), ())
 
     def test(self) -> str:
+        self.close()
         table, file = self.settings.table, self._database.file
         if file and file.parent.is_dir() and not file.exists():
             return f"{file} will be created, with the table {table}."
@@ -226,6 +237,7 @@ class SqlTarget(MessageTarget[SqlTargetSettings]):
         vars(self).pop("_receipts", None)
 
     def close(self) -> None:
+        self._is_kept = False
         self._forget()
         self._database.close()
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING
 
+from dispatcher_gui.connectors.graph.limits import AT_ONCE
 from dispatcher_gui.connectors.graph.session import SERVER, GraphRefusal, Json, timestamp
 from dispatcher_gui.connectors.mail.outlook.mailbox import OutlookMailbox
 from dispatcher_gui.connectors.mail.settings import MailFolderLogin
@@ -16,6 +18,7 @@ from dispatcher_gui.connectors.mail.store import (
     Uid,
     digest_of,
 )
+from dispatcher_gui.connectors.overlapped_requests import overlapped
 from dispatcher_gui.model.errors import UnreachableError
 from dispatcher_gui.system.context import Context
 
@@ -60,11 +63,13 @@ class OutlookStore(MailStore):
         if not changes:
             return []
         if known == round_id:  # a repeated change may be of a mail that has since been archived and forgotten
-            mails = [mail for mail in mails if self._is_here(mail.uid)]
+            here = {*self.present([mail.uid for mail in mails])}
+            mails = [mail for mail in mails if mail.uid in here]
         # A mail that has left the folder is forgotten, so that it is taken again if it is put back.
         removed = [id for id, change in changes.items() if "@removed" in change and _read_key(id) in memos]
+        gone = {*removed}.difference(self.present(removed))
         progress: dict[str, str | None] = {
-            key: None for id in removed if not self._is_here(id) for key in (_read_key(id), _taken_key(id))
+            key: None for id in gone for key in (_read_key(id), _taken_key(id))
         }
         progress[POSITION_KEY] = f"{round_id} {link}"
         *earlier, last = sorted(mails, key=lambda mail: mail.arrived) or [_NO_MAIL]
@@ -97,17 +102,21 @@ class OutlookStore(MailStore):
                     break
             return bytes(raw)
 
-        for mail in [mail for mail in mails if mail.uid]:
+        def fetch(mail: ListedMail) -> bytes | None:
             path = f"{self._mailbox.message_path(str(mail.uid))}/$value"
             try:
-                yield mail, self._mailbox.session.stream("GET", path, read)
+                return self._mailbox.session.stream("GET", path, read)
             except GraphRefusal as refusal:
-                if (
-                    refusal.code == "ErrorMimeContentConversionFailed"
-                ):  # for good, so it mustn't stop the others
-                    yield mail, b""
-                elif refusal.status != 404 or self._is_here(mail.uid):
+                if refusal.code == "ErrorMimeContentConversionFailed":
+                    return b""  # that is for good, so it mustn't stop the others
+                if refusal.status != 404 or self._is_here(mail.uid):
                     raise
+            return None
+
+        wanted = [mail for mail in mails if mail.uid]
+        for mail, raw in zip(wanted, overlapped(fetch, wanted, AT_ONCE), strict=True):
+            if raw is not None:
+                yield mail, raw
 
     def memo_key(self, mail: ListedMail, raw: bytes) -> str:
         """Graph writes a mail's bytes afresh each time, and needn't write them alike."""
@@ -117,7 +126,7 @@ class OutlookStore(MailStore):
         return self._is_here(uid)
 
     def present(self, uids: Sequence[Uid]) -> Sequence[Uid]:
-        return [*filter(self._is_here, uids)]
+        return [*compress(uids, overlapped(self._is_here, uids, AT_ONCE))]
 
     def _is_here(self, uid: Uid) -> bool:
         mail = self._mailbox.session.find(f"{self._mailbox.message_path(str(uid))}?$select=parentFolderId")
@@ -129,12 +138,18 @@ class OutlookStore(MailStore):
 
     def _change(self, uids: Sequence[Uid], method: str, action: str = "", body: Json | None = None) -> None:
         """An ID follows its mail, so one that somebody has filed elsewhere must be left out."""
-        for uid in filter(self._is_here, uids):
+
+        def change(uid: Uid) -> None:
             try:
-                self._mailbox.session.ask(method, self._mailbox.message_path(str(uid)) + action, json=body)
+                if self._is_here(uid):
+                    self._mailbox.session.ask(
+                        method, self._mailbox.message_path(str(uid)) + action, json=body
+                    )
             except GraphRefusal as refusal:
                 if refusal.status != 404 or self._is_here(uid):
                     raise
+
+        list(overlapped(change, uids, AT_ONCE))
 
     def flag(self, uids: Sequence[Uid], on: bool = True) -> None:
         self._change(uids, "PATCH", body={"flag": {"flagStatus": "flagged" if on else "notFlagged"}})

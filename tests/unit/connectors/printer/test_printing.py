@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from dispatcher_gui.connectors.printer import ipp
+from dispatcher_gui.connectors.printer import ipp, ipp_printer
 from dispatcher_gui.connectors.printer.settings import PrinterSettings
 from dispatcher_gui.connectors.printer.target import PrinterTarget
 from dispatcher_gui.model.errors import DispatcherError
@@ -146,6 +146,20 @@ def test_the_answer_inside_http_200_decides_and_nothing_is_sent_twice(send, answ
         outcome = send(printer.url, NOTE, timeout=0.5 if answer == "silence" else 30)
     assert (type(outcome), getattr(outcome, "uncertain", False), len(printer.jobs)) == (kind, uncertain, 1)
     assert kind is Done or isinstance(answer, str) or "Its words" in outcome.why
+
+
+@pytest.mark.parametrize(("hangs_up", "questions"), [(False, 2), (True, 6)])
+def test_in_a_backlog_only_a_printer_that_hangs_up_is_asked_before_each_job(
+    context, monkeypatch, hangs_up, questions
+):
+    monkeypatch.setattr(ipp_printer, "_BACKLOG_GAP", 10)
+    with (
+        ScriptedPrinter() as printer,
+        closing(PrinterTarget(PrinterSettings(printer=printer.url), context)) as target,
+    ):
+        printer.hangs_up_after_jobs = hangs_up
+        outcomes = [type(deliver(target, ship(target, NOTE))[0]) for _ in range(6)]
+    assert (outcomes, len(printer.jobs), printer.questions) == ([Done] * 6, 6, questions)
 
 
 def test_a_busy_printer_is_waited_for_and_then_is_an_outage(send):

@@ -1,5 +1,6 @@
 """What the remote target and its connections do, on real servers."""
 
+import ftplib
 import io
 import random
 import shutil
@@ -61,6 +62,34 @@ def test_by_default_nothing_is_replaced(on, kind):
         "c.txt": b"3",
         "a (2).txt": b"4",
     }
+
+
+BACKLOG = {f"{number:02}.txt": b"%d" % number for number in range(50)}
+
+
+@pytest.mark.parametrize("kind", ["ftps", "smb"])
+def test_a_backlog_that_overlaps_arrives_whole_and_is_read_back_whole(on, kind):
+    remote = on(kind)
+    target = remote.target()
+    assert kinds(send(target, *BACKLOG.items())) == [Done] * 50
+    assert remote.contents() == BACKLOG
+    assert [status[3] for status in target.files.inspect_many([*BACKLOG])] == [*BACKLOG.values()]
+    assert (remote.gate.connections > 1) == (kind == "ftps")
+
+
+def test_an_ftp_server_that_refuses_a_second_login_is_asked_for_one_only_once(on, monkeypatch):
+    remote, log_in, logins = on("ftp"), ftplib.FTP.login, []
+
+    def only_the_first(*arguments):
+        logins.append(arguments)
+        if len(logins) > 1:
+            raise ftplib.error_perm("530 Login incorrect.")
+        return log_in(*arguments)
+
+    monkeypatch.setattr(ftplib.FTP, "login", only_the_first)
+    target = remote.target(if_exists="replace")
+    assert kinds(send(target, *BACKLOG.items()) + send(target, *BACKLOG.items())) == [Done] * 100
+    assert (remote.contents(), len(logins)) == (BACKLOG, 2)
 
 
 @every_kind
