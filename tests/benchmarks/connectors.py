@@ -109,12 +109,6 @@ def from_sharepoint(after, trial):
     return keys, trial.landed
 
 
-def to_outlook(trial):
-    outlook = microsoft_365(trial).outlook
-    trial.backlog()
-    return {"type": "email", "to": ["stores@example.org"]}, lambda: len(outlook.sent)
-
-
 def from_outlook(trial):
     outlook = microsoft_365(trial).outlook
     for number in range(trial.count):
@@ -197,7 +191,6 @@ CASES = {
     "mailbox": partial(from_mailbox),
     "to-sharepoint": partial(to_sharepoint),
     **{f"{after}-sharepoint": partial(from_sharepoint, after) for after in ("keep", "archive")},
-    "to-outlook": partial(to_outlook),
     "from-outlook": partial(from_outlook),
     "from-amqp": partial(from_amqp),
     "to-amqp": partial(to_amqp),

@@ -199,18 +199,6 @@ def from_sharepoint(keys):
             graph.patch(f"{drive}/root:/Files/{name}", json={"name": name, "parentReference": processed})
 
 
-def to_outlook(keys):
-    from base64 import b64encode
-
-    graph, _ = _graph()
-    to = [{"emailAddress": {"address": address}} for address in keys["to"]]
-    for path in inbox():
-        content = {"name": path.name, "contentBytes": b64encode(path.read_bytes()).decode()}
-        file = {"@odata.type": "#microsoft.graph.fileAttachment", **content}
-        mail = {"subject": path.name, "toRecipients": to, "attachments": [file]}
-        graph.post("/me/sendMail", json={"message": mail})
-
-
 def from_outlook(keys):
     graph, listed = _graph()
     graph.headers["Prefer"] = 'IdType="ImmutableId"'

@@ -26,6 +26,8 @@ class TargetRig(ABC):
     target: type
     secrets: tuple[str, ...] = ()
     """Values that must show nowhere."""
+    requests_at_once = 1
+    """How many one target may have under way, each on a connection of its own."""
     any_bytes = True
     """False where it delivers only some kinds of content, such as tables."""
 

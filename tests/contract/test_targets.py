@@ -153,7 +153,7 @@ def test_one_connection_serves_many_packets(rig):
     assert_all(Done, deliver(target, ship(target, rig.sample(0))))
     before = rig.connections()
     assert_all(Done, deliver(target, *[ship(target, rig.sample(number)) for number in range(1, 6)]))
-    assert rig.connections() == before
+    assert rig.connections() - before < rig.requests_at_once
 
 
 @having("go_down")

@@ -74,6 +74,7 @@ class GraphMailFolderRig(_InOutlook, TargetRig):
 
 class SharePointRig(_InMicrosoft365, TargetRig):
     target = RemoteTarget
+    requests_at_once = 4
 
     def settings(self):
         return {
