@@ -116,13 +116,13 @@ def backlog(files=20_000):
         print(f"{ledger.connections()} connections, of {ledger.logins()} that were made")
 
 
-def crowd(count=50, files=30):
+def crowd(count=50, files=10):
     """The engines are threads of this process, so only the server's figures mean anything."""
     with DistantLedger(delay=0) as ledger, ledger.home() as home, ExitStack() as engines:
         home.profile("in")
         for _ in range(count):
             engines.enter_context(home.engine())
-        transactions, processor = _idle_cost(ledger, 20)
+        transactions, processor = _idle_cost(ledger, 15)
         print(f"{count} idle: {transactions:.0f} transactions a second, and {processor:.1%} of a core")
         print(f"{ledger.connections()} connections", flush=True)
         started, before = time.monotonic(), ledger.processor_seconds()
