@@ -5,7 +5,7 @@ python -m tests.benchmarks.instances idle       the transactions of an instance 
 python -m tests.benchmarks.instances failover   how long a source rests when its instance is killed
 python -m tests.benchmarks.instances backlog    what one source and one ordered target can carry
 python -m tests.benchmarks.instances dispatch   1, 2 and 4 instances, to a web service that takes 100 ms
-python -m tests.benchmarks.instances crowd 50   what so many instances cost the server, idle and for each lone file
+python -m tests.benchmarks.instances crowd 12   what so many instances cost the server, idle and for each lone file
 """
 
 import sys

@@ -116,8 +116,8 @@ def backlog(files=20_000):
         print(f"{ledger.connections()} connections, of {ledger.logins()} that were made")
 
 
-def crowd(count=50, files=10):
-    """The engines are threads of this process, so only the server's figures mean anything."""
+def crowd(count=12, files=10):
+    """The engines are threads of this process, so a file takes longer than it would on so many machines."""
     with DistantLedger(delay=0) as ledger, ledger.home() as home, ExitStack() as engines:
         home.profile("in")
         for _ in range(count):
@@ -127,7 +127,7 @@ def crowd(count=50, files=10):
         print(f"{ledger.connections()} connections", flush=True)
         started, before = time.monotonic(), ledger.processor_seconds()
         for number in range(files):
-            _deliver(home, 1, "a,b\n1,2\n", f"lone{number}")
+            print(f"{_deliver(home, 1, 'a,b', f'lone{number}'):.2f} s", end=", ", flush=True)
             time.sleep(0.5)
         spent = ledger.processor_seconds() - before - processor * (time.monotonic() - started)
         print(
