@@ -5,6 +5,7 @@ Run packaging/build_installer.py first. Pictures of the window are left in build
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -142,7 +143,7 @@ def try_installing(computer):
 
 def try_demo(computer):
     output = computer.dispatcher("demo", "--no-window", "--folder", demo := computer.drive / "The demo")
-    print(*(line for line in output.splitlines() if " packets: " in line))
+    print(*re.findall(r"\d+ packets: .*", output))
     expect("the demo runs, and reads scans", (demo / "scans/filed/Order 58214.pdf").exists())
     expect(
         "no recipe of the demo needs another program",
