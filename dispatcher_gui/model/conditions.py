@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from dataclasses import field as dataclass_field
 from datetime import date
 from functools import cache
@@ -23,15 +23,29 @@ class Comparator:
     template: tuple[str, ...]
     formula: tuple[str, ...]
     is_ordered: bool = False
-    ignores_case: bool = False
+    in_any_capitals: tuple[str, str] | None = None
+    """Its spellings in a template and in a formula when capitals don't count."""
+
+    def spelling_in_any_capitals(self, language: Language) -> str:
+        return self.in_any_capitals[language == "formula"] if self.in_any_capitals else ""
 
     @property
     def takes_value(self) -> bool:
         return "V" in self.template[0]
 
 
-IS = Comparator("is", ("F == V", "F in [ V , N ]"), ("F = V", "F == V"))
-IS_NOT = Comparator("is not", ("F != V", "F not in [ V , N ]"), ("F <> V", "F != V"))
+IS = Comparator(
+    "is",
+    ("F == V", "F in [ V , N ]"),
+    ("F = V", "F == V"),
+    in_any_capitals=("F | lower == V | lower", "lower ( F ) = lower ( V )"),
+)
+IS_NOT = Comparator(
+    "is not",
+    ("F != V", "F not in [ V , N ]"),
+    ("F <> V", "F != V"),
+    in_any_capitals=("F | lower != V | lower", "lower ( F ) <> lower ( V )"),
+)
 IS_FILLED = Comparator("is filled in", ("F", "F != B"), ("F <> B", "F != B", "F is not null"))
 IS_BLANK = Comparator("is blank", ("not F", "F == B"), ("F = B", "F is null"))
 COMPARATORS = (
@@ -39,12 +53,33 @@ COMPARATORS = (
     IS_NOT,
     IS_FILLED,
     IS_BLANK,
-    Comparator("is, in any capitals,", ("F .lower ( ) == V",), ("lower ( F ) = V",), ignores_case=True),
-    Comparator("is not, in any capitals,", ("F .lower ( ) != V",), ("lower ( F ) <> V",), ignores_case=True),
-    Comparator("contains", ("V in F",), ("contains ( F , V )",)),
-    Comparator("doesn't contain", ("V not in F",), ("not contains ( F , V )",)),
-    Comparator("starts with", ("F .startswith ( V )",), ("starts_with ( F , V )",)),
-    Comparator("ends with", ("F .endswith ( V )",), ("ends_with ( F , V )",)),
+    Comparator(
+        "contains",
+        ("V in F",),
+        ("contains ( F , V )",),
+        in_any_capitals=("V | lower in F | lower", "contains ( lower ( F ) , lower ( V ) )"),
+    ),
+    Comparator(
+        "doesn't contain",
+        ("V not in F",),
+        ("not contains ( F , V )",),
+        in_any_capitals=("V | lower not in F | lower", "not contains ( lower ( F ) , lower ( V ) )"),
+    ),
+    Comparator(
+        "starts with",
+        ("F .startswith ( V )",),
+        ("starts_with ( F , V )",),
+        in_any_capitals=(
+            "( F | lower ) .startswith ( V | lower )",
+            "starts_with ( lower ( F ) , lower ( V ) )",
+        ),
+    ),
+    Comparator(
+        "ends with",
+        ("F .endswith ( V )",),
+        ("ends_with ( F , V )",),
+        in_any_capitals=("( F | lower ) .endswith ( V | lower )", "ends_with ( lower ( F ) , lower ( V ) )"),
+    ),
     Comparator("is more than", ("F > V",), ("F > V",), is_ordered=True),
     Comparator("is at least", ("F >= V",), ("F >= V",), is_ordered=True),
     Comparator("is less than", ("F < V",), ("F < V",), is_ordered=True),
@@ -75,8 +110,14 @@ class Comparison:
     field: str
     comparator: Comparator
     value: str = ""
+    matches_case: bool = False
     written: str = dataclass_field(default="", compare=False)
     """The text that it was read from. That is kept until the comparison is changed."""
+
+    @property
+    def has_case(self) -> bool:
+        """Whether it compares with letters, so that `matches_case` makes a difference."""
+        return bool(self.comparator.in_any_capitals) and self.value.lower() != self.value.upper()
 
     @property
     def problem(self) -> str:
@@ -120,11 +161,15 @@ def read_condition(text: str, language: Language = "template") -> Comparisons | 
     """None if it is more than comparisons that are joined in one way."""
     rest, found, joins = without_braces(text), [], set()
     while rest:
-        match, comparator = next(
-            ((match, each) for pattern, each in _spellings(language) if (match := pattern.match(rest))),
-            (None, IS),
+        match, comparator, matches_case = next(
+            (
+                (match, each, exact)
+                for pattern, each, exact in _spellings(language)
+                if (match := pattern.match(rest))
+            ),
+            (None, IS, False),
         )
-        if not match or not (comparison := _comparison(match, comparator, language)):
+        if not match or not (comparison := _comparison(match, comparator, matches_case, language)):
             return None
         found.append(comparison)
         joins.add((match["join"] or "").lower())
@@ -135,7 +180,9 @@ def read_condition(text: str, language: Language = "template") -> Comparisons | 
 
 
 @cache
-def _spellings(language: Language) -> list[tuple[re.Pattern[str], Comparator]]:
+def _spellings(language: Language) -> list[tuple[re.Pattern[str], Comparator, bool]]:
+    """Each with whether capitals count in it."""
+
     def pattern_of(spelling: str) -> re.Pattern[str]:
         pieces = [
             _PIECES[language].get(piece) or (rf"\b{piece}\b" if piece.isidentifier() else re.escape(piece))
@@ -145,16 +192,21 @@ def _spellings(language: Language) -> list[tuple[re.Pattern[str], Comparator]]:
         flags = re.IGNORECASE if language == "formula" else re.NOFLAG
         return re.compile(rf"(?P<whole>{whole})\s*(?:\Z|\b(?P<join>and|or)\b\s*(?=\S))", flags)
 
-    return [(pattern_of(spelling), each) for each in COMPARATORS for spelling in getattr(each, language)]
+    exact = [(spelling, each, True) for each in COMPARATORS for spelling in getattr(each, language)]
+    loose = [(each.spelling_in_any_capitals(language), each, False) for each in COMPARATORS]
+    return [(pattern_of(spelling), each, is_exact) for spelling, each, is_exact in exact + loose if spelling]
 
 
-def _comparison(match: re.Match[str], comparator: Comparator, language: Language) -> Comparison | None:
+def _comparison(
+    match: re.Match[str], comparator: Comparator, matches_case: bool, language: Language
+) -> Comparison | None:
     parts = match.groupdict()
     value = _unquoted(parts.get("value", ""), language)
-    if parts.get("number", value) != value or (comparator.ignores_case and value != value.lower()):
+    if parts.get("number", value) != value:
         return None
     name = _unquoted(match["field"], language) if language == "formula" else match["field"]
-    return Comparison(name, comparator, value, match["whole"])
+    comparison = Comparison(name, comparator, value, written=match["whole"])
+    return replace(comparison, matches_case=matches_case and comparison.has_case)
 
 
 def _unquoted(text: str, language: Language) -> str:
@@ -177,7 +229,6 @@ def write_condition(
 
 def _written(comparison: Comparison, language: Language, is_number_field: bool) -> str:
     name, comparator, value = comparison.field, comparison.comparator, comparison.value
-    value = value.lower() if comparator.ignores_case else value
     if language == "formula":
         name = '"' + name.replace('"', '""') + '"'
     if comparison.problem:
@@ -195,6 +246,8 @@ def _written(comparison: Comparison, language: Language, is_number_field: bool) 
             spelling, is_bare = spellings[0 if is_number_field else 1], is_number_field
         elif comparator in (IS_FILLED, IS_BLANK) and is_number_field:
             spelling = spellings[1]  # 0 is not blank
+    if comparison.has_case and not comparison.matches_case:
+        spelling = comparator.spelling_in_any_capitals(language)
     pieces = {"F": name, "V": value if is_bare else text, "N": value, "B": "''"}
     closed_up = re.sub(r"(?<=[(\[]) | (?=[.,()\]])", "", spelling)
     return re.sub("[FVNB]", lambda piece: pieces[piece[0]], closed_up)

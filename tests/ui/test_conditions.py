@@ -37,6 +37,7 @@ def test_a_condition_is_built_from_the_samples_columns_and_values(home, open_tar
     user.choose("Field to compare", "row's Post code")
     user.sees("Enter the value to compare with.")
     user.choose("Values in the sample", "YO1")
+    user.click("Capitals must match")
     user.click("Add to Only when")
     user.choose("Field to compare", "row's email", nth=1)
     user.choose("Comparison", "is blank", nth=1)
@@ -128,9 +129,12 @@ def test_rows_are_filtered_by_a_column_and_a_value(home, open_window):
     user.click("Add to Keep rows where")
     user.choose("Field to compare", "Post code")
     user.choose("Comparison", "starts with")
-    user.type("Value to compare with", "LS")
+    user.type("Value to compare with", "ls")
     user.sees("After step 1: 1 row")
-    assert saved_profile(user, home, "inbox")["steps"][0]["where"] == """starts_with("Post code", 'LS')"""
+    assert (
+        saved_profile(user, home, "inbox")["steps"][0]["where"]
+        == """starts_with(lower("Post code"), lower('ls'))"""
+    )
 
 
 def test_without_a_sample_the_column_to_compare_is_typed(home, open_window):

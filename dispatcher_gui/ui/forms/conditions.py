@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtGui import QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QBoxLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QBoxLayout, QLineEdit, QToolButton, QWidget
 
 from dispatcher_gui.app.window import field_choices
 from dispatcher_gui.app.window.field_choices import FieldChoice
@@ -46,9 +46,7 @@ class ComparisonRow(QWidget):
         self._typed_field = named(QLineEdit(comparison.field, placeholderText="Column"), "Column to compare")
         """It takes the place of `field` while there is no sample to choose a column from."""
         self._typed_field.textEdited.connect(self._on_edit)
-        self._comparator = ComboBox(
-            "Comparison", [(each.words.rstrip(","), each) for each in COMPARATORS], 11
-        )
+        self._comparator = ComboBox("Comparison", [(each.words, each) for each in COMPARATORS], 11)
         self._values, self.value = ComboBox("Values in the sample", min_characters=4), QLineEdit()
         self._values.setLineEdit(named(self.value, "Value to compare with"))
         self._values.setInsertPolicy(ComboBox.InsertPolicy.NoInsert)
@@ -60,8 +58,13 @@ class ComparisonRow(QWidget):
         for combo in self.field, self._comparator, self._values:
             combo.activated.connect(self._on_edit)
         self.value.textEdited.connect(self._on_edit)
+        self._case = named(QToolButton(text="Aa", checkable=True), "Capitals must match")
+        styled(self._case, "toggle")
+        self._case.setToolTip("Capitals must match")
+        self._case.setChecked(comparison.matches_case)
+        self._case.clicked.connect(self._on_edit)
         remove = icon_button("Remove the comparison", self.removed.emit, "close")
-        rest = row(self._comparator, self._values, remove, gap=4, grow=self._values)
+        rest = row(self._comparator, self._values, self._case, remove, gap=4, grow=self._values)
         self.line = row(row(self.field, self._typed_field), rest, gap=4)
         self.setLayout(self.line)
 
@@ -84,6 +87,7 @@ class ComparisonRow(QWidget):
         if self.value.text().strip() != self.comparison.value.strip():
             self.value.setText(self.comparison.value)
         self._values.setVisible(self.comparison.comparator.takes_value)
+        self._case.setEnabled(self.comparison.has_case)
 
     def arrange(self, is_one_line: bool) -> None:
         ways = QBoxLayout.Direction
@@ -93,7 +97,7 @@ class ComparisonRow(QWidget):
 
     def _on_edit(self) -> None:
         name = self.field.value if self._choices else self._typed_field.text().strip()
-        edited = Comparison(name, self._comparator.value, self.value.text().strip())
+        edited = Comparison(name, self._comparator.value, self.value.text().strip(), self._case.isChecked())
         if edited != self.comparison:
             self.comparison = edited
             self._offer_values()

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 
@@ -85,9 +86,11 @@ def test_any_built_condition_is_valid_and_reads_back_the_same(language):
         for comparator in chance.choices(COMPARATORS, k=chance.randint(2, 3)):
             column, value = chance.choices(AWKWARD, k=2)
             value = chance.choice(["12", "-0.5", "2027-03-31"]) if comparator.is_ordered else value
-            value = value.lower() if comparator.ignores_case else value
             name = column_expression("row", column) if language == "template" else column
-            comparisons.append(Comparison(name, comparator, value if comparator.takes_value else ""))
+            comparison = Comparison(name, comparator, value if comparator.takes_value else "")
+            comparisons.append(
+                replace(comparison, matches_case=comparison.has_case and chance.random() < 0.5)
+            )
         condition = Comparisons(tuple(comparisons), chance.choice(["and", "or"]))
         text = write_condition(condition, language)
         (expressions.check_condition if language == "template" else parse)(text)
@@ -104,11 +107,16 @@ def test_a_built_condition_means_what_it_says_whatever_the_kind_of_its_field():
         built("code", "is not", "41"),
         built("zero", "is filled in", numbers=["zero"]),
         built("amount", "is more than", "40.99"),
-        built("city", "is, in any capitals,", "LEEDS"),
+        built("city", "is", "LEEDS"),
+        built("city", "starts with", "lE"),
+        built("city", "ends with", "DS"),
+        built("city", "contains", "EE"),
+        built("amount", "is not", "none"),
         built("code", "starts with", "00"),
         built(FILE_DATE, "is at most", "2027-03-31"),
     ]
     assert [text for text in true if not expressions.holds(text, fields)] == []
+    assert not expressions.holds(built("city", "doesn't contain", "EE"), fields)
     assert not expressions.holds(built("amount", "is not", "41"), fields)
 
 
