@@ -260,7 +260,7 @@ def _profile(key: str, data: Mapping[str, Any], context: Context) -> Profile:
         types = [table["type"].lower() for table in target_tables]
         named = _named(list(zip(types, targets, strict=True)), problems)
         written_steps = [
-            ConfiguredStep(type(step), step.settings, f"Step {n} ({table['type'].lower()}): ")
+            ConfiguredStep(type(step), step.settings, n, table["type"].lower())
             for n, (table, step) in enumerate(zip(step_tables, steps, strict=True), 1)
         ]
         options = targets[0].settings.options if targets else Options()

@@ -30,8 +30,9 @@ class ConfiguredStep(Struct, frozen=True):
 
     kind: type[BaseStep[Any]]
     settings: StepSettings
-    label: str = ""
-    """What its errors start with. It is blank for the steps that `unpack` and `split_by` stand for."""
+    number: int = 0
+    """From 1. With 0, as for the steps that `unpack` and `split_by` stand for, its errors don't name it."""
+    type_name: str = ""
     loaded: Any = None
     """What `BaseStep.load` gave for this run, or the `DispatcherError` that it raised."""
 
@@ -240,5 +241,11 @@ def _labelled_errors(*steps: ConfiguredStep) -> Iterator[None]:
     except Exception as error:
         if disk_fault(error):
             raise
-        label = "".join(step.label.replace(": ", " or ") for step in steps[:-1]) + steps[-1].label
+        first, last = steps[0], steps[-1]
+        place = (
+            f"Step {first.number} ({first.type_name})"
+            if first is last
+            else f"Steps {first.number} to {last.number}"
+        )
+        label = f"{place}: " if first.number else ""
         raise DispatcherError(redact(f"{label}{explain(error)}")) from None

@@ -41,9 +41,7 @@ def test_a_price_list_is_filtered_checked_and_reshaped(home):
     home.once()
     assert (home.root / "out/prices.csv").read_bytes() == b"SKU,Gross\r\n0041,12.06\r\n0043,0.12\r\n"
     assert not (home.root / "out/faulty.csv").exists()
-    assert errors(home) == [
-        'Step 1 (rows) or Step 2 (check) or Step 3 (columns): faulty.csv: the check failed. "price" is blank in line 4.'
-    ]
+    assert errors(home) == ['Steps 1 to 3: faulty.csv: the check failed. "price" is blank in line 4.']
 
 
 def test_a_step_whose_condition_fails_is_passed_over_among_others(home):

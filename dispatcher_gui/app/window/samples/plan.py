@@ -66,7 +66,7 @@ def trials_for(profile: Profile, data: Mapping[str, Any], packet: Packet) -> lis
     protected = [str(target.get("protect", "")) for target in tables_of(data, "targets")]
     pipeline = replace(
         profile.pipeline,
-        steps=tuple(replace(step, label="") for step in profile.pipeline.steps),
+        steps=tuple(replace(step, number=0) for step in profile.pipeline.steps),
         masked_fields=frozenset(path for template in protected for path in fields_used(template)),
     )
     settings = profile.source.settings
