@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QHeaderView, QSyste
 from dispatcher_gui.cli import window
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.ui.activity.log_view import MAX_LINES
+from dispatcher_gui.ui.main_window import saved_layout
 from dispatcher_gui.ui.main_window.actions import TABS
 from dispatcher_gui.ui.main_window.safeguards import exception_dialogs
 from dispatcher_gui.ui.main_window.single_instance import SingleInstance
@@ -150,6 +151,7 @@ def test_the_layout_and_the_appearance_are_remembered(home, open_window):
     [dark] = [each for each in user.window.commands.appearance.actions() if each.data() == "dark"]
     dark.trigger()
     user.quit()
+    assert saved_layout.load(home.model)["tab"] == "Overview"
     user = open_window()
     assert (user.find("Profiles").selected, user.window.workspace.tabs.currentIndex()) == (["b"], 5)
     assert QApplication.palette().window().color().lightness() < 60

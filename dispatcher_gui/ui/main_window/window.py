@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMainWindow, QSizePolicy, QSplitter
 
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.ui.main_window import saved_layout
-from dispatcher_gui.ui.main_window.actions import WindowActions
+from dispatcher_gui.ui.main_window.actions import TABS, WindowActions
 from dispatcher_gui.ui.widgets import background, dialogs, theme
 from dispatcher_gui.ui.widgets.basic import button, label
 from dispatcher_gui.ui.widgets.elided_label import ElidedLabel
@@ -132,8 +132,10 @@ class MainWindow(QMainWindow):
         if (key := self._layout.get("profile")) in [*snapshot.profiles]:
             workspace.drafts.select(key)
         # A home that has packets, as the demo's has, opens on them.
-        if isinstance(tab := self._layout.get("tab", PACKETS if snapshot.counts else None), int):
-            workspace.tabs.setCurrentIndex(tab)
+        if (tab := self._layout.get("tab")) in TABS:
+            workspace.tabs.setCurrentIndex(TABS.index(tab))
+        elif snapshot.counts:
+            workspace.tabs.setCurrentIndex(PACKETS)
         self.tray = TrayIcon(self, context, self.commands, self.come_forward)
         self.opened.emit()
 
@@ -229,7 +231,7 @@ class MainWindow(QMainWindow):
             name: bytes(state.toBase64().data()).decode() for name, state in states.items()
         }
         if self.workspace:
-            layout |= {"profile": self.workspace.drafts.key, "tab": self.workspace.tabs.currentIndex()}
+            layout |= {"profile": self.workspace.drafts.key, "tab": TABS[self.workspace.tabs.currentIndex()]}
             layout["log"] = self.workspace.log.fold_button.isChecked()
         return layout
 
