@@ -162,6 +162,9 @@ def test_scans_are_named_by_their_order_number(home, open_window, documents):
     add_folder_target(user, documents)
     user.click("Insert File name")
     user.pick_from_menu("your_order\t58214, 77301")
+    user.tab("Steps")
+    user.type("Field's name", "order\n")
+    assert user.window.workspace.drafts.current.data["targets"][0]["filename"] == "{{ order }}.{{ ext }}"
     save_and_start(user)
     user.until(
         lambda: sorted(path.name for path in documents.glob("Filed/[!.]*")) == ["58214.pdf", "77301.pdf"]

@@ -4,6 +4,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
+from dispatcher_gui.app.window.field_renames import renames, with_renames
 from dispatcher_gui.app.window.samples.plan import tables_of
 from dispatcher_gui.app.window.samples.results import ARRIVAL
 from dispatcher_gui.ui.profiles.drafts import ProfileDrafts
@@ -24,6 +25,10 @@ class StepList(QObject):
         self.selected = ARRIVAL
         """A position from 0, or `ARRIVAL` for the file before the first step."""
         self._key = drafts.key
+        self._last_change = ARRIVAL, self.data
+        """The step that was changed last, and the profile after that."""
+        self._before_renaming = self.data
+        """A name is typed letter by letter, and each of its forms is put into the profile as it was at first."""
         drafts.loaded.connect(self._on_load)
         drafts.edited.connect(self._update_sample)
 
@@ -55,7 +60,17 @@ class StepList(QObject):
         self._set([*tables[:position], table, *tables[position:]], position)
 
     def change(self, position: int, table: StepTable) -> None:
-        self._set([table if n == position else old for n, old in enumerate(self.tables)], self.selected)
+        """If that renames a field, the later steps and the targets follow."""
+        first = self._before_renaming if self._last_change == (position, self.data) else self.data
+        if (names := renames(tables_of(first, "steps")[position], table)) is None:
+            first, names = self.data, renames(self.tables[position], table)
+        renamed = with_renames(first, position, names) if names else first
+        tables = [table if n == position else old for n, old in enumerate(tables_of(renamed, "steps"))]
+        changed = {**renamed, "steps": tables}
+        self._last_change, self._before_renaming = (position, changed), changed if names is None else first
+        if changed.get("targets") != self.data.get("targets"):
+            self.drafts.replace(changed)
+        self._set(tables, self.selected)
 
     def remove(self, position: int) -> None:
         tables = [table for n, table in enumerate(self.tables) if n != position]
