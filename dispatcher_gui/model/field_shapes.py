@@ -61,7 +61,7 @@ def fields_of(model: type[BaseModel]) -> tuple[FormField, ...]:
 
     shared = OutputSettings.model_fields if issubclass(model, TargetSettings) else {}
     if issubclass(model, FileSourceSettings):
-        shared = TableSettings.model_fields
+        shared = TableSettings.model_fields | {"sheet": FileSourceSettings.model_fields["sheet"]}
     inherited = {(name, info.description) for name, info in shared.items()}
     infos = model.model_fields
     names = sorted(

@@ -184,7 +184,10 @@ class OutputSettings(TargetSettings):
         description="Each column's width in characters, to write fixed-width text.",
     )
     delimiter: Annotated[str, RARE] = Field(
-        "", max_length=1, title="Delimiter", description="Between the cells of a CSV output. Blank: a comma."
+        "",
+        max_length=1,
+        title="Delimiter",
+        description="Between the cells of a CSV output. Blank: a comma, but a CSV file keeps its own.",
     )
     encoding: Annotated[Encoding, RARE] = Field(
         "", title="Output encoding", description="Of a text output. Blank: UTF-8."

@@ -23,6 +23,8 @@ class TableOptions(Struct, frozen=True, omit_defaults=True):
     date_order: Literal["", "dmy", "mdy", "ymd"] = ""
     hidden: Literal["", "include", "omit"] = ""
     """What becomes of hidden rows, columns and sheets."""
+    sheet: str | int | None = None
+    """The name or number of the one sheet of a workbook that is read, unless a target names another."""
     notations: tuple[Notation, ...] = ()
     """For a part of a table: what was decided for each column of the whole. No setting gives these."""
     totals: tuple[tuple[str, ...], ...] = ()

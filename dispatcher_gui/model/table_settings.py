@@ -111,9 +111,18 @@ _NOTHING_SAID = TableOptions()
 class FileSourceSettings(SourceSettings, TableSettings):
     """The base of the settings of a source that yields files. They are applied each time a packet is planned."""
 
+    sheet: Annotated[str | int | None, RARE] = Field(
+        None,
+        title="Sheet",
+        description="The name or number of the sheet to read in each workbook. Blank: all.",
+    )
     data_type: Annotated[DataTypeName, RARE] = Field(
         "", title="Data type", description="Blank: each file's extension decides."
     )
+
+    @cached_property
+    def reading(self) -> TableOptions:
+        return replace(super().reading, sheet=self.sheet or None)
 
     @cached_property
     def describes_files(self) -> bool:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from shiboken6 import isValid
 
 from dispatcher_gui.app.home_service import HomeService
-from dispatcher_gui.app.window.field_choices import with_named_fields
+from dispatcher_gui.app.window.field_choices import with_item_fields, with_named_fields
 from dispatcher_gui.app.window.samples.plan import tables_of
 from dispatcher_gui.app.window.samples.results import ARRIVAL, Sample, SampleFields
 from dispatcher_gui.app.window.samples.service import SampleService, origin_of
@@ -87,7 +87,8 @@ class SampleSession(QObject):
     def fields_for(self, widget: QWidget) -> SampleFields:
         """The fields and columns that a widget's setting can use. Without a sample, only those that are read."""
         sample, steps = self.before(widget), tables_of(self._data, "steps")[: _step_around(widget)]
-        return with_named_fields(sample.fields if sample else SampleFields(), steps)
+        fields = with_item_fields(sample.fields if sample else SampleFields(), self._data.get("source"))
+        return with_named_fields(fields, steps)
 
     @property
     def is_busy(self) -> bool:

@@ -347,3 +347,77 @@ def test_a_slow_plug_in_step_shows_its_progress_and_can_be_cancelled(home, waiti
     user.click("Go on")
     user.sees("After step 3: 3 parts")
     user.select("Parts of the sample", "yes")
+
+
+def test_a_heading_that_is_changed_on_a_filter_goes_into_the_later_choice_of_columns(home, open_window):
+    home.drop("inbox/prices.csv", "Item,Price,Status\na,1,Old\nb,2,OLD\nc,3,new\nd,4,\n")
+    chosen = {"type": "columns", "keep": [{"name": "Price"}, {"name": "Item"}]}
+    home.profile("inbox", steps=[{"type": "rows", "where": "Status <> 'x'"}, chosen])
+    user = open_window()
+    user.tab("Steps")
+    open_card(user, "Step 1")
+    user.type("Value to compare with", "Old")
+    user.click("Capitals must match")
+    shows_columns(user, {"Item": ["c", "d"], "Price": ["3", "4"], "Status": ["new", ""]})
+    wait_for_sample(user)
+    rename_heading(user, "Item", "SKU")
+    shows_columns(user, {"Price": ["3", "4"], "SKU": ["c", "d"]})
+    assert saved_profile(user, home, "inbox")["steps"][1:] == [
+        {"type": "columns", "keep": [{"name": "Price"}, {"name": "SKU", "from": "Item"}]}
+    ]
+
+
+def test_a_workbooks_sheet_is_chosen_by_a_click_and_is_the_one_delivered(home, open_window):
+    book = openpyxl.Workbook()
+    for title, price in ("Last year", 1), ("This year", 2):
+        sheet = book.create_sheet(title)
+        sheet.append(["Item", "Price"])
+        sheet.append(["Bolt", price])
+    book.save(out := io.BytesIO())
+    home.drop("inbox/prices.xlsx", out.getvalue())
+    home.profile("inbox", targets=[{"type": "folder", "path": "out", "convert": "csv"}])
+    user = open_window()
+    user.tab("Steps")
+    user.click("Sheet")
+    user.select("Sheet", "This year")
+    shows_columns(user, {"Item": ["Bolt"], "Price": ["2"]})
+    assert saved_profile(user, home, "inbox")["source"]["sheet"] == "This year"
+    user.click("Run now")
+    user.sees("will be taken")
+    user.finish("Run now")
+    user.until((home / "out/prices.csv").exists)
+    assert (home / "out/prices.csv").read_text("utf-8-sig").split() == ["Item,Price", "Bolt,2"]
+
+
+def test_a_renamed_field_is_renamed_in_later_steps_and_targets(home, open_window):
+    def users_of(field):
+        steps = [
+            {"type": "split", "by": field},
+            {"type": "lookup", "name": "customer", "file": "list.csv", "match": {field: "account"}},
+        ]
+        target = {"type": "folder", "path": "account/{{ customer.account }}", "when": f"{field} != 'account'"}
+        return steps, [target | {"filename": f"{{{{ {field} | upper }}}} {{{{ name }}}}"}]
+
+    home.write("list.csv", "account,Email\nK1,a@example.com\n")
+    steps, targets = users_of("account")
+    home.profile("inbox", steps=[READ, *steps], targets=targets)
+    user = open_window()
+    user.tab("Steps")
+    open_card(user, "Step 1")
+    user.click("Open one of Values to read")
+    name = user.find("Name")
+    name.selectAll()
+    QTest.keyClicks(name, "customer_no")  # On the way, it is the name of the lookup's row.
+    saved = saved_profile(user, home, "inbox")
+    assert (saved["steps"][1:], saved["targets"]) == users_of("customer_no")
+
+
+def test_a_web_sources_items_are_inserted_as_a_field(home, open_window):
+    source = {"type": "http", "url": "http://127.0.0.1:9/parcels/", "items": ["A1", "B2"]}
+    home.profile("web", source=source, poll="1h", enabled=False)
+    user = open_window()
+    user.tab("Source Setup")
+    user.sees("as the field ‹item›")
+    user.click("Insert Address")
+    user.pick_from_menu("item\tA1, B2")
+    assert "{{ item }}" in user.window.workspace.drafts.current.data["source"]["url"]

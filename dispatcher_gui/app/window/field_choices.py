@@ -13,6 +13,7 @@ from dispatcher_gui.model.field_markers import BUILT_IN_TITLES, column_expressio
 from dispatcher_gui.model.files import split_name
 
 FIELDS_OF_A_NAME = "name", "stem", "ext"
+_MOST_ITEMS = 30
 _FORMS = {
     "file size": "in bytes",
     "file date": "as 2027-03-31",
@@ -43,6 +44,18 @@ def with_named_fields(sample: SampleFields, steps: Sequence[Mapping[str, Any]]) 
         SampleField((str(rule["name"]),), (), str(rule.get("as", "text"))) for rule in rules if "name" in rule
     ]
     return replace(sample, fields=(*sample.fields, *(each for each in named if each.path not in known)))
+
+
+def with_item_fields(sample: SampleFields, source: Any) -> SampleFields:
+    """Adds `item`, or its columns, for a source that lists its items. It has no sample until its address is written."""
+    items = source.get("items") if isinstance(source, dict) else None
+    values: dict[tuple[str, ...], list[str]] = {}
+    for item in items[:_MOST_ITEMS] if isinstance(items, list) else ():
+        for column, value in item.items() if isinstance(item, dict) else [("", item)]:
+            values.setdefault(("item", column) if column else ("item",), []).append(str(value))
+    known = {each.path for each in sample.fields}
+    added = [SampleField(path, tuple(some)) for path, some in values.items() if path not in known]
+    return replace(sample, fields=(*sample.fields, *added))
 
 
 def own_fields(sample: SampleFields) -> list[FieldChoice]:

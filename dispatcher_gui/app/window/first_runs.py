@@ -73,7 +73,9 @@ def headline(backlogs: Sequence[Backlog]) -> str:
 
 def _deliveries(forecasts: Sequence[Forecast]) -> str:
     about = "" if all(each.share == 1 for each in forecasts) else "about "
-    return about + counted(sum(each.deliveries for each in forecasts), "delivery", "deliveries")
+    if count := sum(each.deliveries for each in forecasts):
+        return about + counted(count, "delivery", "deliveries")
+    return "perhaps no deliveries" if about else "no deliveries"
 
 
 def backlogs(home_service: HomeService, profiles: Iterable[Profile]) -> list[Backlog]:

@@ -29,7 +29,7 @@ _APPROVAL_COMMANDS = re.compile(
 )
 """The window has a bar that leads to a run that waits."""
 _TABLE = re.compile(r"(?:`(\w+)` )?under \[(\w+)\](?: in settings\.toml)?")
-_FIELD = re.compile(r"\{\{(?! *(?:secret|item)\b).*?\}\}")
+_FIELD = re.compile(r"\{\{(?! *(?:secret\b|item\.)).*?\}\}")
 """Without those that Insert… doesn't offer, which must be typed as they are."""
 _WILDCARDS = re.compile(r"'.*' is not a regular expression: .* For names like (.*), write '.*'")
 _STEP = re.compile(r"\bStep (\d+) \(([a-z_]+)\): ")

@@ -91,7 +91,9 @@ class ItemQuery(DatabaseSettings):
     """The keys of a database query whose rows are an `http` source's items."""
 
     query: Annotated[str, Hint("multiline")] = Field(
-        min_length=1, title="Query", description="Each row of this SELECT statement is an item."
+        min_length=1,
+        title="Query",
+        description="Each row of this SELECT statement is an item. Its column x is {{ item.x }}.",
     )
 
 
@@ -120,7 +122,7 @@ class HttpSourceSettings(FileSourceSettings, WebSettings):
     items: list[Any] | ItemQuery | None = Field(
         None,
         title="For each of",
-        description="A list, or a query's rows. Use one as {{ item }} or {{ item.x }}.",
+        description="A list, or a query's rows. The address and the body take each as the field {{ item }}.",
     )
     item_key: Annotated[Text, RARE] = Field(
         "", title="Items are known by", description="A column, such as tracking_number. Blank: their address."

@@ -34,7 +34,7 @@ class WorkbookFormat(Format):
 
     reads = writes = (Table,)
     changed_by = ("sheet",)
-    reshaped_by = ("header", "column_names", "footer", "hidden")
+    reshaped_by = ("header", "column_names", "footer", "hidden", "sheet")
 
     def read(self, file: File, wanted: Sequence[Kind], conversion: Conversion) -> Document:
         """Goes by the content: programs give a workbook's extension to anything that Excel will open."""

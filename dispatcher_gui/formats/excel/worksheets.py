@@ -63,7 +63,7 @@ def read_workbook(tabs: Sequence[SheetTab], file: File, conversion: Conversion) 
 
 def shown_names(is_hidden: Mapping[str, bool], file: File, conversion: Conversion) -> list[str]:
     """The chosen sheet, or else all but the hidden ones. Hidden sheets count in the numbering."""
-    wanted = chosen([*is_hidden], conversion.options.sheet, file.name)
+    wanted = chosen([*is_hidden], conversion.options.sheet or file.reading.sheet, file.name)
     hidden = [name for name in wanted if is_hidden[name] and file.reading.hidden != "include"]
     if hidden and hidden == wanted:
         raise DispatcherError(

@@ -26,5 +26,5 @@ class Xlsx(WorkbookFormat):
         from dispatcher_gui.formats.excel.xlsx_package import is_package
 
         reading = file.reading
-        is_reshaped = reading.header is not None or reading.column_names or reading.footer
+        is_reshaped = reading.header is not None or reading.column_names or reading.footer or reading.sheet
         return conversion.options.sheet in (None, "") and not is_reshaped and is_package(file)

@@ -78,12 +78,23 @@ def top_rows(file: File, options: Options, rules: Rules, spool: Spool) -> list[N
     tabs = tabs_in(file, Conversion(file.name, Options(), rules, spool))
     if not tabs:
         raise DispatcherError(f"{file.name} names its own columns, so it has no header row to choose.")
-    wanted = chosen([tab.name for tab in tabs], options.sheet if len(tabs) > 1 else None, file.name)
+    choice = (options.sheet or file.reading.sheet) if len(tabs) > 1 else None
+    wanted = chosen([tab.name for tab in tabs], choice, file.name)
     sheet = next((tab for tab in tabs if tab.name in wanted and not tab.is_hidden), tabs[0]).load()
     rows = zip(sheet.numbers(), islice(sheet.grid(), _HEADER_ROWS), strict=False)
     return [
         NumberedRow(number, [displayed(cell)[:80] for cell in row[:_HEADER_COLUMNS]]) for number, row in rows
     ]
+
+
+def sheet_previews(file: File, rules: Rules, spool: Spool) -> dict[str, str]:
+    """The first words on each sheet that isn't hidden, by its name."""
+    previews = {}
+    for tab in tabs_in(file, Conversion(file.name, Options(), rules, spool)):
+        if not tab.is_hidden:
+            cells = (displayed(cell) for row in islice(tab.load().grid(), _HEADER_ROWS) for cell in row)
+            previews[tab.name] = "   ".join(islice(filter(str.strip, cells), _MOST_WORDS))[:200]
+    return previews
 
 
 def encoding_previews(file: File, rules: Rules, spool: Spool) -> list[EncodingPreview]:

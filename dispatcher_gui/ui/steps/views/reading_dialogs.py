@@ -1,6 +1,6 @@
 """The dialogs that say how the source's files are read, by a click on a preview."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -75,6 +75,23 @@ class HeaderRowDialog(_ReadingDialog):
             "It is empty.",
         )
         self.table.select(self.current or None)
+
+
+class SheetDialog(_ReadingDialog):
+    """Shows how each sheet of a workbook starts, for a click on the one to read."""
+
+    def __init__(self, parent: QWidget, steps: StepList, file: File) -> None:
+        prompt = "Click the sheet that holds the table"
+        super().__init__(parent, steps, "sheet", "Sheet", prompt, ("Find it in each file", None))
+        self.ask(partial(questions.sheet_previews, file), self._show)
+
+    def _show(self, previews: Mapping[str, str]) -> None:
+        self.table.set_columns([("Sheet", 24), ("Starts with", 0)])
+        rows: list[list[str | TableCell]] = [
+            [name, TableCell(words, colour=GREY)] for name, words in previews.items()
+        ]
+        self.table.fill(rows, [*previews], "It has no sheet that isn't hidden.")
+        self.table.select(self.current)
 
 
 class EncodingDialog(_ReadingDialog):

@@ -15,17 +15,19 @@ from dispatcher_gui.app.window.samples import questions
 from dispatcher_gui.app.window.samples.results import ARRIVAL, Sample, SampleTable
 from dispatcher_gui.formats import registry
 from dispatcher_gui.model.files import File
-from dispatcher_gui.model.table_settings import TableSettings
+from dispatcher_gui.model.table_settings import FileSourceSettings
 from dispatcher_gui.ui.steps.forms.formula_dialog import FormulaDialog
 from dispatcher_gui.ui.steps.step_list import StepList
 from dispatcher_gui.ui.steps.views.base import SampleView
 from dispatcher_gui.ui.steps.views.cells_table import CellsTable, ShownColumn
-from dispatcher_gui.ui.steps.views.reading_dialogs import EncodingDialog, HeaderRowDialog
+from dispatcher_gui.ui.steps.views.reading_dialogs import EncodingDialog, HeaderRowDialog, SheetDialog
 from dispatcher_gui.ui.widgets import background
 from dispatcher_gui.ui.widgets.basic import button, label, named
 from dispatcher_gui.ui.widgets.layouts import column, row
 
 _TICK_WIDTH = 28
+_WORKBOOK_TYPES = "xlsx", "xls", "ods"
+_LEAVE_COLUMNS_ALONE = "rows", "check", "approve"
 
 
 class _Headings(QHeaderView):
@@ -58,7 +60,7 @@ class _Headings(QHeaderView):
 
 
 class TableSampleView(SampleView):
-    """A view of a table's first rows. A change to its columns edits the selected `columns` step, or adds one."""
+    """A view of a table's first rows. A change to its columns edits a `columns` step, or adds one."""
 
     def __init__(self, steps: StepList) -> None:
         super().__init__(steps)
@@ -75,10 +77,11 @@ class TableSampleView(SampleView):
         self._name.editingFinished.connect(self._rename)
         self._renamed: int | None = None
         self._add = button("Add formula…", lambda: self._open(len(self.choices)), "new")
+        self._sheet = button("Sheet…", self._choose_sheet)
         self._header = button("Header row…", self._choose_header)
         self._encoding = button("Encoding…", self._choose_encoding)
         self._hint = label("Untick, drag or double-click a heading.", "muted", wrap=True)
-        tools = row(self._add, self._header, self._encoding, self._hint, gap=6, grow=self._hint)
+        tools = row(self._add, self._sheet, self._header, self._encoding, self._hint, gap=6, grow=self._hint)
         self.setLayout(column(tools, self.table))
         steps.changed.connect(self._show)
         self.context.sample.changed.connect(self._show)
@@ -123,9 +126,10 @@ class TableSampleView(SampleView):
         for widget in self.headings, self._add:
             widget.setEnabled(bool(self.choices) and not self._part and is_current)
         original, source = self._original, source_kind(self.steps.data)
-        is_tunable = bool(original and source and issubclass(source.settings_model, TableSettings))
+        is_tunable = bool(original and source and issubclass(source.settings_model, FileSourceSettings))
         data_type = registry.type_of(original) if original else ""
-        self._header.setVisible(is_tunable and data_type in ("csv", "tab", "xlsx", "xls", "ods"))
+        self._header.setVisible(is_tunable and data_type in ("csv", "tab", *_WORKBOOK_TYPES))
+        self._sheet.setVisible(is_tunable and data_type in _WORKBOOK_TYPES)
         self._encoding.setVisible(is_tunable and data_type in ("csv", "tab"))
 
     @property
@@ -134,6 +138,10 @@ class TableSampleView(SampleView):
         samples = map(self.context.sample.after, range(ARRIVAL, self.steps.selected + 1))
         first = next((sample for sample in samples if sample and sample.kind != "other"), None)
         return first.file if first and first.kind == "table" else None
+
+    def _choose_sheet(self) -> None:
+        if original := self._original:
+            SheetDialog(self, self.steps, original).open()
 
     def _choose_header(self) -> None:
         if (original := self._original) and (given := self._given):
@@ -157,18 +165,37 @@ class TableSampleView(SampleView):
     def _put(self, position: int, choice: ColumnChoice) -> None:
         self._change([*self.choices[:position], choice, *self.choices[position + 1 :]])
 
+    def _go_to_columns_step(self, *positions: int) -> list[int]:
+        """Selects the later step that chooses among these same columns, since a new one before it would break it.
+
+        Returns where the headings at `positions` then stand.
+        """
+        later = self.steps.selected + 1
+        while self.steps.type_at(later) in _LEAVE_COLUMNS_ALONE:
+            later += 1
+        if self._is_on_columns_step or self.steps.type_at(later) != "columns":
+            return [*positions]
+        names = {position: choice.source for position, choice in enumerate(self.choices)}
+        self.steps.select(later)
+        sources = [choice.source for choice in self.choices]
+        return [sources.index(names[n]) if names.get(n) in sources else len(sources) for n in positions]
+
     def _tick(self, position: int) -> None:
-        self._put(position, replace(self.choices[position], is_kept=not self.choices[position].is_kept))
+        is_kept = not self.choices[position].is_kept
+        [position] = self._go_to_columns_step(position)
+        self._put(position, replace(self.choices[position], is_kept=is_kept))
 
     def _move(self, _: int, position: int, to: int) -> None:
         if not self.headings.signalsBlocked():
             with QSignalBlocker(self.headings):
                 self.headings.moveSection(to, position)
+            position, to = self._go_to_columns_step(position, to)
             choices = [*self.choices]
             choices.insert(to, choices.pop(position))
             self._change(choices)
 
     def _open(self, position: int) -> None:
+        [position] = self._go_to_columns_step(position)
         if position == len(self.choices) or self.choices[position].formula:
             keep = partial(self._put, position)
             FormulaDialog(self, self.context, self._given, self.choices, position, keep).open()
