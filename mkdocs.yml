@@ -31,6 +31,8 @@ nav:
       - guides/history.md
   - Reference:
       - reference/profiles.md
+      - reference/folders.md
+      - reference/settings.md
       - reference/steps.md
       - reference/document-steps.md
       - reference/table-steps.md

@@ -38,12 +38,12 @@ from tests.support.rabbitmq import Queue
 PROGRAM = typer.main.get_command(program)
 PACKETS, JOBS = page("packets"), page("jobs")
 KEYS_OF = {
-    ("profiles", "Settings"): [Settings],
-    ("profiles", "Retries"): [RetrySettings],
-    ("profiles", "Limits"): [Limits],
+    ("settings", "Settings"): [Settings],
+    ("settings", "Retries"): [RetrySettings],
+    ("settings", "Limits"): [Limits],
     ("profiles", "A profile"): [ProfileSettings],
     ("profiles", "Targets"): [TargetSettings],
-    ("profiles", "Folders"): ["sources.folder", "sources.packets"],
+    ("folders", "The keys"): ["sources.folder", "sources.packets"],
     ("profiles", "Joining, splitting and duplicates"): [ProfileSettings],
     ("schedules", "Schedules"): [ProfileSettings],
     ("data-types", "Options"): [OutputSettings],
