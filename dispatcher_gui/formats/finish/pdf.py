@@ -9,7 +9,7 @@ from dispatcher_gui.formats.contract import Conversion
 from dispatcher_gui.formats.finish.clear_space import move_clear
 from dispatcher_gui.formats.finish.letterhead import add_letterhead
 from dispatcher_gui.formats.finish.stamp import add_stamp
-from dispatcher_gui.formats.pdf.editable import open_editable
+from dispatcher_gui.formats.pdf.editable import open_editable, save
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.notes import note
 from dispatcher_gui.model.recipes import Finishing
@@ -32,7 +32,8 @@ def write_finished(
         if "/SigFlags" in pdf.Root.get("/AcroForm", {}):
             note(f"{file.name} was changed for delivery, so a digital signature in it is no longer valid.")
         encryption = _encryption(finishing.password) if finishing.password else None
-        pdf.save(
+        save(
+            pdf,
             out,
             encryption=encryption,
             deterministic_id=not encryption,
