@@ -58,7 +58,9 @@ class ComparisonRow(QWidget):
         for combo in self.field, self._comparator, self._values:
             combo.activated.connect(self._on_edit)
         self.value.textEdited.connect(self._on_edit)
-        self._case = named(QToolButton(text="Aa", checkable=True), "Capitals must match")
+        self._case = named(QToolButton(), "Capitals must match")
+        self._case.setText("Aa")
+        self._case.setCheckable(True)
         styled(self._case, "toggle")
         self._case.setToolTip("Capitals must match")
         self._case.setChecked(comparison.matches_case)
