@@ -26,7 +26,7 @@ from dispatcher_gui.model.mail_settings import MailSettings, OAuthSettings
 from dispatcher_gui.model.profiles import OutputSettings, ProfileSettings, TargetSettings
 from dispatcher_gui.model.questions import Question
 from dispatcher_gui.model.settings import Limits, RetrySettings, Settings
-from dispatcher_gui.model.table_settings import TableSettings
+from dispatcher_gui.model.table_settings import FileSourceSettings
 from dispatcher_gui.steps.fields.settings import FieldRule
 from dispatcher_gui.system.context import Context
 from tests.support.conversions import SPOOL, convert, file, template, text_of
@@ -47,7 +47,7 @@ KEYS_OF = {
     ("profiles", "Joining, splitting and duplicates"): [ProfileSettings],
     ("schedules", "Schedules"): [ProfileSettings],
     ("data-types", "Options"): [OutputSettings],
-    ("data-types", "Reading keys"): [TableSettings],
+    ("data-types", "Reading keys"): [FileSourceSettings],
     ("mail", "The server"): [MailSettings],
     ("microsoft-365", "The account"): [AccountSettings],
     ("mail", "OAuth2"): [OAuthSettings],
