@@ -22,8 +22,8 @@ the key's label in the window. `packaging/connectors.py` writes this page from t
 
 A *duration* is `"250ms"`, `"5s"`, `"3m"`, `"24h"`, `"4d"` or a number of seconds. A *secret* is `"keyring:NAME"`,
 `"env:NAME"` or `"file:PATH"`. *Text with fields* may hold the packet's fields, as in `{{ name }}`. A relative path
-starts at the home. [Profiles](profiles.md) has the keys outside these tables, and [Plug-ins](../admin/plugins.md) says how to
-add a type.
+starts at the home. [Profiles](profiles.md) has the keys outside these tables, and
+[Plug-ins](../admin/plugins.md) says how to add a type.
 """
 WIDGETS = {
     "text": "text with fields",

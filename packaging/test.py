@@ -1,16 +1,21 @@
-"""Sets everything up, and runs every check: python3 packaging/test.py [pytest's arguments]"""
+"""Sets everything up, and runs every check: python3 packaging/test.py [--quick] [pytest's arguments]
+
+With --quick it runs the checks and a part of the unit tests, in about a minute.
+"""
 
 import sys
 
 import environment
 import system
 
+QUICK_TESTS = ["tests/unit/model", "tests/unit/steps", "tests/unit/engine", "tests/unit/app"]
+ARGUMENTS = [each for given in sys.argv[1:] for each in (QUICK_TESTS if given == "--quick" else [given])]
 CHECKS = (
     ("ruff", "check"),
     ("ruff", "format", "--check"),
     ("mypy",),
     ("lint-imports",),
-    ("pytest", "-n", "auto", *sys.argv[1:]),
+    ("pytest", "-n", "auto", *ARGUMENTS),
 )
 
 if __name__ == "__main__":

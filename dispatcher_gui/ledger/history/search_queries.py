@@ -72,9 +72,11 @@ def _is_sqlite(connection: Connection) -> bool:
 
 
 def _has_whole_number(connection: Connection, digits: str) -> ColumnElement[bool]:
+    """Whoever types 0107 means 000107 too."""
+    pattern = f"{'[^1-9]' if digits.startswith('0') and len(digits) > 2 else '[^0-9]'}{digits}[^0-9]"
     if _is_sqlite(connection):
-        return search_texts.c.text.op("GLOB", is_comparison=True)(f"*[^0-9]{digits}[^0-9]*")
-    return search_texts.c.text.regexp_match(f"[^0-9]{digits}[^0-9]")
+        return search_texts.c.text.op("GLOB", is_comparison=True)(f"*{pattern}*")
+    return search_texts.c.text.regexp_match(pattern)
 
 
 def _has_text(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:

@@ -44,6 +44,11 @@ def test_a_number_finds_whoever_has_it_before_the_packet_with_that_id(service):
     assert [packet.id for packet in service.packets(PacketFilter(search="0107"))] == [5, 110, 109, 107]
 
 
+def test_a_number_with_fewer_leading_zeros_finds_its_account_first(service):
+    service.submit([Item("statement-000107.pdf"), Item("statement-001073.pdf")])
+    assert listed(service, "0107") == [1, 2]
+
+
 def test_any_text_finds_the_packets_that_hold_it(service, monkeypatch):
     monkeypatch.setattr(search_queries, "_MOST_LISTED", 5)
     monkeypatch.setattr(search_index, "_BATCH", 7)
