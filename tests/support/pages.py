@@ -14,7 +14,9 @@ _GHOSTSCRIPT = ["gs", "-q", "-dSAFER", "-sDEVICE=pdfwrite", "-dAutoRotatePages=/
 
 def _run(command, data):
     done = subprocess.run([program(command[0]), *command[1:]], input=data, capture_output=True, check=True)
-    assert not done.stderr, done.stderr  # both of them mend a faulty file, and only grumble
+    # Poppler for Windows lists the standard fonts that the computer lacks, whether or not a file uses them.
+    complaints = [line for line in done.stderr.splitlines() if b"No display font for" not in line]
+    assert not complaints, complaints  # both of them mend a faulty file, and only grumble
     return done.stdout
 
 
