@@ -43,6 +43,7 @@ nav:
       - reference/edits.md
       - reference/schedules.md
       - reference/data-types.md
+      - reference/reading-files.md
       - reference/workbooks.md
       - reference/numbers.md
       - reference/pages.md
