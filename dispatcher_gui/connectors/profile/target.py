@@ -36,7 +36,7 @@ _OWN = frozenset(
 
 
 class ProfileTarget(MessageTarget[HandOverSettings]):
-    """Hands the output to another profile, as a sub-job."""
+    """Hands the output to another profile, as a part of this packet."""
 
     title = "Another profile"
     settings_model = HandOverSettings

@@ -11,6 +11,7 @@ from dispatcher_gui.app.window.config_files import read, save
 from dispatcher_gui.app.window.log_tail import LogTail
 from dispatcher_gui.app.window.schedule_choices import ScheduleChoices, choices_of, expression_of
 from dispatcher_gui.app.window.toml_edit import revised
+from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.schedules import Schedule
 
 WRITTEN = """# Top.
@@ -58,7 +59,7 @@ def test_a_file_as_notepad_saves_it_is_edited_with_its_line_ends_kept(tmp_path, 
     path = tmp_path / "a.toml"
     path.write_bytes('# Café.\r\nname = "Größe"\r\n'.encode(encoding))
     document = read(path)
-    save(document, revised(document.text, document.data | {"poll": "5s"}))
+    save(Home(tmp_path), document, revised(document.text, document.data | {"poll": "5s"}))
     assert path.read_bytes() == '# Café.\r\nname = "Größe"\r\npoll = "5s"\r\n'.encode()
 
 

@@ -29,7 +29,7 @@ def between(old, new):
         (
             [MAIL],
             [{**MAIL, "subject": "For {{ name }}"}],
-            "Target 1 (E-mail): “Subject” was set to “For [name]”.",
+            "Target 1 (E-mail): “Subject” was set to “For ‹file name›”.",
         ),
         ([FOLDER], [{**FOLDER, "path": "new"}, FOLDER], "Target 1 (Folder) was added, with Folder: “new”."),
     ],
