@@ -114,7 +114,7 @@ class HttpSourceSettings(FileSourceSettings, WebSettings):
         "", title="Take only", description="JMESPath for JSON, XPath for XML, and CSS or XPath for a page."
     )
     only_changed: bool = Field(
-        False, title="Only when it changes", description="The first check only notes what is there, to compare with later."
+        False, title="Only when it changes", description="The first check only notes what is there."
     )
     next_page: Annotated[str, RARE] = Field(
         "", title="Next page", description='Selects the next page\'s address. "header" reads the Link header.'
