@@ -54,6 +54,11 @@ def press(button):
     pause(1)
 
 
+def column_titles(view):
+    model = view.model()
+    return [model.headerData(number, Qt.Orientation.Horizontal) for number in range(model.columnCount())]
+
+
 class Driver:
     """The main window on one home, with methods that act as its user."""
 

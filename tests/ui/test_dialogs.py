@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QTextBrowser
 from dispatcher_gui.model import task_xml
 from dispatcher_gui.system import secrets
 from tests.support.mail import MailServer
-from tests.ui.driver import LEFT
+from tests.ui.driver import LEFT, column_titles
 
 
 class MemoryKeyring(KeyringBackend):
@@ -105,7 +105,7 @@ def test_shares_printers_retries_and_conversions_are_set(home, open_window):
     user.type("Tries", "5")
     user.select("Pages", "Conversions")
     grid = user.find("Valid conversions")
-    types = [grid.horizontalHeaderItem(n).text() for n in range(grid.columnCount())]
+    types = column_titles(grid)
     cell = grid.visualItemRect(grid.item(types.index("csv"), types.index("htm")))
     QTest.mouseClick(
         grid.viewport(), LEFT, Qt.KeyboardModifier.NoModifier, QPoint(cell.left() + 13, cell.center().y())

@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from dispatcher_gui.ui.widgets.picker import FilePicker
 from tests.support.page_steps import drawn, scan
 from tests.support.pages import saved
-from tests.ui.driver import LEFT, settle
+from tests.ui.driver import LEFT, column_titles, settle
 from tests.ui.mouse_user import MouseUser
 from tests.ui.steps_driver import drag, saved_profile
 
@@ -50,7 +50,7 @@ def click_ruler(user, character):
 
 def shows_headings(user, wanted):
     table = user.find("Rows of the report")
-    user.until(lambda: [table.horizontalHeaderItem(n).text() for n in range(table.columnCount())] == wanted)
+    user.until(lambda: column_titles(table) == wanted)
 
 
 @pytest.fixture

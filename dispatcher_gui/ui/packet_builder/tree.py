@@ -37,7 +37,7 @@ class PartsTree(QTreeWidget):
         """Selects the last node of `path`. Without `expand_all`, only the nodes on `path` are expanded."""
         self.blockSignals(True)
         self.clear()
-        self._paths, self._paging_rows, self._items = {}, {}, {path[0]: self.invisibleRootItem()}
+        self._paths, self._paging_rows, self._items = {}, {}, {}
         self.setItemsExpandable(not expand_all)
         self.setRootIsDecorated(not expand_all)
         if expand_all:
@@ -46,7 +46,8 @@ class PartsTree(QTreeWidget):
         for depth, node in enumerate(path[1:], 1):
             self._fill([*path[:depth]], path[depth - 1].children.index(node))
         self.blockSignals(False)
-        self.setCurrentItem(self._items[path[-1]])
+        if item := self._items.get(path[-1]):
+            self.setCurrentItem(item)
 
     def retitle(self, node: PacketNode) -> None:
         for part in node, *node.children[:_PAGE_SIZE]:
@@ -54,8 +55,10 @@ class PartsTree(QTreeWidget):
                 self._items[part].setText(0, title_of(part))
 
     def _fill(self, path: list[PacketNode], around: int = 0, expand_all: bool = False) -> None:
-        parent_item, parts = self._items[path[-1]], path[-1].children
-        if parent_item.childCount():
+        # The file has no row. A wrapper of `invisibleRootItem` would outlive the tree, and can crash the process.
+        parent_item = self._items[path[-1]] if len(path) > 1 else self
+        parts = path[-1].children
+        if parent_item.childCount() if isinstance(parent_item, QTreeWidgetItem) else self.topLevelItemCount():
             return
         first = around - around % _PAGE_SIZE
         end = len(parts) if expand_all else first + _PAGE_SIZE

@@ -93,7 +93,8 @@ class TreeWidget(QTreeWidget):
 
     def __init__(self, name: str, columns: Sequence[tuple[str, int]], many: bool = False) -> None:
         super().__init__()
-        self._root = _Node(0, self.invisibleRootItem())
+        self._top_nodes: list[_Node] = []
+        """`invisibleRootItem` must not hold them. Its wrapper outlives the tree, which can crash the process."""
         self._nodes: dict[int, _Node] = {}
         self._work: Iterator[None] = iter(())
         self._timer = QTimer(self, singleShot=True, interval=0)
@@ -127,7 +128,7 @@ class TreeWidget(QTreeWidget):
         """Replaces the rows. Only those that differ are touched, and the selection follows its keys."""
         self.empty.setText(empty)
         self.empty.setVisible(not rows)
-        self._work = self._update(self._root, rows)
+        self._work = self._update(None, rows)
         self._continue()
 
     def _continue(self) -> None:
@@ -143,9 +144,12 @@ class TreeWidget(QTreeWidget):
         else:
             self._timer.start()
 
-    def _update(self, parent: _Node, rows: Sequence[TreeRow]) -> Iterator[None]:
+    def _children_of(self, parent: _Node | None) -> list[_Node]:
+        return parent.children if parent else self._top_nodes
+
+    def _update(self, parent: _Node | None, rows: Sequence[TreeRow]) -> Iterator[None]:
         """Yields wherever it may be interrupted, or dropped for a later `fill`."""
-        nodes, wanted = parent.children, {row.key for row in rows}
+        nodes, wanted = self._children_of(parent), {row.key for row in rows}
         for position in reversed(range(len(nodes))):
             if nodes[position].key not in wanted:
                 self._remove(parent, position)
@@ -163,11 +167,12 @@ class TreeWidget(QTreeWidget):
                 yield from self._update(node, row.children or ())
             yield
 
-    def _insert(self, parent: _Node, position: int, row: TreeRow) -> None:
+    def _insert(self, parent: _Node | None, position: int, row: TreeRow) -> None:
         if earlier := self._nodes.get(row.key):
-            above = earlier.item.parent()
-            holder = self._nodes[above.data(0, _KEY)] if above else self._root
-            self._remove(holder, holder.item.indexOfChild(earlier.item))
+            if above := earlier.item.parent():
+                self._remove(self._nodes[above.data(0, _KEY)], above.indexOfChild(earlier.item))
+            else:
+                self._remove(None, self.indexOfTopLevelItem(earlier.item))
         node = self._nodes[row.key] = _Node(row.key, QTreeWidgetItem())
         node.item.setData(0, _KEY, row.key)
         if row.is_ticked is not None:
@@ -175,14 +180,20 @@ class TreeWidget(QTreeWidget):
         if not row.is_selectable:
             node.item.setFlags(Qt.ItemFlag.ItemIsEnabled)
         _show(node, row)
-        parent.children.insert(position, node)
-        parent.item.insertChild(position, node.item)
+        self._children_of(parent).insert(position, node)
+        if parent:
+            parent.item.insertChild(position, node.item)
+        else:
+            self.insertTopLevelItem(position, node.item)
         if row.children:
             node.item.setExpanded(True)
 
-    def _remove(self, parent: _Node, position: int) -> None:
-        gone = [parent.children.pop(position)]
-        parent.item.takeChild(position)
+    def _remove(self, parent: _Node | None, position: int) -> None:
+        gone = [self._children_of(parent).pop(position)]
+        if parent:
+            parent.item.takeChild(position)
+        else:
+            self.takeTopLevelItem(position)
         for node in gone:
             del self._nodes[node.key]
             gone += node.children
