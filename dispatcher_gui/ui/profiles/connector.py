@@ -28,9 +28,14 @@ from dispatcher_gui.ui.widgets.manual import set_subject
 _KEYS_KEPT_ACROSS_TYPES = ("name", "convert", "template", "filename", "when", "date_format", *FINISHING_KEYS)
 
 
+def _without_advice(new_host_error: str) -> str:
+    """Its first sentence gives the key. The rest says how to get to the button that is already in sight."""
+    return f"{new_host_error.partition('. ')[0]}."
+
+
 def confirm_trust(parent: QWidget, new_host_error: str, trust: Callable[[], object]) -> None:
     details = (
-        f"{new_host_error.partition('. ')[0]}.\n\nAsk the server's owner whether that is its key. If it is, "
+        f"{_without_advice(new_host_error)}\n\nAsk the server's owner whether that is its key. If it is, "
         "press Trust. The key is remembered, and any other is refused from then on."
     )
     dialogs.ask(parent, "Trust this server?", details, {"Trust": trust})
@@ -127,7 +132,8 @@ class ConnectorPanel(QWidget):
     def _test(self, trust_host: bool = False) -> None:
         def show_result(found: str | NewHostError) -> None:
             is_new = isinstance(found, NewHostError)
-            self._result.show_text(self._reworded(str(found)), "bad" if is_new else "good")
+            text = _without_advice(str(found)) if is_new else str(found)
+            self._result.show_text(self._reworded(text), "bad" if is_new else "good")
             self._trust.setVisible(is_new)
 
         home_service, data = self._context.home_service, self.data
