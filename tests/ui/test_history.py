@@ -6,6 +6,7 @@ import zipfile
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.system import secrets
 from dispatcher_gui.system.accounts import current_person
+from tests.ui import guides
 from tests.ui.driver import Driver
 
 
@@ -29,9 +30,7 @@ def test_an_edit_in_the_window_and_one_in_the_file_are_listed_and_the_first_vers
     user.shows_rows("Versions", changes, slice(3, 4))
     people = [row[2] for row in user.rows("Versions")]
     assert people[0].startswith("In the file") and people[1] == current_person()
-    user.select("Versions", "The first version.")
-    user.until(lambda: "from “elsewhere” to “out”" in user.find("Changes").toPlainText())
-    user.finish("Restore this version")
+    guides.restore_version(user, "The first version.", "from “elsewhere” to “out”")
     assert path.read_text() == original
     user.click("History")
     user.until(lambda: len(user.rows("Versions")) == 4)
@@ -45,8 +44,7 @@ def test_a_profile_is_exported_and_imported_into_another_home(home, open_window,
     remote = {"type": "remote", "url": "sftp://ann@127.0.0.1/in", "password": "file:secrets/bank"}
     home.profile("letters", targets=[{**remote, "template": "letter.htm.tml"}])
     user = open_window()
-    user.click("Export")
-    user.pick(exported := tmp_path / "letters.profile.zip")
+    guides.export_profile(user, exported := tmp_path / "letters.profile.zip")
     user.sees("Exported letters, letter.htm.tml, logo.svg")
     with zipfile.ZipFile(exported) as archive:
         assert b"bank" not in archive.read("profile.toml")
@@ -55,8 +53,7 @@ def test_a_profile_is_exported_and_imported_into_another_home(home, open_window,
     (other := Home(tmp_path / "other")).create()
     colleague = Driver(other).opened()
     try:
-        colleague.menu("Import…")
-        colleague.pick(exported)
+        guides.import_profile(colleague, exported)
         colleague.type("Source (Folder): Folder", "theirs")
         colleague.click("Set Target 1 (Folder on a server): Password")
         colleague.choose("Keep it", "In a file")

@@ -16,6 +16,7 @@ from dispatcher_gui.ui.widgets.picker import FilePicker
 from tests.support.finishing import GnuPG
 from tests.support.mail import MailServer, authority
 from tests.support.printers import RawPort
+from tests.ui import guides
 from tests.ui.mouse_user import MouseUser
 
 LOGIN = "accounts@ourfirm.example", "correct horse"
@@ -38,6 +39,11 @@ def firm_mail(tmp_path, monkeypatch):
         tls._openssl_context.cache_clear()
         yield server
     tls._openssl_context.cache_clear()
+
+
+@pytest.fixture
+def account(firm_mail):
+    return guides.MailAccount(*LOGIN, f"127.0.0.1:{firm_mail.port}")
 
 
 @pytest.fixture
@@ -65,34 +71,12 @@ def texts_of(pdf, password=None):
     return [page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(pdf, password)]
 
 
-def give_mail_account(user, server):
-    user.fill("Send from", LOGIN[0])
-    user.fill("Mail server", f"127.0.0.1:{server.port}")
-    user.fill("Mail password", LOGIN[1])
-
-
-def start(user):
-    user.until(lambda: re.search(r" gives \d", user.text()), "the preview")
-    assert "{{" not in user.text()
-    user.finish("Finish and start")
-    user.finish("Start")
-
-
-def approve(user):
-    user.click("Review")
-    user.finish("Approve")
-
-
-def test_a_csv_is_filed_as_pdf_and_mailed_in_ten_clicks(home, user, documents, firm_mail):
+def test_a_csv_is_filed_as_pdf_and_mailed_in_ten_clicks(home, user, documents, firm_mail, account):
     drop(home, documents / "Outgoing/Week 12.csv", "Part;Stück\nBolt;12\n")
-    user.click("File as PDF and mail")
-    user.browse("Folder to watch", documents / "Outgoing")
-    user.fill("Send to", "boss@example.org; audit@example.org")
-    give_mail_account(user, firm_mail)
-    user.click("Preview")
+    guides.file_and_mail(user, documents / "Outgoing", "boss@example.org; audit@example.org", account)
     user.sees("Week 12.csv")
     assert not home.names("profiles") and not firm_mail.mails
-    start(user)
+    guides.start(user)
 
     [mail] = user.until(lambda: firm_mail.mails)
     [filed] = user.until(lambda: [*documents.glob("Outgoing/Filed/*/Week 12.pdf")])
@@ -124,7 +108,7 @@ def invoices_as_report(numbers):
     [("from one PDF", invoices_as_pdf, 300), ("from a text report", invoices_as_report, 30)],
 )
 def test_the_month_end_run_is_approved_in_thirty_clicks(
-    home, user, documents, firm_mail, recipe, invoices, customers
+    home, user, documents, firm_mail, account, recipe, invoices, customers
 ):
     numbers = range(101, 101 + customers)
     on_paper = [number for number in numbers if number % 25 == 0]
@@ -140,25 +124,15 @@ def test_the_month_end_run_is_approved_in_thirty_clicks(
     (documents / "Headed paper.pdf").write_bytes(pdf_of([[(60, 810, "Smith & Daughters")]]))
 
     with RawPort() as printer:
-        user.click(f"Month-end invoices {recipe}")
-        user.browse("Folder to watch", documents / "Outgoing")
-        user.sees(f"{customers} numbers on")
-        if "There is none on page 11" in user.text():
-            user.click("A page with no number belongs to the page before")
-        user.click("Next")
-        user.browse("Customer list", documents / "Clients.xlsx")
-        user.has_answer("Number column", "Client code")
-        user.take("Address column", "Bills go to")
-        user.click("Next")
-        user.fill("Your firm's name", "Smith & Daughters")
-        user.browse("Letterhead", documents / "Headed paper.pdf")
-        user.fill("Printer", printer.url)
-        give_mail_account(user, firm_mail)
-        user.click("Preview")
-        start(user)
+        guides.month_end_invoices(user, f"Month-end invoices {recipe}", documents / "Outgoing", customers)
+        guides.month_end_customers(user, documents / "Clients.xlsx", "Client code", "Bills go to")
+        guides.month_end_sending(
+            user, "Smith & Daughters", documents / "Headed paper.pdf", printer.url, account
+        )
+        guides.start(user)
         user.find("Review")
         assert firm_mail.mails == printer.jobs == []
-        approve(user)
+        guides.approve(user)
         print(user.clicks, "clicks")
         assert user.clicks <= 30
         user.until(lambda: len(firm_mail.mails) + len(printer.jobs) == customers)
@@ -186,26 +160,16 @@ def test_the_month_end_run_is_approved_in_thirty_clicks(
     ]
 
 
-def test_each_payslip_opens_only_with_its_own_password(home, user, documents, firm_mail):
+def test_each_payslip_opens_only_with_its_own_password(home, user, documents, firm_mail, account):
     staff = {"0007": "Ann", "0012": "Bob", "0031": "Cem"}
     pages = [[(60, 760, "Pay advice"), (60, 700, name), (400, 760, number)] for number, name in staff.items()]
     drop(home, documents / "Outgoing/pay.pdf", pdf_of(pages))
     rows = [f"{number};{name}@example.org;secret of {name}\n" for number, name in staff.items()]
     (documents / "Staff.csv").write_text("Payroll No;E-Mail;Date of birth\n" + "".join(rows))
 
-    user.click("Payslips")
-    user.browse("Folder to watch", documents / "Outgoing")
-    user.click("Point at Employee number")
-    user.click_word("0007")
-    user.finish("Use this value")
-    user.sees("3 numbers on 3 pages: 0007, 0012, 0031.")
-    user.click("Next")
-    user.browse("Staff list", documents / "Staff.csv")
-    user.take("Password column", "Date of birth")
-    give_mail_account(user, firm_mail)
-    user.click("Preview")
-    start(user)
-    approve(user)
+    guides.payslips(user, documents / "Outgoing", [*staff], documents / "Staff.csv", "Date of birth", account)
+    guides.start(user)
+    guides.approve(user)
     print(user.clicks, "clicks")
 
     user.until(lambda: len(firm_mail.mails) == 3)
@@ -218,24 +182,59 @@ def test_each_payslip_opens_only_with_its_own_password(home, user, documents, fi
     assert "secret of" not in home.run("show", 2, "--json").output
 
 
+def test_a_price_list_with_a_title_and_its_own_headings_is_reshaped_for_the_erp(home, user, documents):
+    book = openpyxl.Workbook()
+    title = [["Northern Timber"], ["Prices from 1 May"], []]
+    for row in (
+        *title,
+        ["Ref", "Goods", "Each", "Off"],
+        ["T1", "Oak board", 20, 10],
+        ["T2", "Post", 4.5, None],
+    ):
+        book.active.append(row)
+    book.save(content := io.BytesIO())
+    drop(home, documents / "Outgoing/May.xlsx", content.getvalue())
+    columns = {"Item code": "Ref", "Description": "Goods", "Price": "Each", "Discount in %": "Off"}
+    guides.price_list(user, documents / "Outgoing", columns)
+    guides.start(user)
+    print(user.clicks, "clicks")
+    [made] = user.until(lambda: [*documents.glob("Outgoing/For the ERP/May.csv")])
+    headings, *rows = (line.split(",") for line in made.read_text("utf-8-sig").splitlines())
+    assert headings == ["SKU", "Name", "Net price"]
+    assert [(sku, name, float(price)) for sku, name, price in rows] == [
+        ("T1", "Oak board", 18),
+        ("T2", "Post", 4.5),
+    ]
+
+
+def test_a_report_s_table_becomes_a_workbook_with_a_column_for_its_groups(home, user, documents):
+    lines = ["SALES BY REGION", "", "ITEM      SOLD      VALUE", "-" * 25]
+    lines += ["Region: North", "Bolt        12      30.00", "Nut        140      14.00"]
+    lines += ["Region: South", "Bolt         7      17.50", "Washer      90       4.50"]
+    drop(home, documents / "Outgoing/sales.txt", "\n".join(lines))
+    guides.report_to_excel(user, documents / "Outgoing", "Region")
+    guides.start(user)
+    print(user.clicks, "clicks")
+    [made] = user.until(lambda: [*documents.glob("Outgoing/Excel/sales.xlsx")])
+    headings, *rows = openpyxl.load_workbook(made).active.values
+    sold = [dict(zip(headings, row, strict=True)) for row in rows]
+    assert [(row["Region"], row["VALUE"]) for row in sold] == [
+        ("North", 30),
+        ("North", 14),
+        ("South", 17.5),
+        ("South", 4.5),
+    ]
+
+
 def test_a_file_goes_to_the_bank_encrypted_for_its_key(home, user, documents, tmp_path):
     payments = b'<?xml version="1.0"?>\n<Document><Amt>12.50</Amt></Document>\n'
     drop(home, documents / "Outgoing/pain001.xml", payments)
     with closing(GnuPG()) as bank, demo_sftp_server(tmp_path / "bank") as login:
         bank.new_key("bank")
         (documents / "Bank.asc").write_bytes(bank.public_key("bank"))
-        user.select("Recipes", "Bank file")
-        user.click("Use this recipe")
-        user.browse("Folder to watch", documents / "Outgoing")
-        user.click("Next")
-        user.browse("The bank's key", documents / "Bank.asc")
-        user.fill("The bank's server", login.url)
-        user.fill("User name", "ourfirm")
-        user.fill("Password", login.password)
-        user.click("Preview")
-        user.finish("Trust")
-        start(user)
-        approve(user)
+        guides.bank_file(user, documents / "Outgoing", documents / "Bank.asc", "ourfirm", login)
+        guides.start(user)
+        guides.approve(user)
         print(user.clicks, "clicks")
         user.until((tmp_path / "bank/pain001.xml.pgp").exists)
         assert bank.run("--decrypt", tmp_path / "bank/pain001.xml.pgp").stdout == payments

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QAbstractButton
 
 from tests.support import statements
 from tests.support.statements import DAY, expire
+from tests.ui import guides
 
 
 def test_last_months_statement_is_found_sent_to_a_new_address_and_exported(
@@ -18,19 +19,14 @@ def test_last_months_statement_is_found_sent_to_a_new_address_and_exported(
     home.once()
     user = open_window()
 
-    user.tab("Packets")
-    user.choose("Dates", "Last month")
-    user.type("Search packets", "yard@example.com")
-    user.until(lambda: len(user.rows("Packets")) == 1)
-    user.select("Packets", "0107")
+    guides.find_packet(user, "Last month", "yard@example.com", "0107")
     user.sees("Statement for Müller Yard")
     user.sees("Your balance is 120.50.")
     user.click("Send again")
     user.type("To", "new at example.org")
     user.click("Send")
     user.sees("is not a mail address")
-    user.type("To", "new@example.org")
-    user.finish("Send")
+    guides.send_again(user, "new@example.org")
     user.until(lambda: len(mail_server.mails) == 5)
     assert (mail_server.mails[4].recipients, mail_server.mails[4].body().strip()) == (
         ["new@example.org"],
@@ -38,10 +34,7 @@ def test_last_months_statement_is_found_sent_to_a_new_address_and_exported(
     )
     user.sees("asked to send it again to new@example.org")
 
-    user.type("Search packets", "")
-    user.click("Export")
-    user.pick(tmp_path / "audit")
-    user.until((tmp_path / "audit.xlsx").exists)
+    guides.export_record(user, tmp_path / "audit.xlsx")
     rows = statements.exported_rows(tmp_path / "audit.xlsx")
     assert sorted(row["Name"] for row in rows) == ["march-0003.csv"] * 4 + ["march-0107.csv"] * 4
     assert len(home.names("out")) == 4

@@ -21,7 +21,7 @@ def test_the_tutorial_works_as_written(open_window, mail_server, tmp_path):
 
     def look(picture=None):
         shown.update(words_shown(user))
-        pictures.extend([f"images/tutorial-{picture}.png"] if picture else [])
+        pictures.extend([f"../images/tutorial-{picture}.png"] if picture else [])
 
     tutorial.follow(user, tmp_path / "Documents", mail_server, look)
 
@@ -33,5 +33,5 @@ def test_the_tutorial_works_as_written(open_window, mail_server, tmp_path):
     mail = mail_server.mails[-1]
     assert (mail.recipients, [*mail.attachments]) == (["accounts@example.com"], ["wednesday.xlsx"])
     assert {*re.findall(r"\*\*(.+?)\*\*", page)} - shown == set()
-    assert re.findall(r"\((images/.+?)\)", page) == pictures
+    assert re.findall(r"\((\.\./images/.+?)\)", page) == pictures
     assert all((tutorial.PAGE.parent / each).exists() for each in pictures)
