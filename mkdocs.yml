@@ -21,6 +21,14 @@ nav:
   - index.md
   - Guides:
       - guides/tutorial.md
+      - guides/file-and-mail.md
+      - guides/month-end.md
+      - guides/payslips.md
+      - guides/price-list.md
+      - guides/name-scans.md
+      - guides/report-to-excel.md
+      - guides/bank-file.md
+      - guides/did-they-get-it.md
       - guides/window.md
       - guides/recipes.md
       - guides/steps-tab.md

@@ -9,6 +9,7 @@ from mkdocs.commands.build import build
 from mkdocs.config import load_config
 from PySide6.QtGui import QDesktopServices
 
+from dispatcher_gui.app.recipes import recipes
 from dispatcher_gui.ui.widgets import manual
 
 
@@ -24,6 +25,11 @@ def test_each_page_for_f1_exists_once_and_is_for_a_real_module(site):
     for module, page in manual.PAGES.items():
         importlib.import_module(f"dispatcher_gui.{module}")
         assert len([*site.rglob(f"{page}.html")]) == 1, page
+
+
+def test_each_guide_for_f1_exists_and_is_for_a_real_recipe(site):
+    assert {*manual.GUIDES} <= {recipe.key for recipe in recipes()}
+    assert all((site / f"guides/{page}.html").exists() for page in manual.GUIDES.values())
 
 
 def test_the_manual_loads_nothing_from_the_network_and_has_its_search_index(site):
@@ -46,4 +52,9 @@ def test_f1_opens_the_page_for_what_has_the_focus(home, open_window, site, monke
     user.menu("History…")
     user.find("Versions")
     user.keys("F1")
-    assert opened == ["databases", "history"]
+    user.finish("Close")
+    user.menu("New from a recipe…")
+    user.click("Payslips")
+    user.find("Folder to watch")
+    user.keys("F1")
+    assert opened == ["databases", "history", "payslips"]

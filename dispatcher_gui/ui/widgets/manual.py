@@ -13,13 +13,13 @@ PAGES = {
     "ui.profiles": "window",
     "ui.history_dialog": "history",
     "ui.profiles.questions": "recipes",
-    "ui.profiles.welcome": "recipes",
+    "ui.profiles.welcome": "index",
     "ui.forms.template_file": "templates",
     "ui.profiles.transfer": "history",
     "ui.packets": "window",
     "ui.packets.approval": "runs",
-    "ui.packets.filters": "record",
-    "ui.packets.resend_dialog": "record",
+    "ui.packets.filters": "did-they-get-it",
+    "ui.packets.resend_dialog": "did-they-get-it",
     "ui.packets.catalog": "catalog",
     "ui.packet_builder": "packets",
     "ui.activity": "window",
@@ -62,10 +62,27 @@ PAGES = {
 }
 """The name of the manual's page for each part of `dispatcher_gui`."""
 
+GUIDES = {
+    "file-and-mail": "file-and-mail",
+    "month-end-invoices": "month-end",
+    "month-end-report": "month-end",
+    "payslips": "payslips",
+    "price-list": "price-list",
+    "delivery-notes": "name-scans",
+    "report-to-excel": "report-to-excel",
+    "bank-file": "bank-file",
+}
+"""The name of the manual's page for each recipe that has one of its own."""
+
 
 def set_subject(widget: QWidget, subject: object) -> None:
     """Has F1 go by this class, such as a form's settings model, and not by the widget's own."""
     widget.setProperty("manual_subject", getattr(subject, "__module__", ""))
+
+
+def set_recipe(dialog: QWidget, key: str) -> None:
+    """Has F1 in this dialog open the recipe's guide, if it has one."""
+    dialog.setProperty("manual_guide", GUIDES.get(key))
 
 
 def open_manual(window: QWidget) -> None:
@@ -74,7 +91,8 @@ def open_manual(window: QWidget) -> None:
         focus = tabs.currentWidget() or window
     if isinstance(focus, QStackedWidget):
         focus = focus.currentWidget() or window
-    QDesktopServices.openUrl(QUrl.fromLocalFile(file_of(_page_for(focus))))
+    page = window.property("manual_guide") or _page_for(focus)
+    QDesktopServices.openUrl(QUrl.fromLocalFile(file_of(page)))
 
 
 def file_of(page: str) -> Path:

@@ -23,6 +23,7 @@ from dispatcher_gui.ui.widgets.basic import MessageLabel, button, label
 from dispatcher_gui.ui.widgets.dialogs import Dialog
 from dispatcher_gui.ui.widgets.display_text import capitalised
 from dispatcher_gui.ui.widgets.layouts import column, row
+from dispatcher_gui.ui.widgets.manual import set_recipe
 
 _GO_ON_ANYWAY = "Correct it, or press Preview again to go on anyway."
 _NO_ENCRYPTION = 'set security = "none" under [mail]'
@@ -35,6 +36,7 @@ class QuestionsDialog(Dialog):
         self, parent: QWidget, drafts: ProfileDrafts, recipe: ReadyMadeProfile, added: Callable[[], object]
     ) -> None:
         super().__init__(parent, recipe.name, 820, 630)
+        set_recipe(self, recipe.key)
         self._drafts, self._context, self._added = drafts, drafts.context, added
         self._setup = RecipeSetup(recipe, self._context.home_service)
         self._pages = AnswerPages(self._context, self._setup)
