@@ -4,7 +4,7 @@ import threading
 import time
 from contextlib import closing
 
-from dispatcher_gui.engine import scheduler as engine_scheduler
+from dispatcher_gui.engine.scheduler import thread_pool
 from dispatcher_gui.engine.workers.worker_scheduler import WorkerScheduler
 from dispatcher_gui.model.settings import Limits
 from tests.support.homes import wait_for
@@ -34,8 +34,8 @@ def test_a_backlog_lets_another_owner_have_its_turn():
 
 
 def test_the_pool_replaces_a_thread_that_a_slow_task_holds_and_shrinks_afterwards(monkeypatch):
-    monkeypatch.setattr(engine_scheduler, "_SLOW_SECONDS", 0)
-    threads, release, ran = engine_scheduler.Scheduler(1), threading.Event(), threading.Event()
+    monkeypatch.setattr(thread_pool, "_SLOW_SECONDS", 0)
+    threads, release, ran = thread_pool.ThreadPool(1), threading.Event(), threading.Event()
     before = set(threading.enumerate())
     threads.run(release.wait)
     threads.run(ran.set)
