@@ -16,7 +16,9 @@ def main() -> int:
     gc.set_threshold(250_000)
     try:
         from dispatcher_gui.cli.commands import execute
+        from dispatcher_gui.system.accounts import own_new_files
 
+        own_new_files()
         return execute()
     except KeyboardInterrupt:
         return 130

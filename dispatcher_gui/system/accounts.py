@@ -3,6 +3,7 @@
 import getpass
 import socket
 import sys
+from contextlib import closing, suppress
 from pathlib import Path
 
 
@@ -30,3 +31,23 @@ def owner_of(path: Path) -> str:
         return path.owner()
     except KeyError:
         return ""
+
+
+def own_new_files() -> None:
+    """Makes the account itself the owner of what this process and its children create.
+
+    Windows gives an administrator's files to the group Administrators, in a service or with "Run as administrator".
+    A private folder admits only its owner and that group, so the same person's ordinary window couldn't open it.
+    """
+    if sys.platform == "win32":
+        import pywintypes
+        import win32api
+        import win32security
+
+        rights = win32security.TOKEN_QUERY | win32security.TOKEN_ADJUST_DEFAULT
+        with (
+            suppress(pywintypes.error),  # Wine can't change it
+            closing(win32security.OpenProcessToken(win32api.GetCurrentProcess(), rights)) as token,
+        ):
+            account, _ = win32security.GetTokenInformation(token, win32security.TokenUser)
+            win32security.SetTokenInformation(token, win32security.TokenOwner, account)

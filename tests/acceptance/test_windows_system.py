@@ -16,11 +16,11 @@ import trustme
 from dispatcher_gui.app.os_service import service
 from dispatcher_gui.engine.workers import worker
 from dispatcher_gui.model.errors import UnreachableError
-from dispatcher_gui.system import mapped_drives, system_proxy
+from dispatcher_gui.system import accounts, mapped_drives, system_proxy
 from dispatcher_gui.system.http_client import open_client
 from dispatcher_gui.system.mounts import RootFolder
 from dispatcher_gui.system.processes import run_program
-from tests.support.homes import is_alive, wait_for
+from tests.support.homes import dispatcher, is_alive, wait_for
 from tests.support.windows import UNDER_WINE, windows_only
 
 pytestmark = windows_only
@@ -156,3 +156,8 @@ def test_a_service_under_another_account_is_told_that_it_has_another_keyring(hom
     [other] = service.obstacles(service.service_for(home.model, r"OFFICE\dispatch"))
     [own] = service.obstacles(service.service_for(home.model, rf"OFFICE\{getpass.getuser()}"))
     assert ("its own keyring" in other, "is not set" in own) == (True, True)
+
+
+def test_a_home_that_an_administrator_makes_belongs_to_the_person_and_not_to_the_group(tmp_path):
+    dispatcher("--home", tmp_path / "new", "run", "--once")
+    assert accounts.owner_of(tmp_path / "new/spool").lower() == getpass.getuser().lower()
