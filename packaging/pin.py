@@ -11,6 +11,14 @@ from packaging.specifiers import SpecifierSet
 
 # Debian 12's. Given a pin that its Python doesn't meet, its pip searches for ever and says nothing.
 OLDEST_PYTHON = "3.11.2"
+# Only Windows installs these, so their versions are those that the tests passed with under Wine.
+FOR_WINDOWS = {
+    "colorama": "0.4.6",
+    "pefile": "2024.8.26",
+    "pywin32": "312",
+    "pywin32-ctypes": "0.2.3",
+    "sspilib": "0.6.0",
+}
 
 if __name__ == "__main__":
     needed = dependencies.installed(*dependencies.extras())
@@ -22,6 +30,7 @@ if __name__ == "__main__":
         sys.exit(
             f"Install a version that runs on Python {OLDEST_PYTHON} of each of these: {' '.join(too_new)}"
         )
-    pins = [f"{name}=={found.version}\n" for name, found in needed.items()]
+    versions = FOR_WINDOWS | {name: found.version for name, found in needed.items()}
+    pins = [f"{name}=={version}\n" for name, version in sorted(versions.items())]
     heading = "# The versions that the tests passed with. packaging/pin.py writes this file.\n"
     environment.PINS.write_text("".join([heading, *pins]), "utf-8")
