@@ -29,7 +29,8 @@ def run_tests(arguments):
     options += [argument for argument in arguments if argument != "--quick"]
     python, poppler = wine.python(), wine.programs("poppler")
     with wine.Prefix() as windows:
-        variables = {"QT_QPA_PLATFORM": "windows", "WINEPATH": windows.path(poppler)}
+        # Wine drops a variable that starts with QT_, and passes it on if WINE comes first.
+        variables = {"WINEQT_QPA_PLATFORM": "windows", "WINEPATH": windows.path(poppler)}
         return windows.run(python, "-m", "pytest", *options, variables=variables)
 
 
