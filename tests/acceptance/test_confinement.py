@@ -210,7 +210,7 @@ def test_postscript_touches_no_file(canary, program):
 def files_outside(home, *allowed):
     """Those in the home that hold what was sent, and aren't in the `allowed` folders."""
     sent = (path for path in home.root.rglob("*") if path.is_file() and path.read_bytes().startswith(SENT))
-    return [path for path in sent if not str(path.relative_to(home.root)).startswith(allowed)]
+    return [path for path in sent if not path.relative_to(home.root).as_posix().startswith(allowed)]
 
 
 def test_no_member_column_or_link_leads_out_of_a_target(canary, home):

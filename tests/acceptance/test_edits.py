@@ -158,7 +158,8 @@ def test_the_parts_that_wait_follow_an_edit_and_those_that_went_are_not_repeated
 
 
 def test_an_edit_does_not_run_a_failed_command_again(home, leave_waiting):
-    failing = {"type": "command", "args": ["sh", "-c", "echo ran >> log; exit 3"]}
+    script = "print('ran', file=open('log', 'a'), flush=True); raise SystemExit(3)"
+    failing = {"type": "command", "args": [sys.executable, "-c", script]}
     leave_waiting([failing, mail("c")])
     home.profile("p", targets=[failing, mail("d")])
     home.once()

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QTextBrowser
 from dispatcher_gui.model import task_xml
 from dispatcher_gui.system import secrets
 from tests.support.mail import MailServer
+from tests.support.windows import WINDOWS
 from tests.ui.driver import LEFT, column_titles
 
 
@@ -87,7 +88,8 @@ def test_without_a_keyring_the_form_says_what_to_use(home, open_window, use_keyr
     user.finish("Keep")
     user.finish("Save")
     kept = home / settings_of(home)["mail"]["password"].removeprefix("file:")
-    assert (kept.read_text(), kept.stat().st_mode & 0o077) == ("sesame", 0)
+    assert kept.read_text() == "sesame"
+    assert WINDOWS or kept.stat().st_mode & 0o077 == 0
 
 
 def test_shares_printers_retries_and_conversions_are_set(home, open_window):

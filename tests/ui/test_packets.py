@@ -2,6 +2,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 
 from dispatcher_gui import PacketBuilder
+from tests.support.windows import WINDOWS
 from tests.ui.driver import LEFT
 
 
@@ -107,16 +108,17 @@ def test_sub_jobs_lead_to_their_packets_and_back(home, open_window):
 
 def test_a_notification_is_counted_until_read_and_leads_to_its_packet(home, open_window):
     home.profile("inbox", targets=[{"type": "folder", "path": "out", "template": "gone.tml"}])
-    home.drop("inbox/<b>a.txt")
+    name = "&amp;a.txt" if WINDOWS else "<b>a.txt"  # Windows allows no < in a name
+    home.drop(f"inbox/{name}")
     home.once()
     user = open_window()
     assert "Notifications (1)" in user.tabs()
     user.tab("Notifications")
-    user.select("Notifications", "<b>a.txt")
+    user.select("Notifications", name)
     user.until(lambda: "Notifications" in user.tabs())
     user.click("Show its packet")
     assert "gone.tml" in user.find("Cause").text()
-    user.sees("<b>a.txt")
+    user.sees(name)
     user.shows_no_markup()
 
 

@@ -1,10 +1,12 @@
 """Nobody needs to know TOML, regular expressions or templates."""
 
+import os
 import tomllib
 
 import pytest
 
 from dispatcher_gui.app.window.form_messages import reworded
+from tests.support.windows import WINDOWS
 
 
 def test_a_profile_is_made_without_a_key_being_pressed(home, open_window):
@@ -78,7 +80,9 @@ def test_a_key_without_quotes_is_named_by_its_label_too():
 def test_a_printer_is_picked_from_those_that_there_are(home, open_window, monkeypatch):
     home.write("programs/lpstat", "#!/bin/sh\necho Front_desk\n")
     (home / "programs/lpstat").chmod(0o755)
-    monkeypatch.setenv("PATH", str(home / "programs"))
+    monkeypatch.setenv("PATH", str(home / "programs"), prepend=os.pathsep)
+    if WINDOWS:
+        monkeypatch.setattr("win32print.EnumPrinters", lambda *_: [{"pPrinterName": "Front_desk"}])
     home.settings(printers={"accounts": "ipp://printer.example.com/ipp/print"})
     home.profile("inbox")
     user = open_window()

@@ -189,14 +189,12 @@ def test_a_server_that_never_answers_leaves_the_window_usable(home, open_window)
 def test_the_test_button_says_what_it_found(home, open_window, mail_server):
     home.settings(mail=mail_server.settings())
     home.profile(
-        "inbox", source={"path": "/no/such/share"}, targets=[{"type": "email", "to": "a@example.org"}]
+        "inbox", source={"path": "/no-such/share"}, targets=[{"type": "email", "to": "a@example.org"}]
     )
     user = open_window()
     user.tab("Source Setup")
     user.click("Test")
-    user.until(
-        lambda: [x for x in user.all(QLabel) if x.property("role") == "bad" and "/no/such" in x.text()]
-    )
+    user.until(lambda: [x for x in user.all(QLabel) if x.property("role") == "bad" and "no-such" in x.text()])
     user.tab("Target Setup")
     user.click("Test")
     user.sees("answers, in clear text")
