@@ -27,13 +27,16 @@ def show(home: Home) -> int:
     window.opened.connect(gc.freeze)
     window.ended.connect(lambda: app.exit(0))
     with ExitStack() as stack:
-        stack.callback(instance.release)
         stack.enter_context(append_to_log(home.log))
         stack.enter_context(safeguards.crash_reports(saved_layout.crash_log(home)))
         stack.enter_context(safeguards.gui_thread_gc())
         stack.enter_context(safeguards.short_switch_interval())
         stack.enter_context(safeguards.exception_dialogs(window))
         stack.enter_context(safeguards.quit_on_signals(window))
+        stack.callback(safeguards.end_background_work, window)
+        stack.callback(
+            instance.release
+        )  # This comes before that wait, so that a new window can open at once.
         window.show()
         status = app.exec()
         if window.workspace:  # The desktop may have ended the event loop, at a log-out.

@@ -15,9 +15,11 @@ from shiboken6 import isValid
 
 from dispatcher_gui.model.errors import explain
 from dispatcher_gui.ui.main_window.window import MainWindow
-from dispatcher_gui.ui.widgets import dialogs
+from dispatcher_gui.ui.widgets import background, dialogs
 
 log = logging.getLogger(__name__)
+_SECONDS_FOR_LAST_TASKS = 10
+"""A task that waits on a dead share must not keep the process alive."""
 
 
 @contextmanager
@@ -80,6 +82,17 @@ def exception_dialogs(window: MainWindow) -> Iterator[None]:
         yield
     finally:
         sys.excepthook = previous
+
+
+def end_background_work(window: MainWindow) -> None:
+    """Closes the dialogs, which stops their work, and waits for the tasks that are left.
+
+    A task that ran on while Python shuts down would start new worker processes in place of those being stopped.
+    """
+    for dialog in reversed(window.findChildren(dialogs.Dialog)):
+        if dialog.isVisible():
+            dialog.done(0)
+    background.wait_for_tasks(_SECONDS_FOR_LAST_TASKS)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +17,7 @@ from dispatcher_gui.model.errors import DispatcherError, explain
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+_THREAD_NAME = "window job"
 
 
 @dataclass
@@ -47,7 +49,7 @@ class _TaskRunner:
 
     def start(self, job: _BackgroundTask) -> None:
         self.jobs[number := next(self._numbers)] = job
-        threading.Thread(target=self._work, args=(number,), name="window job", daemon=True).start()
+        threading.Thread(target=self._work, args=(number,), name=_THREAD_NAME, daemon=True).start()
         if not self._timer.isActive():
             self._timer.start()
 
@@ -115,6 +117,14 @@ def ignore_results(owner: QObject, topic: str) -> None:
 
 def is_busy(owner: QObject, topic: str) -> bool:
     return bool(_tasks_of(owner, topic))
+
+
+def wait_for_tasks(seconds: float) -> None:
+    """Blocks until no task is running, or for `seconds` at most. It makes no callbacks."""
+    deadline = time.monotonic() + seconds
+    for thread in threading.enumerate():
+        if thread.name == _THREAD_NAME:
+            thread.join(max(0, deadline - time.monotonic()))
 
 
 class _Debouncer(QTimer):
