@@ -1,5 +1,6 @@
 """The `mailbox` source through Graph."""
 
+import re
 from contextlib import closing
 
 import pytest
@@ -105,9 +106,9 @@ def test_a_mail_that_somebody_has_filed_meanwhile_is_left_alone(cloud, reader, a
 
 def test_a_mail_that_is_too_large_or_unreadable_is_told_once_and_stops_no_other(cloud, reader):
     reader.open(largest="5KB")
-    put(cloud, "damaged", "good")
+    damaged, _ = put(cloud, "damaged", "good")
     cloud.outlook.put(letter({"large": "x" * 100_000}, subject="Large"))
-    cloud.refuse(r"\$value", 500, "ErrorMimeContentConversionFailed")
+    cloud.refuse(rf"{re.escape(damaged.id)}/\$value", 500, "ErrorMimeContentConversionFailed")
     assert reader.poll() == ["good"]
     assert ["can't be read" in reader.notices[0], '"Large"' in reader.notices[1]] == [True, True]
     assert (reader.poll(), reader.notices) == ([], [])
