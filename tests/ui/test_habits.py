@@ -3,7 +3,7 @@ import logging
 import sys
 
 import pytest
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QStandardPaths, Qt, QTimer
 from PySide6.QtWidgets import QAbstractButton, QApplication, QHeaderView, QSystemTrayIcon, QTabBar
 
 from dispatcher_gui.cli import window
@@ -53,7 +53,8 @@ def test_a_flooded_log_is_capped_and_follows_the_tail_only_from_the_tail(home, o
     assert view.firstVisibleBlock().text() == reading
 
 
-def test_closing_while_monitoring_asks_where_there_is_no_tray(home, open_window):
+def test_closing_while_monitoring_asks_where_there_is_no_tray(home, open_window, monkeypatch):
+    monkeypatch.setattr(QSystemTrayIcon, "isSystemTrayAvailable", lambda *_: False)
     home.profile("inbox")
     user = open_window()
     user.keys("F5")
@@ -92,8 +93,13 @@ def test_quitting_behind_a_dialog_asks_about_its_edits(home, open_window):
     assert (user.has_ended, user.find("Workers").text()) == (False, "3")
 
 
-def test_a_second_start_raises_the_first_window(home, open_window):
-    user, instance = open_window(), SingleInstance(home.model)
+def test_a_second_start_raises_the_first_window(home, open_window, monkeypatch):
+    user = open_window()
+    with monkeypatch.context() as patch:  # the lock must be where the second process looks for it
+        patch.setattr(
+            QStandardPaths, "writableLocation", lambda kind: QStandardPaths.standardLocations(kind)[0]
+        )
+        instance = SingleInstance(home.model)
     assert instance.claim()
     instance.on_second_start(user.window.come_forward)
     user.window.hide()
