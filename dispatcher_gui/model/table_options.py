@@ -31,5 +31,7 @@ class TableOptions(Struct, frozen=True, omit_defaults=True):
     """For a table that was made of a report: the report's totals rows, for `check`. No setting gives these."""
     is_disarmed: bool = False
     """For delimited text that a step wrote: an apostrophe before a formula is ours. No setting gives this."""
+    is_title_noted: bool = False
+    """For a table that a step wrote: the user was told of its title with the original. No setting gives this."""
     picked: str | int | None = None
     """For a table that a step wrote: the `sheet` or `table` of the original that it is. No setting gives this."""

@@ -40,7 +40,7 @@ def _write(sheet: Sheet, name: str, data_type: str, options: Options, context: S
     file = with_every_row_as_data(document_io.write((Table(name, (sheet,)),), data_type, conversion))
     file = replace(file, reading=replace(file.reading, picked=context.options.sheet or context.options.table))
     if data_type not in ("csv", "tab"):
-        return file
+        return replace(file, reading=replace(file.reading, is_title_noted=bool(sheet.title)))
     delimiter = options.delimiter or ("," if data_type == "csv" else "\t")
     return replace(
         file, reading=replace(file.reading, delimiter=delimiter, quoting="double", is_disarmed=True)

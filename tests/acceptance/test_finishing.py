@@ -109,6 +109,7 @@ def test_a_part_with_a_blank_password_fails_alone(orders, protect):
     orders.once()
     assert orders.names("out") == ["orders-B7.pdf"]
     assert "password is blank" in errors(orders)["orders-0041.csv"]
+    assert "from {{ customer.Password }}." in errors(orders)["orders-0041.csv"]
 
 
 def test_a_part_whose_rows_differ_in_the_case_of_their_password_fails_alone_and_quotes_neither(home):

@@ -5,6 +5,7 @@ import email
 import pytest
 
 from dispatcher_gui.app.record_export import export
+from dispatcher_gui.ledger.queue import unsent
 from dispatcher_gui.model.history import PacketFilter
 from tests.support.page_steps import ACCOUNT, drawn
 from tests.support.statements import exported_rows
@@ -48,6 +49,15 @@ def march(home, mail_server):
 
 def parts(user):
     return user.until(lambda: user.rows("Parts of the run"))
+
+
+def test_the_bar_stays_while_a_waiting_run_is_built_again(march, open_window):
+    march.once()
+    user = open_window()
+    user.sees("march.pdf waits for your approval")
+    ledger = user.window.workspace.context.home_service.ledger
+    ledger.db.write(lambda connection: unsent.plan_again(connection, "in"))
+    user.sees("march.pdf is being prepared again")
 
 
 def test_a_waiting_run_is_reviewed_tested_and_approved_without_a_part(march, open_window, mail_server):

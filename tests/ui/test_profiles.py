@@ -256,3 +256,11 @@ def test_the_schedule_builder_goes_both_ways(home, open_window):
     assert user.find("Schedule", QLineEdit).text() == "0 30 17 ? * 6L"
     user.finish("Save")
     user.until(lambda: saved(home, "inbox").get("cron") == "0 30 17 ? * 6L")
+
+
+def test_a_switched_off_profile_that_was_started_says_so(home, open_window):
+    home.profile("inbox", enabled=False)
+    user = open_window()
+    user.click("Start")
+    user.tab("Profile")
+    user.sees("Yes, it was started by hand")

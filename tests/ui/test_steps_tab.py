@@ -412,6 +412,18 @@ def test_a_renamed_field_is_renamed_in_later_steps_and_targets(home, open_window
     assert (saved["steps"][1:], saved["targets"]) == users_of("customer_no")
 
 
+def test_the_header_row_that_was_found_is_marked(home, open_window):
+    home.write("stock.csv", "Stock list,\n\nItem,Count\nbolt,1\npin,2\n")
+    home.profile("inbox")
+    user = open_window()
+    user.tab("Steps")
+    user.click("Choose a sample")
+    user.pick(home / "stock.csv")
+    user.click("Header row")
+    user.until(lambda: user.rows("Header row"))
+    assert [item.text() for item in user.find("Header row").selectedItems()] == ["3", "Item", "Count"]
+
+
 def test_a_web_sources_items_are_inserted_as_a_field(home, open_window):
     source = {"type": "http", "url": "http://127.0.0.1:9/parcels/", "items": ["A1", "B2"]}
     home.profile("web", source=source, poll="1h", enabled=False)
@@ -421,3 +433,18 @@ def test_a_web_sources_items_are_inserted_as_a_field(home, open_window):
     user.click("Insert Address")
     user.pick_from_menu("item\tA1, B2")
     assert "{{ item }}" in user.window.workspace.drafts.current.data["source"]["url"]
+
+
+def test_a_column_that_is_renamed_by_its_heading_is_renamed_in_later_steps(home, open_window):
+    home.write("stock.csv", "Item,Count\nbolt,1\npin,2\n")
+    target = {"type": "folder", "path": "out/{{ row.Item }}"}
+    home.profile("inbox", steps=[{"type": "split", "by": "Item"}], targets=[target])
+    user = open_window()
+    user.tab("Steps")
+    user.click("Choose a sample")
+    user.pick(home / "stock.csv")
+    shows_columns(user, {"Item": ["bolt", "pin"], "Count": ["1", "2"]})
+    user.find("Sample table").horizontalHeader().opened.emit(0)
+    QTest.keyClicks(user.find("New name"), "Part\r")
+    saved = saved_profile(user, home, "inbox")
+    assert (saved["steps"][1]["by"], saved["targets"][0]["path"]) == ("Part", "out/{{ row.Part }}")

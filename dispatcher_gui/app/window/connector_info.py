@@ -1,5 +1,6 @@
 """What the window knows of sources and targets. It asks their classes, and never goes by their names."""
 
+import inspect
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
@@ -30,6 +31,13 @@ def kinds(group: plugins.Group) -> dict[str, Any]:
 
 def title_of(group: plugins.Group, name: str) -> str:
     return str(getattr(kinds(group).get(name), "title", name))
+
+
+def description_of(group: plugins.Group, name: str) -> str:
+    """The first line of its docstring, or why it can't be loaded."""
+    kind = kinds(group).get(name)
+    about = (inspect.getdoc(kind) or "").split("\n")[0] if isinstance(kind, type) else str(kind or "")
+    return about.replace("`", "")
 
 
 def kind_of(group: plugins.Group, table: Any) -> Any:

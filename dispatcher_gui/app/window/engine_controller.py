@@ -25,6 +25,7 @@ from dispatcher_gui.ledger.queue import pending_work
 from dispatcher_gui.ledger.statements import chunks
 from dispatcher_gui.model.corrections import Decision
 from dispatcher_gui.model.errors import DispatcherError, SetupError
+from dispatcher_gui.model.held_runs import WaitingRun
 from dispatcher_gui.model.history import PacketFilter
 from dispatcher_gui.model.packets import NOTICES, OWN_PROFILES, UNFINISHED, State
 from dispatcher_gui.model.plurals import counted
@@ -51,6 +52,7 @@ class EngineController:
         self._unawaited: list[int] = []
         self._closed, self._notices_sent_for = False, 0.0
         self._ended: tuple[float, str] | None = None
+        self._known_runs: list[WaitingRun] = []
 
     def close(self) -> None:
         self._closed = True
@@ -95,6 +97,10 @@ class EngineController:
                 counts[key][State.DONE] = today[State.DONE]
             outages, unread = notifications.current_outages(connection), notifications.unread(connection)
             latest, waiting = notifications.listed(connection, 1), held_runs.waiting(connection)
+            waiting_ids = {run.id for run in waiting}
+            gone = [run for run in self._known_runs if run.id not in waiting_ids]
+            rebuilt = [run for run in gone if held_runs.is_being_built(connection, run.id)]
+        self._known_runs = [*waiting, *rebuilt]
         running = self._running(mode)
         good, broken = profiles.good, profiles.broken
         snapshots = [
@@ -118,6 +124,7 @@ class EngineController:
             starts_new_profiles=mode == "service" or self.engine.options == EngineOptions(),
             ended=self._ended,
             waiting_runs=waiting,
+            rebuilt_runs=rebuilt,
             deleted=tuple(sorted({*counts} - {*good, *broken, *OWN_PROFILES})),
         )
 

@@ -10,9 +10,9 @@ from dispatcher_gui.app.window.samples.plan import tables_of
 Names = Mapping[str, str]
 """New names by old ones."""
 
-_TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_TAG = re.compile(rf"""\{{[{{%](?:{_TEXT}|[^'"])*?[}}%]\}}""")
-_WORD = re.compile(rf"{_TEXT}|(?:[.|]\s*|\bis\s+(?:not\s+)?)\w+|\w+\s*(?:\(|=(?!=))|\w+")
+TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+TAG = re.compile(rf"""\{{[{{%](?:{TEXT}|[^'"])*?[}}%]\}}""")
+_WORD = re.compile(rf"{TEXT}|(?:[.|]\s*|\bis\s+(?:not\s+)?)\w+|\w+\s*(?:\(|=(?!=))|\w+")
 """A text, attribute, filter, test, function or argument is matched with its punctuation, so it equals no name."""
 
 
@@ -84,7 +84,7 @@ def _in_templates(value: Any, names: Names) -> Any:
         return [_in_templates(each, names) for each in value]
     if isinstance(value, dict):
         return {key: _in_templates(each, names) for key, each in value.items()}
-    return _TAG.sub(lambda tag: _in_expression(tag[0], names), value) if isinstance(value, str) else value
+    return TAG.sub(lambda tag: _in_expression(tag[0], names), value) if isinstance(value, str) else value
 
 
 def _in_expression(expression: str, names: Names) -> str:

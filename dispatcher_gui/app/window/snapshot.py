@@ -53,6 +53,8 @@ class HomeSnapshot:
     deleted: tuple[str, ...] = ()
     """The keys of deleted profiles that have packets unfinished, in error or done today."""
     waiting_runs: Sequence[WaitingRun] = ()
+    rebuilt_runs: Sequence[WaitingRun] = ()
+    """Runs that were waiting, and are being built again, as they are after their profile is edited."""
 
     def name_of(self, key: str | None) -> str:
         key = key or ""

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 from dispatcher_gui.formats.finish import finished_output
 from dispatcher_gui.model.deliveries import Message
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.expressions import render
+from dispatcher_gui.model.field_markers import column_expression
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.masked_fields import fields_used
 from dispatcher_gui.model.profiles import OutputSettings, TargetSettings
@@ -102,4 +104,5 @@ def _mark_if_blank(value: str) -> str:
 
 
 def _described(template: str) -> str:
-    return " or ".join(sorted(".".join(path) for path in fields_used(template))) or "its setting"
+    fields = sorted(reduce(column_expression, path) for path in fields_used(template))
+    return " or ".join(f"{{{{ {field} }}}}" for field in fields) or "its setting"

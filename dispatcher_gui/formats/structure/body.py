@@ -35,6 +35,8 @@ class GridOrigin(Struct, frozen=True):
     numbers: Callable[[], Iterable[int]]
     delimiter: str
     hides_rows: bool = False
+    is_only_data: bool = False
+    """Whether the rows that aren't data are dropped, and so reach no page or workbook."""
 
     @classmethod
     def of(cls, sheet: str, file: File | None, numbers: Callable[[], Iterable[int]], delimiter: str) -> Self:
@@ -200,8 +202,9 @@ class TableBody:
                     str(self._origin.number(self._start + index)) for index in positions[:_MOST_LISTED]
                 ]
                 more = f" and {len(positions) - len(numbers):,} more" if len(positions) > len(numbers) else ""
+                fate = "shown in pages and workbooks, and left out of data"
                 note(
-                    f"{description} in {self._origin.name} are shown in pages and workbooks, and left out of data: "
+                    f"{description} in {self._origin.name} are {'left out' if self._origin.is_only_data else fate}: "
                     f"{self._origin.unit}{'s' * (len(positions) > 1)} {', '.join(numbers)}{more}."
                 )
 

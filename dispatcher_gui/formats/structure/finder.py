@@ -42,14 +42,18 @@ def sheet_from(
     filtered: int = -1,
     header: Header | None = None,
     hides_rows: bool = False,
+    is_only_data: bool = False,
 ) -> Sheet:
     """Finds the header, the title and the data. All the rows are read once, unless the grid's `width` is given.
 
     `file` has the user's settings. `numbers` gives each row's number as the user sees it. `filtered` is the
     position of the row that has a workbook's filter buttons, and `header` is for a file that declares its own.
     `hides_rows` says that the file hides some rows, which its totals may or may not count.
+    `is_only_data` says that the caller drops totals and headings.
     """
-    origin = replace(GridOrigin.of(name, file, numbers, delimiter), hides_rows=hides_rows)
+    origin = replace(
+        GridOrigin.of(name, file, numbers, delimiter), hides_rows=hides_rows, is_only_data=is_only_data
+    )
     reading, rows, is_declared = origin.reading, iter(grid()), header is not None
     if reading.header:
         position = origin.position_of(reading.header)
@@ -73,7 +77,8 @@ def sheet_from(
         header = Header(header.top, header.top)
     top, start = header
     names = names_of(head, header, merges)
-    if title := title_of(head[:top]) if top else "":
+    title = title_of(head[:top]) if top else ""
+    if title and not reading.is_title_noted:
         note(
             f"In {origin.name}, what stands above {origin.place(top)} is a title. It is shown in pages and "
             "workbooks, and left out of data."

@@ -165,6 +165,7 @@ def _sheet_of(rows: Iterator[ReportRow], names: Row, file: File, waiting: IO[byt
         numbers=lambda: stored(0, 0),
         delimiter=",",
         header=Header(0, 1),
+        is_only_data=True,
     )
 
 

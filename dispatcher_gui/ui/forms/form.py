@@ -37,6 +37,9 @@ from dispatcher_gui.ui.widgets.display_text import capitalised
 from dispatcher_gui.ui.widgets.layouts import column, fix_tab_order, framed, row
 from dispatcher_gui.ui.widgets.theme import icon
 
+_OFTEN_SOUGHT = {"protect": "a password for the file", "encrypt_for": "PGP encryption"}
+"""Rare keys that are named beside "More options", since people look for them."""
+
 
 def editor_for(field: FormField, context: WindowContext) -> FieldEditor:
     shape = field.shape
@@ -101,8 +104,9 @@ class SettingsForm(QWidget):
         self._more_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self._more_button.setIcon(icon("right"))
         self._more_button.toggled.connect(self._show_more)
+        self._more_hint = label("", "muted")
         if self._rare:
-            self._column.addLayout(row(self._more_button, None))
+            self._column.addLayout(row(self._more_button, self._more_hint, None))
         self.setLayout(self._column)
 
     def _grid(self, fields: Collection[FormField]) -> QWidget:
@@ -209,6 +213,8 @@ class SettingsForm(QWidget):
         for key, form_row in self._rows.items():
             for widget in form_row.widgets:
                 widget.setHidden(key in hidden)
+        sought = [words for key, words in _OFTEN_SOUGHT.items() if key in self._rare and key not in hidden]
+        self._more_hint.setText(f"such as {' or '.join(sought)}" if sought else "")
 
     def show_problems(self, problems: Iterable[Problem]) -> list[Problem]:
         """Shows each problem at its field, and returns those that belong to none."""

@@ -23,8 +23,10 @@ class WaitingRunsBar(QFrame):
         mark, self._text = label(), label(wrap=True)
         mark.setPixmap(icon("held").pixmap(16, 16))
         self._others = button("Other runs…", self._offer_others)
-        review = button("Review…", lambda: self._review(context.snapshot.waiting_runs[0]), role="primary")
-        layout = row(mark, self._text, self._others, review, grow=self._text)
+        self._review_first = button(
+            "Review…", lambda: self._review(context.snapshot.waiting_runs[0]), role="primary"
+        )
+        layout = row(mark, self._text, self._others, self._review_first, grow=self._text)
         layout.setContentsMargins(14, 6, 12, 6)
         styled(self, "bar").setLayout(layout)
         self.hide()
@@ -35,12 +37,15 @@ class WaitingRunsBar(QFrame):
         return f"{self._context.snapshot.name_of(run.profile)}: {name}"
 
     def _show(self) -> None:
-        runs = self._context.snapshot.waiting_runs
+        runs, rebuilt = self._context.snapshot.waiting_runs, self._context.snapshot.rebuilt_runs
         if runs:
             others = f", as {'does' if len(runs) == 2 else 'do'} {len(runs) - 1:,} more" if runs[1:] else ""
             self._text.setText(f"{self._title(runs[0])} waits for your approval{others}.")
+        elif rebuilt:  # The bar stays, or the tabs below it would jump.
+            self._text.setText(f"{self._title(rebuilt[0])} is being prepared again.")
+        self._review_first.setEnabled(bool(runs))
         self._others.setVisible(len(runs) > 1)
-        self.setVisible(bool(runs))
+        self.setVisible(bool(runs or rebuilt))
 
     def _offer_others(self) -> None:
         menu = QMenu(self)

@@ -1,6 +1,5 @@
 """A source or a target: the combo box of its types, the form of the chosen one, and Test."""
 
-import inspect
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,7 +8,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from dispatcher_gui.app.window import connection_tests
-from dispatcher_gui.app.window.connector_info import kinds, title_of
+from dispatcher_gui.app.window.connector_info import description_of, kinds, title_of
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.model import plugins
 from dispatcher_gui.model.errors import NewHostError
@@ -21,6 +20,7 @@ from dispatcher_gui.ui.forms.editors import LABEL_WIDTH
 from dispatcher_gui.ui.forms.form import SettingsForm, form_of
 from dispatcher_gui.ui.widgets import background, dialogs
 from dispatcher_gui.ui.widgets.basic import ComboBox, MessageLabel, button, label
+from dispatcher_gui.ui.widgets.described_choices import describe_choices
 from dispatcher_gui.ui.widgets.display_text import capitalised
 from dispatcher_gui.ui.widgets.layouts import column, delete_widget, fix_tab_order, row
 from dispatcher_gui.ui.widgets.manual import set_subject
@@ -55,6 +55,7 @@ class ConnectorPanel(QWidget):
         names = sorted(kinds(group), key=lambda name: (name != "folder", title_of(group, name)))
         prompt = f"Select a {group[:-1]} type"
         self.combo = ComboBox(prompt, [(title_of(group, name), name) for name in names])
+        describe_choices(self.combo, [description_of(group, name) for name in names])
         self.combo.activated.connect(self._change_type)
         self._about = label("", "muted", wrap=True)
         self._problem, self._result = MessageLabel("alarm"), MessageLabel()
@@ -113,8 +114,7 @@ class ConnectorPanel(QWidget):
         if self.form:
             self.form.load(self._data_by_type[name])
             self.form.show_problems(())
-        about = (inspect.getdoc(kind) or "").split("\n")[0] if isinstance(kind, type) else str(kind or "")
-        self._about.setText(about.replace("`", ""))
+        self._about.setText(description_of(self._group, name.lower()))
         background.ignore_results(self, "test")
         self._result.show_text("")
         self._trust.hide()

@@ -79,9 +79,15 @@ class ProfileTab(QWidget):
             )
         else:
             self._problem.show_text(reworded(outage.error) if outage else "")
-        rows = (
-            [*_summary_rows(draft.data, self._describe)] if draft and not draft.document.syntax_error else []
-        )
+        rows = []
+        if draft and not draft.document.syntax_error:
+            is_started = bool(
+                saved and saved.running and saved.profile and not saved.profile.settings.enabled
+            )
+            data = draft.data
+            if is_started and data.get("enabled") is False:  # Start overrides the file, and doesn't edit it.
+                data = {**data, "enabled": "Yes, it was started by hand"}
+            rows = [*_summary_rows(data, self._describe)]
         if rows != self._shown:
             self._shown = rows
             self._lay_out(rows)

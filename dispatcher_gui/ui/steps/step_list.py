@@ -4,6 +4,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
+from dispatcher_gui.app.window.column_renames import with_column_renames
 from dispatcher_gui.app.window.field_renames import renames, with_renames
 from dispatcher_gui.app.window.samples.plan import tables_of
 from dispatcher_gui.app.window.samples.results import ARRIVAL
@@ -57,20 +58,19 @@ class StepList(QObject):
     def add(self, table: StepTable, position: int | None = None) -> None:
         """Puts a step at this position, or else after the selected one, and selects it."""
         position, tables = self.selected + 1 if position is None else position, self.tables
-        self._set([*tables[:position], table, *tables[position:]], position)
+        added = {**self.data, "steps": [*tables[:position], table, *tables[position:]]}
+        self._set_with_targets(with_column_renames(added, position, {}), position)
 
     def change(self, position: int, table: StepTable) -> None:
-        """If that renames a field, the later steps and the targets follow."""
+        """If that renames a field or a column, the later steps and the targets follow."""
         first = self._before_renaming if self._last_change == (position, self.data) else self.data
         if (names := renames(tables_of(first, "steps")[position], table)) is None:
             first, names = self.data, renames(self.tables[position], table)
         renamed = with_renames(first, position, names) if names else first
         tables = [table if n == position else old for n, old in enumerate(tables_of(renamed, "steps"))]
-        changed = {**renamed, "steps": tables}
+        changed = with_column_renames({**renamed, "steps": tables}, position, self.tables[position])
         self._last_change, self._before_renaming = (position, changed), changed if names is None else first
-        if changed.get("targets") != self.data.get("targets"):
-            self.drafts.replace(changed)
-        self._set(tables, self.selected)
+        self._set_with_targets(changed, self.selected)
 
     def remove(self, position: int) -> None:
         tables = [table for n, table in enumerate(self.tables) if n != position]
@@ -87,6 +87,11 @@ class StepList(QObject):
         source = {key: value for key, value in {**self.data["source"], **keys}.items() if value is not None}
         self.drafts.replace({**self.data, "source": source})
         self.drafts.edited.emit()
+
+    def _set_with_targets(self, changed: dict[str, Any], selected: int) -> None:
+        if changed.get("targets") != self.data.get("targets"):
+            self.drafts.replace(changed)
+        self._set(changed["steps"], selected)
 
     def _set(self, tables: list[StepTable], selected: int) -> None:
         self.selected = selected

@@ -5,12 +5,13 @@ from functools import cache
 from string import Template
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPainter, QPalette, QPixmap, QPixmapCache
 from PySide6.QtWidgets import QApplication
 
 from dispatcher_gui.model.bundled import RESOURCES
 
 ICONS = RESOURCES / "icons"
+_ARROWS, _ARROW_SIZE = ("up", "down", "left", "right"), 16
 APPEARANCES = {"system": "As the &system", "light": "&Light", "dark": "&Dark"}
 # These read well on both backgrounds, so text that has them needs no repainting when the theme changes.
 RED, AMBER, GREY, BLUE = map(QColor, ("#e2483d", "#bd7a06", "#7a8596", "#3b82f6"))
@@ -49,7 +50,20 @@ def icon(name: str) -> QIcon:
     path = str(ICONS / f"{name}.svg")
     loaded = QIcon(path)
     loaded.addFile(path, mode=QIcon.Mode.Selected)  # Otherwise Qt would fade it in a selected row.
+    if (
+        name in _ARROWS
+    ):  # Qt's own disabled look is a grey that is no fainter than theirs on a dark background.
+        loaded.addPixmap(_faded(loaded.pixmap(_ARROW_SIZE)), QIcon.Mode.Disabled)
     return loaded
+
+
+def _faded(picture: QPixmap) -> QPixmap:
+    faded = QPixmap(picture)
+    faded.fill(Qt.GlobalColor.transparent)
+    with QPainter(faded) as painter:
+        painter.setOpacity(0.35)
+        painter.drawPixmap(0, 0, picture)
+    return faded
 
 
 def tinted(colour: QColor, alpha: int) -> QColor:
@@ -80,6 +94,7 @@ def apply(appearance: str) -> None:
         if not app.styleSheet():
             app.setStyle("Fusion")
         app.setPalette(_palette(colours))
+        QPixmapCache.clear()  # It holds disabled icons that were faded towards the other background.
         app.setStyleSheet(sheet)
 
 

@@ -50,11 +50,15 @@ class _ReadingDialog(Dialog):
 class HeaderRowDialog(_ReadingDialog):
     """Shows the top of the file as it is, for a click on the row with the columns' names."""
 
-    def __init__(self, parent: QWidget, steps: StepList, file: File, options: Options) -> None:
+    def __init__(
+        self, parent: QWidget, steps: StepList, file: File, options: Options, columns: Sequence[str]
+    ) -> None:
+        """`columns` are the names that the table has as it is read now."""
         others = ("Find it in each file", None), ("There is none", False)
         super().__init__(
             parent, steps, "header", "Header row", "Click the row that names the columns", *others
         )
+        self._columns = {*columns}
         self.ask(partial(questions.top_rows, file, options), self._show)
 
     def _show(self, rows: Sequence[NumberedRow]) -> None:
@@ -74,7 +78,12 @@ class HeaderRowDialog(_ReadingDialog):
             [row.number for row in rows],
             "It is empty.",
         )
-        self.table.select(self.current or None)
+        self.table.select(self._found_in(rows) if self.current is None else self.current or None)
+
+    def _found_in(self, rows: Sequence[NumberedRow]) -> int | None:
+        """The number of the first row with the most of the columns' names."""
+        counts = {row.number: len(self._columns & {*map(str.strip, row.cells)}) for row in rows}
+        return max(counts, key=counts.__getitem__) if any(counts.values()) else None
 
 
 class SheetDialog(_ReadingDialog):

@@ -134,10 +134,15 @@ class TableSampleView(SampleView):
 
     @property
     def _original(self) -> File | None:
+        sample = self._first_table
+        return sample.file if sample else None
+
+    @property
+    def _first_table(self) -> Sample | None:
         """The table as it first appears, which is after any step that opens an archive or decrypts."""
         samples = map(self.context.sample.after, range(ARRIVAL, self.steps.selected + 1))
         first = next((sample for sample in samples if sample and sample.kind != "other"), None)
-        return first.file if first and first.kind == "table" else None
+        return first if first and first.kind == "table" else None
 
     def _choose_sheet(self) -> None:
         if original := self._original:
@@ -145,7 +150,9 @@ class TableSampleView(SampleView):
 
     def _choose_header(self) -> None:
         if (original := self._original) and (given := self._given):
-            HeaderRowDialog(self, self.steps, original, given.options).open()
+            first = self._first_table
+            columns = _names(first.table) if first and first.table else []
+            HeaderRowDialog(self, self.steps, original, given.options, columns).open()
 
     def _choose_encoding(self) -> None:
         if original := self._original:
