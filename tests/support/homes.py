@@ -95,7 +95,8 @@ class Running:
     def stop(self, how=signal.SIGTERM):
         """Gives the exit status. Windows has no signals, so there it presses Ctrl-C."""
         if WINDOWS:
-            press_ctrl_c(self.process)
+            with suppress(subprocess.CalledProcessError):  # it may have ended by itself
+                press_ctrl_c(self.process)
         else:
             self.process.send_signal(how)
         return self.process.wait(60)

@@ -30,6 +30,7 @@ class RabbitMq:
     """All that it knows is in its folder, so any process can stop it."""
 
     def __init__(self, folder):
+        needs_unix("needs RabbitMQ, which the tests have only on Unix")
         self.folder, self._state = folder, folder / "state.json"
         folder.mkdir(exist_ok=True)
         if not self._state.exists():
@@ -106,7 +107,6 @@ class RabbitMq:
 @cache
 def rabbitmq():
     """The last process to leave stops it."""
-    needs_unix("needs RabbitMQ, which the tests have only on Unix")
     run = os.environ.get("PYTEST_XDIST_TESTRUNUID") or uuid4().hex
     folder = Path(tempfile.gettempdir(), f"rabbitmq-{run}")
     lock = FileLock(folder.with_suffix(".lock"))

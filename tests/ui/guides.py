@@ -54,6 +54,7 @@ def preview(user):
 
 def start(user):
     user.finish("Finish and start")
+    user.sees("will be taken straight away")  # until then, Start is the main window's
     user.finish("Start")
 
 

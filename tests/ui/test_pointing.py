@@ -147,6 +147,7 @@ def save_and_start(user):
     user.click("Save")
     user.sees("Saved Incoming")
     user.click("Start")
+    user.sees("will be taken straight away")
     user.finish("Start")
     print(user.clicks, "clicks")
 
@@ -196,6 +197,7 @@ def finish_recipe(user):
     user.click("Preview")
     user.sees(" gives ")
     user.finish("Finish and start")
+    user.sees("will be taken straight away")
     user.finish("Start")
     print(user.clicks, "clicks")
 

@@ -97,6 +97,7 @@ def test_signing_in_with_microsoft_takes_the_place_of_a_mail_server(home, open_w
         user.until(lambda: "Mail server" not in user.text())
         user.click("Preview")
         user.finish("Finish and start")
+        user.sees("will be taken straight away")
         user.finish("Start")
         [mail] = user.until(lambda: cloud.outlook.sent)
     assert mail.addresses("to") == ["boss@example.org"]
