@@ -267,6 +267,8 @@ def test_a_profile_that_is_renamed_in_mid_backlog_sends_each_mail_once(home, slo
         rename(home, "p", "q")
         wait_for(lambda: "queued" in home.states()[-1:])
         slow_mail.set()
+        # A packet may have been queued before the engine saw the new name.
+        wait_for(lambda: {packet.profile for packet in home.packets()} == {"q"})
         home.drop("in/new.csv")
         home.wait_for_states(*["done"] * 21)
     assert (len(mail_server.mails), {packet.profile for packet in home.packets()}) == (21, {"q"})
