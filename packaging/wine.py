@@ -119,9 +119,9 @@ def python():
     recipe = "".join(
         file.read_text("utf-8") for file in (environment.ROOT / "pyproject.toml", environment.PINS)
     )
-    with _made_once(folder, recipe + _QT) as needed:
-        if needed:
-            _copy_python(folder, "--editable", f"{environment.ROOT}[test,app]")
+    with _made_once(folder, recipe + _QT + "pip") as needed:
+        if needed:  # the tests install a plug-in with pip
+            _copy_python(folder, "pip", "--editable", f"{environment.ROOT}[test,app]")
     return folder / "python.exe"
 
 
