@@ -25,7 +25,7 @@ class Folder:
         self.port = (self.gate or server).port
         home.mkdir(parents=True, exist_ok=True)
         (home / "password").write_text(PASSWORD)
-        (home / "wrong").write_text("not the password")
+        (home / "wrong").write_text("a-wrong-one-7f3")
         self.make()
 
     def make(self):
