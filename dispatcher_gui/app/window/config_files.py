@@ -16,6 +16,7 @@ from dispatcher_gui.engine.profiles import parse_profile, parse_settings, profil
 from dispatcher_gui.ledger import known_profiles
 from dispatcher_gui.ledger.history import packet_history
 from dispatcher_gui.model.errors import DispatcherError, SetupError, explain
+from dispatcher_gui.model.files import File
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.names import for_windows
 from dispatcher_gui.model.validation import InvalidError, Problem, parse_toml, read_text
@@ -93,12 +94,17 @@ def save(home: Home, document: ConfigFile, text: str, overwrite: bool = False) -
     path = document.path
     if not overwrite and path.exists() and read(path).text != document.text:
         raise FileChangedError(f"{path.name} was changed by someone else while you were editing it.")
+    save_version(home, path, text.encode())
+    return read(path)
+
+
+def save_version(home: Home, path: Path, content: bytes, note: str = "") -> None:
+    """Saves a file whole. A profile or template also gains a version in its history, with this note."""
     try:
-        with VersionStore(home).saving(path):
-            atomic_write.save_text(text, path)
+        with VersionStore(home).saving(path, note):
+            atomic_write.save_whole(File.of(path.name, content), path)
     except OSError as error:
         raise SetupError(f"{path.name} can't be saved: {explain(error)}.") from None
-    return read(path)
 
 
 def save_data(home: Home, document: ConfigFile, data: Data, overwrite: bool) -> ConfigFile | FileChangedError:

@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from dispatcher_gui.app import atomic_write
 from dispatcher_gui.app.home_service import HomeService
 from dispatcher_gui.app.window import config_files, differences
 from dispatcher_gui.engine.edits.fingerprints import template_files
 from dispatcher_gui.engine.edits.versions import Version, VersionStore
-from dispatcher_gui.model.errors import SetupError, explain
-from dispatcher_gui.model.files import File
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.validation import InvalidError, parse_toml
 
@@ -46,16 +43,12 @@ def entries(home: Home, paths: Iterable[Path]) -> list[HistoryEntry]:
         versions, previous, latest_time = store.versions_of(path), None, 0.0
         for version in versions:
             content, note = version.content(), version.authorship.note
-            changes = (
-                _between(home, path, previous, content)
-                if previous
-                else []
-                if note
-                else ["The first version."]
-            )
+            changes = [note] if note else []
+            if previous:
+                changes += _between(home, path, previous, content)
             # A file that is copied in keeps its old date, but must still be listed after the version it replaced.
             previous, latest_time = content, max(latest_time, version.authorship.time)
-            entry = HistoryEntry(version, [*filter(None, [note]), *changes], version is versions[-1])
+            entry = HistoryEntry(version, changes or ["The first version."], version is versions[-1])
             found.append(((latest_time, len(found)), entry))
     return [entry for _, entry in sorted(found, key=lambda pair: pair[0], reverse=True)]
 
@@ -78,9 +71,5 @@ def restore(home_service: HomeService, version: Version) -> str:
         if problems := config_files.profile_problems(home_service, path.stem, data):
             raise InvalidError("That version", problems)
     note = f"Restored the version of {datetime.fromtimestamp(version.authorship.time):%Y-%m-%d %H:%M}."
-    try:
-        with VersionStore(home).saving(path, note):
-            atomic_write.save_whole(File.of(path.name, content), path)
-    except OSError as error:
-        raise SetupError(f"{path.name} can't be saved: {explain(error)}.") from None
+    config_files.save_version(home, path, content, note)
     return note

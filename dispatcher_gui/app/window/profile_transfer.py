@@ -22,7 +22,6 @@ from dispatcher_gui.app.window import config_files
 from dispatcher_gui.app.window.profile_settings import TextSetting, put, text_settings
 from dispatcher_gui.app.window.toml_edit import revised
 from dispatcher_gui.engine.edits.fingerprints import template_files
-from dispatcher_gui.engine.edits.versions import VersionStore
 from dispatcher_gui.model.errors import SetupError, explain
 from dispatcher_gui.model.field_shapes import FieldShape, FormField
 from dispatcher_gui.model.files import File
@@ -232,13 +231,11 @@ def _folder_for_templates(home: Home, exported: ExportedProfile, key: str) -> Pu
 
 
 def _add_files(home: Home, files: Mapping[Path, bytes]) -> None:
-    store = VersionStore(home)
     for path, content in files.items():
         try:
             if not path.exists():
                 path.parent.mkdir(0o700, parents=True, exist_ok=True)
-                with store.saving(path, "Imported."):
-                    atomic_write.save_whole(File.of(path.name, content), path)
+                config_files.save_version(home, path, content, "Imported.")
         except OSError as error:
             raise SetupError(f"{path} can't be saved: {explain(error)}.") from None
 
