@@ -24,7 +24,25 @@ _AS_TEXT = "text"
 
 def passes_through(recipe: Recipe) -> bool:
     """Whether the recipe's output is its one input file, byte for byte."""
-    return _changes_nothing(recipe) and not _is_to_be_rearmed(recipe.pieces[0].file, recipe.options)
+    if not _changes_nothing(recipe):
+        return False
+    file = recipe.pieces[0].file
+    return not (_is_to_be_rearmed(file, recipe.options) or _omits_hidden(file))
+
+
+def _omits_hidden(file: File) -> bool:
+    """With `hidden = "omit"`, no output may hold what the file hides, even one that isn't converted."""
+    if file.reading.hidden != "omit" or file.generated:
+        return False
+    return bool(data_type := type_of(file)) and "hidden" in format_of(data_type).reshaped_by
+
+
+def _must_be_rewritten(file: File, conversion: Conversion) -> bool:
+    """For a file that would otherwise be passed on as it is."""
+    if not _omits_hidden(file):
+        return _is_to_be_rearmed(file, conversion.options)
+    with explained_read_errors(file, type_of(file)):
+        return format_of(type_of(file)).hides_anything(file, conversion)
 
 
 def _is_to_be_rearmed(file: File, options: Options) -> bool:
@@ -66,12 +84,12 @@ def check(recipe: Recipe, rules: Rules) -> str:
 
 def build(recipe: Recipe, rules: Rules, spool: Spool, *, is_data: bool = False) -> File:
     """`is_data` says that the result will be read as data, even if its type is one for people."""
-    if passes_through(recipe):
+    if _changes_nothing(recipe):
         file = recipe.pieces[0].file
-        return replace(file, name=recipe.name, data_type=type_of(file))
+        if not _must_be_rewritten(file, Conversion(recipe.name, recipe.options, rules, spool)):
+            return replace(file, name=recipe.name, data_type=type_of(file))
+        recipe = replace(recipe, options=replace(recipe.options, delimiter=file.reading.delimiter))
     joined, pieces = check(recipe, rules), recipe.pieces
-    if _changes_nothing(recipe):  # but for the apostrophes, so the file keeps its delimiter
-        recipe = replace(recipe, options=replace(recipe.options, delimiter=pieces[0].file.reading.delimiter))
     for_people = not is_data and (joined == _AS_TEXT or format_of(joined).for_people)
     conversion = Conversion(recipe.name, recipe.options, rules, spool, for_people)
     if joined == _AS_TEXT:
@@ -215,9 +233,11 @@ def _read_lazily(read_document: Callable[[], Document]) -> Document:
 def _read_part(file: File, output: str, template: Template | None, conversion: Conversion) -> Document:
     source = type_of(file)
     if is_archive(output) and source != output:
-        if _is_to_be_rearmed(file, conversion.options):
-            as_typed = Recipe(file.name, (Piece(file),), options=Options(escape_formulas=False))
-            file = build(as_typed, conversion.rules, conversion.spool)
+        if _must_be_rewritten(file, conversion):
+            options = Options(escape_formulas=conversion.options.escape_formulas)
+            file = build(
+                Recipe(file.name, (Piece(file),), options=options), conversion.rules, conversion.spool
+            )
         return Bundle(file.name, (file,))
     if not source:
         source, file = output, replace(file, data_type=output)

@@ -66,6 +66,10 @@ class Format:
         """Whether `write` takes this file of its own type as a `Whole`, to keep what reading would lose."""
         return False
 
+    def hides_anything(self, file: File, conversion: Conversion) -> bool:
+        """Whether the file holds something that it doesn't show. Asked only if the type is `reshaped_by` hidden."""
+        return False
+
     def require_rewritable(self, file: File) -> None:
         """Refuses a file that is being added to, if reading it and writing it again would lose something."""
 

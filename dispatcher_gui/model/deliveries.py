@@ -54,9 +54,9 @@ class Plan(Struct, frozen=True, gc=False):
     patient: bool = False
     """The problems are all files that may yet arrive, so the packet waits out its grace."""
     outage: str | None = None
-    """One of them is a share that can't be reached, so it waits as long as for any outage."""
-    is_our_disk: bool = False
-    """The outage is of Dispatcher's own disk, and so holds up the packets behind this one too."""
+    """One of them is a share or a lookup's list that can't be reached, so it waits as long as for any outage."""
+    holds_later_packets: bool = False
+    """The outage is of something that the packets behind this one need too, such as Dispatcher's own disk."""
     notes: tuple[str, ...] = ()
     """For the packet's timeline."""
     fields: dict[str, Any] | None = None

@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dispatcher_gui.model.errors import DispatcherError, disk_fault, explain
+from dispatcher_gui.model.errors import DispatcherError, UnreachableError, disk_fault, explain
 from dispatcher_gui.model.expressions import holds
 from dispatcher_gui.model.files import Spool
 from dispatcher_gui.model.home import Home
@@ -65,6 +65,14 @@ class Pipeline(Struct, frozen=True):
         )
         return step.kind(step.settings, context)
 
+    @property
+    def outage(self) -> UnreachableError | None:
+        """What a step couldn't reach as it loaded. No step runs meanwhile, or each try would repeat their work."""
+        for step in self.steps:
+            if isinstance(step.loaded, UnreachableError):
+                return UnreachableError(f"Step {step.number} ({step.type_name}): {step.loaded}")
+        return None
+
     def splits_after(self, position: int) -> bool:
         return any(later.splits_content for later in self.steps[position + 1 :])
 
@@ -114,13 +122,14 @@ class SplitResult(Struct, frozen=True):
 
 
 def load_steps(pipeline: Pipeline, rules: Rules, spool: Spool) -> Pipeline:
-    """A step whose loading fails only fails the packets that reach it."""
+    """A step whose loading fails only fails the packets that reach it. For an outage, see `Pipeline.outage`."""
     steps = []
     for position, step in enumerate(pipeline.steps):
         try:
             steps.append(replace(step, loaded=pipeline.open(position, rules, spool).load()))
         except DispatcherError as error:
-            steps.append(replace(step, loaded=DispatcherError(redact(str(error)))))
+            kind = UnreachableError if isinstance(error, UnreachableError) else DispatcherError
+            steps.append(replace(step, loaded=kind(redact(str(error)))))
     return replace(pipeline, steps=tuple(steps))
 
 

@@ -154,13 +154,17 @@ def test_a_list_that_is_missing_fails_the_run_and_sends_nothing(orders):
     assert all("customers.csv can't be read" in error for error in errors(orders).values())
 
 
-def test_the_list_may_be_a_query(orders):
-    with closing(sqlite3.connect(orders / "erp.db")) as database, database:
-        database.execute("CREATE TABLE customers (Account, Name)")
-        database.execute("INSERT INTO customers VALUES (41, 'Harbour'), ('B7', 'Mill')")
+def test_the_list_may_be_a_query_and_a_run_waits_while_its_database_is_away(orders):
     query = {"url": "sqlite:///erp.db", "query": "SELECT * FROM customers"}
     lookup = {key: value for key, value in LOOKUP.items() if key != "file"} | query
     orders.profile("in", steps=[SPLIT, lookup], targets=[BY_NAME])
+    orders.once()
+    [waiting] = orders.packets()
+    assert waiting.state == "waiting"
+    assert "erp.db isn't there" in waiting.error
+    with closing(sqlite3.connect(orders / "erp.db")) as database, database:
+        database.execute("CREATE TABLE customers (Account, Name)")
+        database.execute("INSERT INTO customers VALUES (41, 'Harbour'), ('B7', 'Mill')")
     assert not orders.once().failed
     assert orders.names("out") == ["Harbour.csv", "Mill.csv"]
 

@@ -17,7 +17,7 @@ from dispatcher_gui.engine.profiles import ConfiguredTarget, Profile
 from dispatcher_gui.engine.workers.worker_pool import WorkerPool
 from dispatcher_gui.formats import builder, registry
 from dispatcher_gui.model.deliveries import Message, Plan, Route
-from dispatcher_gui.model.errors import DiskError, DispatcherError, disk_fault, explain
+from dispatcher_gui.model.errors import DiskError, DispatcherError, UnreachableError, disk_fault, explain
 from dispatcher_gui.model.expressions import holds, render
 from dispatcher_gui.model.field_paths import folders_of, require_values
 from dispatcher_gui.model.files import File
@@ -107,9 +107,7 @@ class PlanBuilder:
             return self._plan_data(packet, self.profile)
         except Exception as error:
             if disk_error := disk_fault(error):
-                return Plan(
-                    problems=(str(disk_error),), patient=True, outage=str(disk_error), is_our_disk=True
-                )
+                return _waiting_plan(disk_error)
             return Plan(problems=(explain(error),))
 
     def _plan_data(self, packet: Packet, profile: Profile) -> Plan:
@@ -118,6 +116,8 @@ class PlanBuilder:
         if packet.uid not in self._step_outcomes:
             self.run_steps([packet])
         outcome = self._step_outcomes.pop(packet.uid)
+        if isinstance(outcome.result, UnreachableError):
+            return _waiting_plan(outcome.result)
         if isinstance(outcome.result, DispatcherError):
             raise outcome.result
         if isinstance(outcome.result, Packet):
@@ -240,6 +240,10 @@ class PlanBuilder:
             return []
         paths = self.profile.masked_fields if self.profile else ()
         return [masked_message(message, fields, paths) for message in dict.fromkeys(messages)]
+
+
+def _waiting_plan(outage: UnreachableError) -> Plan:
+    return Plan(problems=(str(outage),), patient=True, outage=str(outage), holds_later_packets=True)
 
 
 def _wanted_type(settings: TargetSettings, finishing: Finishing | None) -> str:

@@ -33,7 +33,7 @@ from dispatcher_gui.system.secrets import redact
 _GRACE_STEP = 0.25
 """Seconds between attempts to plan a task packet whose files have not arrived yet."""
 _OUTAGE_STEP = 15
-"""Seconds between attempts to plan a packet that needs a share or disk that is down."""
+"""Seconds between attempts to plan a packet that needs a share, disk or list that is down."""
 _BATCH_SECONDS = 0.5
 _suspect_lock = threading.Lock()
 """A packet that may have crashed the engine is planned alone, so that another crash is blamed on the right one."""
@@ -102,7 +102,7 @@ class Planner:
         self._review_runs()
         spool.clear(self._scratch)
         if self._outage_place in engine.outages and self._next_due() is None:
-            message = "No packet is waiting for a share or a disk any longer."
+            message = "No packet is waiting for a share, a disk or a list any longer."
             engine.end_outage(self._outage_place, self._state.key, message)
 
     def _adjust_batch_size(self, batch: Sequence[Unplanned], seconds: float) -> None:
@@ -255,13 +255,13 @@ class Planner:
         is_young = (
             not (outage or plan.outage) and started < queued.packet.accepted + self._quiet_time + _GRACE_STEP
         )
-        # A share that is down concerns one task packet, but the home's own disk concerns every later packet too.
-        is_our_disk = bool(outage) and (plan.is_our_disk or not plan.outage)
+        # A share that is down concerns one task packet, but a lookup's list or our disk concerns the later ones too.
+        holds_later = bool(outage) and (plan.holds_later_packets or not plan.outage)
         return Planned(
             queued,
             problem=printable(redact("\n".join(problems))),
             due=due,
-            keeps_its_place=(is_young or is_our_disk) and state.is_ordered,
+            keeps_its_place=(is_young or holds_later) and state.is_ordered,
             is_young=is_young,
             revised=_revised_packet(draft, plan),
             step_fields=_step_fields(draft, plan),

@@ -44,6 +44,8 @@ class StepRunner:
             tasks = [self._loaded.task_for(packet) for packet in packets]
         except DispatcherError as error:
             return [StepOutcome(error)] * len(packets)
+        if outage := self._loaded.outage:
+            return [StepOutcome(outage)] * len(packets)
         outcomes = []
         for result, notes in self.workers.start(pipeline.run_until_split, tasks, _size, self.context)():
             if isinstance(result, SplitResult):

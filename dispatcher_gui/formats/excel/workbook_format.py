@@ -58,6 +58,11 @@ class WorkbookFormat(Format):
             return None
         return list_sheets(file, conversion)
 
+    def hides_anything(self, file: File, conversion: Conversion) -> bool:
+        from dispatcher_gui.formats.excel.worksheets import hides_content
+
+        return hides_content(self.tabs(file, conversion) or ())
+
     def require_rewritable(self, file: File) -> None:
         from dispatcher_gui.formats.excel.xls_rewrite_check import require_only_values
 

@@ -73,6 +73,14 @@ def shown_names(is_hidden: Mapping[str, bool], file: File, conversion: Conversio
     return [name for name in wanted if name not in hidden]
 
 
+def hides_content(tabs: Sequence[SheetTab]) -> bool:
+    """Whether a sheet is hidden, or a hidden row, column or cell has something in it."""
+    if any(tab.is_hidden for tab in tabs):
+        return True
+    sheets = (tab.load() for tab in tabs)
+    return any(VisibleGrid(sheet.grid, sheet.merges, sheet.hidden, sheet.left).left_out() for sheet in sheets)
+
+
 def calculated(tab: SheetTab, file_name: str) -> Worksheet:
     """Loads a sheet, and refuses one whose formulas have no results."""
     worksheet = tab.load()

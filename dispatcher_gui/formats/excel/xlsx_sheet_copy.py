@@ -12,7 +12,7 @@ from dispatcher_gui.formats.cells.addresses import Place, place_of
 from dispatcher_gui.formats.contract import Conversion
 from dispatcher_gui.formats.excel.formula_results import require_calculated
 from dispatcher_gui.formats.excel.workbooks import SheetNames, descriptive_name
-from dispatcher_gui.formats.excel.worksheets import shown_names
+from dispatcher_gui.formats.excel.worksheets import hides_content, shown_names
 from dispatcher_gui.formats.excel.xlsx_layout import layout_of
 from dispatcher_gui.formats.excel.xlsx_package import (
     BOOK,
@@ -61,11 +61,7 @@ def hides_anything(file: File, conversion: Conversion) -> bool:
         formats, paths = number_formats(source), sheet_paths(source)
     if not any(layout_of(file, path, formats, False).hidden for path in paths.values()):
         return False
-    worksheets = (tab.load() for tab in list_sheets(file, conversion))
-    return any(
-        VisibleGrid(worksheet.grid, worksheet.merges, worksheet.hidden, worksheet.left).left_out()
-        for worksheet in worksheets
-    )
+    return hides_content(list_sheets(file, conversion))
 
 
 def copied_sheets(

@@ -1,5 +1,6 @@
 """The `lookup` step."""
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from datetime import date
@@ -14,7 +15,7 @@ from dispatcher_gui.formats import registry
 from dispatcher_gui.formats.cells.values import cell_of
 from dispatcher_gui.formats.documents import Row, Sheet, Table
 from dispatcher_gui.formats.tables import read_table, write_table
-from dispatcher_gui.model.errors import DispatcherError, explain
+from dispatcher_gui.model.errors import DispatcherError, UnreachableError, explain
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.loose_names import find_name
 from dispatcher_gui.model.packets import OTHER_ROWS, OTHER_VALUES, Kind
@@ -61,16 +62,23 @@ class Lookup(Step[LookupSettings]):
 
     def load(self) -> File:
         """A copy of the list, so that an edit to it can't reach only some of a run's parts."""
-        spool = self.context.spool
         if self.settings.query:
-            with closing(self._client()) as client, client.query(self.settings.query) as (names, rows):
-                return write_table("The query's result", "json", names, rows, spool)
+            return self._query_result()
         path = self.private_files[0]
         try:
             with path.open("rb") as stream:
-                return self._described(spool.copy(path.name, stream))
+                return self._described(self.context.spool.copy(path.name, stream))
         except OSError as error:
             raise self._unreadable(error) from None
+
+    def _query_result(self) -> File:
+        from dispatcher_gui.connectors.sql.client import DatabaseBusyError
+
+        try:
+            with closing(self._client()) as client, client.query(self.settings.query) as (names, rows):
+                return write_table("The query's result", "json", names, rows, self.context.spool)
+        except DatabaseBusyError as error:
+            raise UnreachableError(str(error)) from None
 
     def _client(self) -> "SqlClient":
         # Imported late, since SQLAlchemy would add a third to the start of every conversion process.
@@ -79,7 +87,13 @@ class Lookup(Step[LookupSettings]):
         return SqlClient(self.settings, Context(self.context.home, Settings(), self.context.spool))
 
     def _unreadable(self, error: OSError) -> DispatcherError:
-        return DispatcherError(f"The list {self.private_files[0]} can't be read: {explain(error)}.")
+        """A folder outside the home that isn't there may be a share that is down."""
+        path = self.private_files[0]
+        if not path.is_relative_to(self.context.home.root) and not os.path.isdir(path.parent):
+            return UnreachableError(
+                f"The folder of the list {path} can't be reached. Check the path in `file`."
+            )
+        return DispatcherError(f"The list {path} can't be read: {error.strerror or explain(error)}.")
 
     def _described(self, file: File) -> File:
         """A filter that was left on in the list must not hide anyone, so hidden rows are read too."""

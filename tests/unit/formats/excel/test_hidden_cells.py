@@ -189,8 +189,21 @@ def test_a_hidden_row_far_down_a_large_sheet_is_found():
 def test_a_workbook_that_is_passed_on_is_unchanged():
     source = xlsx(QUOTE, MARGINS)
     assert convert(source, "").read() == convert(source, "xlsx").read() == source.read()
-    assert convert(told(source, hidden="omit"), "").read() == source.read()
-    assert b"SECRET" not in all_bytes(convert(told(source, hidden="omit"), "xlsx"))
+
+
+@pytest.mark.parametrize("kind", [xlsx, xls])
+@pytest.mark.parametrize("to", ["", "zip"])
+def test_omit_reaches_a_workbook_that_is_not_converted_but_only_if_it_hides_something(kind, to):
+    def delivered(source):
+        piece = Piece(told(source, hidden="omit"), to)
+        output = join("out.zip" if to else source.name, piece)
+        return file(source.name, parts_of(output)[source.name]) if to else output
+
+    cleaned = delivered(kind(QUOTE, MARGINS))
+    assert "bolt" in str(grid(told(cleaned, hidden="include")))
+    assert b"SECRET" not in (all_bytes(cleaned) if kind is xlsx else cleaned.read())
+    plain = kind(PLAIN)
+    assert delivered(plain).read() == plain.read()
 
 
 @pytest.mark.parametrize("position", [0, 1])
