@@ -114,7 +114,7 @@ class Office:
         self.account = MailAccount(*login, f"127.0.0.1:{self.mail.port}")
         authority().cert_pem.write_to_path(trusted := folder.parent / "trusted.pem")
         stack.enter_context(patch.dict(os.environ, SSL_CERT_FILE=str(trusted)))
-        stack.enter_context(patch.object(FilePicker, "_last_folder", self.documents))
+        stack.enter_context(patch.object(FilePicker, "last_folder", self.documents))
         stack.enter_context(patch.object(secrets, "keyring_available", lambda: False))
         stack.enter_context(append_to_log(self.home.log))
         self.shown_as = {

@@ -1,6 +1,7 @@
 """Fixtures for every kind of test."""
 
 import os
+import time
 from contextlib import closing
 
 import pytest
@@ -38,6 +39,13 @@ def _under_wine(monkeypatch):
 def home(tmp_path):
     with closing(TrialHome(tmp_path / "home")) as home:
         yield home
+
+
+@pytest.fixture
+def set_clock(monkeypatch):
+    """Sets this process's clock to so many seconds from the true time."""
+    real = time.time
+    return lambda offset: monkeypatch.setattr(time, "time", lambda: real() + offset)
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ from jinja2 import nodes, pass_context
 from dispatcher_gui.model.sandbox import Sandbox
 from dispatcher_gui.model.time_limits import TimeLimit
 
-_SECONDS = 2.0
+MOST_SECONDS = 2.0
+"""The processor time that filling in one template may take, as docs/reference/settings.md states."""
 _LOOP_FILTER = "timed loop"
 """No template can spell this name."""
 
@@ -23,7 +24,7 @@ class TimedTemplate:
     """
 
     def __init__(self, text: str, finalize: Callable[[object], str]) -> None:
-        self._limit, self._run = TimeLimit(_SECONDS), threading.local()
+        self._limit, self._run = TimeLimit(MOST_SECONDS), threading.local()
         environment = _CheckingSandbox(self._check_time, finalize=finalize)
         tree = environment.parse(text)
         for loop in [*tree.find_all(nodes.For)]:

@@ -1,6 +1,7 @@
 """No engine runs for over a week, or so the clock says."""
 
 import time
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import select, update
@@ -11,12 +12,6 @@ from dispatcher_gui.model.clock import ClockRecord
 from tests.support.homes import wait_for
 
 HOUR, DAY, YEAR = 3600, 86400, 365 * 86400
-
-
-@pytest.fixture
-def set_clock(monkeypatch):
-    real = time.time
-    return lambda offset: monkeypatch.setattr(time, "time", lambda: real() + offset)
 
 
 @pytest.fixture
@@ -63,15 +58,15 @@ def test_a_clock_that_is_put_right_again_leaves_no_doubt(used, set_clock):
     assert used.states() == ["done", "error"]
 
 
-def test_a_module_is_not_timed_out_by_a_gap_nor_by_its_correction(used, set_clock):
+def test_a_module_is_not_timed_out_by_a_gap_nor_by_its_correction(used, set_clock, caplog):
     due = time.time() + HOUR
     with_a_module = {"state": "running", "holder": None, "due": due, "timeout": HOUR}
     write(used, update(schema.deliveries).where(schema.deliveries.c.finished.is_(None)).values(with_a_module))
     set_clock(YEAR)
     used.once()
-    with used.engine() as engine:
+    with used.engine():
         set_clock(0)
-        wait_for(lambda: not engine._run.engine.context.clock.gaps)
+        wait_for(lambda: "The clock was put back" in caplog.text)
     with used.home_service() as home_service, home_service.ledger.db.read() as connection:
         rows = connection.execute(select(schema.deliveries.c.state, schema.deliveries.c.due)).all()
     assert ("running", due) in rows
@@ -79,14 +74,10 @@ def test_a_module_is_not_timed_out_by_a_gap_nor_by_its_correction(used, set_cloc
 
 def test_after_a_day_of_running_the_gap_is_believed(used, set_clock, monkeypatch):
     set_clock(YEAR)
-    monkeypatch.setattr(clock_watcher, "_RECORD_EVERY", 0)
-    monkeypatch.setattr(ClockRecord, "after_running", in_fast_motion(ClockRecord.after_running))
+    fast_motion = SimpleNamespace(time=time.time, monotonic=lambda: time.monotonic() * 10 * DAY)
+    monkeypatch.setattr(clock_watcher, "time", fast_motion)
     with used.engine():
         wait_for(lambda: "done" not in used.states())
-
-
-def in_fast_motion(after_running):
-    return lambda record, seconds, now: after_running(record, seconds * 10 * DAY, now)
 
 
 def test_those_who_only_run_once_a_day_purge_from_the_third_run(used, set_clock):

@@ -29,6 +29,7 @@ IN_CI = (
 @pytest.mark.parametrize("case", ["delete>folder*12", "archive>folder+log+email"])
 def test_the_promises_hold_if_the_power_goes_as_a_commit_is_synced(case):
     plans = telling_stops(case)
+    assert plans, "no sync of the ledger was seen"
     for stops in random.Random(case).sample(plans, min(len(plans), 10)):
         trial(case, stops)
 

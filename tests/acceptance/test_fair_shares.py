@@ -33,8 +33,7 @@ def test_a_backlog_lets_another_owner_have_its_turn():
         assert not backlog[-1].done()
 
 
-def test_the_pool_replaces_a_thread_that_a_slow_task_holds_and_shrinks_afterwards(monkeypatch):
-    monkeypatch.setattr(thread_pool, "_SLOW_SECONDS", 0)
+def test_the_pool_replaces_a_thread_that_a_slow_task_holds_and_shrinks_afterwards():
     threads, release, ran = thread_pool.ThreadPool(1), threading.Event(), threading.Event()
     before = set(threading.enumerate())
     threads.run(release.wait)

@@ -3,15 +3,14 @@
 import errno
 import json
 import sqlite3
-import threading
 from itertools import count
+from unittest.mock import create_autospec
 
 import pytest
 from sqlalchemy.exc import OperationalError
 
-from dispatcher_gui.engine.plan import planner
+from dispatcher_gui.connectors.profile.target import ProfileTarget
 from dispatcher_gui.engine.plan.plan_builder import PlanBuilder
-from dispatcher_gui.engine.send import claims
 from dispatcher_gui.files.local.local_files import LocalFiles
 from dispatcher_gui.files.writer.target import FileSystemTarget
 from dispatcher_gui.ledger.queue import deliveries, packet_plans
@@ -21,21 +20,34 @@ from tests.support.homes import wait_for
 from tests.support.mail import MailServer
 
 FULL = OperationalError("", (), sqlite3.OperationalError("database or disk is full"))
+BROKEN = OSError(errno.EIO, "Input/output error")
 
 
-def fail_at(monkeypatch, owner, name, calls, error, when=lambda: True):
-    real, numbers = getattr(owner, name), count(1)
+@pytest.fixture
+def fail_at(monkeypatch):
+    """Makes these calls of a function raise `error`. They are counted from the first call of `after`, if any.
 
-    def failing(*arguments):
-        if when() and next(numbers) in calls:
-            raise error
-        return real(*arguments)
+    The test fails if no such call was made.
+    """
+    unmet = set()
 
-    monkeypatch.setattr(owner, name, failing)
+    def arrange(owner, name, calls, error, after=None):
+        real, numbers = getattr(owner, name), count(1)
+        earlier = after and create_autospec(getattr(*after), side_effect=getattr(*after))
 
+        def failing(*arguments):
+            if (not after or earlier.called) and next(numbers) in calls:
+                unmet.discard(name)
+                raise error
+            return real(*arguments)
 
-def in_a_lane():
-    return threading.current_thread().name == "lane"
+        unmet.add(name)
+        monkeypatch.setattr(owner, name, failing)
+        if after:
+            monkeypatch.setattr(*after, earlier)
+
+    yield arrange
+    assert not unmet
 
 
 def submitted(home, number, **profile):
@@ -62,41 +74,41 @@ def all_end_well(home, names):
         home.wait_for_states(*["done"] * len(names))
 
 
-def test_a_mail_goes_out_though_the_ledger_fails_as_the_next_ones_are_fetched(home, monkeypatch):
-    monkeypatch.setattr(claims, "_MESSAGES_PER_CLAIM", 3)
-    fail_at(monkeypatch, deliveries, "claim", (2,), FULL)
+def test_a_mail_goes_out_though_the_ledger_fails_as_the_next_ones_are_fetched(home, fail_at):
+    fail_at(deliveries, "claim", (2,), FULL)
     with MailServer() as server:
         home.settings(mail=server.settings(connections=1))
-        names = submitted(home, 9, targets=[{"type": "email", "to": "stores@example.com"}])
+        names = submitted(home, 140, targets=[{"type": "email", "to": "stores@example.com"}])
         all_end_well(home, names)
         assert [mail.message["Subject"] for mail in server.mails] == names
 
 
-def test_a_batch_is_stored_though_the_ledger_fails_as_the_next_is_fetched(home, monkeypatch):
-    fail_at(monkeypatch, packet_plans, "claim", (2,), FULL)
+def test_a_batch_is_stored_though_the_ledger_fails_as_the_next_is_fetched(home, fail_at):
+    fail_at(packet_plans, "claim", (2,), FULL)
     all_end_well(home, names := submitted(home, 130))
     assert home.names("out") == names
 
 
-def test_a_batch_whose_building_cannot_start_is_planned_again_in_its_turn(home, monkeypatch):
-    monkeypatch.setattr(planner, "_OUTAGE_STEP", 0.5)
-    fail_at(monkeypatch, PlanBuilder, "start_building", (1,), OSError(errno.EMFILE, "Too many open files"))
+def test_a_batch_whose_building_cannot_start_is_planned_again_in_its_turn(home, fail_at, set_clock):
+    fail_at(PlanBuilder, "start_building", (1,), OSError(errno.EMFILE, "Too many open files"))
     names = submitted(home, 130, targets=[{"type": "file", "path": "all.txt", "if_exists": "append"}])
+    home.once()
+    set_clock(60)
     all_end_well(home, names)
     assert (home / "all.txt").read_text().split() == names
 
 
-def test_what_is_handed_to_another_profile_waits_for_the_spool(home, monkeypatch):
+def test_what_is_handed_to_another_profile_waits_for_the_spool(home, fail_at):
     home.profile("next", {"type": "manual"})
     submitted(home, 1, targets=[{"type": "profile", "profile": "next"}])
-    fail_at(monkeypatch, SpoolFolder, "adopt", (1,), OSError(errno.EIO, "Input/output error"), in_a_lane)
+    fail_at(SpoolFolder, "adopt", (1,), BROKEN, after=(ProfileTarget, "send"))
     all_end_well(home, ["parent", "child"])
     assert home.names("out") == ["000.txt"]
 
 
 @pytest.mark.parametrize("folder", ["there", "away"])
-def test_discarding_a_packet_removes_the_file_that_was_staged_for_it(home, monkeypatch, folder):
-    fail_at(monkeypatch, FileSystemTarget, "land", range(1000), OSError(errno.EIO, "Input/output error"))
+def test_discarding_a_packet_removes_the_file_that_was_staged_for_it(home, fail_at, folder):
+    fail_at(FileSystemTarget, "land", range(1000), BROKEN)
     submitted(home, 1)
     home.once()
     (staged,) = home.names("out")
@@ -126,7 +138,7 @@ def test_an_interrupted_rewrite_adds_each_of_its_packets_once(home, monkeypatch,
     def interrupted(target, intents):
         if meanwhile == "landed":
             land(target, intents)
-        raise OSError(errno.EIO, "Input/output error")
+        raise BROKEN
 
     with monkeypatch.context() as patch:
         patch.setattr(FileSystemTarget, "land", interrupted)
@@ -142,16 +154,16 @@ def test_an_interrupted_rewrite_adds_each_of_its_packets_once(home, monkeypatch,
     assert home.names("out") == ["all.json"]
 
 
-def test_files_that_were_written_ahead_of_one_that_must_wait_are_removed(home, monkeypatch):
-    fail_at(monkeypatch, LocalFiles, "write", range(1000), OSError(errno.ENOSPC, "No space left on device"))
+def test_files_that_were_written_ahead_of_one_that_must_wait_are_removed(home, fail_at):
+    fail_at(LocalFiles, "write", range(1000), OSError(errno.ENOSPC, "No space left on device"))
     home.profile("in", {"type": "manual"})
     submit(home, {"a.txt": "large " * 20_000, "b.txt": "small"})
     home.once()
     assert (home.names("out"), home.states()) == ([], ["waiting"] * 2)
 
 
-def test_a_target_that_fails_as_it_is_guarded_and_closed_holds_up_nothing_for_good(home, monkeypatch):
-    fail_at(monkeypatch, FileSystemTarget, "guard", (1,), OSError(errno.EIO, "Input/output error"))
-    fail_at(monkeypatch, FileSystemTarget, "close", (1,), OSError(errno.EIO, "Input/output error"), in_a_lane)
+def test_a_target_that_fails_as_it_is_guarded_and_closed_holds_up_nothing_for_good(home, fail_at):
+    fail_at(FileSystemTarget, "guard", (1,), BROKEN)
+    fail_at(FileSystemTarget, "close", (1,), BROKEN, after=(FileSystemTarget, "guard"))
     all_end_well(home, names := submitted(home, 3))
     assert home.names("out") == names

@@ -106,9 +106,9 @@ def key_tables(each):
 
 
 def stated_default(cell, field):
-    """Raises `LookupError` where the default is given in words, or is worked out when it is needed."""
+    """`None` where the default is given in words, or is worked out when it is needed."""
     if field.default in (None, "") or not re.fullmatch(r"`[^`]+`|\d+|true|false", cell):
-        raise LookupError
+        return None
     value = cell.strip("`")
     with suppress(tomllib.TOMLDecodeError):
         value = tomllib.loads(f"value = {value}")["value"]
@@ -128,8 +128,7 @@ def test_the_tables_give_real_keys_and_their_real_defaults(each):
                 assert {*keys} <= {*fields}, heading
                 defaults = re.findall(r"(?:`[^`]*`|[^,])+", row.get("default", ""))
                 for key, cell in zip(keys, defaults, strict=True) if len(keys) == len(defaults) else ():
-                    with suppress(LookupError):
-                        assert stated_default(cell.strip(), fields[key]) == fields[key].default, key
+                    assert stated_default(cell.strip(), fields[key]) in (None, fields[key].default), key
 
 
 def test_every_source_target_and_extension_is_listed():

@@ -11,7 +11,6 @@ import pytest
 from dispatcher_gui.app import resends
 from dispatcher_gui.app.record_export import export
 from dispatcher_gui.app.window.packet_list import send_again
-from dispatcher_gui.engine import record_keeper
 from dispatcher_gui.formats.excel import xlsx_writer
 from dispatcher_gui.ledger.history import search_index
 from dispatcher_gui.ledger.maintenance import retention
@@ -292,12 +291,11 @@ def test_a_part_that_was_corrected_since_is_not_sent_again_with_its_old_figure(h
     assert mail_server.mails[-1].body().strip() == "Your balance is 125.00."
 
 
-def test_a_monitoring_engine_indexes_and_takes_checksums_by_itself(home, monkeypatch):
-    monkeypatch.setattr(record_keeper, "_CHECK_SECONDS", 0.05)
-    monkeypatch.setattr(record_keeper, "_IDLE_SHARE", 100)  # this process is busy with the test
+def test_a_monitoring_engine_indexes_and_takes_checksums_by_itself(home):
     home.profile("in")
     home.drop("in/a.txt", "words")
-    with home.engine(), home.home_service() as service, service.read() as connection:
+    home.monitor()  # in a process of its own, because it waits until that is idle
+    with home.home_service() as service, service.read() as connection:
         recorded = wait_for(lambda: connection.execute(checksums.select()).all())
         wait_for(lambda: not search_index.backlog(service.ledger.db))
     assert [row.sha256.hex() for row in recorded] == [sha256(b"words")]

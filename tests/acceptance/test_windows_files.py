@@ -13,7 +13,6 @@ import pytest
 
 from dispatcher_gui.app.logs import LogFile
 from dispatcher_gui.files.local.local_files import LocalFiles
-from dispatcher_gui.files.writer import target
 from dispatcher_gui.system import portable_files
 from dispatcher_gui.system.portable_files import long_path
 from tests.support.homes import wait_for
@@ -120,23 +119,22 @@ def test_an_original_that_is_held_waits_and_is_taken_once_it_is_closed(home, aft
 @pytest.mark.parametrize(
     ("if_exists", "expected"), [("replace", "new\n"), ("backup", "new\n"), ("append", "old\nnew\n")]
 )
-def test_a_delivery_to_a_held_file_waits_and_uses_no_tries(home, monkeypatch, if_exists, expected):
-    monkeypatch.setattr(target, "_HELD_FILE_WAIT", 0.05)
-    monkeypatch.setattr(portable_files, "_PAUSES", ())
+def test_a_delivery_to_a_held_file_waits_and_uses_no_tries(home, set_clock, if_exists, expected):
     home.profile("in", targets=[{"type": "folder", "path": "out", "if_exists": if_exists}])
     home.drop("in/a.txt", "new\n")
     result = home.write("out/a.txt", "old\n")
     with held(result), home.engine():
         wait_for(lambda: home.states() and "another program has it open" in repr(deliveries(home)))
         assert [delivery.attempts for delivery in deliveries(home)] == [0]
+    set_clock(60)
     with home.engine():
         home.wait_for_states("done")
     assert result.read_text() == expected
     assert not [name for name in home.names("out") if name.startswith(".")]
 
 
-def test_a_server_that_says_a_file_is_in_use_is_waited_for(home, monkeypatch):
-    refusals, replace = [*range(20)], LocalFiles.replace
+def test_a_server_that_says_a_file_is_in_use_is_waited_for(home, monkeypatch, set_clock):
+    refusals, replace = [*range(3)], LocalFiles.replace
 
     def in_use_at_first(files, old, new):
         if refusals:
@@ -144,10 +142,14 @@ def test_a_server_that_says_a_file_is_in_use_is_waited_for(home, monkeypatch):
             raise OSError(errno.EBUSY, "it is open in Excel")
         replace(files, old, new)
 
-    monkeypatch.setattr(target, "_HELD_FILE_WAIT", 0.001)
+    home.settings(retry={"attempts": 1})
     monkeypatch.setattr(LocalFiles, "replace", in_use_at_first)
     home.profile("in", targets=[{"type": "folder", "path": "out", "if_exists": "replace"}])
     home.drop("in/a.txt")
+    for left in 2, 1, 0:
+        with home.engine():
+            wait_for(lambda left=left: len(refusals) <= left)
+        set_clock(60 * (3 - left))
     with home.engine():
         home.wait_for_states("done")
     assert (refusals, [delivery.attempts for delivery in deliveries(home)]) == ([], [1])

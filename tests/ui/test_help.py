@@ -33,7 +33,9 @@ def test_each_guide_for_f1_exists_and_is_for_a_real_recipe(site):
 
 
 def test_the_manual_loads_nothing_from_the_network_and_has_its_search_index(site):
-    for page in site.rglob("*.html"):
+    pages = [*site.rglob("*.html")]
+    assert pages
+    for page in pages:
         assert not re.search(r'<(script|link|img)[^>]+(src|href)="(https?:)?//', page.read_text("utf-8")), (
             page
         )

@@ -25,7 +25,7 @@ LOGIN = "accounts@ourfirm.example", "correct horse"
 @pytest.fixture
 def documents(home, tmp_path, monkeypatch):
     (folder := tmp_path / "Documents/Outgoing").mkdir(parents=True)
-    monkeypatch.setattr(FilePicker, "_last_folder", folder.parent)
+    monkeypatch.setattr(FilePicker, "last_folder", folder.parent)
     monkeypatch.setattr(secrets, "keyring_available", lambda: False)
     return folder.parent
 

@@ -85,11 +85,11 @@ def test_saving_over_a_file_asks_first(home, picking):
 
 
 def test_a_folder_that_never_answers_leaves_the_picker_usable(home, picking, monkeypatch):
-    listing, revived = os.scandir, threading.Event()
+    listing, revived, waiting = os.scandir, threading.Event(), []
 
     def hanging(path):
         if str(path).endswith("year"):
-            assert threading.current_thread() is not threading.main_thread()
+            waiting.append(threading.current_thread())
             revived.wait(60)
         return listing(path)
 
@@ -99,4 +99,5 @@ def test_a_folder_that_never_answers_leaves_the_picker_usable(home, picking, mon
     user.sees("Looking…")
     user.click("Up one folder")
     user.shows_rows("Files", [["year"], ["A.txt"], ["b.csv"]], NAMES)
+    assert threading.main_thread() not in user.until(lambda: waiting)
     revived.set()

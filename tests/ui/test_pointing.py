@@ -101,7 +101,7 @@ def test_clicked_and_boxed_values_are_listed_for_every_page_and_the_file_is_spli
 def documents(tmp_path, monkeypatch):
     for name in "Incoming", "Filed":
         (tmp_path / "Documents" / name).mkdir(parents=True)
-    monkeypatch.setattr(FilePicker, "_last_folder", tmp_path / "Documents")
+    monkeypatch.setattr(FilePicker, "last_folder", tmp_path / "Documents")
     return tmp_path / "Documents"
 
 

@@ -48,7 +48,7 @@ def words_on(user, card):
 def test_a_suppliers_price_list_is_reshaped_and_checked_for_the_erp(home, open_window, tmp_path, monkeypatch):
     for name in "From supplier", "ERP import":
         (tmp_path / "Documents" / name).mkdir(parents=True)
-    monkeypatch.setattr(FilePicker, "_last_folder", documents := tmp_path / "Documents")
+    monkeypatch.setattr(FilePicker, "last_folder", documents := tmp_path / "Documents")
     rows = (
         ["Bolt", "0041", 12.5, 10, "active"],
         ["Nut", "0042", 3, 5, "discontinued"],

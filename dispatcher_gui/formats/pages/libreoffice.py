@@ -27,7 +27,6 @@ _SETTINGS = """<oor:items xmlns:oor="http://openoffice.org/2001/registry">
 <prop oor:name="DisableActiveContent"><value>true</value></prop>
 </item></oor:items>"""
 _FILTERS = {"rtf": "Rich Text Format", "docx": "MS Word 2007 XML"}
-_IDLE_SECONDS = 10.0
 _START_SECONDS = 30.0
 
 
@@ -46,7 +45,9 @@ def _shared(program: str) -> "LibreOffice":
 class LibreOffice:
     """One process's LibreOffice. It has a profile of its own, so it neither joins the user's nor runs macros."""
 
-    def __init__(self, program: str) -> None:
+    def __init__(self, program: str, idle_seconds: float = 10) -> None:
+        self.idle_seconds = idle_seconds
+        """How long after a conversion the next is still expected."""
         self._folder = TemporaryDirectory(prefix="libreoffice-", ignore_cleanup_errors=True)
         profile = Path(self._folder.name, "profile")
         (profile / "user").mkdir(parents=True)
@@ -76,7 +77,7 @@ class LibreOffice:
                     self._stop()
                     result = programs.run(command, folder)
             finally:
-                self._idle_timer = threading.Timer(_IDLE_SECONDS, self._stop_if_idle)
+                self._idle_timer = threading.Timer(self.idle_seconds, self._stop_if_idle)
                 self._idle_timer.daemon = True
                 self._idle_timer.start()
             if not pdf.exists():

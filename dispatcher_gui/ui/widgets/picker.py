@@ -63,11 +63,12 @@ def _native(parent: QWidget, title: str, chosen: OnChosen, start: Path | None, m
 class FilePicker(dialogs.Dialog):
     """The file picker for Linux, which lists folders off the GUI thread and opens no file."""
 
-    _last_folder: ClassVar[Path | None] = None
+    last_folder: ClassVar[Path | None] = None
+    """Where a picker opens that is given no start: the folder of what was chosen last."""
 
     def __init__(self, parent: QWidget, title: str, chosen: OnChosen, start: Path | None, mode: Mode) -> None:
         super().__init__(parent, title, 800, 500)
-        start = start or FilePicker._last_folder or Path.home()
+        start = start or FilePicker.last_folder or Path.home()
         self._chosen, self._mode = chosen, mode
         self._folder = start.parent if mode == "save" else start
         self._places = TableWidget("Places", [("", 0)])
@@ -194,7 +195,7 @@ class FilePicker(dialogs.Dialog):
 
     def _finish(self, path: Path) -> None:
         if self.isVisible():  # The dialog may have been cancelled while a slow share was checked.
-            FilePicker._last_folder = path.parent
+            FilePicker.last_folder = path.parent
             self.accept()
             self._chosen(path)
 

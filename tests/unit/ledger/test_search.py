@@ -6,7 +6,6 @@ from datetime import date
 import pytest
 
 from dispatcher_gui.app.window.packet_list import PacketListQuery, count, page
-from dispatcher_gui.ledger.history import search_index, search_queries
 from dispatcher_gui.model.day_ranges import NAMED_RANGES
 from dispatcher_gui.model.history import PacketFilter
 from dispatcher_gui.model.packets import Item
@@ -49,9 +48,16 @@ def test_a_number_with_fewer_leading_zeros_finds_its_account_first(service):
     assert listed(service, "0107") == [1, 2]
 
 
-def test_any_text_finds_the_packets_that_hold_it(service, monkeypatch):
-    monkeypatch.setattr(search_queries, "_MOST_LISTED", 5)
-    monkeypatch.setattr(search_index, "_BATCH", 7)
+def test_the_oldest_of_thousands_of_matches_are_found(service):
+    words = 'Ä表"%_*', "5100-7"
+    service.submit([Item(name) for name in (words[0], "other", words[1], 'ä表"ab*', "7-5100")])
+    service.submit([Item(" ".join(words)) for _ in range(5100)])
+    assert listed(service, words[0].lower(), size=2000) == [*range(5105, 5, -1), 1]
+    assert listed(service, words[1], size=2000) == [*range(5105, 5, -1), 3]
+    assert listed(service, "表", size=2000) == [*range(5105, 5, -1), 4, 1]
+
+
+def test_any_text_finds_the_packets_that_hold_it(service):
     seeded = random.Random(3)
 
     def text(length):

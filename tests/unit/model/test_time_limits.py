@@ -1,13 +1,14 @@
 """No pattern and no field template keeps a thread of the engine busy for long."""
 
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dispatcher_gui.model import patterns, timed_sandbox
+from dispatcher_gui.model import timed_sandbox
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.expressions import holds, render
 from dispatcher_gui.model.patterns import NamePattern
@@ -16,10 +17,9 @@ from dispatcher_gui.model.profiles import ProfileSettings
 ENDLESS, LONG_NAME = r"(a|aa)+\.csv", "a" * 90 + "b.csv"
 
 
-@pytest.fixture(autouse=True)
-def short_limits(monkeypatch):
-    monkeypatch.setattr(patterns, "_SECONDS", 0.1)
-    monkeypatch.setattr(timed_sandbox, "_SECONDS", 0.1)
+@pytest.fixture
+def short_limit(monkeypatch):
+    monkeypatch.setattr(timed_sandbox, "MOST_SECONDS", 0.1)
 
 
 def in_a_thread(function, *arguments):
@@ -37,10 +37,12 @@ def test_a_name_that_takes_too_long_does_not_match_and_is_reported_once():
     assert pattern.fullmatch("aaa.csv")
 
 
-def test_a_name_that_outlasts_the_first_try_still_matches(monkeypatch):
-    monkeypatch.setattr(patterns, "_SECONDS", 30)
-    monkeypatch.setattr(patterns, "_FIRST_TRY", 0.00001)
-    assert NamePattern(ENDLESS + "|(?P<rest>.*)").fullmatch("a" * 20 + "b.csv")["rest"]
+def test_a_name_that_takes_long_but_less_than_the_limit_still_matches():
+    pattern, name, seconds = NamePattern(ENDLESS + "|(?P<rest>.*)"), "b.csv", 0
+    while seconds < 0.05:  # each letter adds about two thirds to the time
+        name, start = "a" + name, time.thread_time()
+        assert pattern.fullmatch(name)["rest"] == name
+        seconds = time.thread_time() - start
 
 
 @pytest.mark.parametrize("pattern", [r"(\w+\s?)+\.csv", "(a+)+b", r"(?P<a>_?[a-z0-9]+)*\.pdf"])
@@ -86,14 +88,16 @@ def test_a_slow_name_is_left_with_a_notification_and_the_others_are_taken(home):
         "{{ ([name] * 999999) | map('wordwrap', 1) | map('length') | max }}",
     ],
 )
-def test_a_field_template_that_would_run_for_hours_is_stopped(template):
+def test_a_field_template_that_would_run_for_hours_is_stopped(short_limit, template):
     with pytest.raises(DispatcherError, match="takes too long"):
         in_a_thread(render, template, {"name": "x" * 5000})
 
 
-def test_each_run_of_a_template_has_the_whole_limit():
+def test_each_run_of_a_template_has_the_whole_limit(short_limit):
     condition = "range(size) | map('string') | list | length == size"
-    assert all(holds(condition, {"size": 50}) for _ in range(3000))
+    end = time.thread_time() + 2 * timed_sandbox.MOST_SECONDS
+    while time.thread_time() < end:
+        assert holds(condition, {"size": 50})
 
 
 def test_loops_keep_what_jinja_gives_them():

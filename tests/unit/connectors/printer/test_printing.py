@@ -4,6 +4,7 @@ import io
 import random
 import socket
 from contextlib import closing, suppress
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -152,7 +153,7 @@ def test_the_answer_inside_http_200_decides_and_nothing_is_sent_twice(send, answ
 def test_in_a_backlog_only_a_printer_that_hangs_up_is_asked_before_each_job(
     context, monkeypatch, hangs_up, questions
 ):
-    monkeypatch.setattr(ipp_printer, "_BACKLOG_GAP", 10)
+    monkeypatch.setattr(ipp_printer, "time", SimpleNamespace(monotonic=lambda: 0))  # however busy we are
     with (
         ScriptedPrinter() as printer,
         closing(PrinterTarget(PrinterSettings(printer=printer.url), context)) as target,

@@ -87,7 +87,7 @@ def offices(parent):
     return [child for child in parent.children(recursive=True) if child.name() == "soffice.bin"]
 
 
-def test_one_libreoffice_serves_a_run_survives_a_crash_and_ends_when_idle(monkeypatch):
+def test_one_libreoffice_serves_a_run_survives_a_crash_and_ends_when_idle():
     office, others = libreoffice.LibreOffice(programs.libreoffice()), offices(psutil.Process())
 
     def running_after(word):
@@ -99,7 +99,7 @@ def test_one_libreoffice_serves_a_run_survives_a_crash_and_ends_when_idle(monkey
     assert running_after("third") == [kept]
     kept.kill()
     running_after("after a crash")
-    monkeypatch.setattr(libreoffice, "_IDLE_SECONDS", 0.5)
+    office.idle_seconds = 0.5
     (kept,) = running_after("last")
     wait_for(lambda: not is_alive(kept))
 
@@ -107,9 +107,9 @@ def test_one_libreoffice_serves_a_run_survives_a_crash_and_ends_when_idle(monkey
 def test_libreoffice_ends_when_the_process_that_keeps_it_is_killed(tmp_path):
     script = (
         "import sys, tempfile; tempfile.tempdir = sys.argv[1]\n"
-        "from dispatcher_gui.formats.pages import libreoffice\n"
-        "libreoffice._IDLE_SECONDS = 600\n"
-        "for _ in range(2): libreoffice.as_pdf('a', b'{\\\\rtf1 a}', 'rtf')\n"
+        "from dispatcher_gui.formats.pages import libreoffice, programs\n"
+        "office = libreoffice.LibreOffice(programs.libreoffice(), idle_seconds=600)\n"
+        "for _ in range(2): office.as_pdf('a', b'{\\\\rtf1 a}', 'rtf')\n"
         "print(flush=True); input()"
     )
     command = [sys.executable, "-c", script, tmp_path]

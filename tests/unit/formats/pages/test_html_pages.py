@@ -151,13 +151,16 @@ def test_a_pages_own_styles_override_the_defaults():
     assert (word, round(left), footer[0]) == ("First", 120, "Mine") and 118 < top < 124
 
 
-def test_the_bundled_fonts_are_not_read_again_for_each_document(monkeypatch):
-    monkeypatch.setattr(html_engine, "_FONT_FILES", {})
+def test_the_bundled_fonts_are_not_read_again_for_each_document():
+    class Refusing(html_engine.TemplateFetcher):
+        def fetch_url(self, url):
+            return super().fetch_url("nothing.ttf")
+
     book = html_engine.load_book(
         "<p style='font-family: dispatcher-regular'>a <b>b</b><p style='font-family: dispatcher-mono'>c",
         "",
         (200, 200),
-        html_engine.TemplateFetcher(),
+        Refusing(),
     )
     fonts = set(re.findall(rb"/BaseFont /\w+\+([\w-]+)", html_engine.pdf_of_book(book)))
     assert fonts == {b"DejaVuSansCondensed", b"DejaVuSansCondensed-Bold", b"DejaVuSansMono"}

@@ -155,9 +155,8 @@ def test_a_drawn_pdf_needs_no_repair_and_keeps_its_title():
 
 
 def test_a_font_that_reportlab_cannot_embed_is_left_to_the_html_engine(monkeypatch):
-    borrowed = fonts.Font(fonts.font_for("語", "regular").path)
-    borrowed.truetype = None
-    monkeypatch.setattr(fonts, "_borrowed", [borrowed])
+    monkeypatch.setattr(fonts.font_for("龜", "regular"), "truetype", None)
+    fonts.needs_shaping.cache_clear()
     try:
         assert "龜" in page_texts(convert(file("t.csv", "name\n龜\n"), "pdf"))[0] and fonts.is_shaped("龜")
     finally:
