@@ -54,7 +54,11 @@ async def _jobs(request: Request) -> JobOperations:
 
 Jobs = Annotated[JobOperations, Depends(_jobs)]
 IdempotencyKey = Annotated[
-    str | None, Header(alias="Idempotency-Key", description="The same key gives the same job.")
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        description="If you repeat a request with the same key, you get the same job.",
+    ),
 ]
 router = APIRouter(responses={"default": {"model": Refusal, "description": "Refused. Nothing has changed."}})
 

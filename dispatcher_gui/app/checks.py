@@ -130,7 +130,7 @@ def _check_settings(context: Context, tester: _ConnectionTester | None) -> Check
         if tester:
             tester.test(open_target(Route(name, "site", json.dumps({"site": name})), context), result)
     if settings.ledger and tester:
-        result.problems.extend(_errors_of("The ledger", partial(_try_ledger, context)))
+        result.problems.extend(_errors_of("Dispatcher's database", partial(_try_ledger, context)))
     return result
 
 
@@ -152,7 +152,7 @@ def _check_profile(profile: Profile, context: Context, tester: _ConnectionTester
     for key in "cron", "expect":
         value = getattr(profile.settings, key)
         if value and Schedule.parse(value, profile.settings.timezone).next_after(time.time()) is None:
-            result.advice.append(f'{key}: "{value}" has no time in the future.')
+            result.advice.append(f'{key}: the schedule "{value}" will never run again.')
     # The targets are made again, because the profile's own were made before the other profiles were known.
     targets = (type(entry.target)(entry.target.settings, context) for entry in profile.targets)
     connectors: list[Connector] = [profile.open_source(context), *targets]

@@ -42,5 +42,5 @@ def finishing_advice(profile: Profile, context: Context) -> Iterator[str]:
             for path in sorted(fields_used(settings.protect) & fields_used(getattr(settings, key, "") or "")):
                 yield (
                     f"`protect` uses {'.'.join(path)}, which is also in `{key}`, where anyone can read it. "
-                    "Make the password of another field."
+                    "Take the password from another field."
                 )

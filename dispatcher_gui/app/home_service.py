@@ -326,7 +326,7 @@ class HomeService:
         with self.read() as connection:
             found = held_runs.review(connection, id)
         if found is None:
-            raise SetupError("Nothing of it is waiting for approval any more.")
+            raise SetupError("Nothing in this run is waiting for approval any more.")
         return found
 
     def held_messages(self, id: int) -> Iterator[HeldMessage]:
@@ -401,4 +401,4 @@ class HomeService:
 
 
 def _no_packet(id: int) -> SetupError:
-    return SetupError(f"There is no packet {id}. `dispatcher list` shows those that there are.")
+    return SetupError(f"There is no packet {id}. `dispatcher list` shows the packets and their ids.")

@@ -160,7 +160,7 @@ class _ServiceRunner:
                 self._end_outage()
             if self._has_changed("standing by", server):
                 log.info(
-                    "Another instance (%s) runs the job service. This one takes over if it stops.", server
+                    "Another Dispatcher (%s) runs the job service. This one takes over if it stops.", server
                 )
         return time.monotonic() - self._port_owner_seen_at < _REGISTER_SECONDS
 

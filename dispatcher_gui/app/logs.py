@@ -49,7 +49,7 @@ def logging_to(home: Home, terminal: bool = True) -> Iterator[None]:
     try:
         home.create()
     except OSError as error:
-        raise SetupError(f"The home {home.root} can't be used: {explain(error)}.") from error
+        raise SetupError(f"The home folder {home.root} can't be used: {explain(error)}.") from error
     file = LogFile(
         home.log, maxBytes=10_000_000, backupCount=9, encoding="utf-8", delay=True, errors="replace"
     )

@@ -119,7 +119,7 @@ class Preview:
             sentences.append(f"{going:,} of {counted(len(parts), 'part')} would go.")
             sentences += [f"{failing:,} would fail."] if failing else []
             if skipped := len(parts) - going - failing:
-                sentences.append(f"No target wants {counted(skipped, 'part')}.")
+                sentences.append(f"No target applies to {counted(skipped, 'part')}.")
             sentences += [f"In all: {self.totals}."] if going else []
         return sentences + ["The run would be held for your approval."] * self.would_be_held
 

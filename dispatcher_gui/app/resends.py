@@ -42,14 +42,18 @@ def of_target(home_service: HomeService, id: int, name: str) -> list[int]:
     to = {address.lower() for address in addressees(request)}
     chosen = [each for each in named if each.recipient.lower() in to or len(named) == 1]
     if not chosen:
-        raise SetupError(f"That mail went out only as copies, so name one. {_choices(detail)}")
+        raise SetupError(f"That mail had only Cc and Bcc recipients, so name one of them. {_choices(detail)}")
     return [each.id for each in chosen]
 
 
 def _choices(detail: PacketDetail) -> str:
     if detail.deliveries:
-        return "It has: " + ", ".join(dict.fromkeys(f'"{each.label}"' for each in detail.deliveries)) + "."
-    return "Its parts have the deliveries: name one of those." if detail.children else "It has none."
+        return (
+            "Its deliveries are: "
+            + ", ".join(dict.fromkeys(f'"{each.label}"' for each in detail.deliveries))
+            + "."
+        )
+    return "It was split, so give the id of one of its parts." if detail.children else "It has no deliveries."
 
 
 def resend(home_service: HomeService, id: int, deliveries: Sequence[int], to: str | None = None) -> range:
@@ -57,7 +61,7 @@ def resend(home_service: HomeService, id: int, deliveries: Sequence[int], to: st
     detail = home_service.unmasked_detail(id)
     chosen = [each for each in detail.deliveries if each.id in deliveries]
     if len(chosen) != len(deliveries):
-        raise DispatcherError(f"Packet {id} has been planned again meanwhile. Look at it once more.")
+        raise DispatcherError(f"Packet {id} has changed since it was shown. Look at it again.")
     _require_stored(detail)
     for delivery in chosen:
         if reason := obstacle(delivery):
@@ -79,8 +83,8 @@ def resend(home_service: HomeService, id: int, deliveries: Sequence[int], to: st
 def _require_stored(detail: PacketDetail) -> None:
     if detail.expired:
         raise DispatcherError(
-            f"{detail.summary.name} can't be sent again: its files have gone, since they are kept only for "
-            "`keep_days`. Only the record of its deliveries is left."
+            f"{detail.summary.name} can't be sent again: its files have been deleted, because files are "
+            "kept only for `keep_days`. Only the record of its deliveries is left."
         )
 
 
@@ -88,7 +92,9 @@ def _stored_message(home_service: HomeService, delivery: DeliveryDetail) -> tupl
     with home_service.read() as connection:
         stored = resends.stored_message(connection, delivery.message)
     if stored is None:
-        raise DispatcherError(f"What was sent to {delivery.label} has gone, so it can't be sent again.")
+        raise DispatcherError(
+            f"What was sent to {delivery.label} is no longer kept, so it can't be sent again."
+        )
     return stored
 
 
@@ -118,7 +124,7 @@ def _copy(home_service: HomeService, file: File) -> File:
     """Bytes belong to one packet, and go when that expires."""
     stored = home_service.load(file)
     if stored.data is None and not (stored.path and os.path.exists(stored.path)):
-        raise DispatcherError("One of its files has gone from the spool, so it can't be sent again.")
+        raise DispatcherError("One of its files is missing from the spool folder, so it can't be sent again.")
     with stored.open() as stream:
         copy = home_service.context.spool.copy(file.name, stream, file.data_type)
     return replace(copy, encoding=file.encoding, generated=file.generated, pages=file.pages)

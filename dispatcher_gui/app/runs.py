@@ -63,7 +63,7 @@ def monitoring(home: Home, names: Sequence[str] = (), workers: WorkerPool | None
     with Engine(home, settings, only, workers=workers) as engine, job_service(home, settings):
         log.info("Monitoring %s in %s.", ", ".join(only) if only else "the profiles", home.root)
         yield engine
-        log.info("Stopping, once what is in flight has finished.")
+        log.info("Stopping, once the deliveries in progress have finished.")
     log.info("Stopped.")
 
 

@@ -18,29 +18,53 @@ Repeated = list[str] | None
 
 def build(
     ctx: typer.Context,
-    reference: Annotated[str, typer.Argument(help="The file to take, as the packet is to name it.")],
-    from_type: Annotated[str, _option("--from", "Its data type. Default: by its extension.", "TYPE")] = "",
-    to: Annotated[str, _option("--to", "The data type to turn it into. Default: its own.", "TYPE")] = "",
+    reference: Annotated[
+        str, typer.Argument(help="The file to deliver, with its path as the packet should give it.")
+    ],
+    from_type: Annotated[
+        str, _option("--from", "The file's data type. By default, its extension says which.", "TYPE")
+    ] = "",
+    to: Annotated[
+        str, _option("--to", "The data type to convert it to. By default, it isn't converted.", "TYPE")
+    ] = "",
     template: Annotated[str, _option("--template", "A template for the output.", "PATH")] = "",
     discardable: Annotated[bool, _option("--discardable", "Delete the file once it is delivered.")] = False,
-    email: Annotated[Repeated, _option("--email", "Mail it.", "ADDRESS")] = None,
-    file: Annotated[Repeated, _option("--file", "Write it to this file.", "PATH")] = None,
-    folder: Annotated[Repeated, _option("--folder", "Put it in this folder.", "PATH")] = None,
-    printer: Annotated[Repeated, _option("--printer", "Print it.", "NAME")] = None,
+    email: Annotated[Repeated, _option("--email", "Mail the file to this address.", "ADDRESS")] = None,
+    file: Annotated[Repeated, _option("--file", "Write the output to this file.", "PATH")] = None,
+    folder: Annotated[Repeated, _option("--folder", "Put the output in this folder.", "PATH")] = None,
+    printer: Annotated[Repeated, _option("--printer", "Print it on this printer.", "NAME")] = None,
     if_exists: Annotated[
-        str, _option("--if-exists", "number, backup, append, replace or error.", "HOW")
+        str,
+        _option(
+            "--if-exists", "What to do if the file exists: number, backup, append, replace or error.", "HOW"
+        ),
     ] = "",
     archive: Annotated[bool, _option("--archive", "Keep a copy of each delivery.")] = False,
-    subject: Annotated[str, _option("--subject", "Default: the file's name.", "TEXT")] = "",
-    sender: Annotated[str, _option("--sender", "An address, or a name to show.", "TEXT")] = "",
-    attach: Annotated[bool, _option("--attach", "As an attachment, not the body.")] = False,
-    delivery_receipt: Annotated[bool, _option("--delivery-receipt", "Ask the server for one.")] = False,
-    read_receipt: Annotated[bool, _option("--read-receipt", "Ask the reader for one.")] = False,
-    importance: Annotated[int | None, _option("--importance", "0 low, 1 normal, 2 high.", "N")] = None,
+    subject: Annotated[
+        str, _option("--subject", "The mail's subject. By default, it is the file's name.", "TEXT")
+    ] = "",
+    sender: Annotated[
+        str, _option("--sender", "The mail's sender: an address, or a name to show.", "TEXT")
+    ] = "",
+    attach: Annotated[
+        bool, _option("--attach", "Send the file as an attachment, and not as the mail's body.")
+    ] = False,
+    delivery_receipt: Annotated[
+        bool, _option("--delivery-receipt", "Ask the mail server for a delivery receipt.")
+    ] = False,
+    read_receipt: Annotated[bool, _option("--read-receipt", "Ask the reader for a read receipt.")] = False,
+    importance: Annotated[
+        int | None,
+        _option("--importance", "The mail's importance: 0 is low, 1 is normal and 2 is high.", "N"),
+    ] = None,
     topic: Annotated[str, _option("--topic", "The conversation's topic.", "TEXT")] = "",
-    user: Annotated[str | None, _option("--user", "Default: your account.", "NAME")] = None,
-    application: Annotated[str, _option("--application", "The program it is from.", "NAME")] = "",
-    description: Annotated[str, _option("--description", "What it is for.", "TEXT")] = "",
+    user: Annotated[
+        str | None, _option("--user", "Who the packet is from. By default, it is your account.", "NAME")
+    ] = None,
+    application: Annotated[
+        str, _option("--application", "The program that the packet comes from.", "NAME")
+    ] = "",
+    description: Annotated[str, _option("--description", "What the packet is for.", "TEXT")] = "",
     out: Annotated[
         Path | None, _option("--out", "Write the XML here, not to standard output.", "FILE")
     ] = None,

@@ -15,10 +15,12 @@ def holders(
     ctx: typer.Context,
     file: Annotated[
         str,
-        typer.Argument(metavar="FILE", help="A file, which is known by its content; or a name, or a hash."),
+        typer.Argument(
+            metavar="FILE", help="A file whose content to look for, or else a file's name or hash."
+        ),
     ],
     by_name: Annotated[
-        bool, typer.Option("--name", help="It is a name, even if there is such a file.")
+        bool, typer.Option("--name", help="Search by name, even if a file of that name exists here.")
     ] = False,
     as_json: Json = False,
 ) -> None:

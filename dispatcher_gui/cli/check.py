@@ -20,10 +20,13 @@ _NOTHING_SENT = "Nothing was sent."
 
 def check(
     ctx: typer.Context,
-    packets: Annotated[list[Path] | None, typer.Argument(metavar="PACKET", help="Task packets.")] = None,
+    packets: Annotated[
+        list[Path] | None, typer.Argument(metavar="PACKET", help="Task packets to check as well.")
+    ] = None,
     connect: Annotated[bool, typer.Option("--connect", help="Also try every connection.")] = False,
     trust_host: Annotated[
-        bool, typer.Option("--trust-host", help="As --connect, and pin the keys of new SSH hosts.")
+        bool,
+        typer.Option("--trust-host", help="Do as --connect does, and trust the keys of new SSH servers."),
     ] = False,
 ) -> None:
     """Validate the settings, the profiles and any task packets."""
@@ -52,8 +55,10 @@ def _say_results(results: "Iterable[CheckResult]") -> bool:
 def preview(
     ctx: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A task packet, or with --profile any file.")],
-    profile: Annotated[str | None, typer.Option(metavar="P", help="Whose targets the file is for.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Save the outputs here.")] = None,
+    profile: Annotated[
+        str | None, typer.Option(metavar="P", help="The profile that would get the file.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Save the outputs in this folder.")] = None,
 ) -> None:
     """Show what would be sent where. Nothing is sent, moved or recorded."""
     from dispatcher_gui.app import preview as previewing
@@ -91,7 +96,7 @@ def _say_preview(packet: "Preview", out: Path | None, depth: int) -> None:
         lines += [message.target, *(indented(f"{label}: {text}", 2) for label, text in details)]
     lines += [f"Then {path} would be deleted." for path in packet.discards]
     if not lines and not packet.children:
-        lines = ["It would be skipped: no target wants it."]
+        lines = ["It would be skipped, because no target applies to it."]
     lines += [f"Note: {sentence}" for sentence in packet.notes]
     say(indented("\n".join([packet.name, *(indented(line, 2) for line in lines)]), depth))
     for child in packet.children:

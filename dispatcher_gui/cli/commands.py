@@ -75,7 +75,8 @@ def _global_options(
     home: Annotated[
         str | None,
         typer.Option(
-            metavar="DIR", help="The folder of settings, profiles and history. Or set DISPATCHER_HOME."
+            metavar="DIR",
+            help="The folder of settings, profiles and history. You can also set DISPATCHER_HOME.",
         ),
     ] = None,
     version: Annotated[

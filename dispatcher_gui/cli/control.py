@@ -19,16 +19,23 @@ if TYPE_CHECKING:
     from dispatcher_gui.model.history import PacketFilter, PacketSummary
 
 Name = Annotated[str, typer.Argument(metavar="PROFILE")]
-Ids = Annotated[list[int] | None, typer.Argument(metavar="ID", help="The packets, as `list` numbers them.")]
+Ids = Annotated[
+    list[int] | None, typer.Argument(metavar="ID", help="The packets' ids, as `list` shows them.")
+]
 All = Annotated[
     bool,
-    typer.Option("--all", help="All that the filters let through: by default, errors."),
+    typer.Option(
+        "--all",
+        help="Take all the packets that match the filters. Without --state, these are the ones in error.",
+    ),
 ]
-DryRunFlag = Annotated[bool, typer.Option("--dry-run", help="Only say which.")]
+DryRunFlag = Annotated[bool, typer.Option("--dry-run", help="Only list the packets, and change nothing.")]
 Again = Annotated[
     bool, typer.Option("--again", help="Send the parts that changed after they were delivered.")
 ]
-Leave = Annotated[bool, typer.Option("--leave", help="Leave such parts as they were delivered.")]
+Leave = Annotated[
+    bool, typer.Option("--leave", help="Don't send the parts that changed after they were delivered.")
+]
 
 
 def start(ctx: typer.Context, profile: Name) -> None:
@@ -108,13 +115,18 @@ def _say_changed(parts: "Sequence[ChangedPart]", decision: "Decision | None") ->
 
 def approve(
     ctx: typer.Context,
-    ids: Annotated[list[int], typer.Argument(metavar="ID", help="The runs, or single parts of them.")],
+    ids: Annotated[
+        list[int], typer.Argument(metavar="ID", help="The ids of the runs, or of single parts of them.")
+    ],
     shown: Annotated[
         str | None,
-        typer.Option(metavar="CODE", help="Refuse if it has changed since `show` gave this code."),
+        typer.Option(
+            metavar="CODE", help="Approve only if the run hasn't changed since `show` printed this code."
+        ),
     ] = None,
     without: Annotated[
-        list[int] | None, typer.Option(metavar="PART", help="Leave this part held. It can be repeated.")
+        list[int] | None,
+        typer.Option(metavar="PART", help="Leave this part held. You can give the option several times."),
     ] = None,
 ) -> None:
     """Send what is held for approval, exactly as it was built."""
@@ -161,7 +173,8 @@ def _say_unsent(
     if unsent:
         options = " ".join(sorted({f"--state {packet.state}" for packet in unsent}))
         warn(
-            f"That leaves {counted(len(unsent), 'packet')} still to be sent. For those, repeat it with {options}."
+            f"That leaves {counted(len(unsent), 'packet')} still to be sent. For those, repeat the command "
+            f"with {options}."
         )
 
 
@@ -206,6 +219,6 @@ def _apply(
         if packet.id in changed:
             say(f"{packet.id}  {one_line(packet.name)}")
         else:
-            warn(f"Packet {packet.id} was taken up by the engine just now, so it is left as it is.")
+            warn(f"Dispatcher has just started work on packet {packet.id}, so it is left as it is.")
     warn(f"{done if action else f'Would {verb}'} {counted(len(changed), 'packet')}.")
     return 0 if changed.issuperset(ids) else FAILED

@@ -10,10 +10,21 @@ from dispatcher_gui.model.errors import SetupError
 
 
 def cron(
-    expression: Annotated[str, typer.Argument(metavar="EXPR", help='In quotes: "0 30 9 ? * MON-FRI".')],
-    after: Annotated[str, typer.Option(metavar="ISO", help="Such as 2027-03-01T09:00. Default: now.")] = "",
+    expression: Annotated[
+        str, typer.Argument(metavar="EXPR", help='The schedule, in quotes, such as "0 30 9 ? * MON-FRI".')
+    ],
+    after: Annotated[
+        str,
+        typer.Option(
+            metavar="ISO",
+            help="List the times after this one, such as 2027-03-01T09:00. By default, it is now.",
+        ),
+    ] = "",
     zone: Annotated[
-        str, typer.Option(metavar="Z", help="Such as Europe/Paris. Default: this computer's.")
+        str,
+        typer.Option(
+            metavar="Z", help="The time zone, such as Europe/Paris. By default, it is this computer's."
+        ),
     ] = "",
     count: Annotated[int, typer.Option(metavar="N", min=1, max=10_000, help="How many times to list.")] = 5,
     as_json: Json = False,
@@ -33,7 +44,7 @@ def cron(
     for time in times:
         say(f"  {time:%a} {time.isoformat(' ')}")
     if len(times) < count:
-        say("It never comes again." if times else "It never comes.")
+        say("It will never run again." if times else "It will never run.")
 
 
 def _parse_after(after: str) -> datetime:
@@ -42,5 +53,5 @@ def _parse_after(after: str) -> datetime:
     except ValueError:
         raise SetupError(f'--after: "{after}" is not a time. Write it as 2027-03-01T09:00.') from None
     if not 1970 <= start.year <= 2199:
-        raise SetupError("--after: schedules reach from 1970 to 2199.")
+        raise SetupError("--after: the year must be from 1970 to 2199.")
     return start

@@ -17,9 +17,11 @@ _SHOWN_IN_FULL = "month-end-invoices"
 
 
 def demo(
-    no_window: Annotated[bool, typer.Option("--no-window", help="Show the results here.")] = False,
+    no_window: Annotated[
+        bool, typer.Option("--no-window", help="Only print the results, and don't open the window.")
+    ] = False,
     folder: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A new or empty folder for the scratch home.")
+        Path | None, typer.Option(metavar="DIR", help="A new or empty folder for the demo's temporary home.")
     ] = None,
 ) -> None:
     """Dispatch the samples in a scratch home. Nothing leaves this computer."""

@@ -18,19 +18,37 @@ if TYPE_CHECKING:
 States = Annotated[
     list[str] | None,
     typer.Option(
-        "--state", metavar="S", help="queued, running, waiting, held, done, skipped, error or discarded."
+        "--state",
+        metavar="S",
+        help="Only packets in this state: queued, running, waiting, held, done, skipped, error or discarded.",
     ),
 ]
-Profiles = Annotated[list[str] | None, typer.Option("--profile", metavar="P", help="Only this profile's.")]
+Profiles = Annotated[
+    list[str] | None, typer.Option("--profile", metavar="P", help="Only this profile's packets.")
+]
 Search = Annotated[
     str,
-    typer.Option("--search", metavar="TEXT", help="Look in names, recipients, subjects, fields and errors."),
+    typer.Option(
+        "--search",
+        metavar="TEXT",
+        help="Only packets with this text in a name, recipient, subject, field or error.",
+    ),
 ]
 Since = Annotated[
-    str | None, typer.Option("--since", metavar="DATE", help="Such as 2026-03-01, 2026-03-01T09:30 or 24h.")
+    str | None,
+    typer.Option(
+        "--since",
+        metavar="DATE",
+        help="Only packets from this time on, such as 2026-03-01, 2026-03-01T09:30 or 24h.",
+    ),
 ]
 Until = Annotated[
-    str | None, typer.Option("--until", metavar="DATE", help="As --since. A day without a time is included.")
+    str | None,
+    typer.Option(
+        "--until",
+        metavar="DATE",
+        help="Only packets up to this time, written as for --since. A day without a time is included.",
+    ),
 ]
 
 

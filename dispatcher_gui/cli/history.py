@@ -153,7 +153,7 @@ def _say_detail(detail: "PacketDetail", profile: str, held: list[str]) -> None:
     say(f"Packet {packet.id}: {packet.name}")
     details = [("Profile", profile), ("State", packet.state)]
     details += [("Part of", f"packet {packet.parent}")] if packet.parent else []
-    details += [("Files", "gone, since they are kept only for `keep_days`")] if detail.expired else []
+    details += [("Files", "deleted, because files are kept only for `keep_days`")] if detail.expired else []
     say_table([*details, *(("File", f"{file.name} ({file.size:,} bytes)") for file in detail.files)])
     sections = {
         "Why": [packet.error] if packet.error else [],

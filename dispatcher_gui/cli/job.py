@@ -22,12 +22,20 @@ if TYPE_CHECKING:
     from dispatcher_gui.model.packages import ServiceMessage
 
 group = typer.Typer(help="Jobs for other programs, and the catalog.", no_args_is_help=True)
-JobId = Annotated[str, typer.Argument(metavar="JOB", help="Its UUID, or its number as a packet.")]
-Attempt = Annotated[int | None, typer.Option(metavar="N", min=0, max=2**62, help="From the process message.")]
-Origin = Annotated[
-    list[str] | None, typer.Option(metavar="NAME=VALUE", help="A fact about where it came from.")
+JobId = Annotated[str, typer.Argument(metavar="JOB", help="The job's UUID, or its packet's id.")]
+Attempt = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=0, max=2**62, help="The attempt that the process message names."),
 ]
-Key = Annotated[str | None, typer.Option("--key", metavar="KEY", help="The same key gives the same job.")]
+Origin = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=VALUE", help="A fact about where the job came from.")
+]
+Key = Annotated[
+    str | None,
+    typer.Option(
+        "--key", metavar="KEY", help="If you repeat the command with the same key, you get the same job."
+    ),
+]
 
 
 @contextmanager
@@ -49,10 +57,13 @@ def _open_jobs(ctx: typer.Context, job: str = "") -> Iterator[tuple["JobOperatio
 def start(
     ctx: typer.Context,
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A task packet, or a file. - is standard input.")
+        Path,
+        typer.Argument(metavar="FILE", help="A task packet or another file. Write - to read standard input."),
     ],
     profile: Annotated[str | None, typer.Option(metavar="P", help="The profile that gets the file.")] = None,
-    name: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the file's own.")] = None,
+    name: Annotated[
+        str | None, typer.Option(metavar="NAME", help="What to call the file. By default, it keeps its name.")
+    ] = None,
     origin: Origin = None,
     key: Key = None,
 ) -> None:
@@ -79,10 +90,12 @@ def update(
     job: JobId,
     progress: Annotated[float | None, typer.Option(metavar="PERCENT", min=0, max=100)] = None,
     message: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
-    failure: Annotated[str | None, typer.Option(metavar="WHY", help="Put it in the error queue.")] = None,
+    failure: Annotated[
+        str | None, typer.Option(metavar="WHY", help="End the job as failed, with this reason.")
+    ] = None,
     attempt: Attempt = None,
 ) -> None:
-    """Report on a job that is with a module. With no option, it is a heartbeat."""
+    """Report on a job that is with a module. With no option, it only says that the module is still working."""
     from dispatcher_gui.formats.xml.job_messages import checked
     from dispatcher_gui.model.jobs import JobUpdate
 
@@ -115,7 +128,7 @@ def sub_job(
 
 @group.command("store")
 def store(ctx: typer.Context, files: Annotated[list[Path], typer.Argument(metavar="FILE")]) -> None:
-    """Store result messages, all or none, and end their jobs."""
+    """Store result messages, and end their jobs. If one can't be stored, none is."""
     from dispatcher_gui.app.jobs import read_results
     from dispatcher_gui.formats.xml.job_messages import checked
     from dispatcher_gui.model.jobs import Results
@@ -201,12 +214,21 @@ def import_(
     files: Annotated[list[Path], typer.Argument(metavar="FILE")],
     queue: Annotated[str, typer.Option(metavar="Q", help="The queue of the module that is to get them.")],
     url: Annotated[
-        str, typer.Option(metavar="URL", help="Default: the server of the `module` targets.")
+        str,
+        typer.Option(
+            metavar="URL", help="The message server. By default, it is that of the `module` targets."
+        ),
     ] = "",
     password: Annotated[
-        str, typer.Option(metavar="SECRET", help="keyring:NAME, env:NAME or file:PATH.")
+        str,
+        typer.Option(metavar="SECRET", help="The server's password, as keyring:NAME, env:NAME or file:PATH."),
     ] = "",
-    timeout: Annotated[str, typer.Option(metavar="TIME", help="The longest silence, such as 2h.")] = "",
+    timeout: Annotated[
+        str,
+        typer.Option(
+            metavar="TIME", help="How long the module may be silent before the job fails, such as 2h."
+        ),
+    ] = "",
     origin: Origin = None,
 ) -> None:
     """Start jobs at any step of a chain of modules. Prints their UUIDs."""

@@ -8,25 +8,34 @@ import typer
 from dispatcher_gui.cli.output import FAILED, say, warn
 from dispatcher_gui.model.plurals import counted
 
-group = typer.Typer(help="Look after the ledger.", no_args_is_help=True)
+group = typer.Typer(
+    help="Back up, restore or move the ledger, which is the database of the queue and the history.",
+    no_args_is_help=True,
+)
 
 
 @group.command("backup")
 def backup(
     ctx: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Each backup is a new folder in it.")],
+    folder: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FOLDER", help="The folder for backups. Each backup is a new folder inside it."
+        ),
+    ],
     keep: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Then delete all but the newest N backups there.")
     ] = None,
 ) -> None:
-    """Back up the ledger, its files, the settings and the profiles. Dispatcher may be running."""
+    """Back up the history, the queue, their files, the settings and the profiles. Dispatcher may be running."""
     from dispatcher_gui.app.backup.backups import back_up, keep_only
 
     new_backup = back_up(ctx.obj, folder.absolute())
     say(f"Backed up to {new_backup.folder}")
     if new_backup.missing:
         warn(
-            f"It lacks {counted(new_backup.missing, 'file')} that the spool has lost, so no older backup was deleted."
+            f"The backup lacks {counted(new_backup.missing, 'file')} that had gone from the spool folder, "
+            "so no older backup was deleted."
         )
         raise typer.Exit(FAILED)
     if keep:
@@ -40,7 +49,7 @@ def restore(
         Path, typer.Argument(metavar="FOLDER", help="A backup, or a folder of them to take the newest from.")
     ],
 ) -> None:
-    """Bring back a backup. The present ledger is set aside."""
+    """Restore a backup. The present history and queue are set aside."""
     from dispatcher_gui.app.backup import restores
 
     result = restores.restore(ctx.obj, folder.absolute())
@@ -50,38 +59,46 @@ def restore(
         say(f"Delivered since the backup, and not sent again: {counted(result.finished, 'packet')}.")
     if result.held:
         say(
-            f"In hand at the backup, and now in the error queue: {counted(result.held, 'packet')}. "
-            "Check for any that arrived since, and discard those. Send the rest with: "
-            'dispatcher resubmit --all --search "the backup"'
+            f"Unfinished when the backup was made, and now in error: {counted(result.held, 'packet')}. "
+            "Check for any that arrived since, and discard those. Send the rest with: dispatcher resubmit "
+            '--all --search "the backup"'
         )
 
 
 @group.command("reset")
 def reset(ctx: typer.Context) -> None:
-    """Start an empty ledger, where there is no backup. The present one is set aside."""
+    """Start again with an empty history and queue, if there is no backup. The present ones are set aside."""
     from dispatcher_gui.app.backup import restores
 
     aside = restores.reset(ctx.obj)
-    say("The ledger is now empty. Files that were in hand are taken again from their folders.")
+    say(
+        "The history and the queue are now empty. Files that weren't finished are taken again from their folders."
+    )
     _say_set_aside(aside)
 
 
 def _say_set_aside(aside: Path | None) -> None:
     if aside:
-        say(f"The old ledger and its files are kept in {aside}")
+        say(f"The old database and its files are kept in {aside}")
 
 
 @group.command("copy")
 def copy(
     ctx: typer.Context,
     url: Annotated[
-        str, typer.Argument(metavar="URL", help="postgresql://user@host/database, which is empty.")
+        str,
+        typer.Argument(
+            metavar="URL", help="The address of an empty database, such as postgresql://user@host/database."
+        ),
     ],
     password: Annotated[
-        str, typer.Option(metavar="SECRET", help="keyring:NAME, env:NAME or file:PATH.")
+        str,
+        typer.Option(
+            metavar="SECRET", help="The database's password, as keyring:NAME, env:NAME or file:PATH."
+        ),
     ] = "",
 ) -> None:
-    """Copy the home's SQLite ledger to PostgreSQL, whole."""
+    """Copy the whole history and queue from the home's SQLite file to PostgreSQL."""
     from dispatcher_gui.app.backup.move_to_server import copy_ledger
 
     count = copy_ledger(ctx.obj, url, password)

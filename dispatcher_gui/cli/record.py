@@ -12,7 +12,7 @@ from dispatcher_gui.cli.output import say, warn
 
 def resend(
     ctx: typer.Context,
-    id: Annotated[int, typer.Argument(metavar="ID", help="The packet, as `list` numbers it.")],
+    id: Annotated[int, typer.Argument(metavar="ID", help="The packet's id, as `list` shows it.")],
     target: Annotated[str, typer.Option(metavar="NAME", help="Its target or delivery, as `show` names it.")],
     to: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Mail it to this address instead.")
@@ -36,7 +36,9 @@ def export(
     search: filters.Search = "",
     since: filters.Since = None,
     until: filters.Until = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Don't keep an existing FILE.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="If FILE exists, overwrite it and keep no backup.")
+    ] = False,
 ) -> None:
     """Write who got what, and when, as a workbook with a row for each delivery."""
     from dispatcher_gui.app import record_export

@@ -22,18 +22,24 @@ if TYPE_CHECKING:
     from dispatcher_gui.engine.workers.worker_pool import WorkerPool
     from dispatcher_gui.model.history import PacketSummary
 
-_NOTHING_LOST = "Nothing is lost: the next run takes up what is left."
+_NOTHING_LOST = "Nothing is lost: the next run finishes what is left."
 _MAX_LISTED = 50
 
 
 def run(
     ctx: typer.Context,
     profiles: Annotated[
-        list[str] | None, typer.Argument(metavar="PROFILE", help="Default: all that are switched on.")
+        list[str] | None,
+        typer.Argument(
+            metavar="PROFILE", help="The profiles to run. By default, all that are switched on are run."
+        ),
     ] = None,
-    once: Annotated[bool, typer.Option("--once", help="Look once, see the work through, and exit.")] = False,
+    once: Annotated[
+        bool, typer.Option("--once", help="Check each source once, deliver what is found, and exit.")
+    ] = False,
     row: Annotated[
-        str | None, typer.Option("--id", metavar="ROW", help="With --once: only this row of a queue table.")
+        str | None,
+        typer.Option("--id", metavar="ROW", help="With --once, run only this row of a queue table."),
     ] = None,
 ) -> None:
     """Monitor without a window, until Ctrl-C."""
@@ -75,12 +81,17 @@ def _starting(home: Home, names: Sequence[str]) -> "Iterator[WorkerPool]":
 
 def submit(
     ctx: typer.Context,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="- is standard input.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE", help="The task packets or files. Write - to read standard input."),
+    ],
     profile: Annotated[
         str | None, typer.Option(metavar="P", help="Hand plain files to this profile's targets.")
     ] = None,
-    wait: Annotated[bool, typer.Option("--wait", help="Also see them through.")] = False,
-    name: Annotated[str, typer.Option(metavar="NAME", help="What to call standard input.")] = "",
+    wait: Annotated[bool, typer.Option("--wait", help="Wait until they have been delivered.")] = False,
+    name: Annotated[
+        str, typer.Option(metavar="NAME", help="The name for the file that is read from standard input.")
+    ] = "",
 ) -> None:
     """Queue task packets, or files for a profile. Prints their ids."""
     from dispatcher_gui.model.packets import SUBMITTED

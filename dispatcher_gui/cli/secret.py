@@ -38,18 +38,25 @@ def sign_in(
     profile: Annotated[
         str | None,
         typer.Argument(
-            metavar="PROFILE", help="One whose mailbox has an oauth table. Default: the settings."
+            metavar="PROFILE",
+            help="A profile whose mailbox has an oauth table. Without one, the sign-in is for the settings.",
         ),
     ] = None,
     client_id: Annotated[
-        str, typer.Option(metavar="ID", help="Of the registered application. It is saved in the settings.")
+        str,
+        typer.Option(metavar="ID", help="The ID of the registered application. It is saved in the settings."),
     ] = "",
     tenant: Annotated[str, typer.Option(metavar="ID", help="Microsoft's directory ID, or your domain.")] = "",
     device_code: Annotated[
         bool, typer.Option("--device-code", help="Print a code to type on any other device. Microsoft only.")
     ] = False,
     browser: Annotated[bool, typer.Option(help="Open the page, as well as printing its address.")] = True,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="Where the browser comes back to. 0: any.")] = 0,
+    port: Annotated[
+        int,
+        typer.Option(
+            min=0, max=65535, help="The port that the browser returns to. With 0, any free port is used."
+        ),
+    ] = 0,
     page: Annotated[str, typer.Option(metavar="URL", help="The sign-in page of another provider.")] = "",
 ) -> None:
     """Sign in with Microsoft or Google, and save the OAuth2 refresh token."""

@@ -10,10 +10,16 @@ from dispatcher_gui.cli.output import FAILED, Json, say, say_json, warn
 group = typer.Typer(help="Run unattended, as a service of this computer.", no_args_is_help=True)
 
 User = Annotated[
-    str, typer.Option("--user", metavar="ACCOUNT", help="Whom it runs as. Default: the home's owner.")
+    str,
+    typer.Option(
+        "--user", metavar="ACCOUNT", help="The account that it runs as. By default, it is the home's owner."
+    ),
 ]
 Personal = Annotated[
-    bool, typer.Option("--personal", help="A service of your own account. The default without sudo.")
+    bool,
+    typer.Option(
+        "--personal", help="Make it a service of your own account. Without sudo, this is the default."
+    ),
 ]
 
 
@@ -23,7 +29,7 @@ def install(
     user: User = "",
     personal: Personal = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Even if a secret or share is out of reach.")
+        bool, typer.Option("--force", help="Install it even if it can't reach a secret or a share.")
     ] = False,
 ) -> None:
     """Install this home's service, and start it."""
@@ -69,7 +75,8 @@ def print_definition(
     user: User = "",
     personal: Personal = False,
     system: Annotated[
-        Literal["systemd", "launchd", "windows"] | None, typer.Option(help="Default: this computer's.")
+        Literal["systemd", "launchd", "windows"] | None,
+        typer.Option(help="The operating system. By default, it is this computer's."),
     ] = None,
 ) -> None:
     """Show what `install` would set up, and change nothing."""

@@ -29,8 +29,8 @@ class ClockWatcher:
         self._save(last.at_start(now, engine.monitoring))
         if clock.gaps:
             log.warning(
-                "No engine ran for %d days, or the clock is wrong. Nothing is purged or given up until "
-                "Dispatcher has run for a day.",
+                "Dispatcher hasn't run for %d days, or the computer's clock is wrong. To be safe, it "
+                "deletes nothing old and gives up on no delivery until it has run for a day.",
                 (clock.gaps[-1].end - clock.gaps[-1].start) // 86400,
             )
         self._reset_distant_deadlines()

@@ -64,7 +64,9 @@ class ConfigWatcher:
             except SetupError as error:
                 if broken.get(key) != str(error):
                     consequence = (
-                        "Its last good version keeps running." if key in good else "It is not running."
+                        "The profile keeps running as it was before this change."
+                        if key in good
+                        else "It is not running."
                     )
                     self._report(key, f"{error}\n{consequence}", at_start=before is None)
                 broken[key] = str(error)
@@ -94,7 +96,7 @@ class ConfigWatcher:
         try:
             settings = load_settings(self._home)
         except SetupError as error:
-            engine.report_outage("settings.toml", None, f"{error}\nThe last good settings stay in use.")
+            engine.report_outage("settings.toml", None, f"{error}\nThe previous settings stay in use.")
             return False
         engine.end_outage("settings.toml", None, "settings.toml is valid again.")
         needs_restart = (settings.ledger, settings.spool) != (engine.settings.ledger, engine.settings.spool)

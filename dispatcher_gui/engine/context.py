@@ -104,7 +104,9 @@ class EngineContext:
                 return write()
             except LedgerError as error:
                 if str(error) != last_error:
-                    log.error("%s Work goes on by itself when it can be.", error)
+                    log.error(
+                        "%s Dispatcher keeps trying, and carries on by itself once that is put right.", error
+                    )
                 last_error = str(error)
                 if self.stopping.wait(1):
                     raise

@@ -138,7 +138,7 @@ class Engine:
     def _tick(self, woken: bool) -> None:
         if self._run is None:
             self._run = self._begin_run()
-            log.info("This instance has joined the ledger again.")
+            log.info("This Dispatcher is connected to the shared database again.")
         try:
             self._run.tick(woken)
         except EvictedError as error:

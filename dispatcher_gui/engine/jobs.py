@@ -153,7 +153,10 @@ class JobOperations:
         if file.path and not entry.is_new:
             self.ledger.spool.remove([os.path.basename(file.path)])
         if not entry.is_same:
-            message = f"The key {key!r} started job {entry.uid}, for another file or profile. Give each job its own."
+            message = (
+                f"The key {key!r} was already used for job {entry.uid}, which has another file or profile. "
+                "Give each job its own key."
+            )
             raise JobError(Fault.KEY_REUSED, message)
         return Started(job_id=entry.uid)
 
@@ -187,7 +190,7 @@ class JobOperations:
             row = jobs.find(connection, job)
             may_resubmit = row.state in RESUBMITTABLE
             if not corrections.resubmit(connection, [row.id], time.time(), decision=decision):
-                message = "has work in hand that must end first" if may_resubmit else f"is {row.state}"
+                message = "is still being worked on" if may_resubmit else f"is {row.state}"
                 fault = Fault.FINISHED if row.finished and not may_resubmit else Fault.WRONG_STATE
                 raise JobError(
                     fault, f"Job {row.uid} {message}. Only one in error, waiting or held can be resubmitted."

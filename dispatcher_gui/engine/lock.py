@@ -28,11 +28,11 @@ class HomeLock:
             self._lock.acquire(timeout, poll_interval=0.02)
         except TimeoutError:
             raise BusyError(
-                f"Dispatcher is already running for the home {self._home.root}. "
-                "Stop that one first, or use `dispatcher run --once` to have it look now."
+                f"Dispatcher is already running for the home {self._home.root}. Stop that one first, or "
+                "use `dispatcher run --once` to have it check for files now."
             ) from None
         except OSError as error:
-            raise SetupError(f"The home {self._home.root} can't be used: {explain(error)}.") from error
+            raise SetupError(f"The home folder {self._home.root} can't be used: {explain(error)}.") from error
 
     def release(self) -> None:
         self._lock.release()

@@ -376,24 +376,33 @@ def _contradictions(profile: Profile) -> list[Problem]:
     for key in ("batch", "unpack", "split_by", "steps") if not profile.source.needs_targets else ():
         if profile.data.get(key):
             problems.append(
-                Problem((key,), "this is for data. A task packet says itself what goes together.")
+                Problem(
+                    (key,),
+                    "this setting is only for ordinary files. A task packet says for itself what is done "
+                    "with its files.",
+                )
             )
     if profile.targets and not profile.source.needs_targets:
         problems.append(
             Problem(("targets",), "task packets name their own targets, so these would get nothing.")
         )
     if profile.source.polls and profile.poll is None and not settings.cron:
-        problems.append(Problem(("poll",), "a polling source needs `poll` or `cron`."))
+        problems.append(Problem(("poll",), "this source needs `poll` or `cron`, to say when it is checked."))
     if profile.source.needs_targets and not profile.targets and profile.source.polls:
         problems.append(Problem(("targets",), "there must be at least one target."))
     for position, entry in enumerate(profile.targets):
         if is_cleared_out(profile.source, entry.target):
-            message = "`archive_days` would delete its files, since they land in the archive folder."
+            message = (
+                "`archive_days` would delete its files, because they are delivered to the archive folder."
+            )
             problems.append(Problem(("targets", position, "path"), message))
         if feeds_itself(
             profile.source, profile.settings.pattern or profile.source.default_pattern, entry.target
         ):
-            message = "its files would land in the watched folder, and be taken again for ever. Choose another folder."
+            message = (
+                "its files would be delivered to the watched folder, and be taken again for ever. Choose "
+                "another folder."
+            )
             problems.append(Problem(("targets", position, "path"), message))
     return problems
 

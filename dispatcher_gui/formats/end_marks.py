@@ -32,7 +32,7 @@ _is_never_all_zeros = re.compile(
     "pdf|zip|7z|t?gz|rtf|(?:xls|doc|ppt)[xm]?|od[pst]|tiff?|png|jpe?g|gif|dat"
 ).fullmatch
 _SIGNATURES_BY_EXTENSION = {"pdf": b"%PDF-", "zip": b"PK\x03\x04", "xlsx": b"PK\x03\x04", "rtf": b"{\\rtf"}
-_STILL_FILLING = "it ends in zeros, as a file does that is still being filled"
+_STILL_FILLING = "it ends in empty bytes, as a file does while it is still being written"
 _is_first_volume = re.compile(r"\.(?:zip|7z|gz|tgz|pdf)\.(?:part)?(?:0*[01]|a+)$", re.IGNORECASE).search
 _XML_ROOT = re.compile(
     rb"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^[>]*(?:\[.*?\])?\s*>)*+<([^\s/>!?]+)", re.DOTALL
@@ -83,7 +83,7 @@ def unfinished(name: str, data_type: str, size: int, read: ReadAt) -> Unfinished
     if extension == "pdf" and b"%PDF-" not in ends.head and tail.rstrip().endswith(b"%%EOF"):
         return Unfinished("it has the end of a PDF, but not its start")
     if size < 5 and _SIGNATURES_BY_EXTENSION.get(extension, b"").startswith(ends.head):
-        return Unfinished("it holds only the first bytes of its type")
+        return Unfinished("it has only the first few bytes of a file of its type")
     return (tail.endswith(bytes(4)) and _unfilled(ends, extension)) or _unfinished_text(ends, extension)
 
 

@@ -159,7 +159,7 @@ def refusal(file: File, output: str, rules: Rules) -> DispatcherError:
             f"{file.name} can't be converted to {output}, because its name doesn't show its data type. "
             f"Set the source's data type to one of: {', '.join(names())}."
         )
-    narrowed = "" if is_allowed(source, output, rules) else " ([conversions] in settings.toml narrows them)"
+    narrowed = "" if is_allowed(source, output, rules) else " ([conversions] in settings.toml limits them)"
     return DispatcherError(
         f"{file.name} can't be converted from {source} to {output}. "
         f"The valid outputs for {source} are: {', '.join(valid_outputs(source, rules))}{narrowed}."

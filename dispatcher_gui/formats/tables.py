@@ -20,7 +20,9 @@ def read_table(file: File, options: Options, rules: Rules) -> Sheet:
     source = registry.type_of(file)
     if not source or Table not in registry.format_of(source).reads:
         tabular = [name for name in registry.names() if Table in registry.format_of(name).reads]
-        raise DispatcherError(f"{file.name} is not a table. These types are: {', '.join(tabular)}.")
+        raise DispatcherError(
+            f"{file.name} is not a table. The types that can be read as tables are: {', '.join(tabular)}."
+        )
     table = document_io.read_sheets(file, Conversion(file.name, options, rules, Spool(gettempdir())))
     sheet = document_io.one_sheet(table, "this step").sheets[0]
     # Reading a row raises the error for a missing header, before a caller misses some column.

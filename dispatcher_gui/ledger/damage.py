@@ -9,15 +9,15 @@ from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.home import Home
 
 _HOW_TO_RECOVER = (
-    "Close Dispatcher, and bring back a backup with `dispatcher ledger restore FOLDER`. "
-    "With no backup, `dispatcher ledger reset` starts an empty one."
+    "Close Dispatcher, and bring back a backup with `dispatcher ledger restore FOLDER`. If you have no "
+    "backup, `dispatcher ledger reset` starts again with an empty history."
 )
 _ADVICE = {
-    sqlite3.SQLITE_BUSY: "Another program is holding it. Close that program.",
+    sqlite3.SQLITE_BUSY: "Another program has it open. Close that program.",
     sqlite3.SQLITE_FULL: "Make room on its disk.",
-    sqlite3.SQLITE_IOERR: "See that its disk has room, and can be written to.",
-    sqlite3.SQLITE_READONLY: "See that this account may write to it, and that its disk is not read-only.",
-    sqlite3.SQLITE_CANTOPEN: "See that it is there, and that this account may write to its folder.",
+    sqlite3.SQLITE_IOERR: "Check that its disk has room, and can be written to.",
+    sqlite3.SQLITE_READONLY: "Check that this account may write to it, and that its disk is not read-only.",
+    sqlite3.SQLITE_CANTOPEN: "Check that it is there, and that this account may write to its folder.",
     sqlite3.SQLITE_CORRUPT: f"It is damaged. {_HOW_TO_RECOVER}",
     sqlite3.SQLITE_NOTADB: f"It is damaged. {_HOW_TO_RECOVER}",
 }
@@ -26,7 +26,7 @@ _ADVICE = {
 def explain_failure(name: str, error: BaseException | None) -> str:
     """A message with advice, for an exception of the database driver."""
     cause = str(error).strip().removesuffix(".")
-    return f"The ledger {name} can't be used: {cause}. {_ADVICE.get(_code(error), '')}".strip()
+    return f"Dispatcher's database {name} can't be used: {cause}. {_ADVICE.get(_code(error), '')}".strip()
 
 
 def _code(error: BaseException | None) -> int:
@@ -51,7 +51,9 @@ def copy_if_sound(ledger: Path, copy: Path) -> None:
     except sqlite3.OperationalError as error:
         raise OSError(0, str(error)) from error
     if not is_sound(copy):
-        raise SetupError(f"No backup was made, because the ledger {ledger} is damaged. {_HOW_TO_RECOVER}")
+        raise SetupError(
+            f"No backup was made, because Dispatcher's database {ledger} is damaged. {_HOW_TO_RECOVER}"
+        )
 
 
 def is_open_elsewhere(home: Home) -> bool:
@@ -68,7 +70,9 @@ def is_open_elsewhere(home: Home) -> bool:
 def refuse_if_lost(home: Home) -> None:
     """An empty ledger in the place of a lost one would look as if all were well, and forget unfinished packets."""
     if known_id(home) is not None and _is_lost(home):
-        raise SetupError(f"The ledger {home.ledger} has been deleted or emptied. {_HOW_TO_RECOVER}")
+        raise SetupError(
+            f"Dispatcher's database {home.ledger} has been deleted or emptied. {_HOW_TO_RECOVER}"
+        )
 
 
 def _is_lost(home: Home) -> bool:

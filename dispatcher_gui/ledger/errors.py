@@ -12,5 +12,6 @@ class EvictedError(DispatcherError):
 
     def __init__(self) -> None:
         super().__init__(
-            "This instance lost touch with the ledger, so what it had in hand is taken up afresh."
+            "This Dispatcher lost its connection to the shared database, so the work that it had begun "
+            "will be started again."
         )

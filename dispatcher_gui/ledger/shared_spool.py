@@ -30,12 +30,15 @@ def require(ledger: Ledger) -> None:
             ledger.db.write(mark_if_first)
         is_shared = marker.exists()
     except OSError as error:
-        raise SetupError(f"The spool {folder} can't be used: {explain(error)}.") from error
+        raise SetupError(
+            f"The spool folder {folder}, where Dispatcher keeps large files, can't be used: {explain(error)}."
+        ) from error
     if not is_shared:
         raise SetupError(
-            f"{folder} is not the spool of the ledger {ledger.db.name}. In settings.toml, set `spool` to the folder "
-            f"that all the machines share, which holds the file {marker.name}. If the spool has moved, copy that "
-            "file too. If it is lost, make an empty file of that name."
+            f"{folder} is not the spool folder that belongs to the database {ledger.db.name}. In "
+            "settings.toml, set `spool` to the folder that all the machines share, which holds the file "
+            f"{marker.name}. If the spool has moved, copy that file too. If it is lost, make an empty file "
+            "of that name."
         )
 
 

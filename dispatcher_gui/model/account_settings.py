@@ -22,19 +22,23 @@ class AccountSettings(Section):
         "microsoft", title="Provider"
     )
     address: str = Field("", title="Mailbox", description="The mail address of the account.")
-    client_id: str = Field("", title="Application ID", description="From your administrator.")
+    client_id: str = Field("", title="Application ID", description="Your administrator can give you this.")
     tenant: str = Field("", title="Organisation", description="Microsoft's directory ID, or your domain.")
     client_secret: Secret = Field("", title="Client secret")
     refresh_token: Secret = Field(
-        "", title="Refresh token", description="Blank: the application signs in as itself, with its secret."
+        "",
+        title="Refresh token",
+        description="If blank, the application signs in as itself, with its client secret.",
     )
     login_url: Annotated[_BaseUrl, RARE] = Field(
         "",
         title="Sign-in address",
-        description="For a national cloud, such as https://login.microsoftonline.us.",
+        description="Set this only for a national cloud, such as https://login.microsoftonline.us.",
     )
     graph_url: Annotated[_BaseUrl, RARE] = Field(
-        "", title="Graph address", description="For a national cloud, such as https://graph.microsoft.us."
+        "",
+        title="Graph address",
+        description="Set this only for a national cloud, such as https://graph.microsoft.us.",
     )
     timeout: Annotated[Duration, RARE] = Field(60, gt=0, title="Time-out")
     ca_file: CaFile = ""

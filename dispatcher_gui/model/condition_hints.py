@@ -32,5 +32,5 @@ def hint_for(condition: str) -> str:
         if re.search(pattern, outside_quotes):
             return hint
     if any(outside_quotes.count(left) != outside_quotes.count(right) for left, right in ("()", "[]")):
-        return "Its brackets don't pair up."
+        return "A bracket is opened and not closed, or closed and not opened."
     return "Write a field, a comparison and a value, such as size > 0 or ext == 'pdf'."

@@ -139,7 +139,7 @@ class _SpoolStream(io.BufferedIOBase):
     def _failure(self, error: OSError) -> DiskError:
         return DiskError(
             f"{self._name} can't be stored in {os.path.dirname(self._spool.folder)}: {error.strerror}. "
-            "Work goes on by itself once that folder can be written to."
+            "Dispatcher carries on by itself once that folder can be written to."
         )
 
     def _overflow(self) -> None:

@@ -64,8 +64,8 @@ class Section(BaseModel):
 def _reference(value: str) -> str:
     if value and not re.fullmatch(r"(keyring|env|file):.+", value):
         raise ValueError(
-            'a secret is never written here. Store it with `dispatcher secret set NAME` and write "keyring:NAME", '
-            'or write "env:NAME" or "file:PATH"'
+            "a password can't be written here. Store it with `dispatcher secret set NAME` and write "
+            '"keyring:NAME", or write "env:NAME" or "file:PATH"'
         )
     return value
 

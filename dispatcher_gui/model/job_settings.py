@@ -53,18 +53,27 @@ class ApiSettings(Section):
     """The [api] table, which sets up the job service."""
 
     listen: Annotated[str, AfterValidator(_listen)] = Field(
-        "", title="Listen on", description="Such as 127.0.0.1:8470. Blank: the service is off."
+        "", title="Listen on", description="Such as 127.0.0.1:8470. If blank, the job service is off."
     )
-    token: Secret = Field("", title="Token", description="Every call must bring it.")
+    token: Secret = Field("", title="Token", description="Other programs must send this with every request.")
     cert_file: FilePath = Field(
-        "", title="Certificate", description="A PEM file. Needed for any address but this computer's own."
+        "",
+        title="Certificate",
+        description="A PEM file, which is needed if other computers can reach the address.",
     )
-    key_file: FilePath = Field("", title="Private key", description="Blank: it is in the certificate's file.")
+    key_file: FilePath = Field(
+        "", title="Private key", description="Leave it blank if the key is in the certificate's file."
+    )
     url: Annotated[ServiceUrl, RARE] = Field(
-        "", title="Public address", description="Where modules reach it, if that isn't where it listens."
+        "",
+        title="Public address",
+        description="The address that modules use, if it differs from the one that the service listens on.",
     )
     max_message: Annotated[Size, RARE] = Field(
-        64 * 1000**2, ge=1, title="Largest message", description="Of JSON or SOAP. An upload may be larger."
+        64 * 1000**2,
+        ge=1,
+        title="Largest message",
+        description="The limit for a JSON or SOAP message. An uploaded file may be larger.",
     )
 
     @model_validator(mode="after")
@@ -101,5 +110,5 @@ class SiteSettings(Section):
     url: ServiceUrl = Field(
         min_length=1, title="Address", description="Such as https://paris.example.com:8470."
     )
-    token: Secret = Field(min_length=1, title="Token", description="That of its job service.")
+    token: Secret = Field(min_length=1, title="Token", description="The token of that site's job service.")
     ca_file: CaFile = ""

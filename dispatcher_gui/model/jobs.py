@@ -57,7 +57,10 @@ def _from_base64(value: object) -> object:
 Facts = Annotated[dict[Label, Words], Field(max_length=MOST_KEYS), BeforeValidator(few_keys)]
 JobId = Annotated[Label, Field(description="The job's UUID.")]
 Attempt = Annotated[
-    Count | None, Field(description="From the process message. Needed once the job has been resubmitted.")
+    Count | None,
+    Field(
+        description="The attempt that the process message names. It is needed once the job has been resubmitted."
+    ),
 ]
 
 
@@ -75,7 +78,9 @@ def facts_of(pairs: Iterable[str]) -> dict[str, str]:
 class IdempotentRequest(ServiceMessage):
     """A request that is safe to repeat with the same idempotency key."""
 
-    idempotency_key: Label | None = Field(None, description="In place of the Idempotency-Key header.")
+    idempotency_key: Label | None = Field(
+        None, description="It can be given in place of the Idempotency-Key header."
+    )
 
     def keyed(self, header: str | None) -> Self:
         if not (key := (header or "").strip()):
@@ -88,7 +93,9 @@ class IdempotentRequest(ServiceMessage):
 class Arrival(IdempotentRequest):
     """What is said of a file as it is handed in."""
 
-    profile: Label | None = Field(None, description="Without one, the file is a task packet.")
+    profile: Label | None = Field(
+        None, description="The profile that gets the file. Without one, the file is a task packet."
+    )
     name: Label | None = None
     origin: Facts = Field({}, description="Templates see these as `origin.NAME`, and modules get them.")
 
@@ -168,7 +175,7 @@ class JobStatus(ServiceMessage):
     error: str | None
     accepted: datetime
     finished: datetime | None
-    attempt: int | None = Field(description="The one that a module has, or last had.")
+    attempt: int | None = Field(description="The attempt that a module has, or last had.")
     progress: float | None
     message: str | None
     origin: dict[str, str]

@@ -17,7 +17,10 @@ Security = Literal["starttls", "tls", "none"]
 CaFile = Annotated[
     FilePath,
     RARE,
-    Field(title="Certificate authority", description="A PEM file to trust beside this computer's own."),
+    Field(
+        title="Certificate authority",
+        description="A PEM file with a certificate to trust, besides those that this computer trusts.",
+    ),
 ]
 
 
@@ -45,18 +48,24 @@ class OAuthSettings(Section):
     """How to get an OAuth2 token for a mail login."""
 
     provider: Literal["microsoft", "google"] | None = Field(
-        None, title="Provider", description="Microsoft 365 or Gmail. For another, set the token address."
+        None,
+        title="Provider",
+        description="Microsoft 365 or Gmail. For any other provider, set the token address.",
     )
     tenant: str = Field("", title="Tenant", description="Microsoft's directory ID, or your domain.")
-    client_id: str = Field(min_length=1, title="Client ID", description="Of the application you registered.")
+    client_id: str = Field(
+        min_length=1, title="Client ID", description="The ID of the application that you registered."
+    )
     client_secret: Secret = Field("", title="Client secret")
     refresh_token: Secret = Field(
-        "", title="Refresh token", description="Blank: the application signs in as itself, with its secret."
+        "",
+        title="Refresh token",
+        description="If blank, the application signs in as itself, with its client secret.",
     )
     token_url: Annotated[HttpsUrl, RARE] = Field(
-        "", title="Token address", description="Blank: the provider's."
+        "", title="Token address", description="If blank, the provider's usual address is used."
     )
-    scope: Annotated[str, RARE] = Field("", title="Scope", description="Blank: the usual one.")
+    scope: Annotated[str, RARE] = Field("", title="Scope", description="Leave it blank for the usual one.")
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -92,7 +101,7 @@ OAuth = Annotated[
     RARE,
     Field(
         title="Sign in with OAuth2",
-        description="In place of a password, for another than the signed-in account.",
+        description="Use this in place of a password, for an account other than the one that is signed in.",
     ),
 ]
 
@@ -108,11 +117,17 @@ class MailSettings(Section):
     """The [mail] table: the server that sends mail."""
 
     host: str = Field(
-        "", title="Mail server", description="Such as smtp.example.com. Blank: the account that is signed in."
+        "",
+        title="Mail server",
+        description="Such as smtp.example.com. If blank, the account that is signed in sends the mail.",
     )
-    port: int | None = Field(None, ge=1, le=65535, title="Port", description="Blank: the usual one.")
+    port: int | None = Field(
+        None, ge=1, le=65535, title="Port", description="Leave it blank for the usual one."
+    )
     security: Security = Field(
-        "starttls", title="Encryption", description="Mail is never sent in clear text unless this is none."
+        "starttls",
+        title="Encryption",
+        description="Mail is always encrypted on its way to the server, unless you choose none.",
     )
     sender: Annotated[str, AfterValidator(_address)] = Field(
         "", title="Send as", description="The address that mail comes from."
@@ -121,16 +136,24 @@ class MailSettings(Section):
     password: Secret = Field("", title="Password")
     oauth: OAuth = None
     connections: Annotated[int, RARE] = Field(
-        8, ge=1, le=64, title="Connections", description="At most. Fewer are used if the server pushes back."
+        8,
+        ge=1,
+        le=64,
+        title="Connections",
+        description="The most that are open at once. Fewer are used if the server asks for that.",
     )
     rate: Rate = ""
     timeout: Annotated[Duration, RARE] = Field(60, gt=0, title="Time-out")
     ca_file: CaFile = ""
     allowed_senders: Annotated[list[str], RARE] = Field(
-        [], title="Allowed senders", description="If set, task packets may send only as these: *@example.com."
+        [],
+        title="Allowed senders",
+        description="If any are listed, task packets may send only from these addresses, such as *@example.com.",
     )
     allowed_recipients: Annotated[list[str], RARE] = Field(
-        [], title="Allowed recipients", description="If set, task packets may mail only these: *@example.org."
+        [],
+        title="Allowed recipients",
+        description="If any are listed, task packets may send only to these addresses, such as *@example.org.",
     )
 
     @model_validator(mode="after")

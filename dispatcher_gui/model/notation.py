@@ -26,7 +26,7 @@ class AmbiguousValueError(UnreadableValueError):
     """A text could be either of two values, and nothing says which."""
 
     def __init__(self, choices: str, setting: str) -> None:
-        super().__init__(f"could be {choices}. Say which by setting {setting} on the source")
+        super().__init__(f"could be {choices}. To say which it is, set {setting} on the source")
         self.choices = choices
 
 

@@ -67,8 +67,8 @@ class NamePattern:
             return []
         others = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
         return [
-            f"The pattern '{self.pattern}' took too long over {names[0]}{others}, and so counts as not matching. "
-            + _ADVICE
+            f"The pattern '{self.pattern}' took too long to compare with {names[0]}{others}, and so counts "
+            "as not matching. " + _ADVICE
         ]
 
 

@@ -53,18 +53,22 @@ class ProfileSettings(Section):
 
     name: str = Field("", title="Name")
     description: str = Field("", title="Description")
-    enabled: bool = Field(True, title="Switched on", description="Runs whenever Dispatcher is monitoring.")
+    enabled: bool = Field(
+        True, title="Switched on", description="The profile runs whenever Dispatcher is monitoring."
+    )
     pattern: Annotated[str, AfterValidator(_pattern), Hint(offers="patterns")] = Field(
         "",
         title="File pattern",
-        description=r"Which files to take, such as .*\.csv (a regular expression). Blank: every file.",
+        description="Which files to take, such as .*\\.csv (a regular expression). If blank, every file is taken.",
     )
     poll: Duration | None = Field(None, gt=0, title="Check every", description="Such as 5s, 10m or 1h.")
     cron: Cron = Field(
         "", title="Schedule", description="Check at set times instead, such as each weekday at 8."
     )
     timezone: Annotated[str, AfterValidator(_zone), RARE] = Field(
-        "", title="Time zone", description="Of the schedules, such as Europe/Paris. Blank: this computer's."
+        "",
+        title="Time zone",
+        description="The schedules' time zone, such as Europe/Paris. If blank, this computer's is used.",
     )
     batch: Annotated[bool, RARE] = Field(
         False,
@@ -72,24 +76,35 @@ class ProfileSettings(Section):
         description="The files that are found together become one mail, or one joined file.",
     )
     unpack: Annotated[bool, RARE] = Field(
-        False, title="Unpack archives", description="Their files are delivered in their place."
+        False,
+        title="Unpack archives",
+        description="The files inside an archive are delivered, and not the archive itself.",
     )
     split_by: Annotated[str, RARE] = Field(
-        "", title="Split by column", description="Each value's rows are delivered by themselves."
+        "",
+        title="Split by column",
+        description="The rows are grouped by this column, and each group is delivered separately.",
     )
     skip_duplicates: Annotated[Duration | None, RARE] = Field(
-        None, gt=0, title="Skip duplicates for", description="Content that has come within this time: 30d."
+        None,
+        gt=0,
+        title="Skip duplicates for",
+        description="A file is skipped if one with the same content came within this time, such as 30d.",
     )
     expect: Annotated[Cron, RARE] = Field(
-        "", title="Expect something by", description="You are told if nothing has come since the time before."
+        "",
+        title="Expect something by",
+        description="At each of these times, you are told if nothing has come since the previous one.",
     )
     ordered: Annotated[bool, RARE] = Field(
         True,
         title="Keep order",
-        description="Each target gets packets oldest first, even when one must wait.",
+        description="Each target gets the oldest packet first. If that one has to wait, so do the later ones.",
     )
     on_error: Annotated[Literal["continue", "stop"], RARE] = Field(
-        "continue", title="When a packet fails", description="Go on with the next, or stop the profile."
+        "continue",
+        title="When a packet fails",
+        description="The profile can go on with the next packet, or stop.",
     )
     retry: Annotated[RetrySettings | None, RARE] = Field(None, title="Its own retries")
 
@@ -102,16 +117,20 @@ class TargetSettings(Section):
     """The base of every target's settings model. The `type` key is not part of it."""
 
     name: Annotated[str, RARE] = Field(
-        "", title="Name", description="Identifies this target in the history. Blank: its type and address."
+        "",
+        title="Name",
+        description="What this target is called in the history. If blank, its type and address are shown.",
     )
-    convert: DataTypeName = Field("", title="Convert to", description="Blank passes the file on unchanged.")
+    convert: DataTypeName = Field(
+        "", title="Convert to", description="If blank, the file is passed on unchanged."
+    )
     template: Annotated[str, Hint("template")] = Field(
         "",
         title="Template",
-        description="Your own layout: a .docx, .tml, .xsl or .xlsx file. Blank: the usual look.",
+        description="Your own layout, as a .docx, .tml, .xsl or .xlsx file. If blank, the standard layout is used.",
     )
     filename: Wording = Field(
-        "", title="File name", description="Blank: the file keeps its name, with the new type's ending."
+        "", title="File name", description="If blank, the file keeps its name, with the new type's ending."
     )
     when: Condition = Field(
         "", title="Only when", description="A condition on the packet's fields, such as size > 0."
@@ -160,51 +179,64 @@ class OutputSettings(TargetSettings):
         description="A PDF to put under each page. Its second page, if it has one, goes under the later pages.",
     )
     stamp: Annotated[Wording, RARE] = Field(
-        "", title="Stamp", description="A few words for the top of each page, such as COPY. May hold fields."
+        "",
+        title="Stamp",
+        description="A few words for the top of each page, such as COPY. They may include fields.",
     )
     protect: Annotated[Wording, AfterValidator(_not_blank), RARE] = Field(
         "",
         title="Protect with password",
-        description="For a PDF or zip. A field such as {{ customer.Password }}, or a secret: keyring:NAME.",
+        description="It locks a PDF or zip. Give a field such as {{ customer.Password }}, or a secret such "
+        "as keyring:NAME.",
     )
     encrypt_for: Annotated[FilePaths, RARE] = Field(
         [],
         title="Encrypt for",
-        description="The files of the receivers' public PGP keys. Adds .pgp to the name.",
+        description="The files of the receivers' public PGP keys. The output gets .pgp added to its name.",
     )
     sign_with: Annotated[FilePath, RARE] = Field(
-        "", title="Sign with", description="The file of your own secret PGP key. Adds .pgp to the name."
+        "",
+        title="Sign with",
+        description="The file of your own secret PGP key. The output gets .pgp added to its name.",
     )
     sign_password: Annotated[Secret, RARE] = Field(
-        "", title="Signing key's password", description="If your secret key is locked with one."
+        "",
+        title="Signing key's password",
+        description="Set this if your secret key is locked with a password.",
     )
     widths: Annotated[list[Annotated[int, Field(ge=1, le=10_000)]], RARE] = Field(
         [],
         title="Write fixed widths",
-        description="Each column's width in characters, to write fixed-width text.",
+        description="To write fixed-width text, give each column's width in characters.",
     )
     delimiter: Annotated[str, RARE] = Field(
         "",
         max_length=1,
         title="Delimiter",
-        description="Between the cells of a CSV output. Blank: a comma, but a CSV file keeps its own.",
+        description="The character between the cells of a CSV output. If blank, a CSV file keeps its own, "
+        "and others get a comma.",
     )
     encoding: Annotated[Encoding, RARE] = Field(
-        "", title="Output encoding", description="Of a text output. Blank: UTF-8."
+        "",
+        title="Output encoding",
+        description="The encoding that a text output is written in. If blank, it is UTF-8.",
     )
     escape_formulas: Annotated[bool, RARE] = Field(
         True,
         title="Disarm formulas",
-        description="Puts ' before CSV cells that a spreadsheet would run. Switch off for machine feeds.",
+        description="Puts ' before CSV cells that a spreadsheet would run as formulas. Switch it off if a "
+        "program reads the file.",
     )
     sheet: Annotated[str | int | None, RARE] = Field(
         None, title="Sheet", description="The name or number of the workbook's sheet to take."
     )
     table: Annotated[int | None, RARE] = Field(
-        None, ge=1, title="Table", description="Which of a web page's tables to take, from 1."
+        None, ge=1, title="Table", description="Which of a web page's tables to take. The first is 1."
     )
     columns: Annotated[list[Annotated[int, Field(ge=1)]], RARE] = Field(
-        [], title="Column widths", description="In characters, to read fixed-width text as a table."
+        [],
+        title="Column widths",
+        description="To read fixed-width text as a table, give each column's width in characters.",
     )
     paper: Annotated[Literal["a3", "a4", "a5", "letter", "legal"] | None, RARE] = Field(None, title="Paper")
     orientation: Annotated[Literal["portrait", "landscape"] | None, RARE] = Field(None, title="Orientation")
@@ -236,7 +268,7 @@ class OutputSettings(TargetSettings):
             raise ValueError("`widths` writes plain text, so leave `convert` blank")
         for key in ("template", "letterhead", "stamp", "protect") if self.widths else ():
             if getattr(self, key):
-                raise ValueError(f"`widths` writes plain text, which can't have `{key}` too")
+                raise ValueError(f"`widths` writes plain text, so it can't be used together with `{key}`")
         for key in SEALING_KEYS if getattr(self, "if_exists", "") == "append" else ():
             if getattr(self, key):
                 raise ValueError(f"a file made with `{key}` can't be added to. Choose another `if_exists`")

@@ -36,5 +36,9 @@ Rate = Annotated[
     BeforeValidator(lambda value: str(value)),  # a bare number then gets the message that shows examples
     AfterValidator(_checked),
     RARE,
-    Field(title="Rate", description="At most this many messages, evenly spaced: 30/m. Blank: no limit."),
+    Field(
+        title="Rate",
+        description="The most messages to send, such as 30/m for 30 a minute. They are evenly spaced. If "
+        "blank, there is no limit.",
+    ),
 ]

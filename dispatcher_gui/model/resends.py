@@ -27,10 +27,14 @@ class Resend(Struct, frozen=True):
 def obstacle(delivery: DeliveryDetail) -> str | None:
     """Why the delivery can't be sent again, even while its bytes are stored."""
     if delivery.type in _HANDED_ON:
-        return f"{delivery.label} handed the packet on, so sending it again would repeat all that followed."
+        return (
+            f"{delivery.label} passed the packet on, so it can't be sent again from here: everything that "
+            "followed would be repeated."
+        )
     if delivery.is_superseded:
         return (
-            "This part has been corrected since. Send the correction again: its timeline names that packet."
+            "This part has been corrected since it was sent. Send the corrected packet again instead. This "
+            "part's timeline gives its number."
         )
     if not delivery.was_tried:
         return f"{delivery.label} has not been sent yet, so it can't be sent again."

@@ -36,7 +36,7 @@ class NewAddress(Struct, frozen=True, gc=False):
 
     @property
     def remark(self) -> str:
-        what = "had another part last time" if self.was_anothers else "is new"
+        what = "got a different part last time" if self.was_anothers else "is new"
         return f"{self.address} {what}" + (f" (was {', '.join(self.before)})" if self.before else "")
 
 

@@ -31,7 +31,9 @@ class Share(Section):
     """A folder that task packets may use."""
 
     path: FolderPath = Field(min_length=1, title="Folder", description="Where the share is on this computer.")
-    read_only: bool = Field(False, title="Read only", description="Packets may not write or discard here.")
+    read_only: bool = Field(
+        False, title="Read only", description="Task packets may not write or delete files here."
+    )
     if_exists: IfExists | None = Field(None, title="If the file exists")
 
     @model_validator(mode="before")
@@ -44,16 +46,24 @@ class RetrySettings(Section):
     """The [retry] table."""
 
     attempts: int = Field(
-        3, ge=1, title="Tries", description="Of a delivery that the destination turned away for now."
+        3,
+        ge=1,
+        title="Tries",
+        description="How many times a delivery is tried if the destination refuses it temporarily.",
     )
-    wait: Duration = Field(180, title="Wait", description="Before the second try.")
+    wait: Duration = Field(180, title="Wait", description="How long to wait before the second try.")
     backoff: float = Field(
-        2, ge=1, le=1000, title="Back-off", description="Each later wait is this many times the last."
+        2,
+        ge=1,
+        le=1000,
+        title="Multiply the wait by",
+        description="Each later wait is this many times as long as the one before.",
     )
     outage: Duration = Field(
         4 * 86400,
         title="Outage limit",
-        description="How long deliveries wait, using no tries, for a destination that can't be reached.",
+        description="How long deliveries wait for a destination that can't be reached. This uses none of "
+        "their tries.",
     )
 
     def policy(self, own: "RetrySettings | None" = None) -> RetryPolicy:
@@ -74,8 +84,9 @@ class NotificationSettings(Section):
         list[Annotated[str, AfterValidator(_listener)]], BeforeValidator(listed), Hint(offers="secrets")
     ] = Field(
         [],
-        title="Tell",
-        description="Mail addresses. For SMS, Teams or Slack, a secret (keyring:NAME) with its Apprise address.",
+        title="Who is told",
+        description="Give mail addresses. For SMS, Teams or Slack, give a secret (keyring:NAME) that holds "
+        "its Apprise address.",
     )
 
 
@@ -83,14 +94,20 @@ class Limits(Section):
     """The [limits] table."""
 
     file: Size = Field(10 * 1000**3, title="Largest file")
-    packet: Size = Field(16 * 1000**2, title="Largest task packet", description="Of its XML.")
+    packet: Size = Field(
+        16 * 1000**2,
+        title="Largest task packet",
+        description="This limits the packet's XML, and not the files that it names.",
+    )
     conversion_time: Duration = Field(600, gt=0, title="Time for one conversion")
     conversion_memory: Size = Field(2 * 1000**3, title="Memory for one conversion")
     archive_members: int = Field(100_000, ge=1, title="Files in an archive")
     archive_depth: int = Field(10, ge=1, title="Levels of archives within archives")
     archive_size: Size = Field(20 * 1000**3, title="Unpacked size of an archive")
     free_space: Size = Field(
-        200 * 1000**2, title="Free disk space", description="With less than this, nothing new is taken in."
+        200 * 1000**2,
+        title="Free disk space",
+        description="While the disk has less room than this, no new files are taken.",
     )
 
 
@@ -111,40 +128,50 @@ class Settings(Section):
         description="How long the record of who got what, and when, is kept. 2557 days are seven years.",
     )
     spool: Annotated[FolderPath, RARE] = Field(
-        "spool", min_length=1, title="Spool folder", description="Where large files are kept."
+        "spool",
+        min_length=1,
+        title="Spool folder",
+        description="Where Dispatcher keeps its own copies of large files.",
     )
     ledger: Annotated[Url | None, RARE] = Field(
-        None, title="Ledger", description="A PostgreSQL address. Blank: a file in the home."
+        None,
+        title="Ledger",
+        description="The database of the queue and the history. Give a PostgreSQL address, or leave it "
+        "blank for a file in the home folder.",
     )
     ledger_password: Annotated[Secret, RARE] = Field("", title="Ledger password")
     lease: Annotated[Duration, RARE] = Field(
         15,
         ge=1,
-        title="Lease",
-        description="With a shared ledger: how long an instance may be silent before the others take over.",
+        title="Take over after",
+        description="If several computers share the database, the others take over from one that is silent "
+        "for this long.",
     )
     encodings: Annotated[list[Encoding], RARE] = Field(
         list(Rules().encodings),
         min_length=1,
         title="Text encodings",
-        description="Those that files may be in.",
+        description="The encodings that text files may arrive in.",
     )
     shares: dict[str, Share] = Field(
-        {}, title="Shares", description="The only places that a task packet may read, write or discard."
+        {}, title="Shares", description="Task packets may read, write and delete files only in these folders."
     )
     account: AccountSettings = Field(
         default_factory=AccountSettings,
         title="Account",
-        description="One sign-in serves mail and mailboxes, and with Microsoft also SharePoint and OneDrive.",
+        description="One sign-in is used for sending mail and reading mailboxes, and with Microsoft also "
+        "for SharePoint and OneDrive.",
     )
     mail: MailSettings = Field(default_factory=MailSettings, title="Mail")
     printers: dict[str, str] = Field(
-        {}, title="Printers", description="Names to print to, beside this computer's own printers."
+        {},
+        title="Printers",
+        description="Give a printer a name here to use it besides this computer's own printers.",
     )
     retry: RetrySettings = Field(default_factory=RetrySettings, title="Retries")
     notifications: NotificationSettings = Field(default_factory=NotificationSettings, title="Notifications")
     conversions: dict[DataTypeName, list[DataTypeName]] = Field(
-        {}, title="Conversions", description="Narrows which outputs are valid for a source type."
+        {}, title="Conversions", description="Limits the types that each type of file may be converted to."
     )
     limits: Limits = Field(default_factory=Limits, title="Limits")
     api: ApiSettings = Field(
@@ -153,7 +180,9 @@ class Settings(Section):
         description="Lets other programs hand in jobs and report on them.",
     )
     sites: dict[str, SiteSettings] = Field(
-        {}, title="Other sites", description="Dispatchers that are sent whatever is new in this catalog."
+        {},
+        title="Other sites",
+        description="Other Dispatchers, which are sent whatever is added to this one's catalog.",
     )
 
     @property

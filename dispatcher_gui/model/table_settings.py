@@ -37,28 +37,31 @@ class TableSettings(Section):
     encoding: Annotated[Encoding, RARE] = Field(
         "",
         title="Text encoding",
-        description="Such as utf-8 or cp1250. Blank: Unicode, or this computer's own.",
+        description="Such as utf-8 or cp1250. If blank, files are read as Unicode, or in this computer's "
+        "own encoding.",
     )
     header: Annotated[int | Literal[False] | None, BeforeValidator(_header), Hint("row", rare=True)] = Field(
         None,
         title="Header row",
-        description="The number of the row with the column names, or false if there is none. Blank: it is found.",
+        description="The number of the row with the column names, or false if there is none. If blank, "
+        "Dispatcher finds it.",
     )
     column_names: Annotated[list[str], BeforeValidator(listed), RARE] = Field(
         [],
         title="Column names",
-        description="In order. They replace the header's, or stand in for a missing one.",
+        description="List them in order. They replace the names in the header row, if the file has one.",
     )
     footer: Annotated[int | None, RARE] = Field(
         None,
         ge=0,
         title="Footer rows",
-        description="How many rows at the end are not data. Blank: only a row of totals.",
+        description="How many rows at the end are not data. If blank, only a row of totals is left out.",
     )
     delimiter: Annotated[str, BeforeValidator(_delimiter), RARE] = Field(
         "",
         title="Delimiter",
-        description='Between the cells of a text file, such as ; or "tab". Blank: it is found.',
+        description='The character between the cells of a text file, such as ; or "tab". If blank, '
+        "Dispatcher finds it.",
     )
     quoting: Annotated[
         Literal["", "double", "backslash", "none"],
@@ -66,18 +69,21 @@ class TableSettings(Section):
     ] = Field("", title="Quotes in cells", description="How a text file writes a quote inside a quoted cell.")
     decimal: Annotated[
         Literal["", ".", ","], Hint(rare=True, names=("", "Point: 1,234.50", "Comma: 1.234,50"))
-    ] = Field("", title="Decimal mark", description="Blank: each column's numbers decide.")
+    ] = Field("", title="Decimal mark", description="If blank, it is worked out from each column's numbers.")
     date_order: Annotated[
         Literal["", "dmy", "mdy", "ymd"],
         Hint(rare=True, names=("", "Day, month, year", "Month, day, year", "Year, month, day")),
     ] = Field(
-        "", title="Date order", description="Of dates such as 03/04/27. Blank: each column's dates decide."
+        "",
+        title="Date order",
+        description="How to read a date such as 03/04/27. If blank, it is worked out from each column's dates.",
     )
     hidden: Annotated[Literal["", "include", "omit"], Hint(rare=True, names=("", "Include", "Omit"))] = Field(
         "",
         title="Hidden cells",
-        description="A workbook's hidden rows, columns and sheets. Blank: they are left out, but hidden rows "
-        "are an error for a split, a database or a data file.",
+        description="What to do with a workbook's hidden rows, columns and sheets. If blank, they are left "
+        "out, but hidden rows are an error when the file is split, loaded into a database or "
+        "written as a data file.",
     )
 
     @cached_property
@@ -114,10 +120,10 @@ class FileSourceSettings(SourceSettings, TableSettings):
     sheet: Annotated[str | int | None, RARE] = Field(
         None,
         title="Sheet",
-        description="The name or number of the sheet to read in each workbook. Blank: all.",
+        description="The name or number of the sheet to read in each workbook. If blank, all are read.",
     )
     data_type: Annotated[DataTypeName, RARE] = Field(
-        "", title="Data type", description="Blank: each file's extension decides."
+        "", title="Data type", description="If blank, each file's extension says what type it is."
     )
 
     @cached_property

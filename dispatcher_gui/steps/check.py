@@ -35,9 +35,10 @@ class CheckRule(Section):
     holds: FormulaCondition = Field(
         min_length=1,
         title="Must hold",
-        description="For each row, such as price > 0, or for the table, such as sum(debit) = sum(credit).",
+        description="A rule for each row, such as price > 0, or for the whole table, such as sum(debit) = "
+        "sum(credit).",
     )
-    message: str = Field("", title="Message", description="What the error says if it doesn't.")
+    message: str = Field("", title="Message", description="What the error says if the rule is broken.")
 
 
 class ControlTotal(Section):
@@ -45,7 +46,9 @@ class ControlTotal(Section):
 
     column: str = Field(min_length=1, title="Column", description="The column to add up.")
     field: Expression = Field(
-        "", title="Must equal the field", description="Such as batch_total. Blank: the file's totals row."
+        "",
+        title="Must equal the field",
+        description="Such as batch_total. If blank, it must equal the file's totals row.",
     )
 
     @model_validator(mode="before")
@@ -59,7 +62,7 @@ class CheckSettings(StepSettings):
 
     required: ColumnNames = Field([], title="Never blank", description="Columns that every row must fill.")
     unique: ColumnNames = Field(
-        [], title="Never repeated", description="Columns in each of which no value may come twice."
+        [], title="Never repeated", description="No value may appear twice in any one of these columns."
     )
     rules: Annotated[list[CheckRule], BeforeValidator(listed)] = Field([], title="Rules")
     least_rows: int = Field(0, ge=0, title="Fewest rows", description="A table with fewer rows fails.")

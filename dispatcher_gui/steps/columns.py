@@ -18,7 +18,10 @@ class ColumnEntry(Section):
 
     name: str = Field(min_length=1, title="Name", description="Its heading in the result.")
     from_: str = Field(
-        "", alias="from", title="From", description="The column to copy. Blank: the one of the same name."
+        "",
+        alias="from",
+        title="From",
+        description="The column to copy. If blank, the one of the same name is copied.",
     )
     formula: str = Field("", title="Or formula", description="Such as round(price * 1.2, 2).")
 
@@ -52,7 +55,7 @@ class ColumnsSettings(StepSettings):
     add: ColumnEntries = Field(
         [],
         title="Or add columns",
-        description="They go at the end. One with the name of a column that is there takes its place.",
+        description="They are added at the end. One that has the name of an existing column replaces it.",
     )
     drop: ColumnNames = Field([], title="And drop columns", description="The columns to leave out.")
 
@@ -97,5 +100,5 @@ class ColumnsStep(TableStep[ColumnsSettings]):
             else:
                 at_end.append(output)
         if table.sheet.columns and not (outputs or at_end):
-            raise DispatcherError("`drop` leaves no column.")
+            raise DispatcherError("`drop` removes every column. Keep at least one.")
         return [*outputs.values(), *at_end]

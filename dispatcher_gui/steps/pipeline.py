@@ -234,8 +234,8 @@ def _only_part(step: BaseStep[Any], packet: StepPacket) -> StepPacket:
     if len(parts) > 1 or parts[0].problem:
         wanted = f'have one "{step.key_name}" throughout' if step.key_name else "hold just one part"
         raise DispatcherError(
-            f"The file that replaced {packet.name} must {wanted}. "
-            "To correct the whole original, replace the file of this part's parent."
+            f"The file that replaced {packet.name} must {wanted}. To correct the whole original, replace "
+            "the file of the packet that this is a part of."
         )
     return parts[0]
 

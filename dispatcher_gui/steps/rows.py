@@ -41,7 +41,7 @@ class RowsSettings(StepSettings):
     distinct: Annotated[bool | list[str], BeforeValidator(_all_or_columns)] = Field(
         False,
         title="Drop repeats",
-        description="true drops each row that repeats an earlier one. Or list the columns that make it a repeat.",
+        description="With true, each row that repeats an earlier one is dropped. Or list the columns to compare.",
     )
 
     @model_validator(mode="after")

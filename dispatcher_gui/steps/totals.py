@@ -16,7 +16,10 @@ class TotalsSettings(StepSettings):
     """The keys of a `totals` step."""
 
     by: ColumnNames = Field(
-        [], title="For each", description="The columns that make a group, such as Account. Blank: all rows."
+        [],
+        title="For each",
+        description="The columns that make a group, such as Account. If blank, all the rows are added "
+        "up together.",
     )
     keep: ColumnEntries = Field(
         min_length=1, title="Totals", description="Each has a formula such as sum(amount) or count(*)."

@@ -74,8 +74,8 @@ class RootFolder:
                 raise UnreachableError(f"The folder {self.path} can't be reached. {advice}")
             if key in self._memory:
                 raise UnreachableError(
-                    f"The folder {self.path} is gone, or its share is not mounted. "
-                    "Work goes on by itself once the folder is back, or is made again."
+                    f"The folder {self.path} is gone, or its share is not mounted. Dispatcher carries on "
+                    "by itself once the folder is back."
                 )
             if not self._create:
                 raise UnreachableError(f"The folder {self.path} doesn't exist. Make it, or correct the path.")
@@ -86,8 +86,8 @@ class RootFolder:
             if before != mount.point:
                 if before is not None and is_within(before, mount.point) and self._is_below(before):
                     raise UnreachableError(
-                        f"The folder {self.path} was on a disk or share at {before}, which is not mounted now. "
-                        "Work goes on by itself once it is mounted again."
+                        f"The folder {self.path} was on a disk or share at {before}, which is not mounted "
+                        "now. Dispatcher carries on by itself once it is mounted again."
                     )
                 if before is None and self._create:
                     _sync_parents(self.path, mount)

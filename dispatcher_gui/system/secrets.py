@@ -120,7 +120,7 @@ def _parts(reference: str) -> tuple[str, str]:
     kind, _, name = reference.partition(":")
     if kind not in ("keyring", "env", "file") or not name:
         # It isn't quoted, since it may be the secret itself.
-        raise SetupError('A secret is named as "keyring:NAME", "env:NAME" or "file:PATH".')
+        raise SetupError('Write a secret as "keyring:NAME", "env:NAME" or "file:PATH".')
     return kind, name
 
 

@@ -15,7 +15,10 @@ from dispatcher_gui.model.forms import RARE, FilePath
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.system.socket_timeouts import MinimumSpeedTlsSocket
 
-HUNG_UP = "hung up. Check that it is running, and that the port and the encryption match."
+HUNG_UP = (
+    "closed the connection. Check that it is running, and that the port and the encryption are the ones "
+    "that it uses."
+)
 _ABOUT_OUR_CERTIFICATE = (
     "TLSV13_ALERT_CERTIFICATE_REQUIRED",
     "TLSV1_ALERT_UNKNOWN_CA",
@@ -28,7 +31,10 @@ _Version = tuple[Path, int] | None
 KeyFile = Annotated[
     FilePath,
     RARE,
-    Field(title="Client certificate", description="A PEM file with a certificate and its unencrypted key."),
+    Field(
+        title="Client certificate",
+        description="Choose a PEM file with a certificate and its unencrypted key.",
+    ),
 ]
 
 
@@ -95,8 +101,9 @@ def why_unreachable(error: BaseException, otherwise: str = "") -> str:
         if isinstance(cause, ssl.SSLCertVerificationError):
             detail = getattr(cause, "verify_message", None) or str(cause)  # truststore doesn't always set it
             return (
-                f"has a certificate that can't be trusted ({detail.rstrip('.')}). Check the "
-                "server's name. If your firm issues its own certificates, set ca_file to its authority's."
+                f"has a certificate that can't be trusted ({detail.rstrip('.')}). Check the server's name. "
+                "If your firm issues its own certificates, set `ca_file` to the certificate of its "
+                "authority."
             )
         if isinstance(cause, ssl.SSLEOFError | ConnectionResetError | BrokenPipeError | EOFError):
             return HUNG_UP
@@ -104,15 +111,17 @@ def why_unreachable(error: BaseException, otherwise: str = "") -> str:
             return f"refused the login ({cause.reason}). Check the client certificate in key_file."
         if isinstance(cause, ssl.SSLError):
             return (
-                f"didn't agree on encryption ({cause.reason}). Check that the port and the encryption match."
+                f"didn't agree on encryption ({cause.reason}). Check that the port and the encryption are "
+                "the ones that it uses."
             )
         if isinstance(cause, TimeoutError):
             return (
-                "didn't answer in time. Check that it is running, and that the port and the encryption match."
+                "didn't answer in time. Check that it is running, and that the port and the encryption are "
+                "the ones that it uses."
             )
         if isinstance(cause, socket.gaierror):
             return "can't be found by that name. Check its spelling, and this computer's network."
         if isinstance(cause, ConnectionRefusedError):
-            return "refused the connection. Check that it is running, and the port."
+            return "refused the connection. Check that it is running, and that the port is right."
         cause = cause.__cause__ or cause.__context__
     return otherwise or f"can't be reached ({explain(error)})."

@@ -75,7 +75,9 @@ class HistoryDialog(Dialog):
             lines += ["If you restore it, the history will say:", *_listed(effect)]
         else:
             lines.append(
-                "This is the version in use." if entry.is_current else "The version in use is the same."
+                "This is the version in use."
+                if entry.is_current
+                else "This version is the same as the one in use."
             )
         self._details.setPlainText("\n".join(lines))
         self._restore.setEnabled(bool(effect))

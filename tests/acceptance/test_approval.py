@@ -311,7 +311,7 @@ def test_a_part_that_is_resubmitted_after_approval_is_held_again(orders, mail_se
     call(orders, "approve", [1])
     orders.once()
     call(orders, "resubmit", [3])
-    with pytest.raises(SetupError, match="not all of its run is built"):
+    with pytest.raises(SetupError, match="is still being prepared"):
         call(orders, "approve", [1])
     orders.once()
     assert (orders.states(), len(announcements(orders))) == (["held", "done", "held"], 2)

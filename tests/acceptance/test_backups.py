@@ -73,7 +73,7 @@ def test_after_a_restore_work_that_was_in_hand_is_neither_lost_nor_repeated(home
     home.model.ledger.write_bytes(b"garbage" * 1000)
 
     said = home.run("ledger", "restore", backup_folder).stdout
-    assert "not sent again: 1 packet" in said and "error queue: 1 packet" in said
+    assert "not sent again: 1 packet" in said and "now in error: 1 packet" in said
     home.once()
     assert [(p.id, p.name, p.state) for p in home.packets()] == [
         (1, "sent.txt", "done"),

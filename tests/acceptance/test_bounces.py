@@ -70,7 +70,7 @@ def test_a_bounce_that_names_nobody_of_several_is_told_and_marks_nobody(home, ac
     account.put(bounces.standard(send_an_order(home, account, mail_server), "member@example.net"))
     home.once()
     assert home.states() == ["done"]
-    assert "names none of its recipients" in home.run("show", home.packets()[0].id).output
+    assert "doesn't say for which recipient" in home.run("show", home.packets()[0].id).output
 
 
 @pytest.mark.parametrize("address", [GONE, "member@example.net"])

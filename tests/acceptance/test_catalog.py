@@ -76,7 +76,7 @@ def test_the_limits_bind_all_the_levels_together(home, limit):
     home.profile("in", targets=[{"type": "catalog"}])
     home.drop("in/outer.zip", OUTER)
     [failed] = home.once().failed
-    assert f"outer.zip is past the limit {next(iter(limit))}" in failed.error
+    assert f"outer.zip is over the limit {next(iter(limit))}" in failed.error
     assert catalog_of(home) == []
 
 

@@ -36,7 +36,7 @@ def test_a_retry_still_comes_and_a_jump_uses_up_no_packets_tries(home, faults, m
         home.profile(key, targets=[MAIL], retry={"wait": wait})
         home.drop(f"{key}/{key}.txt")
     running = home.monitor(env=faults.env)
-    wait_for(lambda: running.output.count("turned away, and") >= 2)
+    wait_for(lambda: running.output.count("refused for now, and") >= 2)
     set_clock(faults, running, jump)
     wait_for(lambda: sorted(home.states()) == ["done", "waiting"])
     assert [mail.recipients for mail in mail_server.mails] == [["soon@example.com"]]

@@ -47,7 +47,7 @@ def test_the_promises_hold_wherever_it_is_stopped(case):
 def test_the_promises_hold_on_three_instances_with_a_fault_as_a_file_lands(fault):
     [run] = trial("site:archive>folder+email", [Stop(2, counted="rename */out/*", victim=fault)])
     assert len(run.steps) >= 2
-    assert ("lost touch" in run.output) == (fault is not Victim.INSTANCE)
+    assert ("lost its connection to the shared database" in run.output) == (fault is not Victim.INSTANCE)
 
 
 @pytest.mark.parametrize(("case", "loss"), [("http>folder", "commits"), ("archive>profile", "data")])

@@ -37,7 +37,7 @@ def test_a_target_that_cannot_be_written_keeps_the_source_and_shows_no_partial_f
     assert home.names("out") == home.names("in/processed") == ["a.csv", "b.csv", "first.csv"]
     assert (home / "out/a.csv").read_text() == LARGE
     (message,) = told(home)
-    assert str(home / "out") in message and "goes on by itself" in message
+    assert str(home / "out") in message and "carries on by itself" in message
 
 
 def test_an_append_that_the_disk_cuts_short_is_completed_once(home, faults):
@@ -63,7 +63,7 @@ def test_a_home_that_cannot_be_written_only_delays_the_work(home, faults, tmp_pa
     faults.fill(home.root, 20_000) if fault == "full" else faults.seal(home.root)
     for number in range(30):
         home.drop(inbox / f"{number}.csv", str(number))
-    running.wait_to_say(f"The ledger {home.model.ledger}")
+    running.wait_to_say(f"Dispatcher's database {home.model.ledger}")
     faults.mend()
     ends_well(home, running, 31)
     assert home.names(out) == home.names(inbox / "processed")
@@ -104,7 +104,7 @@ def test_originals_wait_for_a_folder_that_cannot_take_them(home, faults):
     faults.seal(home / "kept")
     home.drop("in/a.csv", "words")
     (message,) = wait_for(lambda: told(home))
-    assert "can't be put away yet" in message and "Read-only" in message
+    assert "can't be moved, deleted or marked yet" in message and "Read-only" in message
     faults.mend()
     assert wait_for(lambda: (home / "kept/a.csv").exists())
     ends_well(home, running, 2)

@@ -180,7 +180,7 @@ def test_an_edit_to_a_file_that_a_template_names_has_what_waits_planned_again(ho
     leave_waiting([mail("c", template="letter.htm.tml")])
     home.write("templates/look.css", "p { color: blue }")
     home.once()
-    assert "Planned again" in home.run("show", 1).stdout
+    assert "Prepared again" in home.run("show", 1).stdout
 
 
 def test_a_template_that_is_edited_while_monitoring_reaches_what_waits(home, leave_waiting, mail_server):
@@ -189,7 +189,7 @@ def test_a_template_that_is_edited_while_monitoring_reaches_what_waits(home, lea
     mail_server.stop()
     with home.engine(), home.home_service() as home_service:
         home.write("templates/letter.txt.tml", "right")
-        wait_for(lambda: any("Planned again" in event.message for event in home_service.detail(1).events))
+        wait_for(lambda: any("Prepared again" in event.message for event in home_service.detail(1).events))
         mail_server.start()
         assert [*mail_server.wait_for(1)[0].attachments.values()] == [b"right"]
 
@@ -212,7 +212,7 @@ def test_an_edit_reaches_the_mails_that_a_running_profile_has_in_hand(home, slow
     with start_backlog(home), home.home_service() as home_service:
         wait_for(lambda: slow_mail.begun)
         home.profile("p", targets=[mail("right")])
-        wait_for(lambda: any("Planned again" in event.message for event in home_service.detail(20).events))
+        wait_for(lambda: any("Prepared again" in event.message for event in home_service.detail(20).events))
         under_way = 2 * len(slow_mail.begun)  # each connection may have announced its next
         slow_mail.set()
         home.wait_for_states(*["done"] * 20)

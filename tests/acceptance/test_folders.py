@@ -345,7 +345,7 @@ def test_a_kept_file_that_is_being_written_again_waits_for_a_new_marker(home):
     home.drop("in/A.TXT", "first"), home.drop("in/A.TXT.DONE", "")
     home.once()
     home.write("in/A.TXT", "sec")
-    assert "A.TXT.done hasn't come" in home.once().left[0]
+    assert "A.TXT.done hasn't arrived" in home.once().left[0]
     home.write("in/A.TXT", "second"), home.write("in/A.TXT.DONE", "")
     home.once()
     assert order(home) == ["first", "second"]

@@ -47,7 +47,7 @@ def test_a_locked_ledger_only_delays_the_work(home):
     with closing(sqlite3.connect(home.model.ledger, timeout=60)) as other:
         other.execute("BEGIN IMMEDIATE")
         home.drop("in/a.txt")
-        running.wait_to_say("Another program is holding it")
+        running.wait_to_say("Another program has it open")
         assert (home.json("list"), home.names("out")) == ([], [])
     ends_well(home, running, 1)
     assert home.names("out") == home.names("in/processed") == ["a.txt"]

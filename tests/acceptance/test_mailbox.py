@@ -189,7 +189,7 @@ def test_a_mail_that_the_server_lists_but_does_not_describe_is_not_passed_over(h
     fetch = IMAPClient.fetch
     with monkeypatch.context() as patch:
         patch.setattr(IMAPClient, "fetch", lambda *asked: fetch(*asked) | {1: {b"FLAGS": ()}})
-        assert "won't give it out" in home.once().problems[0]
+        assert "won't hand it over" in home.once().problems[0]
     home.once()
     assert home.names("out") == ["a.csv", "b.csv"]
 

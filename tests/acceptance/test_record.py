@@ -89,7 +89,7 @@ def test_a_statement_is_found_sent_to_a_new_address_and_stays_on_record(home, ma
     assert row["Subject"] == "Statement for Müller Yard"
     assert abs(row["Finished"] - datetime.now()).total_seconds() < 600
     assert found(home, "müller") == [2, 4, 5, 6]
-    with pytest.raises(DispatcherError, match="its files have gone"):
+    with pytest.raises(DispatcherError, match="its files have been deleted"):
         resend(home, 2, "mail")
 
     with home.home_service() as service, service.read() as connection:
@@ -129,7 +129,7 @@ def test_bytes_go_after_100_days_and_the_record_after_seven_years(home):
         assert [row["SHA-256"] for row in record(home)] == [sha256(data)] * rows
         if days == 2455:
             assert (home.json("list"), len(home.json("list", "--search", "large"))) == ([], 1)
-            assert "files have gone" in home.run("resend", 1, "--target", "folder", status=1).stderr
+            assert "files have been deleted" in home.run("resend", 1, "--target", "folder", status=1).stderr
 
 
 def test_a_password_is_never_found_shown_or_kept_on_record(home, mail_server):
@@ -259,13 +259,13 @@ def test_what_cannot_be_sent_again_says_why_and_queues_nothing(home, mail_server
     count = len(home.packets())
     for id, target, to, words in (
         (99, "mail", None, "no packet 99"),
-        (1, "mail", None, "Its parts have the deliveries"),
+        (1, "mail", None, "give the id of one of its parts"),
         (2, "post", None, '"mail: yard@example.com", .* "filed"'),
         (2, "mail", "yard.example.com", "not a mail address"),
         (2, "mail", "a@example.com\r\nBcc: b@example.com", "not a mail address"),
         (2, "mail", " ", "Give the address"),
         (2, "filed", "a@example.com", "is not a mail"),
-        (2, "onward", None, "repeat all that followed"),
+        (2, "onward", None, "everything that followed would be repeated"),
     ):
         with pytest.raises(DispatcherError, match=words):
             resend(home, id, target, to)

@@ -79,7 +79,7 @@ def test_three_instances_lose_nothing_when_one_is_killed_and_another_is_paused(h
     feed(300)
     wait_for(delivered(900))
     paused.process.send_signal(signal.SIGCONT)
-    paused.wait_to_say("joined the ledger again")
+    paused.wait_to_say("connected to the shared database again")
     feed(100)
     wait_for(delivered(1000))
     wait_for(lambda: query(table, "SELECT count(*) FROM queue WHERE status = 'DONE'") == [(1000,)])

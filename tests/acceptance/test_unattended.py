@@ -83,7 +83,7 @@ def test_profiles_are_added_edited_and_removed_without_a_restart(home):
         home.wait_for_states("done")
         home.write("profiles/in.toml", "pattern = '('")
         wait_for(lambda: notifications(home))
-        assert "last good version keeps running" in notifications(home)[0]
+        assert "keeps running as it was" in notifications(home)[0]
         home.drop("in/b.txt")
         home.wait_for_states("done", "done")
         (home / "profiles/in.toml").unlink()

@@ -131,7 +131,7 @@ def test_a_field_adds_no_header_reads_no_secret_and_leaves_no_folder(web, post):
     [request] = web.requests
     assert "Evil" not in request.headers and "s3cr" not in f"{request.path} {request.headers}"
     assert request.path.startswith("/in/a%2Fb%0D")
-    with pytest.raises(DispatcherError, match="another path"):
+    with pytest.raises(DispatcherError, match="would change the path"):
         post("/in/{{ x }}/b", {"x": ".."})
 
 

@@ -202,4 +202,4 @@ def import_profile(user, path):
     """Up to the dialog's questions."""
     user.menu("Import…")
     user.pick(path)
-    user.sees("It arrives switched off")
+    user.sees("It is switched off at first")

@@ -132,7 +132,7 @@ def test_an_engine_that_dies_is_reported_and_can_be_started_again(home, open_win
     user.click("Start")
     user.sees("Monitoring 1 of 1")
     user.window.workspace.context.controller.engine.kill()
-    user.sees("Dispatching ended unexpectedly")
+    user.sees("stopped working unexpectedly")
     user.finish("Close")
     user.click("Start")
     user.sees("Monitoring 1 of 1")

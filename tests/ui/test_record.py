@@ -51,11 +51,11 @@ def test_a_packet_whose_files_have_gone_is_found_and_says_so(home, mail_server, 
     user.pick_from_menu("Send again to filed…")
     expire(home)
     user.click("Send")
-    user.sees("its files have gone")
+    user.sees("its files have been deleted")
     user.finish("Cancel")
     user.type("Search packets", "yard@")
     user.select("Packets", "0107")
-    user.sees("Its files have gone")
+    user.sees("Its files have been deleted")
     user.sees("Statement for Müller Yard")
     offered = {button.text() for button in user.all(QAbstractButton)}
     assert not offered & {"Send again…", "Open", "Save…", "Run through again…"}

@@ -429,7 +429,7 @@ def test_a_web_sources_items_are_inserted_as_a_field(home, open_window):
     home.profile("web", source=source, poll="1h", enabled=False)
     user = open_window()
     user.tab("Source Setup")
-    user.sees("as the field ‹item›")
+    user.sees("can use the item as a field")
     user.click("Insert Address")
     user.pick_from_menu("item\tA1, B2")
     assert "{{ item }}" in user.window.workspace.drafts.current.data["source"]["url"]

@@ -39,9 +39,11 @@ def back_up(home: Home, parent: Path) -> Backup:
     settings = load_settings(home)
     if not settings.ledger and not home.ledger.exists():
         damage.refuse_if_lost(home)
-        raise SetupError(f"There is no ledger to back up at {home.ledger}.")
+        raise SetupError(f"There is nothing to back up, because the database {home.ledger} doesn't exist.")
     if any(is_within(parent.resolve(), folder.resolve()) for folder in (home.profiles, home.templates)):
-        raise SetupError(f"{parent} is itself backed up. Choose another folder, best on another disk.")
+        raise SetupError(
+            f"{parent} is one of the folders that are backed up. Choose another folder, preferably on another disk."
+        )
     name = f"{_PREFIX}{datetime.now():%Y-%m-%d-%H%M%S}"
     try:
         parent.mkdir(0o700, exist_ok=True)

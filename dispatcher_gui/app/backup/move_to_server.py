@@ -14,7 +14,7 @@ from dispatcher_gui.model.home import Home
 def copy_ledger(home: Home, url: str, password: str = "") -> int:
     """Returns the number of packets copied. Large files stay where they are, in the spool."""
     if not home.ledger.exists():
-        raise SetupError(f"There is no ledger to copy at {home.ledger}.")
+        raise SetupError(f"There is nothing to copy, because the database {home.ledger} doesn't exist.")
     spool = {"spool": load_settings(home).spool}
     shared = parse_settings({**spool, "ledger": url, "ledger_password": password})
     with (

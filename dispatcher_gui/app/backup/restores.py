@@ -60,7 +60,10 @@ def restore(home: Home, folder: Path) -> RestoreResult:
 def reset(home: Home) -> Path | None:
     """Starts an empty ledger. Returns the folder that holds the old one, if there was one."""
     if load_settings(home).ledger:
-        raise SetupError("This home's ledger is on PostgreSQL. To start afresh, name an empty database.")
+        raise SetupError(
+            "This home's history is kept on PostgreSQL. To start again, set `ledger` in settings.toml to "
+            "an empty database."
+        )
     with _scratch_home(home) as draft:
         with closing(Ledger.open(draft, Settings())) as ledger:
             ledger.db.write(lambda connection: _settle_unfinished(connection, home))

@@ -15,7 +15,8 @@ from dispatcher_gui.system import mapped_drives, secrets
 
 _REFERENCE = re.compile(r"""\A((?:keyring|env|file):(?!//).+)\Z|secret\(\s*['"]([^'"]+)['"]""")
 _OTHER_KEYRING = (
-    'Each account has its own keyring. Install while signed in as the service\'s, or use "file:PATH".'
+    "Each account has its own keyring. Install while signed in with the service's account, "
+    'or use "file:PATH".'
 )
 
 
@@ -25,7 +26,7 @@ def obstacles(home: Home, has_this_keyring: bool = True) -> list[str]:
         home.create()
         settings = load_settings(home)
     except (OSError, DispatcherError) as error:
-        return [f"The home {home.root} can't be used: {explain(error)}"]
+        return [f"The home folder {home.root} can't be used: {explain(error)}"]
     problems = []
     spool = home.path(settings.spool)
     for path in home.root, home.logs, home.archive, home.ledger, home.lock, home.log, spool:

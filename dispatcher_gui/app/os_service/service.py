@@ -126,7 +126,10 @@ def install(service: ServiceDefinition, password: str = "", force: bool = False)
     problems = obstacles(service)
     if problems and not force:
         listed = "".join(f"\n- {obstacle}" for obstacle in problems)
-        raise SetupError(f"Nothing was installed, because as {service.account} it would meet this:{listed}")
+        raise SetupError(
+            "Nothing was installed, because the service would have these problems when it runs as "
+            f"{service.account}:{listed}"
+        )
     if not profile_files(service.home):  # as when sudo has led to the administrator's own home
         problems.append(f"{service.home.root} has no profiles yet. If you meant another home, give --home.")
     try:

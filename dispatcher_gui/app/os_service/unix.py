@@ -74,7 +74,7 @@ class Launchd:
         self._unload()
         _run_checked("launchctl", "bootstrap", self._domain, self.place)
         if self._service.personal:
-            return ["It runs while you are logged in. Install it with sudo to run always."]
+            return ["It runs while you are logged in. Install it with sudo to have it run all the time."]
         return []
 
     def uninstall(self) -> None:

@@ -67,7 +67,7 @@ class RecipeSetup:
         answer = answers.get(question.key)
         if answer is None:
             if question.is_required:
-                raise SetupError("Choose one." if question.kind in ("column", "field") else "This is needed.")
+                raise SetupError("Choose one." if question.kind in ("column", "field") else "Fill this in.")
         elif question.kind == "addresses" or question.key == "mail_sender":
             for address in split_list(answer) or [answer]:
                 parse_mailbox(address)
@@ -124,7 +124,10 @@ class RecipeSetup:
             ):
                 path = self._home.path(answers[question.key])
                 if path.parent == self._home.path(watched) and names.fullmatch(path.name):
-                    message = "It is in the watched folder, and would be taken too. Move it to another."
+                    message = (
+                        "This file is in the watched folder, so it would be taken too. Move it to another "
+                        "folder."
+                    )
                     yield Problem((question.key,), message)
 
     def failed_test(self, answers: Answers, skipped: Collection[str], trusted: str = "") -> FailedTest | None:

@@ -99,7 +99,7 @@ def preview_profile(
         return preview(dry_run, path, profile)
     item = sample(profile, dry_run.context) or latest_packet(home_service, key)
     if item is None:
-        raise SetupError("Nothing is waiting. Choose a file, to see what this profile would make of it.")
+        raise SetupError("No file is waiting. Choose one to see what this profile would make of it.")
     return preview_items(dry_run, [item], profile)[0]
 
 

@@ -205,7 +205,7 @@ class EngineController:
             self._awaited.remove(request)
             self.home_service.withdraw([request])
         if answer is None:
-            return f"{profile.name} was stopped before it had looked."
+            return f"{profile.name} was stopped before it had checked for files."
         if answer.idle:
             raise DispatcherError(f"{profile.name} is stopped. Start it first.")
         if answer.error:
@@ -297,4 +297,4 @@ class EngineController:
         stopped = (
             [self.home_service.profiles.name_of(key) for key in self._request_runs(keys)] if keys else []
         )
-        return f"{message} Start {', '.join(stopped)} to send what waits there." if stopped else message
+        return f"{message} Start {', '.join(stopped)} to send what is waiting." if stopped else message

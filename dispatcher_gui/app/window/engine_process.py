@@ -75,7 +75,9 @@ class EngineProcess:
             self._pipe.send(options)
             reply: _EngineReply = self._pipe.recv()
         except (EOFError, OSError):
-            reply = _EngineReply("Dispatching ended unexpectedly. Nothing is lost: press Start to carry on.")
+            reply = _EngineReply(
+                "Dispatcher stopped working unexpectedly. Nothing is lost: press Start to carry on."
+            )
         if reply.error:
             self.stop()
             raise EngineEndedError(reply.error)

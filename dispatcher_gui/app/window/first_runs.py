@@ -55,7 +55,7 @@ class Backlog:
     def __str__(self) -> str:
         lead, forecast = f"{self.profile}: {counted(self.files, 'file')}", self.forecast
         if forecast is None:
-            return f"{lead}. The deliveries couldn't be counted in a moment; Preview shows them."
+            return f"{lead}. Counting the deliveries would take too long here, but Preview shows them."
         text = f"{lead}, {_deliveries([forecast])}"
         kinds = (forecast.totals.mails, "mail"), (forecast.totals.prints, "print")
         if forecast.share == 1 and (named := [counted(count, noun) for count, noun in kinds if count]):

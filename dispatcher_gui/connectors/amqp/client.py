@@ -130,7 +130,9 @@ class AmqpClient:
         if isinstance(answer, pika.spec.Basic.Ack):
             return Done()
         if isinstance(answer, pika.spec.Basic.Nack):
-            return Retry(f'{self.server} turned the message away for now. The queue "{queue}" may be full.')
+            return Retry(
+                f'{self.server} can\'t take the message at the moment. The queue "{queue}" may be full.'
+            )
         self.close()  # a returned message is confirmed as well, which must not count for the next
         if isinstance(answer, pika.spec.Basic.Return):
             self._created.discard(queue)
@@ -192,7 +194,10 @@ class AmqpClient:
         probable = exceptions.ProbableAuthenticationError, exceptions.ProbableAccessDeniedError
         # pika guesses these from any end during the login, and keeps the real one only as text.
         if isinstance(error, probable) and exceptions.ConnectionClosedByBroker.__name__ not in repr(error):
-            reason = "hung up during the login. If that lasts, check the login and the virtual host."
+            reason = (
+                "closed the connection during the login. If this keeps happening, check the login and the "
+                "virtual host."
+            )
         elif isinstance(error, exceptions.ProbableAuthenticationError | exceptions.AuthenticationError):
             settings = self._settings
             credentials = "the token" if settings.token else "the user name and the password"
@@ -207,7 +212,10 @@ class AmqpClient:
         elif isinstance(error, OSError):
             reason = why_unreachable(error)
         elif isinstance(error, exceptions.AMQPError):
-            reason = "hung up. Check that it is running, and that the port and amqp:// or amqps:// match."
+            reason = (
+                "closed the connection. Check that it is running, and that the port and amqp:// or "
+                "amqps:// match."
+            )
         else:
             reason = why_unreachable(TimeoutError())
         return UnreachableError(f"{self.server} {reason}")

@@ -32,10 +32,12 @@ class BrokerSettings(Section):
     url: Annotated[Url, AfterValidator(_amqp_url)] = Field(
         title="Server", description="Such as amqps://bus.example.com/sales, where sales is the virtual host."
     )
-    username: str = Field("", title="User name", description="Blank: the one in the address, or guest.")
+    username: str = Field(
+        "", title="User name", description="If blank, the one in the address is used, or else guest."
+    )
     password: Secret = Field("", title="Password")
     token: Annotated[Secret, RARE] = Field(
-        "", title="Access token", description="An OAuth2 access token that another program keeps fresh."
+        "", title="Access token", description="An OAuth2 access token that another program renews."
     )
     key_file: KeyFile = ""
     timeout: Annotated[Duration, RARE] = Field(60, gt=0, title="Time-out")
@@ -44,7 +46,7 @@ class BrokerSettings(Section):
         ge=1,
         le=3600,
         title="Heartbeat",
-        description="How often an idle connection proves that it is alive.",
+        description="How often an idle connection is checked.",
     )
     ca_file: CaFile = ""
 
@@ -65,17 +67,23 @@ class AmqpSourceSettings(BrokerSettings, FileSourceSettings):
 
     queue: str = Field(min_length=1, max_length=255, title="Queue")
     data_type: Annotated[DataTypeName, RARE] = Field(
-        "", title="Data type", description="Blank: each message's file name or content type decides."
+        "",
+        title="Data type",
+        description="If blank, each message's file name or content type says what type it is.",
     )
     grace: Annotated[Duration, RARE] = Field(
-        30, title="Grace", description="How long a task packet may wait for the files that it names."
+        30, title="Wait for files", description="How long a task packet may wait for the files that it names."
     )
 
 
 class AmqpTargetSettings(BrokerSettings, OutputSettings):
     """The keys of an `amqp` target."""
 
-    queue: Text = Field(min_length=1, title="Queue", description="Its name, which may hold fields.")
+    queue: Text = Field(
+        min_length=1, title="Queue", description="The queue's name, which may include fields."
+    )
     create: Annotated[bool, RARE] = Field(
-        False, title="Create the queue", description="If it is missing. Otherwise that is an error."
+        False,
+        title="Create the queue",
+        description="Creates the queue if it is missing. Without this, a missing queue is an error.",
     )

@@ -12,8 +12,12 @@ class CommandSettings(OutputSettings):
     args: list[Text] = Field(
         min_length=1,
         title="Program and arguments",
-        description="One on each line, with no quotes. {{ file }} is the output's path.",
+        description="Put each on its own line, with no quotes. {{ file }} stands for the output's path.",
     )
     timeout: Duration = Field(
-        300, gt=0, le=7 * 86400, title="Time-out", description="It is then stopped, with all that it started."
+        300,
+        gt=0,
+        le=7 * 86400,
+        title="Time-out",
+        description="After this time the program is stopped, along with any programs that it started.",
     )

@@ -136,7 +136,7 @@ class CommandTarget(MessageTarget[CommandSettings]):
             else f"was stopped when its `timeout` of {format_duration(self.settings.timeout)} ran out"
         )
         return Failed(
-            f"{name} {cause}. See how much it did, then resubmit or discard this packet.{quoted}", True
+            f"{name} {cause}. Check how much it did, then resubmit or discard this packet.{quoted}", True
         )
 
     def _program(self) -> str:
@@ -164,8 +164,8 @@ def _check_for_cmd(program: str, written: Sequence[str], arguments: Sequence[str
         for template, argument in zip(written, arguments, strict=False):
             if _TEMPLATE.search(template) and (found := _CMD_SYNTAX.search(argument)):
                 raise DispatcherError(
-                    f'"{template}" gives {found[0]!r}, which a batch file would obey, so it was not run. '
-                    "Rename the file, or call the program itself."
+                    f'"{template}" gives {found[0]!r}, which a batch file would take for a command, so it '
+                    "was not run. Rename the file, or call the program itself."
                 )
 
 

@@ -22,8 +22,7 @@ class FolderSourceSettings(ScanSettings, _WatchedFolderSettings):
 
 
 IF_EXISTS_HELP = (
-    "number: the new one becomes name (2). backup: the old one is renamed with its time. "
-    "append: joined to the end. replace: the old one is lost. error: the packet fails."
+    "A numbered file is called name (2). A renamed one gets its time in its name. A replaced one is lost."
 )
 
 
@@ -40,7 +39,7 @@ class FileSettings(FolderTargetSettings):
     """The keys of a `file` target."""
 
     path: Annotated[Text, Hint("file")] = Field(
-        min_length=1, title="File", description="It may hold fields, as in logs/{{ now.year }}.csv."
+        min_length=1, title="File", description="It may include fields, as in logs/{{ now.year }}.csv."
     )
     if_exists: IfExists = Field("backup", title="If the file exists", description=IF_EXISTS_HELP)
 

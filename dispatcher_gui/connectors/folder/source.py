@@ -106,8 +106,9 @@ class LocalSource(FileSource[S]):
             advice.append(f"The folder {self.root} doesn't exist, or its share is not mounted.")
         if not self.settings.done_file and not self._sees_writers():
             advice.append(
-                f"Open files can't be seen in {self.root}, so each waits until it has been quiet. If the program "
-                'that writes them can add a marker, set done_file = "{{ name }}.done".'
+                f"Dispatcher can't tell whether files in {self.root} are still open, so it waits until "
+                "each has stopped changing. If the program that writes them can add a marker file, set "
+                'done_file = "{{ name }}.done".'
             )
         return advice
 

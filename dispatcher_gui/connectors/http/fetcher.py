@@ -192,8 +192,8 @@ class PageFetcher:
     def _check_size(self, size: int, bytes_left: int) -> None:
         if size > bytes_left:
             raise DispatcherError(
-                f"The reply is larger than the limit of {format_size(self._size_limit)}. Raise `max_size`, which "
-                "can't pass `file` under [limits] in settings.toml."
+                f"The reply is larger than the limit of {format_size(self._size_limit)}. Raise `max_size`, "
+                "which can't be more than `file` under [limits] in settings.toml."
             )
 
     def _data_type(self, reply: "httpx.Response") -> str:

@@ -68,7 +68,9 @@ def seal(template: str, fields: Mapping[str, Any], escape: Escape) -> Sealed:
 def seal_url(template: str, fields: Mapping[str, Any]) -> Sealed:
     sealed = seal(_ENCODED_ALREADY.sub("", template), fields, in_url)
     if _climbs(shown(sealed)) and not _climbs(template):
-        raise DispatcherError(f"A field would lead {shown(sealed)} to another path, so it isn't used.")
+        raise DispatcherError(
+            f"A field's value would change the path of {shown(sealed)}, so the request wasn't made."
+        )
     require_values(without_secrets(template), fields, before="?")
     return sealed
 

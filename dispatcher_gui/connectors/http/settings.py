@@ -55,13 +55,23 @@ class WebSettings(Section):
             Annotated[Text, AfterValidator(templates.check_secrets)],
         ],
         RARE,
-    ] = Field({}, title="Headers", description="For a key, write {{ secret('keyring:NAME') }}.")
+    ] = Field(
+        {},
+        title="Headers",
+        description="To send an API key, write {{ secret('keyring:NAME') }} as the value.",
+    )
     username: str = Field("", title="User name")
     password: Secret = Field("", title="Password")
-    token: Secret = Field("", title="Token", description="Sent as a bearer token, in place of a password.")
+    token: Secret = Field(
+        "", title="Token", description="It is sent as a bearer token, in place of a password."
+    )
     key_file: KeyFile = ""
-    timeout: Annotated[Duration, RARE] = Field(30, gt=0, title="Time-out", description="For each answer.")
-    connections: Annotated[int, RARE] = Field(4, ge=1, le=64, title="Connections", description="At most.")
+    timeout: Annotated[Duration, RARE] = Field(
+        30, gt=0, title="Time-out", description="How long to wait for each answer."
+    )
+    connections: Annotated[int, RARE] = Field(
+        4, ge=1, le=64, title="Connections", description="The most that are open at once."
+    )
     ca_file: CaFile = ""
 
     @property
@@ -93,7 +103,8 @@ class ItemQuery(DatabaseSettings):
     query: Annotated[str, Hint("multiline")] = Field(
         min_length=1,
         title="Query",
-        description="Each row of this SELECT statement is an item. Its column x is {{ item.x }}.",
+        description="One request is made for each row that this SELECT statement gives. The manual shows "
+        "how to put its columns in the address.",
     )
 
 
@@ -108,31 +119,48 @@ class HttpSourceSettings(FileSourceSettings, WebSettings):
 
     method: Annotated[Method, RARE] = Field("GET", title="Method")
     body: Annotated[LongText, AfterValidator(_body), RARE] = Field(
-        "", title="Request body", description="JSON, XML or a form. Fields are escaped to suit."
+        "",
+        title="Request body",
+        description="It can be JSON, XML or a form. The values of fields are escaped to suit it.",
     )
     select: str = Field(
-        "", title="Take only", description="JMESPath for JSON, XPath for XML, and CSS or XPath for a page."
+        "",
+        title="Take only",
+        description="The part of the reply to keep. Write JMESPath for JSON, XPath for XML, and CSS or "
+        "XPath for a page.",
     )
     only_changed: bool = Field(
-        False, title="Only when it changes", description="The first check only notes what is there."
+        False,
+        title="Only when it changes",
+        description="The first check delivers nothing, and only remembers what is there.",
     )
     next_page: Annotated[str, RARE] = Field(
-        "", title="Next page", description='Selects the next page\'s address. "header" reads the Link header.'
+        "",
+        title="Next page",
+        description='Where the reply gives the next page\'s address. Write "header" to use the Link header.',
     )
     items: list[Any] | ItemQuery | None = Field(
         None,
         title="For each of",
-        description="A list, or a query's rows. The address and the body take each as the field {{ item }}.",
+        description="One request is made for each item of a list, or each row of a query. The address and "
+        "the body can use the item as a field.",
     )
     item_key: Annotated[Text, RARE] = Field(
-        "", title="Items are known by", description="A column, such as tracking_number. Blank: their address."
+        "",
+        title="Items are known by",
+        description="The column that identifies an item, such as tracking_number. If blank, its address does.",
     )
     data_type: Annotated[DataTypeName, RARE] = Field(
-        "", title="The reply is", description="Blank: what the server says that it is."
+        "", title="The reply is", description="If blank, the server says what type it is."
     )
-    max_pages: Annotated[int, RARE] = Field(100, ge=1, title="Most pages", description="More is an error.")
+    max_pages: Annotated[int, RARE] = Field(
+        100, ge=1, title="Most pages", description="A reply with more pages than this is an error."
+    )
     max_size: Annotated[Size | None, RARE] = Field(
-        None, title="Largest reply", description="Blank: 50MB to select from, and otherwise the largest file."
+        None,
+        title="Largest reply",
+        description="If blank, it is 50MB when only a part is taken, and otherwise the largest file "
+        "that Settings allows.",
     )
 
     def describe_original(self, file: File) -> File:
@@ -147,6 +175,6 @@ class HttpTargetSettings(OutputSettings, WebSettings):
 
     method: Method = Field("POST", title="Method")
     content_type: Annotated[str, RARE] = Field(
-        "", pattern="^[ -~]*$", title="Content type", description="Blank: that of the output's data type."
+        "", pattern="^[ -~]*$", title="Content type", description="If blank, the output's data type decides."
     )
     rate: Rate = ""

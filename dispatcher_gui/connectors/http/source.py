@@ -153,7 +153,7 @@ class HttpSource(Source[HttpSourceSettings]):
             return render(written, fields)
         if isinstance(item, dict) and (column := find_name(written.removeprefix("item."), item)):
             return str(item[column])
-        raise DispatcherError(f'It has no "{written}" to be known by. Check `item_key`.')
+        raise DispatcherError(f'It has no "{written}" to identify it. Check `item_key`.')
 
     def inherit(self, earlier: Mapping[str, str], own: Mapping[str, str]) -> Mapping[str, str]:
         return earlier

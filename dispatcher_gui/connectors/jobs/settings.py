@@ -13,7 +13,7 @@ class CatalogSettings(TargetSettings):
     """The keys of a `catalog` target."""
 
     family: Text = Field("", title="Family", description="The product that the packages belong to, if any.")
-    vendor: Text = Field("", title="Vendor", description="Who makes that family. Both may hold fields.")
+    vendor: Text = Field("", title="Vendor", description="Who makes that family. Both may include fields.")
 
 
 class ModuleSettings(AmqpTargetSettings):
@@ -23,9 +23,11 @@ class ModuleSettings(AmqpTargetSettings):
         3600,
         gt=0,
         title="Longest silence",
-        description="The job fails if no module reports on it for so long, counting its wait on the queue.",
+        description="The job fails if no module reports on it for this long. Its time in the queue counts too.",
     )
-    create: Annotated[bool, RARE] = Field(True, title="Create the queue", description="If it is missing.")
+    create: Annotated[bool, RARE] = Field(
+        True, title="Create the queue", description="Creates the queue if it is missing."
+    )
     bus_timeout: Annotated[Duration, RARE] = Field(60, gt=0, title="Time-out of the server")
 
 

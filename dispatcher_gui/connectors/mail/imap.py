@@ -201,7 +201,7 @@ class ImapConnection(MailStore):
 
     def _fetch(self, uids: Sequence[Uid], *parts: str) -> Iterator[tuple[Uid, dict[bytes, Any]]]:
         for group in chunked(uids):
-            yield from self._run("give out mails", lambda client: client.fetch(group, parts)).items()  # noqa: B023
+            yield from self._run("hand over mails", lambda client: client.fetch(group, parts)).items()  # noqa: B023
 
     def headers(self, mails: Sequence[ListedMail]) -> dict[Uid, bytes]:
         fetched = self._fetch([mail.uid for mail in mails], "BODY.PEEK[HEADER]")
@@ -232,7 +232,7 @@ class ImapConnection(MailStore):
         sizes = {uid: data.get(b"RFC822.SIZE") for uid, data in self._fetch(present, "RFC822.SIZE")}
         if still_there := [uid for uid in present if sizes.get(uid) != 0]:  # 0: it is empty
             raise UnreachableError(
-                f"{self.server} lists the mail with UID {still_there[0]}, but won't give it out."
+                f"{self.server} lists the mail with UID {still_there[0]}, but won't hand it over."
             )
 
     def present(self, uids: Sequence[Uid]) -> list[int]:

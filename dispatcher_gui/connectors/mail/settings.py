@@ -27,21 +27,26 @@ class MailFolderLogin(Section):
     """The keys that say which mail folder is meant, and how to log in."""
 
     host: str = Field(
-        "", title="Mail server", description="Such as imap.example.com. Blank: the account that is signed in."
+        "",
+        title="Mail server",
+        description="Such as imap.example.com. If blank, the account that is signed in is used.",
     )
-    port: int | None = Field(None, ge=1, le=65535, title="Port", description="Blank: the usual one.")
+    port: int | None = Field(
+        None, ge=1, le=65535, title="Port", description="Leave it blank for the usual one."
+    )
     security: Security = Field(
-        "tls", title="Encryption", description="Nothing travels in clear text unless this is none."
+        "tls", title="Encryption", description="The connection is always encrypted, unless you choose none."
     )
     username: str = Field(
         "",
         title="User name",
-        description="With no mail server: a shared mailbox's address, or blank for the account's own.",
+        description="If no mail server is set, give a shared mailbox's address, or leave it blank for the "
+        "account's own.",
     )
     password: Secret = Field("", title="Password")
     oauth: OAuth = None
     token: Annotated[Secret, RARE] = Field(
-        "", title="Access token", description="An OAuth2 access token that another program keeps fresh."
+        "", title="Access token", description="An OAuth2 access token that another program renews."
     )
     folder: str = Field("INBOX", min_length=1, title="Mail folder")
     timeout: Annotated[Duration, RARE] = Field(60, gt=0, title="Time-out")
@@ -67,29 +72,36 @@ class MailboxSettings(MailFolderLogin, FileSourceSettings):
     """The keys of a `mailbox` source."""
 
     sender: Annotated[list[str], BeforeValidator(listed)] = Field(
-        [], title="Only from", description="Addresses, or patterns such as *@example.com. Blank: anyone."
+        [],
+        title="Only from",
+        description="List addresses, or patterns such as *@example.com. If blank, mail from anyone is taken.",
     )
     subject: str = Field(
         "",
         title="Subject contains",
-        description="In any letter case, with * for any run. Blank: any subject.",
+        description="Capitals don't matter, and * stands for any text. If blank, any subject is taken.",
     )
     after: Literal["keep", "mark_read", "archive", "delete"] = Field(
         "keep",
         title="When a mail is done",
-        description="keep: leave it untouched. mark_read: mark it as read. archive: move it. delete: remove it.",
+        description="It can be left untouched, marked as read, moved to the archive folder, or deleted.",
     )
     archive_to: Annotated[str, RARE] = Field(
-        "Processed", min_length=1, title="Archive folder", description="A mail folder. It is made if missing."
+        "Processed",
+        min_length=1,
+        title="Archive folder",
+        description="The mail folder that finished mails are moved to. It is made if it is missing.",
     )
     inline_pictures: Annotated[bool, RARE] = Field(
         False, title="Take pictures in the text", description="These are mostly logos in signatures."
     )
     largest: Annotated[Size, RARE] = Field(
-        150 * 1000**2, title="Largest mail", description="A larger one is left, with a notification."
+        150 * 1000**2,
+        title="Largest mail",
+        description="A larger mail is left in the mailbox, and you are notified.",
     )
     data_type: Annotated[DataTypeName, RARE] = Field(
-        "", title="Data type", description="Blank: each attachment's extension decides."
+        "", title="Data type", description="If blank, each attachment's extension says what type it is."
     )
 
     @classmethod
@@ -109,12 +121,16 @@ class EmailSettings(OutputSettings):
 
     to: TextList = Field([], title="To", description="Addresses, or fields such as {{ row.email }}.")
     cc: TextList = Field([], title="Cc")
-    bcc: Annotated[TextList, RARE] = Field([], title="Bcc", description="The others don't see these.")
-    sender: Annotated[Text, RARE] = Field(
-        "", title="From", description="An address, or just a name to show. Blank: the one in Settings."
+    bcc: Annotated[TextList, RARE] = Field(
+        [], title="Bcc", description="The other recipients don't see these addresses."
     )
-    subject: Wording = Field("", title="Subject", description="Blank: the packet's name.")
-    body: LongText = Field("", title="Message", description="Plain text, which may hold fields.")
+    sender: Annotated[Text, RARE] = Field(
+        "",
+        title="From",
+        description="An address, or just a name to show. If blank, the sender in Settings is used.",
+    )
+    subject: Wording = Field("", title="Subject", description="If blank, the packet's name is used.")
+    body: LongText = Field("", title="Message", description="Plain text, which may include fields.")
     makeup: Literal["attachment", "body"] = Field(
         "attachment", title="Send the file as", description="Only text and HTML can be the body."
     )
@@ -123,9 +139,13 @@ class EmailSettings(OutputSettings):
     importance: Annotated[Literal["low", "normal", "high"], BeforeValidator(_importance_in_words), RARE] = (
         Field("normal", title="Importance")
     )
-    topic: Annotated[Text, RARE] = Field("", title="Conversation topic", description="Outlook groups by it.")
+    topic: Annotated[Text, RARE] = Field(
+        "", title="Conversation topic", description="Outlook groups the mails that have the same topic."
+    )
     archive: Annotated[bool, RARE] = Field(
-        False, title="Keep a copy", description="Saves each mail in the archive folder, for good."
+        False,
+        title="Keep a copy",
+        description="Saves each mail in the archive folder, where it is never deleted.",
     )
 
 
@@ -135,10 +155,10 @@ class MailFolderSettings(MailFolderLogin, OutputSettings):
     folder: str = Field(
         min_length=1,
         title="Mail folder",
-        description="Such as Invoices or INBOX/Invoices. It is made if missing.",
+        description="Such as Invoices or INBOX/Invoices. It is made if it is missing.",
     )
-    subject: Wording = Field("", title="Subject", description="Blank: the packet's name.")
-    body: LongText = Field("", title="Message", description="Plain text, which may hold fields.")
+    subject: Wording = Field("", title="Subject", description="If blank, the packet's name is used.")
+    body: LongText = Field("", title="Message", description="Plain text, which may include fields.")
     makeup: Literal["attachment", "body"] = Field(
         "attachment", title="Put the file in as", description="Only text and HTML can be the body."
     )

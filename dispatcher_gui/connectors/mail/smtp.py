@@ -84,7 +84,7 @@ class SmtpConnection:
                 self._disconnect()
                 if isinstance(error, smtplib.SMTPResponseException):
                     reply = SmtpReply(error.smtp_code, _as_bytes(error.smtp_error))
-                    raise UnreachableError(f"{self.server} turned the connection away: {reply}") from None
+                    raise UnreachableError(f"{self.server} refused the connection: {reply}") from None
                 if isinstance(error, OSError | UnicodeError):
                     ended = HUNG_UP if isinstance(error, smtplib.SMTPServerDisconnected) else ""
                     raise UnreachableError(f"{self.server} {why_unreachable(error, ended)}") from None

@@ -23,8 +23,8 @@ _NO_PASSWORDS = re.compile(
 )
 _THROTTLING = re.compile(r"421|432|454(?!.*relay access denied)|451 4\.7\.500\b", re.IGNORECASE)
 SIGN_IN = (
-    "It takes no passwords. Remove `host` under [mail], and sign in: under Account in Settings, or with "
-    "dispatcher secret sign-in"
+    "It doesn't accept passwords. Remove `host` under [mail], and then sign in under Account in Settings, "
+    "or with dispatcher secret sign-in"
 )
 
 
@@ -80,11 +80,11 @@ def outcome_of_refusal(reply: SmtpReply, server: str, what: str) -> Outcome:
         return Unreachable(f"{server} refused the login: {reply} {SIGN_IN}")
     if reply.is_quota:
         return Unreachable(
-            f"{server} says that this account has reached a limit: {str(reply).rstrip('.')}. "
-            "Mail waits, and goes on by itself once the server takes it again."
+            f"{server} says that this account has reached a limit: {str(reply).rstrip('.')}. The mail "
+            "waits, and is sent once the server accepts mail again."
         )
     if reply.throttles:
         return Throttled(f"{server} asks for mail to come more slowly: {reply}")
     if reply.code >= 500:
         return Failed(f"{server} refused {what}: {reply}")
-    return Retry(f"{server} turned away {what} for now: {reply}")
+    return Retry(f"{server} refused {what} for now: {reply}")

@@ -85,7 +85,7 @@ class MailboxSource(Source[MailboxSettings]):
     def advice(self) -> list[str]:
         settings = self.settings
         return self._access.advice() + [
-            f'{key}: "{text}" looks like a regular expression, but here only * is special. Write * for any run.'
+            f'{key}: "{text}" looks like a regular expression, but here only * is special. Write * for any text.'
             for key, text in [
                 ("subject", settings.subject),
                 *[("sender", sender) for sender in settings.sender],
@@ -234,8 +234,9 @@ class MailboxSource(Source[MailboxSettings]):
                 )
             if "\ufffd" in attachment.name:
                 notices.append(
-                    f'The mail "{head.subject[:100]}" from {head.sender} holds {attachment.name}, whose name '
-                    "is in a code page that it doesn't state. Set the source's `encoding` to have such names read."
+                    f'The mail "{head.subject[:100]}" from {head.sender} holds {attachment.name}, whose '
+                    "name is in an unknown text encoding. Set the source's `encoding` to have such names "
+                    "read."
                 )
         return notices
 

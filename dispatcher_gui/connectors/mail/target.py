@@ -185,7 +185,7 @@ class EmailTarget(MessageTarget[EmailSettings]):
         refused: dict[str, Outcome] = {
             address: Failed(
                 f"{connection.server} can't carry mail from {sender.address} to {address}: it doesn't "
-                "offer SMTPUTF8, which letters outside ASCII before the @ need. Use another address."
+                "accept accented or non-Latin letters before the @ (SMTPUTF8). Use another address."
             )
             for address in recipients
             if not utf8 and not (address.isascii() and sender.wire.isascii())

@@ -133,7 +133,7 @@ def _outcome(logged: _LoggedErrors, service_label: str) -> Outcome:
     if logged.status == 429:
         return Throttled(f"{service_label} asks for messages to come more slowly (HTTP 429).")
     if logged.status == 408 or logged.status >= 500:
-        return Retry(f"{service_label} turned the message away for now (HTTP {logged.status}).")
+        return Retry(f"{service_label} can't take the message at the moment (HTTP {logged.status}).")
     if logged.status >= 300:
         return Failed(
             f"{service_label} refused the message (HTTP {logged.status}). Check its address and the recipient."

@@ -47,7 +47,9 @@ class NotifySettings(TargetSettings):
     )
     title: Wording = Field("", title="Title")
     body: LongText = Field(
-        "", title="Message", description="Plain text, which may hold fields. Blank: the packet's name."
+        "",
+        title="Message",
+        description="Plain text, which may include fields. If blank, the packet's name is sent.",
     )
     timeout: Annotated[Duration, RARE] = Field(30, gt=0, title="Time-out")
     rate: Rate = ""

@@ -72,7 +72,8 @@ class NotifyTarget(MessageTarget[NotifySettings]):
         entries = [part.strip() for to in self.settings.to for part in re.split("[,;\n]", render(to, fields))]
         if self.settings.to and not any(entries):
             raise DispatcherError(
-                f"`to` came out blank ({', '.join(self.settings.to)}). Fill it in, or use `when` to pass it by."
+                f"`to` came out blank ({', '.join(self.settings.to)}). Fill it in, or use `when` to skip "
+                "this target."
             )
         return [*dict.fromkeys(filter(None, entries))] or [""]
 
@@ -102,7 +103,7 @@ class NotifyTarget(MessageTarget[NotifySettings]):
         alert = msgspec.convert(shipment.request, _Alert)
         if (size := sum([file.size for file in shipment.files])) > LONGEST:
             raise DispatcherError(
-                f"The text has {size:,} bytes, and a message may have {LONGEST:,}. Mail it."
+                f"The text has {size:,} bytes, and a message may have {LONGEST:,}. Shorten it, or send it by mail."
             )
         parts = [
             alert.body,
@@ -126,7 +127,10 @@ class NotifyTarget(MessageTarget[NotifySettings]):
                 names.append(_shown(url))
             else:
                 names.append(str(open_service(resolved, _shown(url), fixed).service_name))
-        return f"{', '.join(names)}: the address can be read. Only a real message would try the service."
+        return (
+            f"{', '.join(names)}: the address is valid. The service itself wasn't tried, because that "
+            "would send a message."
+        )
 
 
 def _shown(url: str) -> str:

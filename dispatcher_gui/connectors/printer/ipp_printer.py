@@ -54,7 +54,7 @@ _OUTAGES = {
     0x0403: _LOGIN,
     0x0502: "is out of service for now",
     0x0506: "is not accepting jobs",
-    _BUSY: "stays busy. See whether it needs paper, or is jammed",
+    _BUSY: "stays busy. Check whether it needs paper, or is jammed",
 }
 _REFUSALS = {
     0x0408: "finds the job too large",

@@ -51,7 +51,9 @@ class RawPrinter:
                 except UnreachableError:
                     if not copy:
                         raise
-                    return perhaps_printed(f"{self._label} went away after {copy} of {job.copies} copies.")
+                    return perhaps_printed(
+                        f"{self._label} stopped answering after {copy} of {job.copies} copies."
+                    )
                 except OSError as error:
                     return perhaps_printed(f"{self._label} didn't take the whole job ({explain(error)}).")
         return Done()

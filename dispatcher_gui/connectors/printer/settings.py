@@ -38,22 +38,33 @@ class PrinterSettings(OutputSettings):
     )
     copies: int = Field(1, ge=1, le=999, title="Copies")
     duplex: Annotated[Duplex | None, BeforeValidator(_duplex)] = Field(
-        None, title="Both sides", description="Long edge turns like a book. Blank: as the printer is set."
+        None,
+        title="Both sides",
+        description="With the long edge, pages turn like a book's. If blank, the printer's own setting is used.",
     )
     tray: str = Field(
-        "", max_length=100, title="Tray", description="Test lists them. Blank: the printer chooses."
+        "",
+        max_length=100,
+        title="Tray",
+        description="Press Test to list the trays. If blank, the printer chooses.",
     )
     format: Annotated[Literal["pdf", "ps", "tif", "asc", "raw"] | None, BeforeValidator(_format), RARE] = (
         Field(
             None,
             title="Send as",
-            description="Blank: what the printer accepts. Raw sends the bytes untouched.",
+            description="If blank, a type that the printer accepts is sent. Raw sends the file unchanged.",
         )
     )
-    username: Annotated[str, RARE] = Field("", title="User name", description="Whose job it is.")
-    password: Annotated[Secret, RARE] = Field("", title="Password", description="For an ipps:// address.")
+    username: Annotated[str, RARE] = Field(
+        "", title="User name", description="The name that the print job is sent under."
+    )
+    password: Annotated[Secret, RARE] = Field(
+        "", title="Password", description="It is used only with an ipps:// address."
+    )
     ca_file: Annotated[FilePath, RARE] = Field(
-        "", title="Certificate to trust", description="The printer's own, or its authority's, as a PEM file."
+        "",
+        title="Certificate to trust",
+        description="A PEM file with the certificate of the printer, or of its authority.",
     )
     timeout: Annotated[Duration, RARE] = Field(
         60, gt=0, le=86400, title="Time-out", description="How long the printer may be silent or busy."

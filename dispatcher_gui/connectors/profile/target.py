@@ -65,7 +65,12 @@ class ProfileTarget(MessageTarget[HandOverSettings]):
                 )
                 if name in request["fields"]["via"]:
                     ring = " → ".join([*request["fields"]["via"], name])
-                    return [Failed(f"These profiles hand the packet round in a ring: {ring}.")]
+                    return [
+                        Failed(
+                            f"These profiles pass the packet to each other in a loop: {ring}. Change the "
+                            "target of one of them."
+                        )
+                    ]
                 fields = request["fields"] | item.fields
                 children.append(
                     replace(

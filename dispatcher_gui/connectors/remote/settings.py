@@ -92,19 +92,23 @@ class ServerSettings(Section):
     """The keys that the remote source and target share."""
 
     url: Url = Field(title="Address", description=f"{URL_HELP}.")
-    username: str = Field("", title="User name", description="For S3, the access key's ID.")
+    username: str = Field("", title="User name", description="For S3, give the access key's ID.")
     password: Secret = Field(
-        "", title="Password", description="With a key file, its passphrase. For S3, the secret access key."
+        "",
+        title="Password",
+        description="With a key file, give its passphrase. For S3, give the secret access key.",
     )
-    key_file: FilePath = Field("", title="Key file", description="For SFTP: a private key to log in with.")
+    key_file: FilePath = Field(
+        "", title="Key file", description="For SFTP, you can log in with a private key."
+    )
     endpoint: Annotated[str, AfterValidator(_endpoint), RARE] = Field(
-        "", title="S3 server", description="Such as https://storage.example.com. Blank: Amazon's."
+        "", title="S3 server", description="Such as https://storage.example.com. Leave it blank for Amazon."
     )
     region: Annotated[str, RARE] = Field(
         "", pattern=r"^[A-Za-z0-9-]*$", title="S3 region", description="Blank: us-east-1."
     )
     token: Annotated[Secret, RARE] = Field(
-        "", title="S3 session token", description="Only for a temporary access key."
+        "", title="S3 session token", description="It is needed only with a temporary access key."
     )
     ca_file: CaFile = ""
     timeout: Annotated[Duration, RARE] = Field(
@@ -168,7 +172,9 @@ class ServerSettings(Section):
         return []
 
 
-_ON_THE_SERVER = "On the same server, from the watched folder or from /. Blank: the subfolder"
+_ON_THE_SERVER = (
+    "A folder on the same server, written from the watched folder or from /. If blank, it is the subfolder"
+)
 
 
 class RemoteSourceSettings(ScanSettings, ServerSettings):
@@ -176,7 +182,9 @@ class RemoteSourceSettings(ScanSettings, ServerSettings):
 
     after: After = Field("keep", title="When a file is done", description=AFTER_HELP)
     quiet: Annotated[Duration | None, RARE] = Field(
-        None, title="Quiet time", description="How long a file must lie unchanged. Blank: 60s."
+        None,
+        title="Quiet time",
+        description="How long a file must stay unchanged before it is taken. If blank, it is 60s.",
     )
     archive_to: Annotated[str, RARE] = Field(
         "", title="Archive folder", description=f"{_ON_THE_SERVER} processed."

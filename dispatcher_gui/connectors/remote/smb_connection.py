@@ -30,5 +30,5 @@ class TimedConnection(Connection):  # type: ignore[misc]
         if not request.response_event.wait(self._time_limit):
             raise TimeoutError
         if request.response is None:
-            raise ConnectionResetError(errno.ECONNRESET, "it hung up")
+            raise ConnectionResetError(errno.ECONNRESET, "it closed the connection")
         return super().receive(request, wait, self._time_limit, resolve_symlinks=False)

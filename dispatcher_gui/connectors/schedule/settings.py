@@ -12,5 +12,5 @@ class ScheduleSettings(SourceSettings):
     packet: FilePath = Field(
         "",
         title="Task packet",
-        description="Submitted at each tick. Blank: an empty packet goes to the targets.",
+        description="It is submitted at each scheduled time. If blank, the targets get a packet with no file.",
     )

@@ -19,18 +19,22 @@ class DatabaseSettings(Section):
     url: Annotated[Url, AfterValidator(check_url), Hint(offers="databases")] = Field(
         title="Database", description=f"Such as {URL_EXAMPLE}."
     )
-    username: str = Field("", title="User name", description="Blank: the one in the address.")
+    username: str = Field("", title="User name", description="If blank, the one in the address is used.")
     password: Secret = Field("", title="Password")
     token: Annotated[Secret, RARE] = Field(
-        "", title="Access token", description="In place of a password. Another program must keep it fresh."
+        "",
+        title="Access token",
+        description="It is used in place of a password. Another program must renew it.",
     )
     key_file: KeyFile = ""
     security: Annotated[Literal["auto", "tls", "none"], RARE] = Field(
-        "auto", title="Encryption", description="auto encrypts, unless the database is on this computer."
+        "auto",
+        title="Encryption",
+        description="With auto, the connection is encrypted unless the database is on this computer.",
     )
     ca_file: CaFile = ""
     timeout: Annotated[Duration, RARE] = Field(
-        60, gt=0, title="Time-out", description="For connecting, and for each statement."
+        60, gt=0, title="Time-out", description="How long to wait for the connection, and for each statement."
     )
 
     @model_validator(mode="after")
@@ -49,11 +53,18 @@ class SqlQuerySettings(SourceSettings, DatabaseSettings):
         min_length=1, title="Query", description="One SELECT statement. It is sent exactly as written."
     )
     only_changed: bool = Field(
-        False, title="Only when it changes", description="Leaves out a result that is the same as the last."
+        False,
+        title="Only when it changes",
+        description="A result that is the same as the last one is not delivered.",
     )
-    name: str = Field("report", min_length=1, title="Name of the result", description="With no extension.")
+    name: str = Field(
+        "report", min_length=1, title="Name of the result", description="Write it without an extension."
+    )
     data_type: Annotated[DataTypeName, RARE] = Field(
-        "csv", min_length=1, title="Kept as", description="xlsx and json tell numbers from text."
+        "csv",
+        min_length=1,
+        title="Kept as",
+        description="Choose xlsx or json to keep numbers apart from text.",
     )
 
 
@@ -68,12 +79,12 @@ class SqlTargetSettings(TargetSettings, DatabaseSettings):
     key: Annotated[list[str], BeforeValidator(listed)] = Field(
         [],
         title="Key columns",
-        description="A row whose key is there already is updated. Blank: all are added.",
+        description="A row with the same values in these columns is updated. If blank, every row is added.",
     )
     columns: Annotated[dict[str, str], BeforeValidator(_same_names)] = Field(
         {},
         title="Columns",
-        description="The file's columns to take, each with the table's name for it. Blank: all.",
+        description="The file's columns to take, each with the table's name for it. If blank, all are taken.",
     )
     date_format: Annotated[str, RARE] = Field(
         "", title="Dates are written as", description="Such as %d/%m/%Y. YYYY-MM-DD is always understood."
@@ -82,12 +93,16 @@ class SqlTargetSettings(TargetSettings, DatabaseSettings):
         None, title="Sheet", description="The name or number of the workbook's sheet to take."
     )
     page_table: Annotated[int | None, RARE] = Field(
-        None, ge=1, title="Table on the page", description="Which of a web page's tables to take, from 1."
+        None,
+        ge=1,
+        title="Table on the page",
+        description="Which of a web page's tables to take. The first is 1.",
     )
     receipts_table: Annotated[str, RARE] = Field(
         "dispatcher_receipts",
         title="Receipts table",
-        description="With no key, it notes what was added, so that a crash adds nothing twice. Blank: none.",
+        description="If there are no key columns, this table records what was added, so that nothing is "
+        "added twice after a crash. If blank, none is kept.",
     )
 
     @cached_property

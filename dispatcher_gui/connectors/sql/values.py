@@ -162,13 +162,15 @@ def _with_offset_kept(
     if kind.__visit_name__ == "DATETIMEOFFSET":
         return moment.isoformat(" ")
     if dialect == "oracle" and (kind.timezone or getattr(kind, "local_timezone", False)):
-        raise ValueError("has an offset, which Oracle's driver would drop. Load it into a text column")
+        raise ValueError(
+            "has a time zone offset, which Oracle's driver would drop. Load it into a text column"
+        )
     return in_zone(moment)
 
 
 def _time_without_offset(cell: str) -> str | None:
     if _has_offset(cell.strip()):
-        raise ValueError("has an offset, which this column can't hold")
+        raise ValueError("has a time zone offset, which this column can't hold")
     return str(cell) or None
 
 

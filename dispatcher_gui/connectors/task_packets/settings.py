@@ -13,11 +13,11 @@ class PacketsSettings(FolderSourceSettings):
     """The keys of a `packets` source."""
 
     grace: Annotated[Duration, RARE] = Field(
-        30, title="Grace", description="How long a packet may wait for the files that it names."
+        30, title="Wait for files", description="How long a packet may wait for the files that it names."
     )
 
 
 class ShareSettings(TargetSettings):
     """The keys of the target for one share."""
 
-    share: str = Field(title="Share", description="Its key under [shares].")
+    share: str = Field(title="Share", description="The share's name, as it is listed under [shares].")

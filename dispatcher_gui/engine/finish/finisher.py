@@ -160,12 +160,19 @@ class Finisher:
                 with self._origins.open(origin) as source:
                     new_receipts = source.settle([ending for _, ending in endings])
             except Exception as error:
-                reason = f"{self._state.name}: finished items can't be put away yet: {explain(error)}"
+                reason = (
+                    f"{self._state.name}: the originals of finished packets can't be moved, deleted or "
+                    f"marked yet: {explain(error)}"
+                )
                 engine.report_outage(
                     ORIGINALS_OF + key, key, reason, announce=SOURCE_OF + key not in engine.outages
                 )
                 continue
-            engine.end_outage(ORIGINALS_OF + key, key, "Finished items are being put away again.")
+            engine.end_outage(
+                ORIGINALS_OF + key,
+                key,
+                "The originals of finished packets can be moved, deleted or marked again.",
+            )
             for (id, _), new_receipt in zip(endings, new_receipts, strict=True):
                 kept[id] += [new_receipt] if new_receipt else []
         return {id: to_json(receipts) if receipts else None for id, receipts in kept.items()}
@@ -181,7 +188,7 @@ class Finisher:
         notes = self._discard_sources([packet for packet in done if packet.kind == Kind.TASK])
         self._completed_log.add(self._state.name, done)
         engine.end_outage(
-            RECORDS_OF + self._key, self._key, "Delivered packets are being put on record again."
+            RECORDS_OF + self._key, self._key, "Delivered packets can be archived and logged again."
         )
         return notes
 

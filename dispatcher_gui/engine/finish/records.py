@@ -32,8 +32,8 @@ def _writing_in(folder: Path) -> Iterator[None]:
         yield
     except (OSError, UnreachableError) as error:
         raise RecordsError(
-            f"{folder} can't be written to: {explain(error).removesuffix('.')}. "
-            "Deliveries go on, and their packets end by themselves once it can be."
+            f"{folder} can't be written to: {explain(error).removesuffix('.')}. Deliveries go on, and "
+            "their packets will be marked as done once it can be written to."
         ) from error
 
 

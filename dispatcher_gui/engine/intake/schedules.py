@@ -92,7 +92,11 @@ class Expectation:
                 if ticks.is_new:
                     since = min(since, tick - (ticks.following(tick) - tick))
                 if latest is None or not since <= latest <= now + _PUT_BACK:
-                    last = "Nothing has ever come." if latest is None else f"The last came {_when(latest)}."
+                    last = (
+                        "Nothing has ever arrived."
+                        if latest is None
+                        else (f"The last one arrived {_when(latest)}.")
+                    )
                     message = f"{self._profile.name}: nothing has come by {_when(tick)}. {last}"
                     engine.notify(key, [message], Cause.NOTHING_CAME)
                 engine.commit(ticks.recorder(now))

@@ -82,8 +82,9 @@ def warning(one: ProfileView, other: ProfileView, names: Sequence[str] | None = 
         wanted = f"files such as {shared}"
     first, second = sorted((one.name, other.name))
     return (
-        f'The profiles "{first}" and "{second}" both want {wanted} from {one.source.address}, and each may miss '
-        "those that the other takes first. Give one profile all the targets, or let them take different files."
+        f'The profiles "{first}" and "{second}" both take {wanted} from {one.source.address}, and each may '
+        "miss those that the other takes first. Give one profile all the targets, or let them take "
+        "different files."
     )
 
 

@@ -44,8 +44,8 @@ def find_loops(profiles: Mapping[str, ProfileView], key_of: Callable[[str], str]
         if key not in refused and (loop := graph.loop_from(key)):
             names = " → ".join(profiles[member].name for member in loop)
             problem = (
-                f"its files would go round these profiles for ever: {names}. Deliver to another folder, "
-                "or give one of them a pattern that the others' outputs don't match."
+                f"its files would be passed between these profiles for ever: {names}. Deliver to another "
+                "folder, or give one of them a pattern that the others' outputs don't match."
             )
             refused |= {member: f"{member}.toml: {problem}" for member in loop}
     return refused

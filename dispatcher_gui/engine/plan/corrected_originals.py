@@ -46,7 +46,9 @@ class CorrectedOriginals:
                 items = {receipt: source.reread(receipt, always) for receipt in own}
                 self._ledger.spool.adopt([file for item in items.values() if item for file in item.files])
         except Exception as error:
-            return Planned(unplanned, problem=f"Its original can't be looked at: {explain(error)}")
+            return Planned(
+                unplanned, problem=f"Its original can't be checked for corrections: {explain(error)}"
+            )
         return _revised(unplanned, own, [self._in_spool(items[receipt]) for receipt in own])
 
     def _locate(self, origin: int, packet: int, receipt: str) -> int:

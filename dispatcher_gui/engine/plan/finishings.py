@@ -79,11 +79,12 @@ class Finishings:
             for reference in references:
                 self._secret(reference)  # says which one isn't set
             raise DispatcherError(
-                f"The password can't be worked out: {_described(written)} is missing, or unfit for `protect`."
+                f"The password can't be worked out: {_described(written)} is missing, or can't be used in "
+                "`protect`."
             ) from None
         if not password or _BLANK in password:
             raise DispatcherError(
-                f"The password is blank, or a part of it is: `protect` takes it from {_described(written)}. "
+                f"All or part of the password is blank. `protect` takes it from {_described(written)}. "
                 "Fill that in, and resubmit."
             )
         return password

@@ -108,7 +108,10 @@ class ResultRecorder:
         event = None
         if change.state is State.WAITING and change.attempts > claim.attempts:
             label = " ".join(filter(None, (self.target_name, message.shipment.recipients[position])))
-            event = f"Try {change.attempts} of {label} was turned away, and is repeated later: {change.error}"
+            event = (
+                f"Try {change.attempts} of {label} was refused for now, and will be repeated later: "
+                f"{change.error}"
+            )
             log.warning("Packet %d: %s", packet, event, extra={"profile": self.state.key})
         uncertain = isinstance(outcome, Failed) and outcome.uncertain
         return DeliveryResult(packet, claim, change, now, None, intent, uncertain, event)

@@ -138,7 +138,7 @@ def _if_exists(orders: Sequence[PartDelivery], shares: Shares, place: SharePath)
     stated = {order.target.if_exists: order.target.line for order in orders if order.target.if_exists}
     if len(stated) > 1:
         both = " and ".join([f'"{value}" on line {line}' for value, line in stated.items()])
-        raise DispatcherError(f"IfExists for this one file is {both}. Keep one.")
+        raise DispatcherError(f"IfExists is given twice for the same file, as {both}. Keep one.")
     return next(iter(stated), shares.context.settings.shares[place.share].if_exists)
 
 

@@ -69,7 +69,9 @@ class ConfinedFiles(LocalFiles):
                 real = real_path(link)
             if not is_within(real, self._real):
                 message = f"{link} is a link that leads out of {self.root.path}."
-                raise DispatcherError(printable(f"{message} Name the file through a line in [shares]."))
+                raise DispatcherError(
+                    printable(f"{message} To use the file, add its folder under [shares] in settings.toml.")
+                )
         path = real[len(self._real) :].lstrip(os.sep).replace(os.sep, "/")
         self._admit(path, real)
         return path
@@ -140,6 +142,6 @@ def _open_folder(real: str) -> int:
 
 def _became_link_error(path: str) -> DispatcherError:
     return DispatcherError(
-        f"{printable(path)} has become a link since it was checked, so it is not followed. "
-        "Remove the link, and resubmit."
+        f"{printable(path)} was replaced by a link after it was checked, so it is not used. Remove the "
+        "link, and resubmit."
     )

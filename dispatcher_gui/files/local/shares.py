@@ -74,7 +74,10 @@ class Shares:
         """Finds the share that a path belongs to, from its text alone."""
         parts = split_path(written)
         if ".." in parts:
-            raise DispatcherError('a path may not contain "..". Write it out, through a line in [shares].')
+            raise DispatcherError(
+                'a path may not contain "..". Write the whole path, starting with a share that is listed '
+                "under [shares] in settings.toml."
+            )
         if len(parts) > _MAX_DEPTH:
             raise DispatcherError(f"a path may not be more than {_MAX_DEPTH} folders deep.")
         if not parts[0]:
@@ -182,7 +185,9 @@ def _checked(place: SharePath) -> SharePath:
         if "\0" in name or (sys.platform == "win32" and for_windows(name) != name):
             raise DispatcherError(f'"{name}" can\'t be the name of a file on this computer. Choose another.')
         if re.fullmatch(r"\.[\w-]{16,}\.tmp", name, re.IGNORECASE):
-            raise DispatcherError(f'"{name}" is named like a file that is being delivered. Choose another.')
+            raise DispatcherError(
+                f'"{name}" looks like the name of one of Dispatcher\'s temporary files. Choose another.'
+            )
     return place
 
 

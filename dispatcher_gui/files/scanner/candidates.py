@@ -56,7 +56,9 @@ class CandidateFinder:
             # A marker that many files share is archived with the last of them.
             for candidate in candidates:
                 if candidate.awaits:
-                    yield _found(candidate, _MARKER_WAIT, f"its marker {candidate.awaits} hasn't come")
+                    yield _found(
+                        candidate, _MARKER_WAIT, f"its marker file {candidate.awaits} hasn't arrived"
+                    )
                 elif last_use[candidate.marker] is candidate:
                     yield _found(candidate)
                 else:
@@ -117,14 +119,18 @@ class CandidateFinder:
                 continue
             # What was kept has been delivered, even if `after` has been edited since.
             if memos and memos.get(printable(path), "").startswith(memo_prefix(entry)):
-                reason = "it was taken, and hasn't changed"
+                reason = "it was already taken, and hasn't changed since"
             elif ignored(name):
-                reason = "hidden, temporary or ignored"
+                reason = "it is a hidden, temporary or ignored file"
             elif are_markers and name.casefold() in are_markers:
-                reason = "it is a marker"
+                reason = "it is a marker file"
             elif not (candidate := self._candidate(path, entry, look)):
                 is_slow = look.pattern.was_too_slow(_normalized(name))
-                reason = "the pattern takes too long over it" if is_slow else "it doesn't match the pattern"
+                reason = (
+                    "the pattern takes too long to compare with its name"
+                    if is_slow
+                    else "it doesn't match the pattern"
+                )
             elif markers:
                 marker = present.get(markers[name].casefold())
                 # A kept file's marker stays too, so an old marker doesn't show that a newer file is complete.

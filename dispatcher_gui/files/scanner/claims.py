@@ -15,9 +15,13 @@ from dispatcher_gui.model.errors import UnreachableError, explain
 from dispatcher_gui.model.names import CLAIM_PREFIX
 
 RUN = secrets.token_hex(4)
-_REFUSED = "can't be taken, because Dispatcher's account may not move it. Give that account the right to."
+_REFUSED = (
+    "can't be taken, because Dispatcher's account may not move it. Give that account permission to change "
+    "the folder."
+)
 _NOT_MOVED = (
-    "can't be taken, because it couldn't be moved. Its path may be too long for its server: shorten it."
+    "can't be taken, because it couldn't be moved. Its path may be too long for the server. If so, give it "
+    "a shorter name."
 )
 _numbers = count()
 active_claims: set[str] = set()

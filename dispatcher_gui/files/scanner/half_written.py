@@ -46,8 +46,8 @@ def _missing_end_in_stream(stream: BinaryIO, name: str, data_type: str, size: in
 
 def unfinished_message(name: str, missing_end: Unfinished) -> str:
     return (
-        f"{name} was never finished: {missing_end.reason}. Have it written again. If it is meant to be like this, "
-        "hand it to the profile yourself."
+        f"{name} was never finished: {missing_end.reason}. Have it written again. If it is meant to be "
+        "like this, send it to the profile by hand."
     )
 
 
@@ -153,9 +153,10 @@ class ContinuationDetector:
         ):
             return None
         return (
-            f"{file.name} came back just after a file of that name had been taken, which ended in mid-line. So this "
-            "is probably its rest, and only a part was delivered. Raise `quiet` above the longest pause of the "
-            "program that writes it, or use `done_file`. If this is a file of its own, resubmit it."
+            f"{file.name} appeared again just after a file of that name was taken, and that file ended in "
+            "the middle of a line. This is probably the rest of it, so only a part was delivered. Set "
+            "`quiet` to more than the longest pause of the program that writes the file, or use "
+            "`done_file`. If this is a separate file, resubmit it."
         )
 
     def memos(self) -> dict[str, str | None]:

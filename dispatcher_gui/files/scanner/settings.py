@@ -11,7 +11,8 @@ from dispatcher_gui.model.table_settings import FileSourceSettings
 
 After = Literal["archive", "delete", "keep"]
 AFTER_HELP = (
-    "archive: move it to processed. delete: remove it. keep: leave it, and take it again if it changes."
+    "Archive moves it to the subfolder processed, and delete removes it. Keep leaves it, and takes it "
+    "again if it changes."
 )
 
 
@@ -28,18 +29,22 @@ class ScanSettings(FileSourceSettings):
     date_format: Annotated[str, AfterValidator(_date_format)] = Field(
         "",
         title="Date decoding",
-        description=f"Blank reads names like {', '.join(dates.BUILT_IN)}. {dates.ANY_MONTH} reads a "
-        "month, such as 2026-03 or March. Or write your own, such as "
-        "sales_DD-MM-YYYY, from YYYY YY MM MMM DD HH NN SS, with ? for any character and * for any run.",
+        description=f"If blank, dates are read from names like {', '.join(dates.BUILT_IN)}. Write "
+        f"{dates.ANY_MONTH} to read a month, such as 2026-03 or March. Or write your own form, "
+        "such as sales_DD-MM-YYYY, with YYYY YY MM MMM DD HH NN SS, ? for any one character "
+        "and * for any text.",
     )
     after: After = Field("archive", title="When a file is done", description=AFTER_HELP)
     quiet: Annotated[Duration | None, RARE] = Field(
         None,
         title="Quiet time",
-        description="How long a file must lie unchanged. Blank: 2s, or longer where open files can't be seen.",
+        description="How long a file must stay unchanged before it is taken. If blank, it is 2s, or longer "
+        "where Dispatcher can't tell whether a file is open.",
     )
     done_file: Annotated[Text, RARE] = Field(
-        "", title="Marker file", description="Take a file only once this is beside it: {{ name }}.done."
+        "",
+        title="Marker file",
+        description="A file is taken only once a file of this name is beside it, such as {{ name }}.done.",
     )
     ignore: Annotated[list[str], BeforeValidator(listed), RARE] = Field(
         [],
@@ -47,13 +52,16 @@ class ScanSettings(FileSourceSettings):
         description="Names such as *.bak. Hidden, temporary and lock files are always ignored.",
     )
     archive_to: Annotated[FolderPath, RARE] = Field(
-        "", title="Archive folder", description="Blank: the subfolder processed."
+        "", title="Archive folder", description="If blank, finished files go to the subfolder processed."
     )
     failed_to: Annotated[FolderPath, RARE] = Field(
-        "", title="Failed folder", description="Blank: the subfolder failed."
+        "", title="Failed folder", description="If blank, files that fail go to the subfolder failed."
     )
     archive_days: Annotated[float | None, RARE] = Field(
-        None, gt=0, title="Days to keep originals", description="In the archive folder. Blank: for ever."
+        None,
+        gt=0,
+        title="Days to keep originals",
+        description="How long files stay in the archive folder. If blank, they stay for ever.",
     )
 
     @classmethod

@@ -168,7 +168,9 @@ class FileSystemTarget(FileTarget[S]):
         files = self.files
         if is_first_try:
             return Retry(
-                f"{files.show(staged.temporary)} or its folder was removed before it had its name.", 0
+                f"{files.show(staged.temporary)} or its folder was removed before the file could be given "
+                "its real name.",
+                0,
             )
         try:
             files.ready()
@@ -238,7 +240,7 @@ class FileSystemTarget(FileTarget[S]):
     def _back_up(self, path: str) -> None:
         entry = self.files.entry(path)
         if entry and entry.is_folder:
-            raise IsADirectoryError(errno.EISDIR, "A folder has this name")
+            raise IsADirectoryError(errno.EISDIR, "A folder already has this name")
         if entry:
             folder, name = split(path)
             when = local_time(entry.modified / 1e9)
@@ -264,10 +266,10 @@ class FileSystemTarget(FileTarget[S]):
             return Failed(str(error))
         message = f"{self.files.show(path)} can't be written: {error.strerror or explain(error)}."
         if error.errno == errno.EBUSY:
-            return Busy(f"{message} It is delivered by itself once that is closed.", _HELD_FILE_WAIT)
+            return Busy(f"{message} It will be delivered once that file is closed.", _HELD_FILE_WAIT)
         if error.errno in _DISK_DOWN or (isinstance(error, PermissionError) and not self._root_is_writable()):
             return Unreachable(
-                f"{message} Work goes on by itself once {self.files.show('')} can be written to."
+                f"{message} Dispatcher carries on by itself once {self.files.show('')} can be written to."
             )
         return Failed(message) if error.errno in _PERMANENT_ERRORS else Retry(message)
 

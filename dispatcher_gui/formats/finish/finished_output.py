@@ -33,7 +33,9 @@ def check(recipe: Recipe, finishing: Finishing, rules: Rules) -> str:
         data_type == "pdf"
         and len(unicodedata.normalize("NFKC", finishing.password).encode()) > _LONGEST_PASSWORD
     ):
-        raise DispatcherError(f"The password is too long: a PDF's may have {_LONGEST_PASSWORD} bytes.")
+        raise DispatcherError(
+            f"The password is too long. A PDF's password may have at most {_LONGEST_PASSWORD} bytes."
+        )
     if finishing.marks_pages and data_type not in _PAGE_TYPES:
         raise DispatcherError(
             f"{plain.name} has no pages for the {'letterhead' if finishing.letterhead else 'stamp'}. "

@@ -30,7 +30,7 @@ def fixed_width_text(files: Sequence[File], widths: Sequence[int], conversion: C
             first_columns = first_columns or sheet.keys
             if sheet.keys != first_columns:
                 raise DispatcherError(
-                    f"{file.name} has other columns than {files[0].name}, or another order."
+                    f"{file.name} doesn't have the same columns as {files[0].name}, or has them in another order."
                 )
             for lines in _batches_of_lines(sheet, widths, file.name):
                 write("".join(lines))
@@ -76,8 +76,8 @@ def _misfit(row: Row, widths: Sequence[int], sheet: Sheet, place: str) -> Dispat
     for column, text, width in zip(sheet.keys, map(_text_of, row), widths, strict=True):
         if _has_control_character(text):
             return DispatcherError(
-                f'{place}: the column "{column}" holds a line break, tab or other control character, '
-                "which fixed-width text can't."
+                f'{place}: the column "{column}" holds a line break, tab or other control character, which '
+                "can't be written as fixed-width text."
             )
         if len(text) > width:
             break

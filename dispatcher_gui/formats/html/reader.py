@@ -70,7 +70,9 @@ def tables(html: str, file: File, conversion: Conversion) -> Table:
     name, all_tables = file.name, list(root.iter("table"))
     hidden = HiddenElements(root) if file.reading.hidden != "include" and may_hide(html) else None
     if number is not None and not 1 <= number <= len(all_tables):
-        raise DispatcherError(f"{name} has {len(all_tables)} tables, so `table = {number}` picks none.")
+        raise DispatcherError(
+            f"{name} has {len(all_tables)} tables, so there is no table {number}. Correct `table`."
+        )
     stem = split_name(name)[0]
     found = [
         (index, table)
@@ -155,7 +157,9 @@ def _grid(table: Element, name: str) -> TableCells:
             down = min(_span(cell, "rowspan") or len(rows), len(rows) - number)
             spanned += across * down
             if spanned > _MOST_SPANNED:
-                raise DispatcherError(f"{name} has spans that cover more than {_MOST_SPANNED:,} cells.")
+                raise DispatcherError(
+                    f"{name} has merged cells that cover more than {_MOST_SPANNED:,} cells."
+                )
             if across * down > 1:
                 merges.append(Merge(number, left, number + down - 1, left + across - 1))
                 covered.update(dict.fromkeys(range(left, left + across), number + down - 1))

@@ -100,7 +100,9 @@ def _disk_errors(name: str) -> Iterator[None]:
         yield
     except RuntimeError as error:
         if any(code in str(error) for code in _DISK_FULL):
-            raise DiskError(f"{name} can't be stored: the spool's disk is full. Make room on it.") from None
+            raise DiskError(
+                f"{name} can't be stored: the disk with Dispatcher's spool folder is full. Make room on it."
+            ) from None
         raise
 
 

@@ -71,6 +71,8 @@ def paper_size(options: Options, wide: bool) -> tuple[float, float]:
     try:
         short, long = PAPERS[options.paper.lower() or "a4"]
     except KeyError:
-        raise SetupError(f'"{options.paper}" is not a paper. The choices are: {", ".join(PAPERS)}.') from None
+        raise SetupError(
+            f'"{options.paper}" is not a paper size. The choices are: {", ".join(PAPERS)}.'
+        ) from None
     landscape = options.orientation == "landscape" if options.orientation else wide
     return (long, short) if landscape else (short, long)

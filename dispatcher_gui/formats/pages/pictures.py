@@ -155,7 +155,9 @@ def write_pictures(pictures: Iterable[Picture], out: BinaryIO) -> None:
         out.write(picture.data + b"\0" * (len(picture.data) % 2))
         values = out.tell()
         if values > 2**32 - 1024:
-            raise DispatcherError(f"A TIFF holds 4 GB, and page {number + 1} is past that. Convert to pdf.")
+            raise DispatcherError(
+                f"A TIFF file can hold at most 4 GB, and page {number + 1} doesn't fit. Convert to pdf."
+            )
         out.write(
             struct.pack(
                 "<4I3H", *(term for dots in picture.dpi for term in (round(dots * 100), 100)), 8, 8, 8

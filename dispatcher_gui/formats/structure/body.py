@@ -118,8 +118,8 @@ class TableBody:
         if self._lacks_names and not shown:
             self._refuse(
                 0,
-                "this looks like data, and no header stands above it. Set `header` to false if the table has "
-                "none, or to the number of its row.",
+                "this looks like data, and there is no header above it. Set `header` to false if the table "
+                "has none, or to the number of its row.",
             )
         start, width = 0, self._width
         for batch in self._raw_batches():
@@ -251,16 +251,16 @@ class TableBody:
             if has_too_many(row, named, usual, kinds, self._origin.delimiter):
                 self._refuse(
                     position,
-                    f"this row has {max(used_width(row), named + 1)} cells, and the table {named} columns. Put a cell "
-                    "that holds the delimiter in quotes. If the file is right, set `column_names` to name every "
-                    "column, or `header`, `delimiter` or `quoting`.",
+                    f"this row has {max(used_width(row), named + 1)} cells, but the table has {named} "
+                    "columns. Put a cell that holds the delimiter in quotes. If the file is right, set "
+                    "`column_names` to name every column, or `header`, `delimiter` or `quoting`.",
                 )
             if has_too_few(row, named, kinds):
                 self._refuse(
                     position,
-                    f"this row has {len(row)} cells, and the table {named} columns, so its values stand under "
-                    "the wrong names. Add the missing cell, or put one that holds a line break in quotes. If "
-                    "the row is not data, set `footer` or `header`.",
+                    f"this row has {len(row)} cells, but the table has {named} columns, so its values may "
+                    "be in the wrong columns. Add the missing cell, or put one that holds a line break in "
+                    "quotes. If the row is not data, set `footer` or `header`.",
                 )
 
     def _refuse(self, position: int, reason: str) -> NoReturn:

@@ -80,8 +80,8 @@ def sheet_from(
     title = title_of(head[:top]) if top else ""
     if title and not reading.is_title_noted:
         note(
-            f"In {origin.name}, what stands above {origin.place(top)} is a title. It is shown in pages and "
-            "workbooks, and left out of data."
+            f"In {origin.name}, the text above {origin.place(top)} is taken as a title. It is shown in "
+            "pages and workbooks, and left out of data."
         )
 
     def body_of(raw: Iterable[Row]) -> Iterable[Row]:

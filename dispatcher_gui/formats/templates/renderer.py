@@ -21,8 +21,8 @@ def check_template(file: File, template: Template, output: str) -> None:
         raise DispatcherError(f"{file.name} is {source}, which has nothing for {template.name} to show.")
     if kind == "xlsx" and output != "xlsx" and not registry.is_archive(output):
         raise DispatcherError(
-            f"{template.name} makes xlsx, whose looks and formulas would be lost as {output}. "
-            "Convert to xlsx, or use a .tml template."
+            f"{template.name} makes xlsx, whose formatting and formulas would be lost as {output}. Convert "
+            "to xlsx, or use a .tml template."
         )
     result_type = _result_type(file, template, output)
     if not registry.is_possible(result_type, output):

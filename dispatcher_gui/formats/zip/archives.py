@@ -117,15 +117,15 @@ def _require_within(name: str, amounts: dict[str, int], rules: Rules, depth: int
         if amount > (limit := getattr(rules, key)):
             nested = ", counting the archives inside it" if depth > 1 else ""
             raise PastLimitError(
-                f"{name} is past the limit {key} = {limit:,}{nested}. "
-                "If that is to be expected, raise it under [limits] in settings.toml."
+                f"{name} is over the limit {key} = {limit:,}{nested}. If that is to be expected, raise it "
+                "under [limits] in settings.toml."
             )
 
 
 def _check_member(name: str, path: str, entry: zipfile.ZipInfo, spool: Spool) -> None:
     if _leaves_folder(path) or stat.S_ISLNK(entry.external_attr >> 16):
         raise DispatcherError(
-            f'{name} holds "{path}", which is a link or would leave the archive\'s folder. '
+            f'{name} holds "{path}", which is a link or would be unpacked outside the archive\'s folder. '
             "Have it packed again with plain files and relative names."
         )
     spool.check_size(f"{path} in {name}", entry.file_size)

@@ -77,9 +77,9 @@ def _decode_code_page(names: list[bytes], archive: File) -> list[str]:
     if chosen := ungarbled or (readings if stated else []):
         return max(chosen, key=lambda found: sum(map(str.isalpha, found.text))).text.split("\n")
     raise DispatcherError(
-        f"{archive.name} names its files in a code page that it doesn't state, and that is not "
-        f"{stated or 'that of this computer'}. Set the source's `encoding` (--from-encoding on convert), such as "
-        "cp932 for Japanese, cp866 for Cyrillic or cp852 for Central European names."
+        f"{archive.name} doesn't say which encoding its file names are in, and it is not "
+        f"{stated or 'that of this computer'}. Set the source's `encoding` (--from-encoding on convert), "
+        "such as cp932 for Japanese, cp866 for Cyrillic or cp852 for Central European names."
     )
 
 

@@ -39,7 +39,8 @@ class LedgerFileGuard:
             self._db.fence.evict()
             return []
         message = (
-            f"The ledger {self._home.ledger} was deleted or replaced while in use, and has been put back."
+            f"Dispatcher's database {self._home.ledger} was deleted or replaced while in use, and has been "
+            "put back."
         )
         return [message] if lost else []
 

@@ -18,7 +18,7 @@ def copy(source: Database, target: Database) -> int:
 
     def work(writing: Connection) -> int:
         if writing.scalar(select(packets.c.id).limit(1)) or writing.scalar(select(instances.c.id).limit(1)):
-            raise LedgerError(f"The ledger {target.name} is already in use. Copy to an empty database.")
+            raise LedgerError(f"The database {target.name} is already in use. Copy to an empty database.")
         for table in reversed(metadata.sorted_tables):
             writing.execute(delete(table))
         with _snapshot(source) as reading:

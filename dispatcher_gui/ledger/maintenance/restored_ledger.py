@@ -14,12 +14,12 @@ from dispatcher_gui.model.packets import Kind, State
 
 _UNSENT = Stage.NEW.value, Stage.PLANNING.value, Stage.SENDING.value
 _IN_DOUBT = (
-    "It was in hand when the backup was made, and may have been delivered since. "
-    "Check, and then resubmit or discard it."
+    "It was not finished when the backup was made, and may have been delivered since. Check whether it "
+    "arrived, and then resubmit or discard it."
 )
 _STILL_HELD = (
-    "was held when the backup was made, and is held again. If it was approved since, the parts that were then "
-    "under way may have been delivered. Check, and then approve or discard it."
+    "was held when the backup was made, and is held again. If it was approved since, the parts that were "
+    "then under way may have been delivered. Check whether they arrived, and then approve or discard it."
 )
 
 

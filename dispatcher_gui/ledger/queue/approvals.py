@@ -167,8 +167,8 @@ def _require_approvable(connection: Connection, id: int, shown: str | None) -> N
     run = held_runs.summary(connection, id)
     if held_runs.is_being_built(connection, id):
         raise SetupError(
-            f"Packet {id} can't be approved yet, because not all of its run is built. Nothing was changed. "
-            "If Dispatcher isn't running, build it with: dispatcher run --once"
+            f"Packet {id} can't be approved yet, because some of its run is still being prepared. Nothing "
+            "was changed. If Dispatcher isn't running, finish preparing it with: dispatcher run --once"
         )
     if run is None:
         state = connection.scalar(select(packets.c.state).where(packets.c.id == id))

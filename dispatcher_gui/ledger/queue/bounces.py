@@ -43,7 +43,7 @@ def _mark(connection: Connection, bounce: Bounce, recipients: dict[int, str], no
         packet = connection.execute(
             select(packets.c.profile, packets.c.name, packets.c.kind).where(packets.c.id == bounce.packet)
         ).one()
-        message = f"A mail bounced, and the report names none of its recipients: {bounce.why}"
+        message = f"A mail bounced, but the report doesn't say for which recipient: {bounce.why}"
         note(connection, now, [(bounce.packet, message)])
         if packet.kind != Kind.NOTICE:  # a notification about that would be mailed, and bounce in its turn
             notifications.add(connection, packet.profile, [(bounce.packet, f"{packet.name}: {message}")], now)

@@ -367,7 +367,10 @@ def fail_overdue(connection: Connection, due_by: float, now: float) -> None:
         select(deliveries.c.id, deliveries.c.packet, deliveries.c.timeout).where(*_OVERDUE), {"now": due_by}
     ).all()
     for id, _, timeout in rows:
-        reason = f"Its module was silent for {format_duration(timeout)}. See that the module is running, and resubmit."
+        reason = (
+            f"Its module was silent for {format_duration(timeout)}. Check that the module is running, and "
+            "resubmit."
+        )
         failed = update(deliveries).where(deliveries.c.id == id)
         connection.execute(failed.values(state=State.ERROR.value, finished=now, due=None, error=reason))
     roll_up(connection, [row.packet for row in rows])

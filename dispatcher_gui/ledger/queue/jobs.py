@@ -80,7 +80,9 @@ def find(connection: Connection, job: str) -> Any:
     is_uuid = re.fullmatch("[0-9a-f-]{24}[0-9a-f]{12}", uid)
     row = connection.execute(_BY_ID, {"id": int(uid[24:], 16)}).first() if is_uuid else None
     if row is None or row.uid != uid:
-        raise JobError(Fault.UNKNOWN_JOB, f"There is no job {job[:80]!r}. An old one may have been purged.")
+        raise JobError(
+            Fault.UNKNOWN_JOB, f"There is no job {job[:80]!r}. If it is an old one, it may have been deleted."
+        )
     return row
 
 

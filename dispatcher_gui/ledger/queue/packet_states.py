@@ -113,7 +113,7 @@ def _child_states(connection: Connection, parent: int) -> list[tuple[str, str | 
         if child and state is State.ERROR and all(other == State.HELD for other, _ in parts):
             failed = packets.c.parent == parent, packets.c.state == state.value
             count = connection.execute(select(func.count()).where(*failed)).scalar_one()
-            lead = f"{count} parts failed. One is" if count > 1 else "A part failed,"
+            lead = f"{count} parts failed. One of them is" if count > 1 else "A part failed,"
             parts.append((state, f"{lead} {child.name}: {child.error}"))
         elif child:
             parts.append((state, child.error if state is State.WAITING else None))

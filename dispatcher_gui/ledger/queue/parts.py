@@ -29,7 +29,10 @@ _RENEW = Bulk(
 )
 _LIST = Bulk(update(packets).where(packets.c.id == bindparam("packet")), "change packet")
 _DECLINE = Bulk(update(packets).where(packets.c.id == bindparam("packet")), "declined packet")
-_HELD = "It has changed since some of its targets had it. Its parent says what to do."
+_HELD = (
+    "This part has changed since it was delivered to some of its targets. Select the packet that it is a "
+    "part of to decide whether to send it again."
+)
 
 
 def earlier_parts(connection: Connection, spool: SpoolFolder, parent: int) -> list[EarlierPart]:
@@ -248,7 +251,7 @@ def _remove(connection: Connection, parent: int, gone: Sequence[Any], now: float
     resubmits.discard(connection, unfinished, now)
     marked = [*unfinished, *(row.id for row in delivered)]
     connection.execute(update(packets).where(among(packets.c.id, marked)).values(removed=True))
-    notes = [(id, "Its corrected parent no longer holds this part.") for id in marked]
+    notes = [(id, "This part is not in the corrected file.") for id in marked]
     notes += [(parent, f"{row.name} was delivered, but is not in the corrected file.") for row in delivered]
     note(connection, now, notes)
 
@@ -292,7 +295,12 @@ def hold_resubmitted(connection: Connection, parents: Collection[int], now: floa
         packets.c.reread.is_not(None),
     )
     ids = connection.scalars(select(packets.c.id).where(*waiting)).all()
-    _hold(connection, ids, "It was not sent, because its parent failed. Correct that, and resubmit it.", now)
+    _hold(
+        connection,
+        ids,
+        "It was not sent, because the packet that it is a part of failed. Correct that packet, and resubmit it.",
+        now,
+    )
 
 
 def _renew(connection: Connection, root: int, renewed: Sequence[Match]) -> None:
@@ -333,7 +341,14 @@ def _requeue(
     fresh = connection.scalars(
         select(packets.c.id).where(among(packets.c.id, ids), is_new.is_not(true()))
     ).all()
-    resubmits.requeue(connection, fresh, False, now, "Resubmitted with its parent.", whatever_state=True)
+    resubmits.requeue(
+        connection,
+        fresh,
+        False,
+        now,
+        "Resubmitted with the packet that it is a part of.",
+        whatever_state=True,
+    )
     values: dict[str, Any] = {"removed": None}
     values |= {"decision": decision} if decision else {}
     values |= {"for_part": None} if retry else {}

@@ -133,7 +133,7 @@ def store(connection: Connection, plans: Sequence[Planned], now: float, duplicat
             if plan.outgoing or plan.children or keeps_deliveries:
                 moves[_SENDING].append(id)
             else:
-                moves[_skipped("No target wanted it, or it held nothing to deliver.")].append(id)
+                moves[_skipped("No target applies to it, or it held nothing to deliver.")].append(id)
     note(connection, now, [(plan.source.packet.id, text) for plan in plans for text in plan.notes])
     _store_deliveries(connection, owed)
     if remainders:

@@ -19,7 +19,10 @@ def recover_packets(connection: Connection, holder: int) -> None:
         packets.c.stage == Stage.PLANNING.value,
         packets.c.holder == holder,
     )
-    error = "Dispatcher stopped twice while it was working on this packet alone, so it was set aside. Check its files."
+    error = (
+        "Dispatcher stopped unexpectedly twice while it was working on only this packet, so the packet was "
+        "set aside. Check whether its files are damaged."
+    )
     fatal = claimed.where(packets.c.crashes + 1 >= _MAX_CRASHES)
     connection.execute(fatal.values(stage=Stage.CLOSING.value, verdict=State.ERROR.value, error=error))
     connection.execute(
@@ -46,12 +49,12 @@ def recover_lane(
     in_flight = max(default_in_flight if row.in_flight is None else row.in_flight for row in rows)
     doubtful = [*dict.fromkeys((row.packet, row.message) for row in rows)][:in_flight]
     if repeatable:
-        warning = "Dispatcher stopped in mid-send, so this is sent again, and may arrive twice."
+        warning = "Dispatcher stopped while it was sending this, so it is sent again, and may arrive twice."
         note(connection, now, [(packet, warning) for packet, _ in doubtful])
     else:
         error = (
-            "Dispatcher stopped in mid-send, and can't tell whether this was carried out. "
-            "Check, and then resubmit or discard it."
+            "Dispatcher stopped while it was sending this, and can't tell whether it was carried out. "
+            "Check whether it was, and then resubmit or discard it."
         )
         ids = [row.id for row in rows if (row.packet, row.message) in doubtful]
         failed = {"state": State.ERROR.value, "finished": now, "error": error, "uncertain": True}

@@ -38,7 +38,7 @@ _DISCARDABLE = or_(
         ~_WITH_A_MODULE,
     ),
 )
-_UNDER_WAY = " while Dispatcher had it in hand. A delivery that had already begun may still finish"
+_UNDER_WAY = " while Dispatcher was working on it. A delivery that had already begun may still finish"
 
 
 def requeue(

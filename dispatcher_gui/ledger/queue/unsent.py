@@ -33,7 +33,7 @@ _ANY_OUTDATED = (
     .where(deliveries.c.lane.in_(select(lanes.c.id)), _CLAIMED, deliveries.c.outdated)
     .limit(1)
 )
-_EDITED = "Planned again, because its profile, a template or the settings were edited."
+_EDITED = "Prepared again, because its profile, a template or the settings were edited."
 _ORPHANED = "Its profile was deleted. Resubmit it to send it as that profile would have, or discard it."
 
 

@@ -25,13 +25,17 @@ class DecryptSettings(StepSettings):
     key: FilePath = Field(
         "",
         title="Your secret key",
-        description="The file of your own PGP key. Blank for a zip, PDF or Office file.",
+        description="The file of your own PGP key. Leave it blank for a zip, PDF or Office file.",
     )
     password: Secret = Field(
-        "", title="Password", description="That of your key or, where there is no key, that of the file."
+        "",
+        title="Password",
+        description="The password of your key or, if you give no key, the password of the file.",
     )
     signed_by: FilePaths = Field(
-        [], title="Signed by", description="The file of the sender's public PGP key. Other files are refused."
+        [],
+        title="Signed by",
+        description="The file of the sender's public PGP key. A file that wasn't signed with it is refused.",
     )
 
     @model_validator(mode="after")

@@ -15,7 +15,7 @@ LinesPerPage = Annotated[
     Field(
         ge=1,
         title="Lines on a page",
-        description="For a text report that has no form feeds between its pages. It is often 66.",
+        description="Set this for a text report that has no page breaks. It is often 66.",
     ),
 ]
 
@@ -47,7 +47,8 @@ class FieldRule(Section):
     after: Annotated[str, AfterValidator(str.strip)] = Field(
         "",
         title="After the label",
-        description="Such as Account no: with its capitals. The value is to its right, or else below it.",
+        description="Such as Account no: with the same capitals as on the page. The value is read from its "
+        "right, or else from below it.",
     )
     pattern: Annotated[str, AfterValidator(_pattern), RARE] = Field(
         "",
@@ -60,21 +61,30 @@ class FieldRule(Section):
         description="Left, top, width and height, in millimetres from the top left corner of the page.",
     )
     line: Annotated[int | None, RARE] = Field(
-        None, ge=1, title="On line", description="Counted from 1 on each page of a text report."
+        None,
+        ge=1,
+        title="On line",
+        description="The line's number on each page of a text report. The first is 1.",
     )
     column: Annotated[int | None, RARE] = Field(
-        None, ge=1, title="From column", description="Where on that line it starts, counted from 1."
+        None,
+        ge=1,
+        title="From column",
+        description="The character of that line where the value starts. The first is 1.",
     )
     width: Annotated[int | None, RARE] = Field(
-        None, ge=1, title="Width", description="In characters. Without it, the rest of the line is read."
+        None,
+        ge=1,
+        title="Width",
+        description="The number of characters to read. If blank, the rest of the line is read.",
     )
     cell: Annotated[str, AfterValidator(_cell), RARE] = Field(
-        "", title="In the cell", description="Of a workbook or CSV file, such as B2 or Summary!B2."
+        "", title="In the cell", description="A cell of a workbook or CSV file, such as B2 or Summary!B2."
     )
     barcode: bool = Field(
         False,
         title="From a barcode",
-        description="Or a QR code. Where a page has several, an area or a pattern chooses among them.",
+        description="QR codes are read too. If a page has several codes, give an area or a pattern to choose one.",
     )
     kind: Annotated[Literal["text", "number", "date"], Hint(names=("Text", "A number", "A date"))] = Field(
         "text",
@@ -83,7 +93,9 @@ class FieldRule(Section):
         description="Numbers and dates can be compared and formatted. Leave an account number as text.",
     )
     required: bool = Field(
-        True, title="Required", description="A document that lacks it fails. Otherwise the field is blank."
+        True,
+        title="Required",
+        description="If ticked, a document without this value fails. If not, the field is left blank.",
     )
 
     @model_validator(mode="after")
@@ -92,7 +104,7 @@ class FieldRule(Section):
         if len(given := [way for way in ways if getattr(self, way)]) != 1:
             found = f", not {' and '.join(given)}" if given else ""
             raise ValueError(
-                f'say where "{self.name}" stands with one of after, pattern, area, line, cell and barcode{found}'
+                f'say where "{self.name}" is, with one of after, pattern, area, line, cell and barcode{found}'
             )
         if (self.column or self.width) and not self.line:
             raise ValueError(f'"{self.name}" has a column or a width, and so needs a line')

@@ -26,8 +26,8 @@ def require_every_row(sheet: Sheet, keys_of: KeysOfRow, index: ListIndex, file_n
     if count:
         more = f", and {count - len(listed):,} more" if count > len(listed) else ""
         raise DispatcherError(
-            f"{index.name} has no row for these of {file_name}: {', '.join(listed)}{more}. "
-            'Add them and resubmit, or set `missing` to "blank".'
+            f"{index.name} has no row for these values in {file_name}: {', '.join(listed)}{more}. Add them "
+            'and resubmit, or set `missing` to "blank".'
         )
 
 

@@ -19,25 +19,29 @@ class LookupSettings(StepSettings, TableSettings, DatabaseSettings):
     """The keys of a `lookup` step. It takes a file's reading keys, and a database's login."""
 
     name: Annotated[str, AfterValidator(field_name)] = Field(
-        "lookup", title="Call the row", description="With customer, its Email column is {{ customer.Email }}."
+        "lookup",
+        title="Call the row",
+        description="If you call it customer, its Email column is {{ customer.Email }}.",
     )
     match: dict[str, str] = Field(
         min_length=1,
         title="Match",
-        description="Each of our fields or columns, with the list's column that must hold the same.",
+        description="Pair each field or column of the file with the list's column that must have the same value.",
     )
     file: FilePath = Field("", title="List", description="A workbook, a CSV or any other table.")
     sheet: Annotated[str | int | None, RARE] = Field(
         None, title="Sheet", description="The name or number of the list's sheet."
     )
     url: Annotated[str, AfterValidator(_database_address), Hint(offers="databases", rare=True)] = Field(
-        "", title="Database", description="In place of a file."
+        "", title="Database", description="Set this to look up in a database, and not in a file."
     )
     query: Annotated[str, Hint("multiline", rare=True)] = Field(
         "", title="Query", description="One SELECT statement that gives the whole list."
     )
     missing: Literal["error", "blank"] = Field(
-        "error", title="If there is no row", description="With blank, all its columns are blank."
+        "error",
+        title="If there is no row",
+        description="The packet can fail, or go on with the row's columns left blank.",
     )
 
     @model_validator(mode="after")

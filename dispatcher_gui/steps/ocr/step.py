@@ -26,7 +26,7 @@ class OcrSettings(StepSettings):
         ["eng"],
         min_length=1,
         title="Languages",
-        description="Tesseract's names for them, such as eng, deu or fra, with the main one first.",
+        description="Give Tesseract's names for the languages, such as eng, deu or fra, with the main one first.",
     )
 
 

@@ -65,7 +65,9 @@ def in_line_with(header: ReportHeader, lines: Iterable[ReportLine]) -> Iterator[
             shifts = [one.left - other.left for one, other in zip(first.words, line.words, strict=True)]
             if max(shifts) - min(shifts) > 0.9:
                 raise LineError(
-                    line, "the columns stand elsewhere than on the first page", "Split the file first."
+                    line,
+                    "the columns are not in the same places as on the first page",
+                    "Split the file first.",
                 )
             shift = shifts[0] if abs(shifts[0]) > 0.2 else 0.0
         yield line.moved(shift) if shift else line

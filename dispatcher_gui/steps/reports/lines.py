@@ -129,7 +129,7 @@ def report_lines(file: File, rules: Rules) -> Iterator[ReportLine]:
             return _lines_of_pdf(file)
         case "asc" | "":
             return _lines_of_text(file, rules)
-    raise DispatcherError(f"{file.name} is not a text report or a PDF, so `table` has nothing to do with it.")
+    raise DispatcherError(f"{file.name} is not a text report or a PDF, so the step `table` can't read it.")
 
 
 def _lines_of_text(file: File, rules: Rules) -> Iterator[ReportLine]:

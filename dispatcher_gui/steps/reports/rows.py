@@ -19,7 +19,7 @@ from dispatcher_gui.steps.reports.row_shapes import RowShape
 from dispatcher_gui.steps.reports.wrapped_lines import Wrapped, WrappedLines
 
 _MOST_LISTED = 3
-_SKIP_IT = "put some of its words in `skip` if it is no row."
+_SKIP_IT = "put some of its words in `skip` if it is not a row."
 
 
 class ReportRow(Struct):
@@ -107,7 +107,7 @@ class RowFinder:
             if self._header and line.number < self._header.lines[0].number:
                 raise LineError(
                     line,
-                    "this looks like a row, and stands above the header",
+                    "this looks like a row, but is above the header",
                     f"Give `columns`, or {_SKIP_IT}",
                 )
             if shape.has_identity(cells) or not line.is_carried_amount:
@@ -167,9 +167,10 @@ class RowFinder:
         )
         if shares is None:
             advice = (
-                "Set `wrapped` if it is part of a row or a row itself, `carry` if it is a heading, or `skip`."
+                "If it is a row or part of one, set `wrapped`. If it is a heading, set `carry`. To leave "
+                "it out, set `skip`."
             )
-            raise LineError(lines[0], "this could be a heading, or more of a row next to it", advice)
+            raise LineError(lines[0], "this could be a heading, or part of the row above or below it", advice)
         down, up = shares
         for line in lines[:down]:
             assert last
@@ -185,7 +186,9 @@ class RowFinder:
             self._leave_out(lines)
         elif len(lines) > len(headings.unlabelled):
             advice = "Give the label with `after`, or put words of the other lines in `skip`."
-            raise LineError(lines[0], "several lines stand above a row, and any could be its heading", advice)
+            raise LineError(
+                lines[0], "there are several lines above a row, and any of them could be its heading", advice
+            )
         else:
             headings.take_unlabelled(lines)
         if row.is_total:
@@ -193,7 +196,7 @@ class RowFinder:
             return
         if None in headings.values:
             name = headings.names[headings.values.index(None)]
-            raise LineError(row.line, f'no heading for "{name}" stands above this row', "Correct `carry`.")
+            raise LineError(row.line, f'there is no heading for "{name}" above this row', "Correct `carry`.")
         row.headings = [value or "" for value in headings.values]
         headings.fill_down(row.cells)
 

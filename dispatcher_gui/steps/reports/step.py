@@ -13,8 +13,13 @@ class ReportColumn(Section):
     """Where a column stands in each line."""
 
     name: str = Field(min_length=1, title="Name", description="Its heading in the table.")
-    start: int = Field(ge=1, le=10_000, title="Start", description="Its first character, counted from 1.")
-    width: int = Field(ge=1, le=10_000, title="Width", description="In characters.")
+    start: int = Field(
+        ge=1,
+        le=10_000,
+        title="Start",
+        description="The character of the line where it starts. The first is 1.",
+    )
+    width: int = Field(ge=1, le=10_000, title="Width", description="How many characters wide it is.")
 
 
 class CarriedHeading(Section):
@@ -24,7 +29,8 @@ class CarriedHeading(Section):
     after: str = Field(
         "",
         title="After the label",
-        description='Such as "Customer:". Blank: the name and a colon, or else each heading as a whole.',
+        description='Such as "Customer:". If blank, the label is the name and a colon, or else each whole '
+        "heading is used.",
     )
 
     @model_validator(mode="before")
@@ -37,13 +43,13 @@ class ReportTableSettings(StepSettings):
     """The keys of a `table` step."""
 
     columns: list[ReportColumn] = Field(
-        [], title="Columns", description="Blank: they are found from the header."
+        [], title="Columns", description="If blank, they are found from the report's header."
     )
     carry: Annotated[list[CarriedHeading], BeforeValidator(listed)] = Field(
         [], title="Headings to carry", description="Each is copied onto the rows of the group below it."
     )
     skip: Annotated[list[Annotated[str, Field(pattern=r"\S")]], BeforeValidator(listed), RARE] = Field(
-        [], title="Lines to leave out", description="A line that has one of these texts in it is no row."
+        [], title="Lines to leave out", description="A line that contains one of these texts is left out."
     )
     wrapped: Annotated[
         Literal["", "below", "above", "never"],
@@ -51,7 +57,7 @@ class ReportTableSettings(StepSettings):
     ] = Field(
         "",
         title="Long text goes on",
-        description="Where the rest of a long text is printed. Blank: it is found.",
+        description="Where the rest of a long text is printed. If blank, Dispatcher works it out.",
     )
 
     @model_validator(mode="after")

@@ -112,7 +112,7 @@ def _without(skip: Sequence[str], lines: Iterator[ReportLine]) -> Iterator[Repor
 
 def _header_in(name: str, top: Sequence[ReportLine], options: ReportOptions) -> ReportHeader | None:
     if not top:
-        raise DispatcherError(f"{name} has no text, and so no table.")
+        raise DispatcherError(f"{name} has no text, so no table can be read from it.")
     header = find_report_header(top)
     if options.columns:
         return header if header and _is_surely_header(header, top, options.columns) else None
@@ -185,6 +185,6 @@ def _require_no_stray_totals(sheet: Sheet, kinds: ColumnKinds, name: str) -> Non
                 is_whole = all(row[n] for n in kinds.required) and kinds[0] in ("text", kind_of(row[0]))
                 if not is_whole:
                     raise DispatcherError(
-                        f'{name}, {sheet.place_of(number)}: "{row[0]}" may be a total, or may be a row. Put some '
-                        "of its words in `skip` if it is no row."
+                        f'{name}, {sheet.place_of(number)}: "{row[0]}" may be a total, or may be a row. '
+                        "Put some of its words in `skip` if it is not a row."
                     )

@@ -33,8 +33,8 @@ def split_pages(packet: StepPacket, settings: SplitSettings, context: StepContex
     pages = pages_in(packet.file, context.rules, context.spool, lines_per_page)
     if any(len(field.values) != len(pages) for field in packet.page_fields.values()):
         raise DispatcherError(
-            f"{packet.name} has other pages than when its fields were read. Put the step `fields` straight "
-            "before `split`, and give both the same `lines_per_page`."
+            f"{packet.name} doesn't have the same pages as when its fields were read. Put the step "
+            "`fields` straight before `split`, and give both the same `lines_per_page`."
         )
     key = _key_field(packet, settings.by) if settings.by else ""
     groups = groups_of(pages, packet.name, settings, key, packet.page_fields.get(key))
@@ -63,7 +63,7 @@ def _key_field(packet: StepPacket, by: str) -> str:
     if found := by if by in names else next((name for name in names if name.lower() == by.lower()), ""):
         return found
     known = f"The fields that were read from its pages are: {', '.join(names)}." if names else ""
-    advice = known or "Write a step `fields` that reads it, and after that a step `split`."
+    advice = known or "Add a step `fields` that reads it, before the step `split`."
     raise DispatcherError(f'{packet.name} has no field "{by}" to split by. {advice}')
 
 

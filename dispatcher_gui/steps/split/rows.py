@@ -56,6 +56,6 @@ def _sheets(packet: StepPacket, context: StepContext) -> list[Sheet]:
     for file, sheet in tables:
         if sheet.columns != first_sheet.columns:
             raise DispatcherError(
-                f"{file.name} has other columns than {first_file.name}, so they can't be split as one."
+                f"{file.name} doesn't have the same columns as {first_file.name}, so they can't be split as one."
             )
     return in_one_notation([sheet for _, sheet in tables])

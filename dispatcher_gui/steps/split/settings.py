@@ -25,18 +25,20 @@ class SplitSettings(StepSettings):
     by: Annotated[_Trimmed, BeforeValidator(_one_name)] = Field(
         "",
         title="By the field or column",
-        description="Pages or rows with the same value make one part, wherever they stand.",
+        description="Pages or rows with the same value make one part, wherever they are in the file.",
     )
     pages: int | None = Field(None, ge=1, title="Every so many pages", description="The pages in each part.")
     starts_at: _Trimmed = Field(
         "",
         title="At the text",
-        description="Each page that has this text, with its capitals, starts a part. Such as: Page 1 of",
+        description="Each page that has this text, with the same capitals, starts a new part. An example "
+        "is: Page 1 of",
     )
     separator: _Trimmed = Field(
         "",
         title="At separator sheets",
-        description="The word blank, or the text of the barcode on the sheets. They are left out of the parts.",
+        description="Write the word blank for blank sheets, or else the text of their barcode. The sheets "
+        "are left out of the parts.",
     )
     unmarked: Annotated[
         Literal["error", "continue"], Hint(names=("Fail the file, and send nothing", "Join the page before"))

@@ -68,7 +68,7 @@ class PatternEditor(SuggestingEditor):
             self.help.show_text(f"To take names like {wildcards_for(offered) or 'that'}, press Use it.")
         else:
             self.help.show_text(
-                "Choose a kind of file, or type names such as *.pdf or invoice*. Blank: every file."
+                "Choose a kind of file, or type names such as *.pdf or invoice*. If blank, every file is taken."
             )
 
     def show_problem(self, where: Where, message: str) -> bool:

@@ -30,7 +30,9 @@ _DAYS = [
     ("On the month's last working day", "last working"),
 ]
 _NTH = [("first", 1), ("second", 2), ("third", 3), ("fourth", 4), ("fifth", 5), ("last", -1)]
-_TOO_COMPLEX = "This expression says more than the choices can. Changing a choice replaces it."
+_TOO_COMPLEX = (
+    "This schedule can't be shown with the choices here. If you change one of them, the schedule is replaced."
+)
 
 
 class ScheduleEditor(FieldEditor):

@@ -115,7 +115,7 @@ class SecretDialog(Dialog):
     def _store(self) -> None:
         text, store = self._line.text(), self._store_combo.value
         if not text:
-            self._message_label.show_error("Type it first.")
+            self._message_label.show_error("Fill in the box first.")
         elif store == "env":
             self._finish(f"env:{text.strip()}")
         else:

@@ -66,7 +66,7 @@ class TemplateFileEditor(LineEditor):
 
     def _open_in_its_program(self, path: Path) -> None:
         if not QDesktopServices.openUrl(QUrl.fromLocalFile(path)):
-            dialogs.inform(self, "No program opens it", f"The template is {path}.")
+            dialogs.inform(self, "No program can open it", f"The template is {path}.")
 
     def _edit_text(self, name: str, output: str) -> None:
         context = self.context

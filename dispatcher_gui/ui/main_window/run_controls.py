@@ -99,7 +99,7 @@ class RunControls(QObject):
                 return proceed()
             question = first_runs.headline(backlogs)
             details = "\n".join(
-                ["This is a first run, and these are already waiting.", "", *map(str, backlogs)]
+                ["This is the first run, and these files are already waiting.", "", *map(str, backlogs)]
             )
             dialogs.ask(self._context.window, question, details, {verb: proceed})
             return None
@@ -113,7 +113,7 @@ class RunControls(QObject):
         )
 
     def _stop(self, key: str | None) -> None:
-        self._set_activity("Stopping: deliveries in flight are finishing…")
+        self._set_activity("Stopping, once the deliveries in progress have finished…")
         self._context.run_action(
             "It didn't stop", lambda: self._controller.stop(key), lambda: self._set_activity("")
         )

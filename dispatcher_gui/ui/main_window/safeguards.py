@@ -74,7 +74,10 @@ def exception_dialogs(window: MainWindow) -> Iterator[None]:
 
         log.error("The window met a fault of its own: %s", explain(error), exc_info=(kind, error, trace))
         if not any(isValid(dialog) and dialog.isVisible() for dialog in shown):
-            details = f"{redact(explain(error))}\n\nDispatching goes on. The details are in {window.home.log}"
+            details = (
+                f"{redact(explain(error))}\n\nYour deliveries are not affected. The details are in "
+                f"{window.home.log}"
+            )
             shown[:] = [dialogs.inform(window, "Something went wrong in the window", details)]
 
     previous, sys.excepthook = sys.excepthook, report

@@ -99,7 +99,7 @@ class MainWindow(QMainWindow):
     def _show_open_error(self, reason: str) -> None:
         self._status.setText("Not monitoring")
         edit = button("Edit the settings as text…", self._edit_settings)
-        texts = label("Dispatcher can't open its home", "title"), label(reason, "alarm", wrap=True)
+        texts = label("Dispatcher can't open its home folder", "title"), label(reason, "alarm", wrap=True)
         buttons = row(button("Try again", self._open), edit, None)
         self.setCentralWidget(framed(column(*texts, buttons, None, margin=40, gap=14), "page"))
 
@@ -152,7 +152,7 @@ class MainWindow(QMainWindow):
 
             return f"Dispatcher {version('dispatcher-gui')}"
 
-        details = f"It takes files, converts them and delivers them.\n\nIts home is {self.home.root}"
+        details = f"It takes files, converts them and delivers them.\n\nIts home folder is {self.home.root}"
         background.run(
             self, read, lambda name: dialogs.inform(self, name, f"{details}\nIt uses Qt under the LGPL.")
         )
@@ -202,14 +202,17 @@ class MainWindow(QMainWindow):
         if self._is_ending:
             if workspace and not self._has_ended:
                 details = (
-                    "If you don't wait, the next start takes them up again. A mail may then go out twice."
+                    "If you don't wait, they are tried again the next time Dispatcher starts. A mail may "
+                    "then go out twice."
                 )
                 answers = {"Quit now": workspace.context.controller.engine.kill}
-                dialogs.ask(self, "Deliveries in flight are finishing", details, answers, leave="Wait")
+                dialogs.ask(self, "Some deliveries are still in progress", details, answers, leave="Wait")
             return
         self._is_ending, layout = True, self._current_layout()
         background.ignore_results(self, "open")
-        self._status.setText("Deliveries in flight are finishing. Close again if you can't wait.")
+        self._status.setText(
+            "Some deliveries are still in progress. If you can't wait for them, close the window again."
+        )
         if workspace:
             workspace.context.close()
             workspace.setEnabled(False)

@@ -78,7 +78,7 @@ class MessageOutputs(QObject):
             self.table.select(paged[0] if paged and pages_first else 0)
 
     def show_problem(self, text: str) -> None:
-        self.show([], "Nothing goes.")
+        self.show([], "Nothing will be sent.")
         self._details.show_error(reworded(text))
 
     def _show_selected(self) -> None:

@@ -27,7 +27,7 @@ from dispatcher_gui.ui.widgets.tree import TreeRow
 MakePreview = Callable[[DryRunContext, Path | None], Preview]
 """A function that makes the preview. It is given the file that the user has chosen, if any."""
 _MAX_LINES = 6
-_UNWANTED = "No target wants it, so it would be skipped."
+_UNWANTED = "No target applies to it, so it would be skipped."
 
 
 class _Display(NamedTuple):

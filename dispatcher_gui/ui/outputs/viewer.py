@@ -151,7 +151,9 @@ def open_outside(parent: QWidget, context: WindowContext, load: Load) -> None:
 
     def opened(path: Path) -> None:
         if not QDesktopServices.openUrl(QUrl.fromLocalFile(path)):
-            dialogs.inform(parent, "No program opens it", f"This computer has none for {path.suffix} files.")
+            dialogs.inform(
+                parent, "No program can open it", f"This computer has no program for {path.suffix} files."
+            )
 
     background.run(parent, copy, opened, dialogs.on_error(parent, "It can't be opened"))
 

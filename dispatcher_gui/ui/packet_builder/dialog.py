@@ -244,7 +244,9 @@ class PacketBuilderDialog(Dialog):
 
         def passed(result: tuple[bytes, int]) -> None:
             xml, outputs = result
-            self._message_label.show_text(f"The packet is sound. It gives {counted(outputs, 'output')}.")
+            self._message_label.show_text(
+                f"The packet has no mistakes. It gives {counted(outputs, 'output')}."
+            )
             if then:
                 then(xml)
 

@@ -13,15 +13,18 @@ _TITLES_AND_HELP = {
     "Source": ("Program", "The program that the packet comes from."),
     "PacketDescription": ("Description", ""),
     "Description": ("Description", "The subject of a mail that begins in this segment."),
-    "Reference": ("File", "On a share that Settings lists, such as //server/exchange/orders.csv."),
+    "Reference": (
+        "File",
+        "A file on a share that is listed in Settings, such as //server/exchange/orders.csv.",
+    ),
     "SourceDataType": ("Data type", ""),
-    "Discardable": ("Delete it afterwards", "Once everything has been delivered."),
+    "Discardable": ("Delete it afterwards", "The file is deleted once everything has been delivered."),
     "OutputDataType": ("Convert to", ""),
-    "Template": ("Template", "In the templates folder, or on a share."),
+    "Template": ("Template", "A file in the templates folder, or on a share."),
     "Type": ("Send to", "Parts that go to one address or one file are joined."),
     "DocumentMakeup": ("In a mail, as", ""),
-    "Sender": ("Mail from", "An address, or just a name. Blank: the one in Settings."),
-    "IfExists": ("If a file exists", "Not set: the old file is kept too."),
+    "Sender": ("Mail from", "An address, or just a name. If blank, the sender in Settings is used."),
+    "IfExists": ("If a file exists", "If not set, the old file is kept too."),
     "DeliveryReceiptRequired": ("Ask for a delivery receipt", ""),
     "ReadReceiptRequired": ("Ask for a read receipt", ""),
     "Archive": ("Keep a copy in the archive", ""),
@@ -30,8 +33,8 @@ _TITLES_AND_HELP = {
 }
 _ADDRESSES = {
     "email": ("Mail address", ""),
-    "folder": ("Folder", "On a share that Settings lists."),
-    "printer": ("Printer", "One of this computer's, or one that Settings lists."),
+    "folder": ("Folder", "It must be on a share that is listed in Settings."),
+    "printer": ("Printer", "One of this computer's printers, or one that is listed in Settings."),
 }
 _WIDGETS = {"Template": "template", "SourceDataType": "data_type", "OutputDataType": "data_type"}
 
@@ -40,7 +43,9 @@ def fields_for(node: PacketNode, parent: PacketNode) -> list[FormField]:
     attributes = sorted(node.rule.attributes, key=lambda attribute: attribute.name == "Version")
     if node.rule.child:
         return [_field(node, attribute) for attribute in attributes]
-    title, help = _ADDRESSES.get(parent.get("type"), ("File", "On a share that Settings lists."))
+    title, help = _ADDRESSES.get(
+        parent.get("type"), ("File", "It must be on a share that is listed in Settings.")
+    )
     wanted = [
         attribute
         for attribute in attributes

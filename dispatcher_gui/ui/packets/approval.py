@@ -28,7 +28,7 @@ from dispatcher_gui.ui.widgets.layouts import column, framed, row, split
 from dispatcher_gui.ui.widgets.row_menu import RowActions
 from dispatcher_gui.ui.widgets.tree import TreeRow
 
-_NOT_SENT = {State.ERROR: "failed", State.SKIPPED: "wanted by no target", State.DISCARDED: "discarded"}
+_NOT_SENT = {State.ERROR: "failed", State.SKIPPED: "matched no target", State.DISCARDED: "discarded"}
 
 
 class _Review(NamedTuple):
@@ -216,7 +216,7 @@ class ApprovalDialog(Dialog):
         }
         assert self._review
         keys = [part_key(self._review.parts[id].name, self._name) for id in sorted(self._left_out)]
-        advice = "A part that waits can be corrected, and approved later. A discarded one never goes."
+        advice = "A part that waits can be corrected, and approved later. A discarded one is never sent."
         details = f"{named_few(keys)}\n\n{advice}"
         dialogs.ask(self, f"What about the {counted(len(keys), 'part')} left out?", details, answers)
         return None
@@ -270,7 +270,7 @@ def _read_review(home_service: HomeService, id: int, name: str) -> _Review:
 def _why(part: LeftOutPart) -> str:
     if part.state == State.DISCARDED:
         return "It was discarded."
-    return part.error or "No target wanted it."
+    return part.error or "No target applies to it."
 
 
 class _TestMailDialog(Dialog):

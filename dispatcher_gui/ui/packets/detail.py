@@ -35,8 +35,8 @@ _INTERNAL_KINDS = Kind.NOTICE, Kind.FEED, Kind.OPENED, Kind.RESEND
 """The kinds of packet that hold no original of the user's."""
 _APPROVE = "Approve…"
 _EXPIRED = (
-    "Its files have gone, so it can't be sent again. Only this record is left. "
-    "Settings says how long files are kept."
+    "Its files have been deleted, so it can't be sent again. Only this record is left. Settings says how "
+    "long files are kept."
 )
 _MAX_RESENDS_IN_MENU = 4
 _MAX_LINES = 30
@@ -239,7 +239,10 @@ class PacketDetailPane(QStackedWidget):
             new, key = packet_list.send_again(self._home_service, detail.summary.id)
             return self._context.controller.dispatch([key], f"It is being sent again, as packet {new}.")
 
-        details = "A new packet is made of its stored files, and every one of today's targets gets it."
+        details = (
+            "A new packet is made from its stored files, and is sent to all the targets that the profile "
+            "has today."
+        )
         answers = {"Run again": lambda: self._context.run_action("It wasn't sent again", work)}
         dialogs.ask(self, f"Run {detail.summary.name} through its profile again?", details, answers)
 

@@ -40,8 +40,8 @@ class ResendDialog(Dialog):
         else:
             to, promise = (
                 _text(with_markers(delivery.label)),
-                "It goes there as it did then: a file that it replaced or added to is replaced or added to again. "
-                "No other target gets it.",
+                "It is delivered there in the same way as last time. If it replaced a file or was added to "
+                "one, that happens again. No other target gets it.",
             )
         return [
             _captioned("To", to),

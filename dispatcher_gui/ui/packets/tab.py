@@ -202,7 +202,8 @@ class PacketsTab(QWidget):
     def _confirm_discard(self, ids: Sequence[int]) -> None:
         question = f"Discard {counted(len(ids), 'packet')}?"
         details = (
-            "What hasn't been delivered never will be. The history keeps the record, and the originals stay."
+            "Whatever hasn't been delivered yet won't be sent. The history keeps the record, and the "
+            "originals stay."
         )
         dialogs.ask(self, question, details, {"Discard": lambda: self._discard_ids(ids)})
 

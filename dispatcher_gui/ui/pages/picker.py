@@ -220,7 +220,7 @@ class PagePicker(QWidget):
             return "Opening…"
         if self._at_heading.isChecked():
             return (
-                "Click words that stand on the first page of each part and on no other, such as “Page 1 of”."
+                "Click words that appear on the first page of each part and on no other, such as “Page 1 of”."
             )
         if page.is_cut_short:
             return "Only the start of this page is shown. If the report has no page breaks, set “Lines on a page”."

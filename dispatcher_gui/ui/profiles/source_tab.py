@@ -29,7 +29,7 @@ class SourceTab(QWidget):
         self._timing = SettingsForm(
             [field for field in fields_of(ProfileSettings) if field.key in TIMING], drafts.context
         )
-        self._timing_box = framed(column(label("When to look", "strong"), self._timing))
+        self._timing_box = framed(column(label("When to check", "strong"), self._timing))
         self._timing.edited.connect(self._on_timing_edit)
         form = scrolling(column(self._panel, self._timing_box, None, margin=18, gap=14), widest=860)
         self.setLayout(column(split("source", (form, 490), (self._files, 560))))

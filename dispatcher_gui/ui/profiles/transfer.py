@@ -68,8 +68,9 @@ class ImportDialog(dialogs.Dialog):
         self._drafts, self._exported, self._imported = drafts, exported, imported
         self._form, self._message = SettingsForm(questions, drafts.context, 230), MessageLabel("alarm")
         about = (
-            "Choose its folders on this computer, and set its passwords, which never travel with a profile. "
-            "It arrives switched off, so that you can look at where it sends before you start it."
+            "Choose its folders on this computer, and set its passwords, which are never exported with a "
+            "profile. It is switched off at first, so that you can check where it sends before you start "
+            "it."
         )
         self.add_button("Import", self._import, primary=True)
         self.add_button("Cancel", self.reject)

@@ -144,5 +144,7 @@ class WelcomePage(QWidget):
             if result.returncode == 2:
                 raise DispatcherError(result.stderr[-1000:])
 
-        self._context.announced.emit("The demo opens in a window of its own, with a scratch home.")
+        self._context.announced.emit(
+            "The demo opens in a window of its own, with sample files in a temporary folder."
+        )
         self._context.run_action("The demo didn't run", run)

@@ -17,8 +17,8 @@ from dispatcher_gui.ui.widgets.basic import MessageLabel, button, label
 from dispatcher_gui.ui.widgets.layouts import column, framed, row
 
 _USES = {
-    "microsoft": "It serves any mailbox that names no server, and SharePoint and OneDrive folders.",
-    "google": "It serves any mailbox that names no server.",
+    "microsoft": "It is used for any mailbox that has no mail server set, and for SharePoint and OneDrive folders.",
+    "google": "It is used for any mailbox that has no mail server set.",
 }
 _SERVER_KEYS = "host", "port", "security", "username", "password", "oauth", "ca_file"
 

@@ -28,7 +28,10 @@ from dispatcher_gui.ui.widgets.display_text import capitalised
 from dispatcher_gui.ui.widgets.layouts import LayoutPart, column, framed, row, scrolling
 from dispatcher_gui.ui.widgets.table import TableWidget
 
-_GRID_HELP = "A tick lets the row's type be converted to the column's. An empty cell is not possible."
+_GRID_HELP = (
+    "Tick a box to allow the row's type to be converted to the column's. Where there is no box, that "
+    "conversion isn't possible."
+)
 
 
 def open_settings(parent: QWidget, context: WindowContext, page: str = "General") -> None:

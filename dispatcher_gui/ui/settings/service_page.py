@@ -14,7 +14,10 @@ from dispatcher_gui.ui.widgets.basic import MessageLabel, button, code_box, labe
 from dispatcher_gui.ui.widgets.dialogs import Dialog
 from dispatcher_gui.ui.widgets.layouts import column, row
 
-ABOUT = "A service keeps dispatching while this window is closed. The window then watches and steers it."
+ABOUT = (
+    "A service keeps taking and delivering files while this window is closed. You still use the window to "
+    "watch and control it."
+)
 
 
 class ServicePage(QWidget):
@@ -86,14 +89,14 @@ class ServicePage(QWidget):
             service.uninstall(service.service_for(home))
             return ""
 
-        details = "Nothing is dispatched until you press Start. The profiles and the history stay."
+        details = "No files are taken or sent until you press Start. The profiles and the history stay."
         dialogs.ask(self, "Stop and remove the service?", details, {"Remove": lambda: self._change(remove)})
 
     def _show_definition(self) -> None:
         home, personal = self._home, self._personal.isChecked()
 
         def show(definition: str) -> None:
-            dialog, text = Dialog(self, "What the system is told", 820, 480), code_box("Definition", True)
+            dialog, text = Dialog(self, "How the service is set up", 820, 480), code_box("Definition", True)
             text.setPlainText(definition)
             dialog.add_button("Close", dialog.reject)
             dialog.lay_out(text, grow=text)

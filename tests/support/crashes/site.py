@@ -50,7 +50,7 @@ class Site:
     @property
     def interruptions(self):
         """How often an instance has been killed or evicted, each of which may repeat a message."""
-        return self._kills + self.output.count("lost touch with the ledger")
+        return self._kills + self.output.count("lost its connection to the shared database")
 
     @property
     def output(self):

@@ -74,7 +74,7 @@ def test_a_slow_name_is_left_with_a_notification_and_the_others_are_taken(home):
         home.drop(f"in/{name}")
     home.once()
     assert (home.names("out"), home.names("in")) == (["aa.csv"], [LONG_NAME])
-    assert "took too long over aaa" in home.run("notifications").stdout
+    assert "took too long to compare with aaa" in home.run("notifications").stdout
 
 
 @pytest.mark.parametrize(

@@ -150,7 +150,7 @@ def test_a_lone_name_between_rows_is_not_guessed_at():
         "Customer        Balance\nHarbour Marine    10.00\n"
         "Services\nMill              20.50\nQuay               3.10\n"
     )
-    with pytest.raises(DispatcherError, match="line 3: this could be a heading, or more of a row"):
+    with pytest.raises(DispatcherError, match="line 3: this could be a heading, or part of the row"):
         table_of(report)
     assert table_of(report, wrapped="below")[1] == ["Harbour Marine Services", "10.00"]
     assert table_of(report, wrapped="never")[2] == ["Services", ""]

@@ -27,5 +27,5 @@ def name_problem(name: str, taken: Collection[str]) -> str:
     except ValueError as error:
         return f"{error}."
     if name in _OTHER_MEANINGS or name.lower() in _WORDS_OF_TEMPLATES:
-        return f'"{name}" has another meaning already. Choose another name.'
+        return f'"{name}" is a name that Dispatcher already uses. Choose another name.'
     return f'another field is called "{name}".' if name in taken else ""

@@ -90,7 +90,7 @@ def start_text_at(pages: PagedFile, index: int, place: Area) -> str:
     """The words that were pointed at, as the text that starts a part. "Page 1 of 3" loses its last number."""
     [pointed] = pages.read(lambda page: pointed_text(shown_part(page), place), [index])
     if not (pointed and pointed.is_one_line):
-        raise DispatcherError("Click words that stand on the first page of each part, and on no other.")
+        raise DispatcherError("Click words that appear on the first page of each part, and on no other.")
     page_one = _PAGE_ONE.search(pointed.phrase)
     return page_one[0] if page_one else pointed.text
 

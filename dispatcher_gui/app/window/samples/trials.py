@@ -131,7 +131,9 @@ def _advanced(
         if not isinstance(result, SplitResult):
             return SampleState(result)
         if not (parts := result.parts):
-            raise DispatcherError(f"{state.whole.name} gives no parts, so nothing would be sent.")
+            raise DispatcherError(
+                f"{state.whole.name} has no parts after this step, so nothing would be sent."
+            )
     return SampleState(state.whole, [_as_read(part, trial.reading) for part in parts])
 
 

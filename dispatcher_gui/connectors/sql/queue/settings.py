@@ -17,20 +17,32 @@ class SqlQueueSettings(FileSourceSettings, DatabaseSettings):
     """The keys of an `sql-queue` source."""
 
     table: str = Field(min_length=1, title="Table", description="Such as outbox, or sales.outbox.")
-    id_column: str = Field("id", min_length=1, title="Id column", description="Rows go in its order.")
+    id_column: str = Field(
+        "id", min_length=1, title="Id column", description="Rows are taken in the order of this column."
+    )
     message_column: str = Field(
-        "xml_message", title="Message column", description="What is delivered. Blank: only the row's fields."
+        "xml_message",
+        title="Message column",
+        description="The column whose content is delivered. If blank, the targets get only the row's fields.",
     )
     status_column: str = Field("status", title="Status column")
-    error_column: str = Field("error_message", title="Error column", description="Gets a failure's reason.")
+    error_column: str = Field(
+        "error_message",
+        title="Error column",
+        description="If a row fails, the reason is written in this column.",
+    )
     new: Status = Field("NONE", title="Status of a new row")
     done: Status = Field("DONE", title="Status when delivered")
     failed: Status = Field("ERROR", title="Status when failed")
     history_table: str = Field(
-        "", title="History table", description="Finished rows move there. Blank: they stay."
+        "",
+        title="History table",
+        description="Finished rows are moved to this table. If blank, they stay where they are.",
     )
     data_type: Annotated[DataTypeName, RARE] = Field(
-        "", title="Messages are", description="Blank: XML if they start with <, and otherwise text."
+        "",
+        title="Messages are",
+        description="If blank, they are read as XML if they start with <, and otherwise as text.",
     )
 
     def describe_original(self, file: File) -> File:

@@ -92,7 +92,7 @@ class SqlQueueSource(Source[SqlQueueSettings]):
                 reason = f"it is {self.settings.done}. Set it to {self.settings.new} to repeat it"
                 found[key] = _left_row(name, reason)
             elif receipts.is_mark(note) and not note.startswith(own_prefix):
-                reason = "another Dispatcher has it. "
+                reason = "another Dispatcher is working on it. "
                 reason += f"If that one is gone for good, empty the row's {queue.error}"
                 found[key] = (
                     Found(name, why=reason, wanted=False) if look.only is None else _left_row(name, reason)
@@ -253,8 +253,8 @@ class SqlQueueSource(Source[SqlQueueSettings]):
         else:
             return None
         problem = (
-            f"Row {taken.key} {reason}, so this packet wasn't sent. Discard it. "
-            f"Setting a row to {settings.new} is what repeats it."
+            f"Row {taken.key} {reason}, so this packet wasn't sent. Discard it. To repeat a row, set it to "
+            f"{settings.new}."
         )
         return replace(self._item(tables, row, taken.mark, ended=True), problem=problem)
 
@@ -264,7 +264,8 @@ class SqlQueueSource(Source[SqlQueueSettings]):
         message = f"The table {tables.queue.layout.name} has {counted(count, 'new row')}."
         if not tables.can_mark:
             message += (
-                " It has no error column with room to mark them in, so only one Dispatcher may read it."
+                " It has no error column with room to mark the rows that are taken, so only one Dispatcher "
+                "may read it."
             )
         if self.settings.message_column and not tables.queue.message:
             message += (

@@ -26,7 +26,7 @@ def _records(noun: str, describe: Describe, layout: FormLayout | None = None) ->
 
 
 def _missing_row_editor(field: FormField, context: WindowContext) -> FieldEditor:
-    names = "Error: it isn't sent", "Blank: it goes on without one"
+    names = "Report an error, and don't send it", "Go on, with its columns blank"
     return ChoiceEditor(replace(field, shape=replace(field.shape, names=names)), context)
 
 
@@ -53,7 +53,10 @@ _VALUE = FormLayout(
 )
 _CONTROL_TOTAL = FormLayout(
     editors={"column": partial(NameEditor, fields=False), "field": partial(NameEditor, columns=False)},
-    words={"column": ("Add up", ""), "field": ("It must equal", "With none chosen, the file's totals row.")},
+    words={
+        "column": ("Add up", ""),
+        "field": ("It must equal", "If you choose nothing, it must equal the file's totals row."),
+    },
 )
 
 _LAYOUTS = {
@@ -141,7 +144,7 @@ _LAYOUTS = {
             "columns": _records("column", _place_of_column),
             "carry": _records("heading", lambda heading: str(heading.get("name", ""))),
         },
-        words={"columns": ("Columns", "With none, they are found from the report's header.")},
+        words={"columns": ("Columns", "If you list none, they are found from the report's header.")},
     ),
     "ocr": FormLayout(editors={"languages": LanguagesEditor}, words={"languages": ("Languages", "")}),
 }

@@ -67,7 +67,7 @@ def test_a_batch_file_gets_no_field_that_it_would_obey(command, tmp_path):
     (tmp_path / "load.bat").write_text("@echo ran\n" if WINDOWS else "#!/bin/sh\necho ran\n")
     (tmp_path / "load.bat").chmod(0o700)
     assert run(command("./load.bat", "{{ value }}"), value="a b") == Done("ran")
-    assert "would obey" in run(command("./load.bat", "{{ value }}"), value="a&b").why
+    assert "would take for a command" in run(command("./load.bat", "{{ value }}"), value="a&b").why
 
 
 def test_the_file_has_its_own_name_and_is_gone_afterwards(command, tmp_path):
