@@ -82,6 +82,8 @@ class PageField(Struct, frozen=True):
     """For messages, such as: after "Account no:"."""
     problems: Mapping[int, str] = {}
     """By page, counted from 0: why its value isn't the number or date that was wanted."""
+    label: str = ""
+    """The text that it was read after, if it was."""
 
 
 class StepPacket(Struct, frozen=True):

@@ -424,7 +424,11 @@ class RowRoles:
             return "wrong total"
         is_incomplete = not all(cell_at(row, column) for column in self._kinds.required)
         is_nearly_sum = any(abs(multiple - 1) < _ROUNDING_TOLERANCE for multiple in multiples)
-        is_likely = is_last and (is_incomplete or is_nearly_sum or unusual.follows_gap or self._is_past_end)
+        # A file that has lost or gained rows still has its old total, which is large beside any one row.
+        is_large = len(self._words(row)) == 1 and any(0 < multiple < 2 for multiple in multiples)
+        is_likely = is_last and (
+            is_incomplete or is_nearly_sum or is_large or unusual.follows_gap or self._is_past_end
+        )
         return "doubtful total" if is_likely or is_set_apart else None
 
     def _stands_among_dates(self, label: TotalLabel) -> bool:
@@ -457,12 +461,21 @@ class RowRoles:
             return "total"
         if is_last and key_column in blanks and key_column in self._kinds.typed and match.digits > 2:
             return "total"
+        if is_last and self._counts_rows(unusual.row, match):
+            return "total"
         if not is_last or len(words) != 1 or match.digits < 3:
             return None
         if unusual.follows_gap or (match.rows > 2 and (match.agreeing > 1 or names_amount(words[0]))):
             return "total"
         is_unlikely = match.digits > 3 and self._sums.last_row[1:] != unusual.row[1:]
         return "doubtful total" if match.rows > 2 and (blanks or is_unlikely) else None
+
+    def _counts_rows(self, row: Row, match: SumMatch) -> bool:
+        """Whether it has the number of rows where they have words or a date, as a bank file's trailer has."""
+        return any(
+            self._kinds[column] in ("text", "date") and cell.strip().lstrip("0") == str(match.rows)
+            for column, cell in enumerate(row)
+        )
 
     def _role_of_bare_figures(self, unusual: UnusualRow, match: SumMatch, blanks: int) -> Role | None:
         """For a row of figures alone, which lacks `blanks` of the cells that every record has."""

@@ -54,10 +54,10 @@ def _spots(sighting: Sighting) -> list[tuple[int, str, int]]:
 
 def _unlike_the_others(sightings: Sequence[Sighting]) -> set[Sighting]:
     """The place nearest to the label is trusted, and so is any other where most values have a trusted shape."""
-    shapes = {_shape(each.text) for each in sightings if each.is_firm}
+    shapes = {shape_of(each.text) for each in sightings if each.is_firm}
     doubted: set[Sighting] = set()
     for place in _by_place(sightings):
-        own = [_shape(each.text) for each in place]
+        own = [shape_of(each.text) for each in place]
         if (
             not shapes
             or any(each.is_firm for each in place)
@@ -83,6 +83,6 @@ def _by_place(sightings: Sequence[Sighting]) -> list[list[Sighting]]:
     return places
 
 
-def _shape(text: str) -> str:
+def shape_of(text: str) -> str:
     """INV-0041 has the shape A-9999."""
     return _DIGIT.sub("9", _LETTERS.sub("A", text))

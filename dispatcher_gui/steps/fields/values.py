@@ -68,7 +68,7 @@ def _page_field(rule: FieldRule, texts: Texts, notation: Notation | None) -> Pag
                     value, problems[index] = "", f'"{text}" {error}'
             values.setdefault(key_of(value, rule.kind), value)
         pages.append(tuple(values.values()))
-    return PageField(tuple(pages), rule.required, rule.kind, rule.looked_for, problems)
+    return PageField(tuple(pages), rule.required, rule.kind, rule.looked_for, problems, rule.after)
 
 
 def _converted(text: str, kind: str, notation: Notation) -> str:

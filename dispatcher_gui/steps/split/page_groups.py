@@ -1,6 +1,6 @@
 """Decides which pages make each part. Whatever can't be decided for certain fails the whole file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import compress, groupby, pairwise
 from operator import methodcaller
@@ -13,6 +13,7 @@ from dispatcher_gui.model.names import fold
 from dispatcher_gui.model.notes import note
 from dispatcher_gui.steps.contract import PageField
 from dispatcher_gui.steps.fields.labels import Label
+from dispatcher_gui.steps.fields.respelled_labels import RespelledLabel
 from dispatcher_gui.steps.fields.values import fault_on, key_of
 
 Groups = list[list[int]]
@@ -27,6 +28,8 @@ def by_field(pages: PagedFile, file_name: str, name: str, field: PageField, join
     groups: dict[str, list[int]] = {}
     leading: list[int] = []
     current, unmarked = leading, []
+    joined: dict[int, str] = {}
+    key = ""
     for index, values in enumerate(field.values):
         fault = fault_on(index, name, field)
         if not fault and "" in values:
@@ -35,8 +38,11 @@ def by_field(pages: PagedFile, file_name: str, name: str, field: PageField, join
             advice = _UNPAGED_ADVICE if pages.is_unpaged and len(values) > 1 else ""
             raise _refusal(f"On page {index + 1:,} of {file_name}, {fault}{advice}")
         if values:
-            current = groups.setdefault(key_of(values[0], field.kind), [] if groups else leading)
-        elif index not in blank and not (joins_unmarked and groups):
+            key = key_of(values[0], field.kind)
+            current = groups.setdefault(key, [] if groups else leading)
+        elif index not in blank and joins_unmarked and groups:
+            joined[index] = key
+        elif index not in blank:
             unmarked.append(index)
         current.append(index)
     if unmarked:
@@ -45,7 +51,23 @@ def by_field(pages: PagedFile, file_name: str, name: str, field: PageField, join
             f'There is no value for the field "{name}" {field.looked_for} on {listed(unmarked)} of '
             f"{file_name}.{advice}"
         )
+    if joined and field.label:
+        _require_no_other_value(pages, file_name, field, joined, RespelledLabel(field.label, [*groups]))
     return [*groups.values()]
+
+
+def _require_no_other_value(
+    pages: PagedFile, file_name: str, field: PageField, joined: Mapping[int, str], reader: RespelledLabel
+) -> None:
+    """`joined` gives each page that has no value the key of the part that it would join."""
+    for (index, key), found in zip(joined.items(), pages.read(reader, [*joined]), strict=True):
+        for spelling, value in found:
+            if key_of(value, field.kind) != key:
+                raise _refusal(
+                    f'Page {index + 1:,} of {file_name} has "{value}" after "{spelling}", which is nearly the '
+                    f'label "{field.label}", so it may not belong to the page before it. To read both '
+                    "spellings, use a `pattern`."
+                )
 
 
 def by_count(pages: PagedFile, file_name: str, count: int) -> Groups:

@@ -283,6 +283,19 @@ def test_a_scanned_page_whose_label_was_misread_never_joins_the_page_before():
         split(drawn(*scans), ACCOUNT, by="account", unmarked="continue")
 
 
+@pytest.mark.parametrize("line", ["ACCOUNT NO: 52", "Account No.: 52", "Account no 52", "account no. 152"])
+def test_a_page_with_the_label_spelled_otherwise_never_joins_somebody_else(line):
+    whole = drawn(page(41), [(50, 100, line)], page(43))
+    with pytest.raises(DispatcherError, match=r'Page 2 .* "1?52" after .* nearly the label'):
+        split(whole, ACCOUNT, by="account", unmarked="continue")
+
+
+def test_terms_that_mention_an_account_or_repeat_its_number_join_the_page_before():
+    lines = "Quote your account no. when paying", "Bank account no: 12345678", "ACCOUNT NO: 41"
+    whole = drawn(page(41), *([(50, 100, line)] for line in lines), page(43))
+    assert [len(each) for each in texts(split(whole, ACCOUNT, by="account", unmarked="continue"))] == [4, 1]
+
+
 def test_blank_pages_join_the_page_before_or_else_the_first_part():
     parts = split(drawn([], page(1), page(2), [], page(1)), ACCOUNT, **BY_ACCOUNT)
     assert texts(parts) == [["", "Account no: 1", "Account no: 1"], ["Account no: 2", ""]]

@@ -394,6 +394,17 @@ def test_a_total_that_is_not_the_sum_is_named_or_refused():
     assert [len(grid(saved(unsure, footer=footer))) for footer in (0, 1)] == [4, 3]
 
 
+@pytest.mark.parametrize("total", ["12.00", "40.00"])
+def test_a_large_last_row_called_total_is_refused_if_it_is_not_the_sum(total):
+    with pytest.raises(DispatcherError, match=r"line 4: .*`footer`"):
+        grid(saved(f"Party|Amount\nAcme|10.00\nBirch|5.50\nTotal|{total}"))
+
+
+def test_a_trailer_with_the_count_and_the_sum_is_not_data():
+    payments = "Type|Party|Amount\nD|Acme|10.00\nD|Birch|5.50"
+    assert grid(saved(f"{payments}\nT|0002|15.50")) == cells(payments)
+
+
 def test_a_last_row_that_is_the_sum_of_many_under_a_name_like_any_other_is_refused():
     with pytest.raises(DispatcherError, match=r"line 5: .*`footer`"):
         grid(saved("Party|Amount\nAcme|125.50\nBirch|250.25\nCole|100.00\nNorthwind|475.75"))
