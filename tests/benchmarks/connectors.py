@@ -1,10 +1,12 @@
 """Times `dispatcher run --once` for each network connector beside a plain script, with servers on loopback.
 
-python -m tests.benchmarks.connectors [CASE...] [--items 1000]
-python -m tests.benchmarks.connectors --distance 20 --items 200
-python -m tests.benchmarks.connectors to-sftp to-http --items 1 --size 2000000000 --alone
+python -m tests.benchmarks.connectors [CASE...]
+python -m tests.benchmarks.connectors ipp --distance 0 --turns 5
+python -m tests.benchmarks.connectors to-sftp to-http --distance 0 --items 1 --size 2000000000 --alone
 
-Start-up is left out: each time is that of a run with one item more, less that of a run with one item.
+By default it takes one source and one target for each protocol, with 1,000 items on this machine and 32 items at a
+distance of 20 ms. Start-up is left out: each time is that of a run with one item more, less that of a run with
+one item.
 """
 
 import argparse
@@ -19,6 +21,7 @@ import time
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from tests.support.databases import QUEUE, Postgresql, Sqlite
@@ -149,8 +152,16 @@ def from_http(trial):
     return {"type": "http", **pages}, trial.landed
 
 
+def database(kind, trial):
+    """Its login leaves out the tests' relay, which would make each round trip several times as long."""
+    db = trial.open(kind, trial.home.root)
+    if kind is Postgresql:
+        db.login["url"] = db.url
+    return db
+
+
 def from_sql_queue(kind, trial):
-    db, message = trial.open(kind, trial.home.root), "<line/>" * (trial.size // 7)
+    db, message = database(kind, trial), "<line/>" * (trial.size // 7)
     db.run(QUEUE)
     db.fill("INSERT INTO outbox VALUES (?, ?, 'NONE', NULL)", [(n, message) for n in range(trial.count)])
     return {"type": "sql-queue", "table": "outbox", **db.login}, trial.landed
@@ -163,7 +174,7 @@ def from_sql_query(trial):
 
 
 def to_sql(kind, together, trial):
-    db, rows = trial.open(kind, trial.home.root), [f"A{n},{n}\n" for n in range(trial.count)]
+    db, rows = database(kind, trial), [f"A{n},{n}\n" for n in range(trial.count)]
     for number, text in enumerate(["".join(rows)] if together else rows):
         trial.home.drop(f"p/{number:05}.csv", f"sku,count\n{text}")
     keys = {"type": "sql", "table": "stock", "key": ["sku"], **db.login}
@@ -206,6 +217,16 @@ CASES = {
     "raw-printer": partial(to_printer, RawPort),
     "command": partial(to_command),
 }
+USUAL = [
+    *(f"{way}-{kind}" for kind in ("sftp", "ftp", "smb", "s3", "sharepoint") for way in ("to", "archive")),
+    *("from-outlook", "mailbox", "to-http", "from-http", "files-to-postgres", "postgres-queue"),
+    *("to-amqp", "from-amqp", "ipp", "raw-printer"),
+]
+
+
+def usual_count(name, distance):
+    """A distant server takes a round trip or more for each item, apart from IMAP's, which gives out many at once."""
+    return 32 if distance and name != "mailbox" else 1000
 
 
 def far_away(trial, keys):
@@ -243,32 +264,41 @@ def measure(case, count, size, plain, distance=0, wrapper=()):
     return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024
 
 
-def without_start_up(case, count, size, plain, distance):
-    start = measure(case, 1, min(size, 2000), plain, distance)
-    wall, cpu, peak = measure(case, count + (count > 1), size, plain, distance)
-    return wall - start[0], cpu - start[1], peak
+def without_start_up(case, count, size, distance, contenders, turns):
+    """The figures of each contender's quickest runs. Other work on the machine can only make a run slower."""
+    runs = {plain: ([], []) for plain in contenders}
+    for _ in range(turns):
+        for plain, (starts, wholes) in runs.items():
+            starts.append(measure(case, 1, min(size, 2000), plain, distance))
+            wholes.append(measure(case, count + (count > 1), size, plain, distance))
+    quickest = [(min(starts), min(wholes)) for starts, wholes in runs.values()]
+    return [(whole[0] - start[0], whole[1] - start[1], whole[2]) for start, whole in quickest]
 
 
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("cases", nargs="*", default=[*CASES], help=", ".join(CASES))
-    parser.add_argument("--items", nargs="+", type=int, default=[1000])
+    parser.add_argument("cases", nargs="*", default=USUAL, help=", ".join(CASES))
+    parser.add_argument("--items", nargs="+", type=int)
     parser.add_argument("--size", type=int, default=2000, help="Of each item, in bytes.")
-    parser.add_argument("--distance", type=float, default=0, help="Milliseconds added to each round trip.")
+    parser.add_argument(
+        "--distance", nargs="+", type=float, default=[0, 20], help="Milliseconds added to each round trip."
+    )
+    parser.add_argument("--turns", type=int, default=1)
     parser.add_argument("--alone", action="store_true", help="Leave out the plain script.")
     asked = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
-    for name in asked.cases:
-        for count in asked.items:
-            timed = partial(without_start_up, CASES[name], count, asked.size, distance=asked.distance)
-            wall, cpu, peak = timed(plain=False)
-            line = f"{name:18}{count:7,}{wall:7.2f} s{cpu:6.2f} CPU{peak:4} MB"
-            if not asked.alone:
-                their_wall, their_cpu, _ = timed(plain=True)
+    contenders = [False] if asked.alone else [False, True]
+    for distance, name in product(asked.distance, asked.cases):
+        for count in asked.items or [usual_count(name, distance)]:
+            (wall, cpu, peak), *others = without_start_up(
+                CASES[name], count, asked.size, distance, contenders, asked.turns
+            )
+            line = f"{name:18}{distance:3g} ms{count:7,}{wall:7.2f} s{cpu:6.2f} CPU{peak:4} MB"
+            for their_wall, their_cpu, _ in others:
                 line += (
-                    f"   plain{their_wall:7.2f} s{their_cpu:6.2f} CPU{wall / their_wall:6.1f} times as long"
+                    f"   plain{their_wall:7.2f} s{their_cpu:6.2f} CPU{wall / their_wall:6.2f} times as long"
                 )
             print(line, flush=True)
 

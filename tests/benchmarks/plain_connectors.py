@@ -256,7 +256,7 @@ def from_http(keys):
 
     with httpx.Client() as client:
         for item in keys["items"]:
-            reply = client.get(keys["url"].replace("{{ item }}", str(item)))
+            reply = client.get(keys["url"].replace("{{ item }}", str(item))).raise_for_status()
             Path("out", str(item)).write_text(json.dumps(jmespath.search(keys["select"], reply.json())))
 
 
@@ -295,6 +295,21 @@ def to_sql(keys):
         db.commit()
 
 
+def _print_job(uri, title):
+    """An IPP request with the attributes that a printer requires, and the job's name and format."""
+    request = b"\1\1\0\2\0\0\0\1\1"
+    for tag, name, value in (
+        (0x47, "attributes-charset", "utf-8"),
+        (0x48, "attributes-natural-language", "en"),
+        (0x45, "printer-uri", uri),
+        (0x42, "requesting-user-name", "clerk"),
+        (0x42, "job-name", title),
+        (0x49, "document-format", "text/plain"),
+    ):
+        request += bytes([tag]) + b"".join(len(text).to_bytes(2) + text.encode() for text in (name, value))
+    return request + b"\3"
+
+
 def to_printer(keys):
     import http.client
     import socket
@@ -303,8 +318,9 @@ def to_printer(keys):
     printer = http.client.HTTPConnection(url.hostname, url.port)
     for path in inbox():
         if url.scheme == "ipp":
-            printer.request("POST", url.path, b"\1\1\0\2\0\0\0\1\3" + path.read_bytes())
-            printer.getresponse().read()
+            job = _print_job(keys["printer"], path.name) + path.read_bytes()
+            printer.request("POST", url.path, job, {"Content-Type": "application/ipp"})
+            assert printer.getresponse().read()[2] == 0, "The printer refused the job."
         else:
             with socket.create_connection((url.hostname, url.port)) as line:
                 line.sendall(path.read_bytes())

@@ -21,7 +21,11 @@ from dispatcher_gui.model.files import CHUNK
 
 Head = dict[str, Any]
 _PART = 8 * CHUNK
-_LARGEST_COPY = 1024 * CHUNK
+LARGEST_COPY = 1024 * CHUNK
+"""Bytes. A larger object is copied in parts."""
+_LISTED_PER_REQUEST = 8
+"""So many keys of a listing take about as long as asking for one object."""
+_MOST_CLAIMS_REMEMBERED = 10_000
 _STAGED_AS, _MODIFIED = "dispatcher-staged-as", "dispatcher-modified"
 _ERRNOS = {400: errno.EINVAL, 403: errno.EACCES, 404: errno.ENOENT, 412: errno.EEXIST, 501: errno.ENOTSUP}
 _BAD_LOGIN = (
@@ -55,6 +59,8 @@ class S3Client(RemoteClient):
         """The metadata of our own temporary and claimed objects, which saves a request before each move."""
         self._just_seen: dict[str, Head] = {}
         """The metadata of objects that were just claimed or downloaded, which saves a request in `entries_of`."""
+        self._claimed: dict[str, Head] = {}
+        """The metadata of the objects that we have claimed. It counts only while a listing shows the same ETag."""
         self._transfers = TransferConfig(_PART, 4, _PART, preferred_transfer_client="classic")
 
     def close(self) -> None:
@@ -114,6 +120,21 @@ class S3Client(RemoteClient):
                 return found
             continuation = {"ContinuationToken": page["NextContinuationToken"]}
 
+    def _etags_near(self, paths: Sequence[str]) -> dict[str, str] | None:
+        """The ETag of each key that starts as all these do. None if asking for them singly would be quicker."""
+        if len(paths) < AT_ONCE:
+            return None
+        prefix = os.path.commonprefix([*map(_key, paths)])  # noqa: RUF071
+        left = len(paths) * _LISTED_PER_REQUEST
+        etags, continuation = dict[str, str](), dict[str, str]()
+        while left > 0:
+            page = self._ask("list_objects_v2", Prefix=prefix, MaxKeys=min(left, 1000), **continuation)
+            etags |= {listed["Key"]: listed.get("ETag", "") for listed in page.get("Contents", ())}
+            if not page.get("IsTruncated"):
+                return etags
+            left, continuation = left - 1000, {"ContinuationToken": page["NextContinuationToken"]}
+        return None
+
     def _head(self, path: str) -> Head | None:
         try:
             return dict(self._ask("head_object", Key=_key(path)))
@@ -128,6 +149,7 @@ class S3Client(RemoteClient):
         self._just_seen.pop(path, None)
         if is_claimed(path):
             self._staged.pop(path, None)
+            self._claimed.pop(path, None)
 
     def _holds_anything(self, folder: str) -> bool:
         return bool(self._ask("list_objects_v2", Prefix=_prefix(folder), MaxKeys=1).get("Contents"))
@@ -197,14 +219,18 @@ class S3Client(RemoteClient):
         if "ETag" in head:
             details["CopySourceIfMatch"] = head["ETag"]
         source_and_key = {"CopySource": {"Bucket": self._bucket, "Key": _key(old)}, "Key": _key(new)}
-        if head["ContentLength"] <= _LARGEST_COPY:
-            self._ask("copy_object", conditions, **source_and_key, **details)
+        if head["ContentLength"] <= LARGEST_COPY:
+            copied = self._ask("copy_object", conditions, **source_and_key, **details)
+            if is_claimed(new) and (etag := copied.get("CopyObjectResult", {}).get("ETag")):
+                if len(self._claimed) >= _MOST_CLAIMS_REMEMBERED:
+                    self._claimed.clear()
+                self._claimed[new] = details | {"ContentLength": head["ContentLength"], "ETag": etag}
         else:
             self._ask(
                 "copy",
                 **source_and_key,
                 ExtraArgs=details,
-                Config=TransferConfig(_PART, 4, _LARGEST_COPY // 4),
+                Config=TransferConfig(_PART, 4, LARGEST_COPY // 4),
             )
         if is_claimed(new) and "ETag" in head:
             self._just_seen[new] = {"ContentLength": head["ContentLength"], "Metadata": details["Metadata"]}
@@ -224,10 +250,16 @@ class S3Client(RemoteClient):
             raise os_error(errno.ENOTEMPTY)
 
     def entries_of(self, paths: Sequence[str]) -> dict[str, FileEntry | None]:
+        claimed = [path for path in paths if path in self._claimed and path not in self._just_seen]
+        etags = self._etags_near(claimed) or {}
+
         def entry_of(path: str) -> FileEntry | None:
             if not (head := self._just_seen.pop(path, None)):
+                head = self._claimed.get(path)
                 self._forget(path)
-                if (head := self._head(path)) and is_claimed(path):
+                if not head or head["ETag"] != etags.get(_key(path)):
+                    head = self._head(path)
+                if head and is_claimed(path):
                     self._staged[path] = head  # a move names its ETag, and so fails if it is out of date
             return _entry(path, head)
 
@@ -255,6 +287,15 @@ class S3Client(RemoteClient):
                     return done
                 done.add(old)
         return done
+
+    def move_or_delete_many(self, moves: dict[str, str | None]) -> set[str]:
+        """One listing shows which names are free. The caller gives each of the other files a numbered name."""
+        names = {old: new for old, new in moves.items() if new}
+        if (listed := self._etags_near([*names.values()])) is None:
+            return super().move_or_delete_many(moves)
+        taken = {*map(str.casefold, listed)}
+        free = [old for old, new in names.items() if _key(new).casefold() not in taken]
+        return set(self._try_each(free, lambda _, old: self._rename(old, names[old], None)))
 
 
 def _entry(path: str, head: Head | None) -> FileEntry | None:

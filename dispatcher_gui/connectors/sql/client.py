@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -45,6 +45,7 @@ class SqlClient:
     """A connection that is made when first used, and again whenever it has gone stale.
 
     Unless it `pings`, which costs each transaction a round trip, a stale one raises `ConnectionLostError` first.
+    Only a client that pings may be used by several threads at once.
     """
 
     def __init__(
@@ -55,6 +56,8 @@ class SqlClient:
         self._shown = None if is_all_secret(login.url) else make_url(without_secrets(login.url))
         self._engine: Engine | None = None
         self._inode: int | None = None
+        self._kept: Connection | None = None
+        """Without pings, the connection stays out of SQLAlchemy's pool, which would roll it back after each use."""
 
     @cached_property
     def _url(self) -> URL:
@@ -110,15 +113,17 @@ class SqlClient:
         return []
 
     @contextmanager
-    def transaction(self, writes: bool = True) -> Iterator[Connection]:
-        """Commits at its end if it `writes`, and otherwise rolls back."""
+    def transaction(self, writes: bool = True, autocommit: bool = False) -> Iterator[Connection]:
+        """Commits at its end if it `writes`, and otherwise rolls back. With `autocommit`, each statement commits."""
         try:
-            with self._connect() as connection:
+            with self._connection(autocommit) as connection:
                 if self.file:  # SQLite doesn't wait for the write lock in a transaction that began by reading
                     connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
                 yield connection
                 if writes:
                     connection.commit()
+                else:
+                    connection.rollback()
         except DBAPIError as error:
             name = f"The database {self.address}"
             if error.connection_invalidated:
@@ -128,9 +133,32 @@ class SqlClient:
                 raise DatabaseBusyError(f"{name} can't do the work for now: {_error_text(error)}") from None
             raise StatementRefusedError(f"{name} answered: {_error_text(error)}") from None
 
-    def _connect(self) -> Connection:
+    @contextmanager
+    def _connection(self, autocommit: bool) -> Iterator[Connection]:
         if self.file:
             self._check_file()
+        if self._kept and ("isolation_level" in self._kept.get_execution_options()) != autocommit:
+            self._release()  # the pool restores the usual level
+        connection, self._kept = self._kept, None
+        with ExitStack() as unless_kept:
+            if connection:
+                unless_kept.enter_context(connection)
+            else:
+                connection = unless_kept.enter_context(self._connect())
+                if autocommit:
+                    connection.execution_options(isolation_level="AUTOCOMMIT")
+            yield connection
+            if not self._pings:
+                self._kept = connection
+                unless_kept.pop_all()
+
+    def _release(self) -> None:
+        kept, self._kept = self._kept, None
+        if kept:
+            with suppress(Exception):
+                kept.close()
+
+    def _connect(self) -> Connection:
         try:
             if self._engine and self._login.token:
                 with suppress(DBAPIError, LoginRefusedError):
@@ -204,6 +232,7 @@ class SqlClient:
                 yield [*result.keys()], iter(result.yield_per(2000))
 
     def close(self) -> None:
+        self._release()
         engine, self._engine = self._engine, None
         for name in "_url", "file":  # so that a corrected secret is read
             vars(self).pop(name, None)

@@ -55,6 +55,7 @@ class RowWriter:
         same_key = [layout[name] == values[name] for name in key]
         unchanged = {name: layout[name] for name in key}
         self.update = update(layout.table).where(*same_key).values(changed or unchanged)
+        self._find = select(*unchanged.values()).where(*same_key)
 
     def key_of(self, row: Values) -> Values:
         return tuple([row[position] for position in self._positions])
@@ -73,7 +74,7 @@ class RowWriter:
         added = 0
         for portion in chunked(rows, AT_ONCE // len(self._key)):
             latest = {self.key_of(row): row for row in portion}
-            existing = {tuple(key) for key in connection.execute(self.lookup([*latest]))}
+            existing = self._existing(connection, latest)
             self._run(connection, self.update, [row for key, row in latest.items() if key in existing])
             others = [row for key, row in latest.items() if key not in existing]
             if existing <= latest.keys():
@@ -82,11 +83,19 @@ class RowWriter:
             # The database matched keys that Python doesn't, by padding, letter case or type, so it decides.
             for row in others:
                 # An update's count of rows can't say: SQL Server gives -1 under NOCOUNT, and triggers alter it.
-                if connection.execute(self.lookup([self.key_of(row)])).all():
+                if self._existing(connection, {self.key_of(row): row}):
                     self._run(connection, self.update, [row])
                 else:
                     added += self._run(connection, self.insert, [row])
         return added
+
+    def _existing(self, connection: Connection, rows: dict[Values, Values]) -> set[Values]:
+        """The table's keys that match those of these rows. Building a query takes longer than finding one row."""
+        if len(rows) == 1:
+            found = connection.execute(self._find, self._named(*rows.values()))
+        else:
+            found = connection.execute(self.lookup([*rows]))
+        return {tuple(key) for key in found.all()}
 
     def _named(self, row: Values) -> dict[str, Any]:
         return dict(zip(self._slots, row, strict=True))

@@ -66,16 +66,16 @@ class TableSchema:
         """Locks the rows that it reads until the transaction ends. SQL Server has no FOR UPDATE."""
         return query.with_for_update().with_hint(self.table, "WITH (UPDLOCK, ROWLOCK)", "mssql")
 
+    def primary_key(self, connection: Connection) -> list[str]:
+        base = self.base or BaseTable(self.name, self.schema)
+        described = inspect(connection).get_pk_constraint(base.name, base.schema, **base.options)
+        return described["constrained_columns"]
+
     def indexes(self, connection: Connection) -> list[Sequence[str | None]]:
         """The columns of its primary key and of each index."""
-        inspector, base = inspect(connection), self.base or BaseTable(self.name, self.schema)
-        return [
-            inspector.get_pk_constraint(base.name, base.schema, **base.options)["constrained_columns"],
-            *[
-                described["column_names"]
-                for described in inspector.get_indexes(base.name, base.schema, **base.options)
-            ],
-        ]
+        base = self.base or BaseTable(self.name, self.schema)
+        indexes = inspect(connection).get_indexes(base.name, base.schema, **base.options)
+        return [self.primary_key(connection), *[described["column_names"] for described in indexes]]
 
     def find(self, wanted: str) -> str | None:
         return find_name(wanted, self.columns)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
+from itertools import islice
 from typing import Any
 
 from msgspec.structs import replace
@@ -50,6 +51,7 @@ class SqlTarget(MessageTarget[SqlTargetSettings]):
         self._is_kept = False
         self._layout: TableSchema | None = None
         self._writers: dict[tuple[str, ...], RowWriter] = {}
+        self._may_autocommit = False
 
     @property
     def address(self) -> str:
@@ -124,7 +126,7 @@ class SqlTarget(MessageTarget[SqlTargetSettings]):
         added = count = 0
         try:
             receipts = self._receipts
-            with self._database.transaction() as connection:
+            with self._database.transaction(autocommit=self._needs_no_transaction(sheets)) as connection:
                 if receipts is not None and loaded_deliveries.has_receipt(connection, receipts, delivery):
                     return Done("Its rows had already been added.")
                 for name, sheet in sheets:
@@ -139,6 +141,14 @@ class SqlTarget(MessageTarget[SqlTargetSettings]):
         if receipts is None and self.settings.receipts_table and not self.settings.key:
             note += f" {self.settings.receipts_table} can't be written, so a crash could add them twice."
         return Done(note)
+
+    def _needs_no_transaction(self, sheets: Sequence[tuple[str, Sheet]]) -> bool:
+        """One row takes one statement, which PostgreSQL carries out wholly or not at all.
+
+        BEGIN and COMMIT are a round trip each, so on a distant server they double the time for such files. The key
+        must be the primary key, or a statement that outlives its connection could add a row beside its repeat's.
+        """
+        return self._may_autocommit and len(sheets) == 1 and len([*islice(sheets[0][1].rows(), 2)]) == 1
 
     def _batches(
         self, connection: Connection, name: str, sheet: Sheet
@@ -155,6 +165,8 @@ class SqlTarget(MessageTarget[SqlTargetSettings]):
         keyed = [columns[[*chosen].index(wanted)] for wanted in key]
         if columns not in self._writers:
             self._writers[columns] = RowWriter(layout, columns, keyed)
+            if keyed and layout.dialect == "postgresql":
+                self._may_autocommit = {*layout.primary_key(connection)} == {*keyed}
         dialect, notations, in_zone = connection.dialect.name, notations_of(sheet), zone_of(connection)
         readers = [
             reader(
@@ -233,7 +245,7 @@ class SqlTarget(MessageTarget[SqlTargetSettings]):
         return message
 
     def _forget(self) -> None:
-        self._layout, self._writers = None, {}
+        self._layout, self._writers, self._may_autocommit = None, {}, False
         vars(self).pop("_receipts", None)
 
     def close(self) -> None:

@@ -287,7 +287,7 @@ def test_a_bucket_is_listed_past_its_first_page(on):
 
 def test_a_large_object_goes_up_and_is_moved_in_parts(on, monkeypatch):
     remote, data = on("s3"), random.Random(1).randbytes(11_000_000)
-    monkeypatch.setattr(s3, "_LARGEST_COPY", 10_000_000)
+    monkeypatch.setattr(s3, "LARGEST_COPY", 10_000_000)
     target = remote.target()
     assert kinds(deliver(target, ship(target, target.context.spool.hold("a.pdf", data)))) == [Done]
     assert remote.contents() == {"a.pdf": data}

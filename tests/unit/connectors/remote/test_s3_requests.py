@@ -46,11 +46,12 @@ def asked(files, monkeypatch):
     return asked
 
 
-def claim(files):
-    assert files.rename_many([*zip(NAMES, CLAIMED, strict=True)]) == 2
+def claim(files, names=NAMES):
+    claimed = [f".dispatcher-test/{name}" for name in names]
+    assert files.rename_many([*zip(names, claimed, strict=True)]) == len(names)
     return [
         (path, size, modified, f"processed/{name}")
-        for name, path, (size, modified, *_) in zip(NAMES, CLAIMED, files.inspect_many(CLAIMED), strict=True)
+        for name, path, (size, modified, *_) in zip(names, claimed, files.inspect_many(claimed), strict=True)
     ]
 
 
@@ -74,6 +75,28 @@ def test_a_claimed_object_that_changed_after_it_was_read_is_not_put_away(bucket,
     bucket.put(CLAIMED[0], b"the second")
     assert files.move_or_delete_many(leaving) == [False, True]
     assert bucket.contents() == {CLAIMED[0]: b"the second", "processed/b.txt": b"first"}
+
+
+def test_a_batch_is_archived_by_listings_which_show_a_changed_object_and_a_taken_name(bucket, files, asked):
+    names = [f"{number}.txt" for number in range(10)]
+    for name in names:
+        bucket.put(name, b"first")
+    leaving = claim(files, names)
+    bucket.put(".dispatcher-test/0.txt", b"the second")
+    bucket.put("processed/1.txt", b"older")
+    asked.clear()
+    assert files.move_or_delete_many(leaving) == [False, False, *[True] * 8]
+    assert Counter(asked) == {"list_objects_v2": 2, "head_object": 1, "copy_object": 8, "delete_object": 8}
+    assert [*map(bucket.read, (".dispatcher-test/0.txt", "processed/1.txt"))] == [b"the second", b"older"]
+
+
+def test_a_name_is_asked_for_singly_in_an_archive_that_is_too_large_to_list(bucket, files):
+    names = [f"{number}.txt" for number in range(8)]
+    for name in [*names, *(f"processed/0-{number}" for number in range(64))]:
+        bucket.put(name, b"first")
+    bucket.put("processed/7.txt", b"older")
+    assert files.move_or_delete_many(claim(files, names)) == [*[True] * 7, False]
+    assert bucket.read("processed/7.txt") == b"older"
 
 
 @pytest.mark.parametrize(("size", "uploads"), [(0, 1), (100, 1), (9 * 2**20, 2)])

@@ -69,6 +69,25 @@ def test_rows_are_updated_by_a_key_of_several_columns_and_the_last_wins(db, open
     assert rows == [(1, "A", 5, "kept"), (1, "B", 7, None), (2, "A", 0, "kept")]
 
 
+def test_a_file_is_all_or_nothing_between_files_of_one_row(db, opened):
+    db.run("CREATE TABLE stock (sku VARCHAR(9) PRIMARY KEY, count INTEGER CHECK (count >= 0))")
+    target = opened(key="sku")
+    for text in "A,1", "B,2", "A,3":
+        assert isinstance(load(target, f"sku,count\n{text}\n"), Done)
+    assert isinstance(load(target, "sku,count\nA,4\nC,-1\n"), Failed)
+    assert isinstance(load(target, "sku,count\nB,-1\n"), Failed)
+    assert db.run("SELECT * FROM stock ORDER BY 1") == [("A", 3), ("B", 2)]
+
+
+@pytest.mark.parametrize("db", [Postgresql], indirect=True)
+def test_a_file_of_several_rows_is_one_transaction_after_files_of_one_row(db, opened):
+    db.run("CREATE TABLE stock (sku TEXT PRIMARY KEY, count TEXT)")
+    target = opened(key="sku")
+    for text in "A,1", "B,2", "A,3\nC,4":
+        assert isinstance(load(target, f"sku,count\n{text}\n"), Done)
+    assert db.run("SELECT count(DISTINCT xmin::text) FROM stock WHERE sku <> 'B'") == [(1,)]
+
+
 def test_cells_become_their_columns_types(db, opened):
     db.run("CREATE TABLE stock (cost NUMERIC(9, 2), due DATE, sold BOOLEAN, count INTEGER)")
     load(
