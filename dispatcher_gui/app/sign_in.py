@@ -4,7 +4,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,15 +13,18 @@ from dispatcher_gui.app.window.toml_edit import revised
 from dispatcher_gui.engine.profiles import parse_settings
 from dispatcher_gui.model.account_settings import AccountSettings
 from dispatcher_gui.model.errors import DispatcherError, SetupError
+from dispatcher_gui.model.files import Spool
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.mail_settings import MailSettings
 from dispatcher_gui.system import oauth
 from dispatcher_gui.system import oauth_consent as consent
+from dispatcher_gui.system.context import Context
 from dispatcher_gui.system.logins import save_secret
 
 _OWN_SECRET = "file:secrets/account-"
 """In the home and not the keyring, which a service can't read."""
 _SECRET_KEYS = "client_secret", "refresh_token"
+_GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 Table = Mapping[str, Any]
 
 
@@ -48,6 +51,7 @@ class SignInResult:
 
 def _sign_in_as_user(home: Home, account: Table, prompt: SignInPrompt) -> SignInResult:
     """The token gets a file of its own, so the earlier sign-in works until the table is saved."""
+    account = _with_checked_application(account)
     settings = _parsed({**account, "refresh_token": _OWN_SECRET, "address": account.get("address") or "@"})
     login = _login(settings, home)
     page = consent.consent_page(login.settings, set(), prompt.page or settings.consent_url)
@@ -58,19 +62,53 @@ def _sign_in_as_user(home: Home, account: Table, prompt: SignInPrompt) -> SignIn
         query=page.query | {"prompt": "select_account" if is_microsoft else "select_account consent"},
     )
     tokens = _ask(login, page, prompt)
-    claims = tokens.id_token_claims
-    if not (address := claims.get("email") or claims.get("preferred_username")):
-        raise DispatcherError("The provider didn't say who signed in, so nothing was saved.")
+    address = consent.signed_in_address(tokens)
     table = {**account, "address": address, "refresh_token": _keep_secret(home, tokens.refresh_token or "")}
     return SignInResult(f"Signed in as {address}.", consent.lifetime_warning(login.settings, tokens), table)
 
 
 def _sign_in_as_application(home: Home, account: Table) -> SignInResult:
-    """Tries the application's own secret."""
-    table = {key: value for key, value in account.items() if key != "refresh_token"}
-    settings = _parsed(table)
-    oauth.log_in(_login(settings, home), settings.usual_graph_url, lambda token: None)
-    return SignInResult(f"The application is signed in, for {settings.address}.", account=table)
+    """Tries the application's own secret, and its mailbox."""
+    table = {
+        key: value for key, value in _with_checked_application(account).items() if key != "refresh_token"
+    }
+    settings = parse_settings({"account": table})
+    oauth.log_in(_login(settings.account, home), settings.account.usual_graph_url, lambda token: None)
+    message = f"The application is signed in, for {settings.account.address}."
+    return SignInResult(
+        message, _mailbox_warning(Context(home, settings, Spool(str(home.path(settings.spool))))), table
+    )
+
+
+def _mailbox_warning(context: Context) -> str:
+    """Microsoft gives a token even to an application with no permission. One for SharePoint needs no mailbox."""
+    from dispatcher_gui.connectors.mail.outlook.mailbox import OutlookMailbox
+
+    mailbox = OutlookMailbox(context, "", context.settings.account.timeout)
+    try:
+        with closing(mailbox.session):
+            mailbox.folder("INBOX")
+    except DispatcherError as error:
+        return f"The mailbox can't be opened. {error}"
+    return ""
+
+
+def _with_checked_application(account: Table) -> Table:
+    """Microsoft tells of a wrong ID or organisation only in the browser, while Dispatcher goes on waiting."""
+    if account.get("provider", "microsoft") != "microsoft":
+        return account
+    if not _GUID.fullmatch(str(account.get("client_id", ""))):
+        raise SetupError(
+            "That isn't an application ID. It has the form 0f8fad5b-d9cb-469f-a165-70867728950e, and is on the "
+            "application's Overview page."
+        )
+    if not (tenant := str(account.get("tenant", "")).rpartition("@")[2]):  # a mail address gives its domain
+        return account
+    if not (_GUID.fullmatch(tenant) or re.fullmatch(r"[\w-]+(\.[\w-]+)+|organizations|common", tenant)):
+        raise SetupError(
+            "Give the organisation as its domain, such as example.com, or as its Directory (tenant) ID."
+        )
+    return {**account, "tenant": tenant}
 
 
 def sign_in_with_secret(home: Home, account: Table, secret: str, prompt: SignInPrompt | None) -> SignInResult:

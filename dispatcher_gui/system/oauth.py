@@ -5,9 +5,10 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
+from urllib.parse import urlencode
 
 import msgspec
 
@@ -17,23 +18,12 @@ from dispatcher_gui.model.mail_settings import OAuthSettings
 from dispatcher_gui.system import secrets
 from dispatcher_gui.system.http_client import open_client
 from dispatcher_gui.system.logins import LoginUndecided, guard_for
+from dispatcher_gui.system.oauth_refusals import refusal_of, service_name
 from dispatcher_gui.system.tls import HUNG_UP, why_unreachable
 
-if TYPE_CHECKING:
-    import httpx
-
 log = logging.getLogger(__name__)
-_ADVICE = {
-    "invalid_grant": "The refresh token has expired or was revoked: sign in again, in Settings or with "
-    "dispatcher secret sign-in.",
-    "invalid_client": "Check client_id, and that client_secret is right and hasn't expired.",
-}
 T = TypeVar("T")
-_TEMPORARY_ERRORS = "temporarily_unavailable", "server_error", "slow_down"
-TESTING = (
-    'Google ends the token after 7 days while the application\'s publishing status is "Testing". '
-    'In the Google Cloud console, set it to "In production", or make the application "Internal".'
-)
+_FORM = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"}
 
 
 @dataclass(frozen=True)
@@ -54,7 +44,7 @@ class Tokens(msgspec.Struct):
     expires_in: float = 300
     refresh_token: str | None = None
     refresh_token_expires_in: float | None = None
-    id_token_claims: dict[str, Any] = {}
+    id_token: str | None = None
 
 
 @dataclass
@@ -136,10 +126,12 @@ def login_advice(password: str, settings: OAuthSettings | None, home: Home) -> l
 
 def _renew(login: OAuthLogin) -> Tokens:
     from filelock import FileLock, Timeout
+    from oauthlib.oauth2 import BackendApplicationClient
 
     home, reference, scope = login.home, login.settings.refresh_token, login.settings.usual_scope.split()
+    client = BackendApplicationClient(login.settings.client_id)
     if not reference:
-        return ask_for_tokens(login, "", lambda client: client.obtain_token_for_client(scope))
+        return ask_for_tokens(login, "", client.prepare_request_body(scope=scope))
     # A refresh token may be good for one use, and the window and the service may both want it.
     name = f"oauth-{hashlib.sha256(reference.encode()).hexdigest()[:8]}.lock"
     try:
@@ -147,7 +139,7 @@ def _renew(login: OAuthLogin) -> Tokens:
             stored = secrets.resolve(reference, home).strip()
             current = _unsaved.get(stored, stored)
             reply = ask_for_tokens(
-                login, current, lambda client: client.obtain_token_by_refresh_token(current, scope)
+                login, current, client.prepare_refresh_body(refresh_token=current, scope=scope)
             )
             _save(reference, stored, reply.refresh_token or current, home)
     except Timeout:
@@ -166,76 +158,45 @@ def _save(reference: str, stored: str, newest: str, home: Home) -> None:
         _unsaved[stored] = newest
 
 
-@contextmanager
-def oauth_client(login: OAuthLogin, consent_url: str = "", openid: bool = False) -> Iterator[Any]:
-    """MSAL's protocol client. Unlike MSAL's applications it discovers nothing, so it calls only our addresses.
-
-    That also lets it serve Google and any other provider.
-    """
-    import httpx
-    from msal.oauth2cli import oauth2, oidc
-
-    logging.getLogger("msal").setLevel(logging.CRITICAL)  # it would log an answer that may hold a token
-    settings, url = login.settings, login.settings.usual_token_url
-    endpoints = {"token_endpoint": url, "authorization_endpoint": consent_url}
-    if settings.provider == "microsoft":
-        endpoints["device_authorization_endpoint"] = url.removesuffix("token") + "devicecode"
-    # The secret goes in the form, where both providers document it.
-    form = {"client_secret": secrets.resolve(settings.client_secret, login.home)}
-    try:
-        # A proxy would read clear text.
-        with open_client(
-            login.ca_file, login.home, login.timeout, by_proxy=url.startswith("https:")
-        ) as session:
-            session.event_hooks["response"].append(_require_oauth_answer)
-            kind = oidc.Client if openid else oauth2.Client
-            yield kind(endpoints, settings.client_id, http_client=session, default_body=form)
-    except httpx.HTTPStatusError as error:
-        status = error.response.status_code
-        failure = LoginRefusedError if status == 401 else UnreachableError
-        raise failure(
-            f"{_name(settings)} gave no token (HTTP {status}). If that lasts, check its address."
-        ) from None
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        otherwise = HUNG_UP if isinstance(error, httpx.RemoteProtocolError) else ""
-        raise UnreachableError(f"{_name(settings)} {why_unreachable(error, otherwise)}") from None
-    except (ValueError, TypeError, AttributeError, RuntimeError, msgspec.ValidationError):
-        # MSAL takes any JSON for an answer, and trips over it in these ways.
-        raise UnreachableError(
-            f"{_name(settings)} gave no token. If that lasts, check its address."
-        ) from None
-
-
-def _require_oauth_answer(reply: "httpx.Response") -> None:
-    if reply.status_code == 429 or (reply.is_error and b'"error"' not in reply.read()):
-        reply.raise_for_status()
-
-
-def ask_for_tokens(login: OAuthLogin, grant: str, ask: Callable[[Any], Any], openid: bool = False) -> Tokens:
-    """`ask` makes the request with MSAL's client. `grant` is what it presents, whose refusals are counted."""
+def ask_for_tokens(login: OAuthLogin, grant: str, form: str) -> Tokens:
+    """`grant` is the code or token that `form` presents, whose refusals are counted."""
     settings = login.settings
     secret = secrets.resolve(settings.client_secret, login.home)
-    guard = guard_for(login.home, settings.usual_token_url, settings.client_id, secret, grant)
-    with guard.attempt(), oauth_client(login, openid=openid) as client:
-        tokens = msgspec.convert(accepted(settings, ask(client)), Tokens, strict=False)
-    secrets.conceal(tokens.access_token)
-    return tokens
+    with guard_for(login.home, settings.usual_token_url, settings.client_id, secret, grant).attempt():
+        return read_answer(settings, post_form(login, settings.usual_token_url, form), Tokens)
 
 
-def accepted(settings: OAuthSettings, answer: dict[str, Any]) -> dict[str, Any]:
-    """The sign-in service's answer, unless that is an error."""
-    if not (code := answer.get("error")):
-        return answer
-    # Microsoft's further lines hold only IDs for its own support.
-    description = str(answer.get("error_description") or "").partition("Trace ID:")[0]
-    detail = " ".join(secrets.redact(f"{code}: {description}")[:300].split()).rstrip(":.")
-    if code in _TEMPORARY_ERRORS:
-        raise UnreachableError(f"{_name(settings)} gives no token for now ({detail}).")
-    advice = _ADVICE.get(str(code), "Check the application's ID, and how it is registered.")
-    if code == "invalid_grant" and settings.provider == "google":
-        advice += f" {TESTING}"
-    raise LoginRefusedError(f"{_name(settings)} refused the login ({detail}). {advice}")
+def post_form(login: OAuthLogin, url: str, form: str) -> dict[str, Any]:
+    """Sends an encoded form with the application's ID and secret. The answer may be an OAuth2 error."""
+    import httpx
+
+    settings, name = login.settings, service_name(login.settings)
+    # The secret goes in the form, where both providers document it.
+    secret = secrets.resolve(settings.client_secret, login.home)
+    application = {"client_id": settings.client_id} | ({"client_secret": secret} if secret else {})
+    try:
+        # A proxy would read clear text.
+        with open_client(login.ca_file, login.home, login.timeout, by_proxy=url.startswith("https:")) as http:
+            reply = http.post(url, content=f"{form}&{urlencode(application)}", headers=_FORM)
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        otherwise = HUNG_UP if isinstance(error, httpx.RemoteProtocolError) else ""
+        raise UnreachableError(f"{name} {why_unreachable(error, otherwise)}") from None
+    with suppress(msgspec.DecodeError, UnicodeError):
+        answer = msgspec.json.decode(reply.content, type=dict[str, Any])
+        if reply.is_success or (answer.get("error") and reply.status_code < 500 and reply.status_code != 429):
+            secrets.conceal(str(answer.get("access_token", "")))
+            return answer
+    failure = LoginRefusedError if reply.status_code == 401 else UnreachableError
+    raise failure(f"{name} gave no token (HTTP {reply.status_code}). If that lasts, check its address.")
 
 
-def _name(settings: OAuthSettings) -> str:
-    return f"The sign-in service {settings.usual_token_url.partition('?')[0]}"
+def read_answer(settings: OAuthSettings, answer: dict[str, Any], kind: type[T]) -> T:
+    """Raises the refusal, if the sign-in service's answer is one."""
+    if answer.get("error"):
+        raise refusal_of(settings, answer)
+    try:
+        return msgspec.convert(answer, kind, strict=False)
+    except msgspec.ValidationError:
+        raise UnreachableError(
+            f"{service_name(settings)} gave no token. If that lasts, check its address."
+        ) from None

@@ -3,24 +3,44 @@ a code on any other device."""
 
 import threading
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from math import ceil
 from queue import Empty, SimpleQueue
 from secrets import token_urlsafe
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import msgspec
 
 from dispatcher_gui.model.errors import DispatcherError, SetupError
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.mail_settings import OAuthSettings
 from dispatcher_gui.system import secrets
-from dispatcher_gui.system.oauth import TESTING, OAuthLogin, Tokens, accepted, ask_for_tokens, oauth_client
+from dispatcher_gui.system.oauth import OAuthLogin, Tokens, ask_for_tokens, post_form, read_answer
+from dispatcher_gui.system.oauth_refusals import TESTING, refusal_of
 
 SEND, READ = "SMTP.Send", "IMAP.AccessAsUser.All"
 """Microsoft's names. Google has one scope for both."""
 _Answers = SimpleQueue[dict[str, str]]
+_SHORT_WAIT = 0.2
+"""Windows takes no Ctrl-C during one long wait."""
+_LAST_PAGE = (
+    '<!doctype html><meta charset="utf-8"><title>Dispatcher</title>'
+    '<body style="font-family: sans-serif; text-align: center; margin-top: 20vh">'
+    "<h1>{}</h1><p>You can close this page, and go back to Dispatcher.</p>"
+)
+
+
+class _DeviceCode(msgspec.Struct):
+    """The code that the user types, the page for it, and the code that asks whether that has been done."""
+
+    user_code: str
+    verification_uri: str
+    device_code: str
+    expires_in: float = 900
+    interval: float = 5
 
 
 class ConsentPage(NamedTuple):
@@ -56,50 +76,72 @@ def sign_in_by_browser(
     login: OAuthLogin, page: ConsentPage, port: int, show: Callable[[str], None], cancelled: threading.Event
 ) -> Tokens:
     """`show` gets the address for the browser."""
-    state, openid = token_urlsafe(), "openid" in page.scopes
-    # MSAL prefers the code to be posted back, which isn't every provider's way. PKCE makes it useless to others.
-    warnings.filterwarnings("ignore", ".*form_post")
+    from oauthlib.oauth2 import WebApplicationClient
+
+    client, state = WebApplicationClient(login.settings.client_id), token_urlsafe()
+    verifier = client.create_code_verifier(64)
     with _redirect_server(port, state) as (port, answers):
         # Microsoft's portal registers only the name, and the others advise the number.
-        host = "localhost" if login.settings.provider == "microsoft" else "127.0.0.1"
-        with oauth_client(login, page.url, openid) as client:
-            flow = client.initiate_auth_code_flow(
-                page.scopes or None, redirect_uri=f"http://{host}:{port}", state=state, **page.query
-            )
-        show(flow["auth_uri"])
+        back = f"http://{'localhost' if login.settings.provider == 'microsoft' else '127.0.0.1'}:{port}"
+        scheme, _, place = page.url.partition(":")  # OAuthLib refuses http, even for a page on this computer
+        address = client.prepare_request_uri(
+            f"https:{place}",
+            redirect_uri=back,
+            scope=page.scopes,
+            state=state,
+            code_challenge=client.create_code_challenge(verifier, "S256"),
+            code_challenge_method="S256",
+            nonce="openid" in page.scopes and token_urlsafe(),
+            **page.query,
+        )
+        show(scheme + address.removeprefix("https"))
         answer = _wait(answers, cancelled)
     if "code" not in answer:
-        detail = " ".join(f"{answer.get('error')} {answer.get('error_description', '')}"[:300].split())
-        raise DispatcherError(f"The provider refused the sign-in ({detail.rstrip('.')}). Nothing was saved.")
+        raise DispatcherError(f"{refusal_of(login.settings, answer)} Nothing was saved.")
     secrets.conceal(answer["code"])
-    return _lasting(
-        ask_for_tokens(
-            login, answer["code"], lambda client: client.obtain_token_by_auth_code_flow(flow, answer), openid
-        )
-    )
+    form = client.prepare_request_body(answer["code"], back, include_client_id=False, code_verifier=verifier)
+    return _lasting(ask_for_tokens(login, answer["code"], form))
 
 
 def sign_in_by_code(
     login: OAuthLogin, scopes: list[str], show: Callable[[str, str], None], cancelled: threading.Event
 ) -> Tokens:
     """`show` gets the address of a page, and the code to type there."""
-    if login.settings.provider != "microsoft":
+    from oauthlib.oauth2 import DeviceClient
+
+    settings, token_url = login.settings, login.settings.usual_token_url
+    if settings.provider != "microsoft":
         raise SetupError("Only Microsoft offers a sign-in by code for mail. Sign in with a browser.")
-    with oauth_client(login) as client:
-        flow = accepted(login.settings, client.initiate_device_flow(scopes))
-    if not {"verification_uri", "user_code", "device_code"} <= flow.keys():
-        raise DispatcherError("The provider gave no code. Sign in with a browser.")
-    show(flow["verification_uri"], flow["user_code"])
+    answer = post_form(
+        login, token_url.removesuffix("token") + "devicecode", urlencode({"scope": " ".join(scopes)})
+    )
+    code = read_answer(settings, answer, _DeviceCode)
+    show(code.verification_uri, code.user_code)
+    form = DeviceClient(settings.client_id).prepare_request_body(code.device_code)
+    deadline, interval = time.monotonic() + code.expires_in, code.interval
+    while not _is_cancelled_within(interval, cancelled) and time.monotonic() < deadline:
+        answer = post_form(login, token_url, form)
+        match answer.get("error"):
+            case "authorization_pending":
+                pass
+            case "slow_down":
+                interval += 5
+            case "expired_token":
+                break
+            case _:
+                return _lasting(read_answer(settings, answer, Tokens))
+    raise DispatcherError("Nobody signed in before the code expired. Try again.")
 
-    def poll(client: Any) -> Any:
-        answer = client.obtain_token_by_device_flow(
-            flow, lambda flow: cancelled.is_set() or time.time() > flow["expires_at"]
-        )
-        if answer.get("error") in ("authorization_pending", "slow_down", "expired_token"):
-            raise DispatcherError("Nobody signed in before the code expired. Try again.")
-        return answer
 
-    return _lasting(ask_for_tokens(login, flow["device_code"], poll, "openid" in scopes))
+def signed_in_address(tokens: Tokens) -> str:
+    """Who the ID token says has signed in. It came straight from the provider, so it needs no signature."""
+    import jwt
+
+    with suppress(jwt.InvalidTokenError):
+        claims = jwt.decode(tokens.id_token or "", options={"verify_signature": False})
+        if address := claims.get("email") or claims.get("preferred_username"):
+            return str(address)
+    raise DispatcherError("The provider didn't say who signed in, so nothing was saved.")
 
 
 def _lasting(tokens: Tokens) -> Tokens:
@@ -116,11 +158,15 @@ def lifetime_warning(settings: OAuthSettings, tokens: Tokens) -> str:
     return TESTING if is_short_lived and settings.provider == "google" else ""
 
 
+def _is_cancelled_within(seconds: float, cancelled: threading.Event) -> bool:
+    return any(cancelled.wait(_SHORT_WAIT) for _ in range(max(ceil(seconds / _SHORT_WAIT), 1)))
+
+
 def _wait(answers: _Answers, cancelled: threading.Event) -> dict[str, str]:
     deadline = time.monotonic() + 600
     while time.monotonic() < deadline and not cancelled.is_set():
         with suppress(Empty):
-            return answers.get(timeout=0.2)  # Windows takes no Ctrl-C during one long wait
+            return answers.get(timeout=_SHORT_WAIT)
     raise DispatcherError("Nobody signed in within ten minutes. Try again.")
 
 
@@ -149,9 +195,10 @@ def _redirect_server(port: int, state: str) -> Iterator[tuple[int, _Answers]]:
             if answer.get("state") != state:
                 return self.send_error(404)
             self.send_response(200)
-            self.send_header("Content-Type", "text/plain")
+            self.send_header("Content-Type", "text/html")
             self.end_headers()
-            self.wfile.write(b"You can close this page, and go back to Dispatcher.")
+            title = "Thank you" if "code" in answer else "You are not signed in"
+            self.wfile.write(_LAST_PAGE.format(title).encode())
             return answers.put(answer)
 
         def log_message(self, *_: object) -> None:

@@ -68,10 +68,15 @@ def test_a_sign_in_by_code_that_is_not_saved_leaves_no_token(home, cloud, open_w
     assert "Grant admin consent" in QGuiApplication.clipboard().text()
     user.finish("Close")
     user.choose("How to sign in", "With a code")
-    user.type("Application ID", "mistyped")
-    user.type("Organisation", TENANT)
-    user.click("Sign in")
-    user.sees("The application was not found")
+    for client_id, tenant, said in [
+        ("Dispatcher", TENANT, "That isn't an application ID"),
+        (CLIENT_ID, "Example Ltd", "Give the organisation as its domain"),
+        (CLIENT_ID.replace("0", "1"), USER, "The application was not found"),
+    ]:
+        user.type("Application ID", client_id)
+        user.type("Organisation", tenant)
+        user.click("Sign in")
+        user.sees(said)
     user.type("Application ID", CLIENT_ID)
     user.click("Sign in")
     user.sees(USER_CODE)
@@ -90,14 +95,19 @@ def test_the_application_signs_in_with_its_secret_and_a_wrong_one_is_not_kept(ho
         "Application ID": CLIENT_ID,
         "Organisation": TENANT,
         "Client secret": "wrong one",
-        "Mailbox": USER,
+        "Mailbox": "mistyped@example.com",
     }
     for name, text in typed.items():
         user.type(name, text)
     user.click("Sign in")
-    user.sees("Invalid client secret")
+    user.sees("not its Secret ID")
     user.type("Client secret", CLIENT_SECRET)
     user.finish("Sign in")
+    user.sees("The mailbox can't be opened")
+    user.click("Sign in again")
+    user.type("Mailbox", USER)
+    user.finish("Sign in")
+    assert "can't be opened" not in user.text()
     user.finish("Save")
     assert [(home / "secrets" / name).read_text() for name in home.names("secrets")] == [CLIENT_SECRET]
     assert CLIENT_SECRET not in (home / "settings.toml").read_text()

@@ -13,7 +13,7 @@ from dispatcher_gui.model.account_settings import PROVIDER_NAMES
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.settings.sign_in_dialog import SignInDialog
 from dispatcher_gui.ui.widgets import background
-from dispatcher_gui.ui.widgets.basic import MessageLabel, button, label
+from dispatcher_gui.ui.widgets.basic import MessageLabel, button, label, named
 from dispatcher_gui.ui.widgets.layouts import column, framed, row
 
 _USES = {
@@ -80,9 +80,8 @@ class AccountPanel(QWidget):
             )
         for name, sign_in_button in self._sign_in.items():
             sign_in_button.setVisible(not is_signed_in or name == provider)
-            sign_in_button.setText(
-                "Sign in again…" if is_signed_in else f"Sign in with {PROVIDER_NAMES[name]}…"
-            )
+            text = "Sign in again" if is_signed_in else f"Sign in with {PROVIDER_NAMES[name]}"
+            named(sign_in_button, text).setText(f"{text}…")
         self._sign_out.setVisible(is_signed_in)
         self._use_for_mail.setVisible(is_signed_in and bool(host))
 

@@ -32,6 +32,7 @@ _TITLES = {
     "address": "Mailbox",
 }
 _EXAMPLES = {
+    "client_id": "From your administrator",
     "tenant": "Its directory ID, or your domain: example.com",
     "address": "The address that mail is sent from",
 }
@@ -143,9 +144,14 @@ class SignInDialog(Dialog):
         url, code = self._prompts.get()
         self._code.show_text(code)
         if code:
-            self._message_label.show_text(f"On your phone or any computer, open {url} and type this code:")
+            self._message_label.show_text(
+                f"On your phone or any computer, open this page and type the code below:\n{url}"
+            )
         elif QDesktopServices.openUrl(QUrl(url)):
-            self._message_label.show_text("Finish signing in in your browser. Dispatcher is waiting for it.")
+            self._message_label.show_text(
+                "Finish signing in in your browser. If that shows an error, correct the details above, or pass "
+                "the error to your administrator. Then press Sign in again."
+            )
         else:
             QGuiApplication.clipboard().setText(url)
             self._message_label.show_text(

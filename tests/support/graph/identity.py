@@ -27,6 +27,8 @@ class Identity:
     def __init__(self):
         self.access_tokens, self.refresh_tokens = {}, {"refresh-sesame"}
         self.lifetime, self.code_was_typed, self.grants = 3599, False, []
+        self.refusals = []
+        """The error and its description, for each of the next requests for a token."""
         self._consents, self._device_scope = {}, ""
 
     def agree(self, url, **instead):
@@ -43,6 +45,7 @@ class Identity:
 
     def answer(self, request):
         form = dict(parse_qsl(request.body.decode()))
+        assert len(form) == len(parse_qsl(request.body.decode())), "a parameter is repeated"
         if form.get("client_id") != CLIENT_ID:
             return _error(
                 "unauthorized_client", "AADSTS700016: The application was not found in the directory."
@@ -50,9 +53,12 @@ class Identity:
         if request.path == f"/{TENANT}/oauth2/v2.0/devicecode":
             self._device_scope = form["scope"]
             page = f"{request.base}/devicelogin"
-            return {"device_code": "device", "user_code": USER_CODE, "verification_uri": page, "interval": 1}
+            codes = {"device_code": "device", "user_code": USER_CODE}
+            return codes | {"verification_uri": page, "expires_in": 900, "interval": 1}
         assert request.path in (f"/{TENANT}/oauth2/v2.0/token", "/token")
         self.grants.append(grant := form["grant_type"].rpartition(":")[2])
+        if self.refusals:
+            return _error(*self.refusals.pop(0))
         if form.get("client_secret", CLIENT_SECRET if grant != "client_credentials" else "") != CLIENT_SECRET:
             return _error("invalid_client", "AADSTS7000215: Invalid client secret provided.")
         if grant == "client_credentials":
@@ -83,5 +89,7 @@ class Identity:
             self.refresh_tokens.add(answer["refresh_token"])
         if "openid" in scope:
             claims = {"aud": CLIENT_ID, "exp": time.time() + 3600, "sub": "1", "email": user, "nonce": nonce}
-            answer["id_token"] = f"e30.{_encoded(json.dumps(claims).encode())}.x"
+            answer["id_token"] = ".".join(
+                _encoded(part.encode()) for part in ('{"alg": "RS256"}', json.dumps(claims), "signature")
+            )
         return answer

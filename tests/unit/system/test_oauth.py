@@ -124,7 +124,7 @@ def test_a_spent_refresh_token_makes_mail_wait_until_a_new_one_is_stored(tokens,
 @pytest.mark.parametrize(
     ("fault", "why"),
     [
-        (lambda service: setattr(service, "client_secret", "changed"), "Check client_id"),
+        (lambda service: setattr(service, "client_secret", "changed"), "its secret is right"),
         (lambda service: setattr(service, "silent", True), "didn't answer in time"),
         (lambda service: service.next.append(503), "HTTP 503"),
         (TokenService.stop, "refused the connection"),
