@@ -27,6 +27,18 @@ UPLOAD_PIECE = 10 * 320 * 1024
 """Drives want a multiple of 320 KiB, and Outlook less than 4 MB."""
 PATIENCE = 10
 """Seconds that a request waits where it is when Graph asks for a pause. A longer one is the engine's to wait out."""
+_THROTTLED = "activityLimitReached", "serviceNotAvailable"
+_NO_MAILBOX = "Check the mailbox's address, and that it has a licence or is a shared mailbox."
+_ADVICE = {
+    "ErrorInvalidUser": _NO_MAILBOX,
+    "ErrorNonExistentMailbox": _NO_MAILBOX,
+    "MailboxNotEnabledForRESTAPI": _NO_MAILBOX,
+    "ErrorAccessDenied": "Check the application's mail permissions. A shared mailbox also needs the Full Access right.",
+    "ErrorQuotaExceeded": "The mailbox is full.",
+    "ErrorExceededMessageLimit": "The mailbox has sent as much as it may in one day.",
+    "accessDenied": "Check the application's permissions, and that the account may open this folder or link.",
+}
+_FORBIDDEN = "Check the application's permissions, and what the account may open."
 
 
 class GraphRefusal(UnreachableError):
@@ -35,8 +47,8 @@ class GraphRefusal(UnreachableError):
     def __init__(self, status: int, code: str, detail: str) -> None:
         self.status, self.code = status, code
         self.answer = " ".join(f"{code or status}: {detail}"[:300].split()).rstrip(":.")
-        advice = " Check the application's permissions, and what the account may open." * (status == 403)
-        super().__init__(f"{SERVER} refused a request ({self.answer}).{advice}")
+        advice = _ADVICE.get(code, _FORBIDDEN if status == 403 else "")
+        super().__init__(f"{SERVER} refused a request ({self.answer}). {advice}".strip())
 
 
 class AnswerLost(UnreachableError):
@@ -56,7 +68,7 @@ class GraphSession:
         self._origin = f"{account.usual_graph_url}/"
         self.root = f"{self._origin}v1.0"
         self._login = oauth.OAuthLogin(account.oauth, context.home, account.address, account.ca_file, timeout)
-        self._limits, self._prefer = limits_of(self.root, place), prefer
+        self.limits, self._prefer = limits_of(self.root, place), prefer
         self._idle: list[httpx.Client] = []
         """Each request has a client to itself. A shared pool can mistake another thread's reply for a hang-up."""
 
@@ -120,12 +132,8 @@ class GraphSession:
             try:
                 answer = self.transfer("PUT", url, _json, content=piece, headers=headers)
             except GraphRefusal as refusal:
-                if refusal.status in (
-                    401,
-                    404,
-                    410,
-                    416,
-                ):  # it has expired, or lost its place: a new one is needed
+                # It has expired, or lost its place, so a new one is needed.
+                if refusal.status in (401, 404, 410, 416):
                     raise GraphRefusal(500, refusal.code, "the upload was broken off") from None
                 raise
         if answer.get("nextExpectedRanges"):
@@ -134,13 +142,13 @@ class GraphSession:
     def _exchange(self, method: str, url: str, read: Callable[["httpx.Response"], T], **request: Any) -> T:
         deadline = time.monotonic() + PATIENCE
         while True:
-            with self._limits.turn(deadline):
+            with self.limits.turn(deadline):
                 try:
                     return self._send(method, url, read, request)
                 except ThrottledError as error:
                     if error.after is None:
                         raise
-                    self._limits.pause(max(error.after, 0.05), str(error))
+                    self.limits.pause(max(error.after, 0.05), str(error))
 
     def _send(self, method: str, url: str, read: Callable[["httpx.Response"], T], request: Json) -> T:
         import httpx
@@ -187,7 +195,7 @@ def _error_of(reply: "httpx.Response") -> UnreachableError:
         error = reply.json()["error"]
         code, detail = str(error["code"]), str(error["message"])
     refusal = GraphRefusal(reply.status_code, code, detail)
-    if reply.status_code in (429, 503, 509):
+    if reply.status_code in (429, 503, 509) or code in _THROTTLED:
         return ThrottledError(f"{SERVER} asks for a pause ({refusal.answer}).", retry_after(reply))
     return refusal
 

@@ -1,14 +1,16 @@
 """SharePoint's document libraries and OneDrive, through Microsoft Graph."""
 
 import errno
+import io
 import os
 import posixpath
 import shutil
 import tempfile
 import threading
 from base64 import urlsafe_b64encode
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import TYPE_CHECKING, BinaryIO, Self
 from urllib.parse import unquote, urlsplit
@@ -23,7 +25,7 @@ from dispatcher_gui.connectors.graph.session import (
     segment,
     timestamp,
 )
-from dispatcher_gui.connectors.remote.client import REFUSED, RemoteClient, Sink, os_error
+from dispatcher_gui.connectors.remote.client import REFUSED, RemoteClient, Sink, is_claimed, os_error
 from dispatcher_gui.connectors.remote.sharepoint_addresses import OWN_DRIVE
 from dispatcher_gui.files.filesystem import FileEntry, split
 from dispatcher_gui.model.errors import UnreachableError
@@ -45,7 +47,9 @@ _ERRNOS = {
     423: errno.EBUSY,
     507: errno.ENOSPC,
 }
+_ERRNOS_OF_CODES = {"nameAlreadyExists": errno.EEXIST, "quotaLimitReached": errno.ENOSPC}
 _MOVE_TRIES = 3
+_PAGE_SIZE = 200
 
 
 class SharePointClient(RemoteClient):
@@ -63,6 +67,8 @@ class SharePointClient(RemoteClient):
         self._top_item = "root"
         self._seen: dict[str, Json] = {}
         """Files as they were listed or uploaded, which saves a request before each move. Their eTags show a change."""
+        self._free: set[str] = set()
+        """The paths of the current batch that a listing has shown to be free."""
         self._folder_of: Callable[[str], Json] = self._require
         if location.share == OWN_DRIVE:
             owner = "/me" if account.refresh_token else f"/users/{segment(account.address)}"
@@ -183,39 +189,82 @@ class SharePointClient(RemoteClient):
             raise UnreachableError(f"{SERVER} keeps sending a download to another address.")
 
     def upload(self, path: str, source: BinaryIO) -> None:
-        self._put(path, source, "replace", {})
-
-    def _put(self, path: str, source: BinaryIO, on_conflict: str, headers: dict[str, str]) -> None:
-        size = source.seek(0, os.SEEK_END)
-        source.seek(0)
-        # By the folder's ID. Given a path, Graph would make it, even a target's folder that has vanished.
-        folder, name = posixpath.split(path)
-        file = f"{self._url_of(self._folder_of(folder))}:/{segment(name)}:"
+        size = _size_of(source)
+        if size > UPLOAD_PIECE:
+            return self._upload_in_session(self._url_in_folder(path), source, "replace", {})
+        url, headers = f"{self._url_in_folder(path)}/content", {"Content-Type": "application/octet-stream"}
         with _as_os_errors():
-            if size <= UPLOAD_PIECE:
-                url = f"{file}/content?{_ON_CONFLICT}={on_conflict}"
-                headers = headers | {"Content-Type": "application/octet-stream"}
-                self._remember(path, self._session.ask("PUT", url, content=source.read(), headers=headers))
-            else:
-                url, details = f"{file}/createUploadSession", {"item": {_ON_CONFLICT: on_conflict}}
-                self._session.upload(url, details, source, size, headers=headers)
+            return self._remember(path, self._session.ask("PUT", url, content=source.read(), headers=headers))
+
+    def _url_in_folder(self, path: str) -> str:
+        """By the folder's ID. Given a path, Graph would make it, even a target's folder that has vanished."""
+        folder, name = posixpath.split(path)
+        return f"{self._url_of(self._folder_of(folder))}:/{segment(name)}:"
+
+    def _upload_in_session(
+        self, url: str, source: BinaryIO, on_conflict: str, headers: dict[str, str]
+    ) -> None:
+        details = {"item": {_ON_CONFLICT: on_conflict}}
+        with _as_os_errors():
+            self._session.upload(
+                f"{url}/createUploadSession", details, source, _size_of(source), headers=headers
+            )
 
     def append(self, path: str, source: BinaryIO) -> None:
-        """Uploads the whole again, unless somebody has changed it meanwhile."""
+        """Uploads the whole again, unless somebody has changed or made it meanwhile.
+
+        The reference promises those two checks only for an upload session, so even a small file goes in one.
+        """
         item = self._find(path)
+        if not (added := source.read(CHUNK)):  # a session can't be empty
+            return None if item else self.upload(path, io.BytesIO())
         with tempfile.TemporaryFile(dir=self.context.spool.folder) as whole:
             if item:
                 self.download(path, whole.write)
+            whole.write(added)
             shutil.copyfileobj(source, whole, CHUNK)
-            try:
-                self._put(
-                    path, whole, "replace" if item else "fail", {"If-Match": item["eTag"]} if item else {}
+            if item:
+                return self._upload_in_session(
+                    self._url_of(item), whole, "replace", {"If-Match": item["eTag"]}
                 )
+            try:
+                return self._upload_in_session(self._url_in_folder(path), whole, "fail", {})
             except FileExistsError:
                 raise os_error(errno.EAGAIN, "somebody else has just made it") from None
 
     def rename(self, old: str, new: str) -> None:
+        """The reference doesn't say what a move onto a taken name does, so it looks first, and also asks it to fail."""
+        if not (is_claimed(new) or new in self._free) and self._find(new):
+            raise os_error(errno.EEXIST)
         self._move(old, new, "fail")
+
+    def rename_many(self, pairs: Sequence[tuple[str, str]]) -> set[str]:
+        if all(is_claimed(new) for _, new in pairs):
+            return super().rename_many(pairs)
+        done = set()
+        with self._listing_names([new for _, new in pairs]), suppress(OSError):
+            for old, new in pairs:
+                self.rename(old, new)
+                done.add(old)
+        return done
+
+    def move_or_delete_many(self, moves: dict[str, str | None]) -> set[str]:
+        with self._listing_names([*filter(None, moves.values())]):
+            return super().move_or_delete_many(moves)
+
+    @contextmanager
+    def _listing_names(self, paths: Sequence[str]) -> Iterator[None]:
+        """Learns which paths are free from listings of their folders, where that takes fewer requests."""
+        try:
+            for folder, count in Counter(split(path)[0] for path in paths).items():
+                with suppress(OSError):
+                    if count > 2 and _count_of(self._require(folder)) < (count - 2) * _PAGE_SIZE:
+                        taken = {item["name"].casefold() for item in self._children(folder)}
+                        here = (path for path in paths if split(path)[0] == folder)
+                        self._free |= {path for path in here if split(path)[1].casefold() not in taken}
+            yield
+        finally:
+            self._free = set()
 
     def replace(self, old: str, new: str) -> None:
         if self.is_folder(new):  # Graph would replace that too
@@ -273,7 +322,7 @@ class SharePointClient(RemoteClient):
         """Graph would delete a folder with all that it holds."""
         if "folder" not in (item := self._require(path)):
             raise os_error(errno.ENOTDIR)
-        if item["folder"].get("childCount") or self._children(path):
+        if _count_of(item) or self._children(path):
             raise os_error(errno.ENOTEMPTY)
         self._delete(item)
 
@@ -285,13 +334,24 @@ def _as_os_errors() -> Iterator[None]:
     except GraphRefusal as refusal:
         if refusal.status in (401, 408) or (refusal.status >= 500 and refusal.status not in _ERRNOS):
             raise
-        code = errno.EEXIST if refusal.code == "nameAlreadyExists" else _ERRNOS.get(refusal.status, REFUSED)
+        code = _ERRNOS_OF_CODES.get(refusal.code) or _ERRNOS.get(refusal.status, REFUSED)
         reason = (
             "somebody has it open, or checked out"
             if code == errno.EBUSY
             else f'{SERVER} answered "{refusal.answer}"'
         )
         raise os_error(code, reason) from None
+
+
+def _size_of(source: BinaryIO) -> int:
+    """Leaves it at its start."""
+    size = source.seek(0, os.SEEK_END)
+    source.seek(0)
+    return size
+
+
+def _count_of(folder: Json) -> int:
+    return int(folder.get("folder", {}).get("childCount", 0))
 
 
 def _names(path: str) -> list[str]:

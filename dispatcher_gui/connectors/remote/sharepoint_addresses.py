@@ -7,13 +7,20 @@ from urllib.parse import unquote
 
 OWN_DRIVE = "my"
 _ADDRESS = re.compile(
-    r"https://([a-z0-9-]+\.sharepoint(?:-mil)?\.(?:com|us|cn))(/[^?\x00-\x1f]*)?(?:\?([^\x00-\x1f]*))?",
+    r"(?:https://)?([a-z0-9-]+\.sharepoint(?:-mil)?\.(?:com|us|cn))(/[^?\x00-\x1f]*)?(?:\?([^\x00-\x1f]*))?",
     re.IGNORECASE,
 )
 _LINK_BY_PATH = re.compile(r"/:f:/r(?=/)")
 _LINK_BY_CODE = re.compile(r"(/:f:/(?:[st]/[^/]+|g/personal/[^/]+|[a-z](?:/[^/]+)??)/[\w-]{20,})(/.*)?")
 _LIBRARY_VIEW = re.compile(r"/Forms/[^/]+\.aspx(?=/|$)", re.IGNORECASE)
 _ONEDRIVE_VIEW = re.compile(r"(?<=[^/])/_layouts/15/onedrive\.aspx(?=/|$)", re.IGNORECASE)
+_PERSONAL = "this is a folder of a personal OneDrive. Only OneDrive for work or school is supported"
+_OTHER_SERVICES = {
+    "teams.microsoft.com": 'this is an address in Teams. Choose "Open in SharePoint" there, and copy the address from '
+    "the browser",
+    "onedrive.live.com": _PERSONAL,
+    "1drv.ms": _PERSONAL,
+}
 _OPEN_IT = "Open the folder in SharePoint or OneDrive, and copy the address from the browser"
 
 
@@ -29,6 +36,8 @@ class SharePointFolder(NamedTuple):
 def parse_sharepoint_address(url: str) -> SharePointFolder | None:
     """None if it isn't SharePoint's. Raises `ValueError`. Further folders may follow, even after a query."""
     if not (parts := _ADDRESS.fullmatch(url.strip())):
+        if reason := _OTHER_SERVICES.get(url.strip().removeprefix("https://").partition("/")[0]):
+            raise ValueError(reason)
         return None
     host, path, link = parts[1].lower(), parts[2] or "/", ""
     query = [pair.partition("=")[::2] for pair in (parts[3] or "").split("&")]
@@ -47,9 +56,17 @@ def parse_sharepoint_address(url: str) -> SharePointFolder | None:
     path = _ONEDRIVE_VIEW.sub("/Documents", _LIBRARY_VIEW.sub("", path))
     folder = posixpath.normpath("/" + unquote(f"{path}/{below}").lstrip("/"))
     is_a_site = re.fullmatch(r"/((sites|teams|personal)(/[^/]+)?)?", folder, re.IGNORECASE)
+    if named and "-my." in host and not folder.lower().startswith("/personal/"):
+        host = host.replace("-my.", ".", 1)  # OneDrive's page also shows the libraries of sites
     is_a_view = "-my." in host and not folder.lower().startswith("/personal/")
+    # The page of an open file names its folder as `parent`.
+    is_a_file = "parent" in dict(query) and re.search(r"\.[A-Za-z]\w{1,4}$", unquote(named))
     if not link and (
-        is_a_site or is_a_view or folder.startswith("/:") or re.search(r"(?i)\.aspx(/|$)", folder)
+        is_a_site
+        or is_a_view
+        or is_a_file
+        or folder.startswith("/:")
+        or re.search(r"(?i)\.aspx(/|$)", folder)
     ):
         raise ValueError(f"this is the address of a site, a page or a file, and not of a folder. {_OPEN_IT}")
     return SharePointFolder(host, link, folder)

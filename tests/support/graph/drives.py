@@ -77,6 +77,8 @@ class DriveItem:
 class Drives:
     def __init__(self, cloud):
         self._cloud, self.links, self.ignores_ranges = cloud, {}, False
+        self.on_taken_name = None
+        """What a move onto a taken name does, whatever it asks for. The reference doesn't say."""
         self.roots = {library: DriveItem("root", None) for library in _LIBRARIES}
 
     def put(self, path, data, library=LIBRARY):
@@ -111,19 +113,21 @@ class Drives:
                 [{"id": f"b!{n}", "webUrl": f"https://{HOST}{quote(_LIBRARIES[n])}"} for n in numbers]
             )
         if site := re.fullmatch("/sites/([^:/]+)(?::(/.+))?", request.path):
-            if (path := (site[2] or "").lower()) not in sites:
+            path = (site[2] or "").lower()
+            if path not in sites or ("-my." in site[1]) != path.startswith("/personal/"):
                 raise Refusal(404, "itemNotFound")
             return {"id": f"{site[1]},{sites.index(path)}"}
         address = r"/drives/b!(\d+)/(?:root|items/(\w+))(?::(/[^:]+):?)?(?:/(children|content|createUploadSession))?"
         drive, id, path, action = re.fullmatch(address, request.path).groups("")
         top = self._by_id(id) if id else self.roots[_LIBRARIES[int(drive)]]
-        if request.method == "PUT":
-            return self._store(top, path, request.body, request, request.query.get(_ON_CONFLICT, "replace"))
+        if request.method == "PUT":  # the reference gives a simple upload no conditions
+            return self._store(top, path, request.body, "replace")
         if action == "createUploadSession":
             on_conflict = request.json["item"].get(_ON_CONFLICT, "fail")
-            return self._cloud.open_upload(
-                320 * 1024, lambda data: self._store(top, path, data, request, on_conflict)
-            )
+            if not path:
+                _require_version(request, top)
+                top, path = top.parent, top.name
+            return self._cloud.open_upload(320 * 1024, lambda data: self._store(top, path, data, on_conflict))
         return self._of_item(request, top.at(path), action)
 
     def _of_item(self, request, item, action):
@@ -152,7 +156,7 @@ class Drives:
                     if "parentReference" in change
                     else item.parent
                 )
-                _make_room(parent, change["name"], request.query.get(_ON_CONFLICT, "fail"))
+                _make_room(parent, change["name"], self.on_taken_name or request.query[_ON_CONFLICT])
                 item.unlink()
                 item.parent, item.name, item.version = parent, change["name"], item.version + 1
                 item.modified = change.get("fileSystemInfo", {}).get(
@@ -161,12 +165,11 @@ class Drives:
                 return item.link().described()
         raise AssertionError("no such request")
 
-    def _store(self, top, path, data, request, on_conflict):
+    def _store(self, top, path, data, on_conflict):
         folder, _, name = path.rpartition("/")
         parent = top.at(folder, make=True)
         if not (item := parent.children.get(name.lower())):
             return Answer(201, DriveItem(name, parent, data).link().described())
-        _require_version(request, item)
         _make_room(parent, name, on_conflict)
         item.data, item.version, item.modified = data, item.version + 1, written(time.time())
         return item.link().described()

@@ -1,6 +1,6 @@
 """One mailbox in Microsoft 365, and its folders."""
 
-from dispatcher_gui.connectors.graph.session import SERVER, GraphSession, Json, segment
+from dispatcher_gui.connectors.graph.session import SERVER, GraphRefusal, GraphSession, Json, segment
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.system.context import Context
 
@@ -18,8 +18,10 @@ class OutlookMailbox:
         account = context.settings.account
         self.owner = owner or account.address
         self.session = GraphSession(context, self.owner, timeout, _PREFER)
-        is_own = account.refresh_token and self.owner.lower() == account.address.lower()
-        self.path = "/me" if is_own else f"/users/{segment(self.owner)}"
+        is_own = self.owner.lower() == account.address.lower()
+        self.is_delegated = bool(account.refresh_token) and not is_own
+        """Whether a person has signed in, and this is somebody else's mailbox or a shared one."""
+        self.path = "/me" if account.refresh_token and is_own else f"/users/{segment(self.owner)}"
 
     def message_path(self, id: str) -> str:
         return f"{self.path}/messages/{segment(id)}"
@@ -30,7 +32,9 @@ class OutlookMailbox:
     def folder(self, written: str, create: bool = False) -> Json:
         """The folder at a path such as `INBOX/Orders`, in any letter case. Raises `SetupError` if it is missing."""
         folder = None
-        for name in filter(None, written.split("/")):
+        for name in filter(
+            None, written.replace("\\", "/").split("/")
+        ):  # Outlook shows paths with backslashes
             folder = self._subfolder(folder, name, create)
         if folder is None:
             raise SetupError(f'"{written}" names no mail folder.')
@@ -47,7 +51,12 @@ class OutlookMailbox:
         if not parent and usual in _WELL_KNOWN:
             return session.ask("GET", f"{path}/{usual}?{_FIELDS}")
         if create:
-            return session.ask("POST", path, json={"displayName": name})
+            try:
+                return session.ask("POST", path, json={"displayName": name})
+            except GraphRefusal as refusal:
+                if refusal.status != 409:
+                    raise
+            return self._subfolder(parent, name, create=False)  # another connection has just made it
         names = ", ".join(sorted(folder["displayName"] for folder in listed)[:30]) or "none"
         where = f'"{parent["displayName"]}"' if parent else f"the mailbox {self.owner}"
         raise SetupError(f'{SERVER} has no folder "{name}" in {where}. Its folders are: {names}.')

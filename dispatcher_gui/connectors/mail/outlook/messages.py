@@ -16,7 +16,7 @@ from dispatcher_gui.connectors.mail.outlook.mailbox import OutlookMailbox
 from dispatcher_gui.connectors.mail.settings import IMPORTANCE
 from dispatcher_gui.model.addresses import Mailbox, parse_mailbox
 from dispatcher_gui.model.deliveries import Shipment
-from dispatcher_gui.model.errors import SetupError, UnreachableError
+from dispatcher_gui.model.errors import DispatcherError, SetupError, UnreachableError
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.outcomes import Done, Failed, Outcome, Retry, outcome_of_outage
 from dispatcher_gui.model.recipes import Rules
@@ -30,7 +30,18 @@ _LARGEST = 150 * 1024**2
 _TOPIC, _MESSAGE_FLAGS = "String 0x0070", "Integer 0x0E07"
 """PidTagConversationTopic and PidTagMessageFlags, for which Graph has no properties."""
 _RECIPIENT_LISTS = "toRecipients", "ccRecipients", "bccRecipients"
-_SEND_AS = " Its Send As right must be given to the account that is signed in."
+_ABOUT_THE_ACCOUNT = (
+    "ErrorAccountSuspend",
+    "ErrorExceededMessageLimit",
+    "ErrorMessageSubmissionBlocked",
+    "ErrorQuotaExceeded",
+    "ErrorSubmissionQuotaExceeded",
+)
+"""Exchange's codes. Graph's reference doesn't say which HTTP status each comes with."""
+
+
+class _AttachmentRefused(DispatcherError):
+    """An attachment that this mailbox will never take from this account."""
 
 
 class OutlookMessage:
@@ -136,7 +147,18 @@ class OutlookMessage:
                 with file.open() as source:
                     path = f"{draft}/attachments/createUploadSession"
                     return self._session.upload(path, {"AttachmentItem": item}, source, file.size)
-            except GraphRefusal as refusal:  # the reference doesn't say how many bytes its 3 MB are
+            except GraphRefusal as refusal:
+                # Graph's known issues list this. The draft was made, so it isn't about the account's rights.
+                if (
+                    refusal.status == 403
+                    and refusal.code not in _ABOUT_THE_ACCOUNT
+                    and self._mailbox.is_delegated
+                ):
+                    raise _AttachmentRefused(
+                        f"{SERVER} doesn't let a person put an attachment of over 3 MB in another mailbox, such as "
+                        f"{self._mailbox.owner}. Sign in as the application, or send the file by e-mail instead."
+                    ) from None
+                # The reference doesn't say how many bytes its 3 MB are.
                 if refusal.code != "ErrorAttachmentSizeShouldNotBeLessThanMinimumSize":
                     raise
         self._session.ask("POST", f"{draft}/attachments", json=_attachment(file))
@@ -162,7 +184,11 @@ class OutlookMessage:
                 "to zip."
             )
         try:
-            work()
+            # All at once, since a mail that is throttled halfway has to start again.
+            with self._session.limits.uploads.reserved(size):
+                work()
+        except _AttachmentRefused as error:
+            return Failed(str(error))
         except AnswerLost as error:
             return Retry(str(error))
         except GraphRefusal as refusal:
@@ -174,14 +200,17 @@ class OutlookMessage:
     def _outcome_of_refusal(self, refusal: GraphRefusal) -> Outcome:
         said = f"{SERVER} refused the mail ({refusal.answer})."
         if refusal.code == "ErrorSendAsDenied":
-            return Failed(f"{SERVER} refused the sender {self._sender.address} ({refusal.code}).{_SEND_AS}")
+            return Failed(
+                f"{SERVER} refused the sender {self._sender.address} ({refusal.code}). Ask your administrator to "
+                f"give {self._mailbox.owner} the Send As right for it."
+            )
+        if refusal.code in _ABOUT_THE_ACCOUNT:
+            return outcome_of_outage(refusal)
         if refusal.status in (400, 413) or refusal.code == "ErrorMessageSizeExceeded":
             return Failed(said)
         if refusal.code == "ErrorItemNotFound" or refusal.status in (408, 409, 500, 502, 504):
             return Retry(said)
-        return outcome_of_outage(
-            refusal
-        )  # the rest are about the account: its rights, its licence or its quota
+        return outcome_of_outage(refusal)  # such as a missing permission or licence
 
 
 def _recipient(mailbox: Mailbox) -> Json:

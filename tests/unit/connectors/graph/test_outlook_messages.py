@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 import pytest
 from msgspec.structs import replace
 
+from dispatcher_gui.connectors.graph.limits import limits_of
 from dispatcher_gui.connectors.mail.folder_target import MailFolderTarget
 from dispatcher_gui.connectors.mail.target import EmailTarget
 from dispatcher_gui.model.bounces import OWN_MESSAGE_ID
@@ -131,6 +132,7 @@ def test_a_sender_without_the_send_as_right_fails_with_advice(cloud, opened, as_
     [
         (403, "ErrorAccessDenied", Unreachable),
         (403, "ErrorQuotaExceeded", Unreachable),
+        (400, "ErrorExceededMessageLimit", Unreachable),
         (404, "MailboxNotEnabledForRESTAPI", Unreachable),
         (503, "ServiceUnavailable", Throttled),
         (413, "ErrorMessageSizeExceeded", Failed),
@@ -186,7 +188,7 @@ def test_a_token_is_renewed_before_it_expires(cloud, opened, monkeypatch, tmp_pa
 @pytest.mark.parametrize("size", [10, 4 * MB])
 def test_a_filed_mail_is_unread_and_no_draft_and_appears_whole(cloud, opened, size):
     target, file = (
-        opened(MailFolderTarget, folder="INBOX/Reports/2025", subject="Run {{ id }}"),
+        opened(MailFolderTarget, folder="Inbox\\Reports/2025", subject="Run {{ id }}"),
         large("a.bin", size),
     )
     assert kinds(deliver(target, ship(target, file))) == [Done]
@@ -194,3 +196,22 @@ def test_a_filed_mail_is_unread_and_no_draft_and_appears_whole(cloud, opened, si
     assert mail.fields.items() >= {"subject": "Run 1", "isDraft": False, "isRead": False}.items()
     assert (mail.files, cloud.outlook.sent) == ({"a.bin": file.read()}, [])
     assert size == 10 or cloud.requests[-1].endswith("/move")
+
+
+def test_a_large_mail_for_a_shared_folder_needs_the_application_and_says_so(cloud, opened):
+    keys, file = {"username": SHARED, "folder": "Reports"}, large("a.bin", 4 * MB)
+    as_person = opened(MailFolderTarget, **keys)
+    [outcome] = deliver(as_person, ship(as_person, file))
+    assert isinstance(outcome, Failed) and "as the application" in outcome.why
+    assert cloud.outlook.held("drafts", SHARED) == []
+    as_application = opened(MailFolderTarget, as_application=True, **keys)
+    assert kinds(deliver(as_application, ship(as_application, file))) == [Done]
+
+
+def test_a_mail_that_would_pass_the_limit_on_uploads_waits_before_it_begins(cloud, opened):
+    limits_of(f"{cloud.url}/v1.0", USER).uploads.use(149_000_000)
+    target = opened()
+    [outcome] = deliver(target, ship(target, large("a.bin", 2 * MB)))
+    assert isinstance(outcome, Throttled) and 200 < outcome.after <= 300
+    assert cloud.requests == []
+    assert kinds(deliver(target, ship(target, SMALL))) == [Done]

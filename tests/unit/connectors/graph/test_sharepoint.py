@@ -13,7 +13,7 @@ from dispatcher_gui.connectors.remote.settings import RemoteTargetSettings, pars
 from dispatcher_gui.connectors.remote.target import RemoteTarget
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
-from dispatcher_gui.model.outcomes import Busy, Done
+from dispatcher_gui.model.outcomes import Busy, Done, Retry
 from tests.support.deliveries import context_in, deliver, ship
 from tests.support.graph.drives import HOST, LIBRARY, ONEDRIVE
 
@@ -52,6 +52,8 @@ def send(target, data=b"words", name="a.txt"):
         (f"{LINK}?e=Ab12/Sub/{{{{ stem }}}}", LIBRARY, "Linked/Sub/a/a.txt"),
         (f"{SITE}/sites/Finance/Payroll/Slips/C%23 100%25", "/sites/Finance/Payroll/Slips", "C# 100%/a.txt"),
         (f"{SITE}/Shared%20Documents/Out", "/Shared Documents", "Out/a.txt"),
+        (f"{HOST}{LIBRARY}/Out", LIBRARY, "Out/a.txt"),
+        (f"{MY}/shared?id={OUT}&listurl={quote(DOCUMENTS, safe='')}", LIBRARY, "Out/a.txt"),
         (f"{MY}/my", ONEDRIVE, "a.txt"),
         (f"{MY}/my?id={quote(f'{ONEDRIVE}/Out', safe='')}&ga=1", ONEDRIVE, "Out/a.txt"),
         (f"{MY}/personal/dispatch_example_com/_layouts/15/onedrive.aspx?view=0", ONEDRIVE, "a.txt"),
@@ -70,6 +72,8 @@ def test_an_address_from_the_browser_leads_to_its_folder(cloud, opened, url, lib
         f"{SITE}/sites/Finance/SitePages/Home.aspx",
         f"{SITE}/:x:/s/Finance/EkT3p9Zq0aBDhYxv_2mN-cUBd7s8?e=1",
         f"{MY}/shared",
+        f"{VIEW}?id={OUT}%2Fa%2Epdf&parent={OUT}",
+        "https://1drv.ms/f/s!AbCd",
         f"{VIEW}?id={OUT}%2F{{{{ stem }}}}",
         f"{SITE}.example.org/sites/Finance/Documents",
     ],
@@ -103,7 +107,9 @@ def test_a_large_file_goes_up_in_pieces(cloud, opened):
     assert (cloud.drives.contents(), len(cloud.made("PUT /upload"))) == ({"Out/a.bin": data}, 3)
 
 
-@pytest.mark.parametrize("ignores_ranges", [False, True])
+@pytest.mark.parametrize(
+    ("ignores_ranges", "on_taken_name"), [(False, None), (True, "replace"), (True, "fail")]
+)
 @pytest.mark.parametrize(
     ("if_exists", "contents"),
     [
@@ -113,12 +119,46 @@ def test_a_large_file_goes_up_in_pieces(cloud, opened):
     ],
 )
 def test_a_file_that_is_there_in_any_letter_case_is_treated_as_asked(
-    cloud, opened, if_exists, contents, ignores_ranges
+    cloud, opened, if_exists, contents, ignores_ranges, on_taken_name
 ):
     cloud.drives.put("A.txt", b"old\n")
-    cloud.drives.ignores_ranges = ignores_ranges
+    cloud.drives.ignores_ranges, cloud.drives.on_taken_name = ignores_ranges, on_taken_name
     assert isinstance(send(opened(DOCUMENTS, if_exists=if_exists), b"new\n"), Done)
     assert cloud.drives.contents() == contents
+
+
+def test_a_batch_overwrites_nothing_even_if_a_move_would(cloud, home):
+    cloud.drives.on_taken_name = "replace"
+    for name in "abcde":
+        cloud.drives.put(f"In/{name}.txt", name.encode())
+    older = {"In/processed/C.txt": b"archived", "Out/D.txt": b"delivered"}
+    for path, data in older.items():
+        cloud.drives.put(path, data)
+    home.settings(account=cloud.account(home.root))
+    source = {"type": "remote", "url": f"{DOCUMENTS}/In", "after": "archive", "quiet": "10ms"}
+    home.profile("in", source, [{"type": "remote", "url": f"{DOCUMENTS}/Out"}], poll="1m")
+    home.once()
+    contents = cloud.drives.contents()
+    assert contents.items() >= older.items()
+    assert sorted(contents.values()) == sorted([*older.values(), *[name.encode() for name in "abcde" * 2]])
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_what_somebody_writes_while_a_file_is_added_to_is_kept(cloud, opened, monkeypatch, exists):
+    if exists:
+        cloud.drives.put("a.txt", b"old\n")
+    upload = session.GraphSession.upload
+
+    def overtaken(*arguments, **keys):
+        monkeypatch.undo()
+        file = cloud.drives.roots[LIBRARY].at("a.txt") if exists else cloud.drives.put("a.txt", b"")
+        file.data, file.version = b"theirs\n", file.version + 1
+        upload(*arguments, **keys)
+
+    monkeypatch.setattr(session.GraphSession, "upload", overtaken)
+    target = opened(DOCUMENTS, if_exists="append")
+    assert [type(send(target, b"new\n")) for _ in range(2)] == [Retry, Done]
+    assert cloud.drives.contents() == {"a.txt": b"theirs\nnew\n"}
 
 
 def test_a_file_that_somebody_has_open_is_waited_for_and_kept(cloud, opened):
