@@ -15,6 +15,7 @@ from collections import Counter
 from tests.support.crashes.cases import (
     BACKLOGS,
     LOCAL,
+    MICROSOFT_365,
     ON_A_SITE,
     WITH_SERVERS,
     each_stop,
@@ -31,6 +32,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("cases", nargs="*")
     parser.add_argument("--local", action="store_true")
+    parser.add_argument("--microsoft", action="store_true", help="only the cases with Microsoft 365")
     parser.add_argument("--site", action="store_true", help="kills, pauses and crashes of the database")
     parser.add_argument("--telling", action="store_true", help="only the stops that best show a missing sync")
     parser.add_argument("--loss", action="append", choices=["none", *LOSSES], help="default: all")
@@ -40,7 +42,7 @@ def main():
     losses = ["" if loss == "none" else loss for loss in options.loss or ["none", *LOSSES]]
     chance, broken = random.Random(options.seed), 0
     usual = ON_A_SITE if options.site else [*LOCAL, *BACKLOGS, *([] if options.local else WITH_SERVERS)]
-    for case in options.cases or usual:
+    for case in options.cases or (MICROSOFT_365 if options.microsoft else usual):
         if case.startswith(SITE):
             plans = site_stops(case)
         elif case in BACKLOGS:

@@ -36,7 +36,19 @@ LOCAL = [
     *_WITH_OWN_TRIAL,
 ]
 BACKLOGS = ["delete>folder*600", "archive>folder*600"]
+MICROSOFT_365 = [
+    "outlook>folder",
+    "outlook-kept>folder",
+    "sharepoint>folder",
+    "sharepoint>sharepoint*5",  # a batch finds its free names in another way than a few files do
+    "delete>outlook",
+    "delete>outlook-draft",
+    "delete>outlook-folder",
+    "delete>sharepoint",
+    "delete>sharepoint-log",
+]
 WITH_SERVERS = [
+    *MICROSOFT_365,
     *(f"{source}>folder" for source in ("sftp", "sftp-kept", "ftps", "smb", "s3", "mailbox", "mailbox-kept")),
     "postgres-queue>folder",
     "amqp>folder",

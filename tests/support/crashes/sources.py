@@ -7,6 +7,8 @@ from functools import partial
 from types import SimpleNamespace
 
 from tests.support import tasks
+from tests.support.graph.drives import LIBRARY
+from tests.support.graph.server import MicrosoftCloud
 
 
 def drop(path, text):
@@ -106,6 +108,29 @@ class Rigged(Source):
             assert rig.queue.count() == 0
 
 
+class InMicrosoft365(Rigged):
+    def __init__(self, scene, name):
+        super().__init__(scene, "graph", name)
+        scene.cloud = self._rig.cloud
+        microsoft_365(scene)
+
+    def check(self, failed):
+        super().check(failed)
+        if self.table["type"] == "remote":
+            watched = self._scene.cloud.drives.roots[LIBRARY].at("In")
+            found = sorted(path for path, _ in watched.walk() if path not in ("", "processed"))
+            assert found == [f"processed/{label}.txt" for label in self._scene.items], (
+                f"the library holds {found}"
+            )
+
+
+def microsoft_365(scene):
+    """The scene's one imitation of it, with somebody signed in."""
+    scene.cloud = scene.cloud or scene.stack.enter_context(MicrosoftCloud())
+    scene.settings["account"] = scene.cloud.account(scene.home.root)
+    return scene.cloud
+
+
 def _rigged(module, name, **more):
     return partial(Rigged, module=module, name=name, **more)
 
@@ -126,6 +151,9 @@ SOURCES = {
     "s3": _rigged("remote", "S3"),
     "mailbox": _rigged("mailbox", "ArchivedMailbox"),
     "mailbox-kept": _rigged("mailbox", "KeptMailbox"),
+    "outlook": partial(InMicrosoft365, name="ArchivedGraphMailbox"),
+    "outlook-kept": partial(InMicrosoft365, name="KeptGraphMailbox"),
+    "sharepoint": partial(InMicrosoft365, name="ArchivedSharePoint"),
     "sql-queue": _rigged("sql_and_web", "SqliteQueue"),
     "sql-history": _rigged("sql_and_web", "BareQueueWithHistory"),
     "postgres-queue": _rigged("sql_and_web", "PostgresQueue"),

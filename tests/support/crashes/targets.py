@@ -5,7 +5,8 @@ from enum import Enum
 from functools import partial
 from zipfile import ZipFile
 
-from tests.support.crashes.sources import tree
+from tests.support.crashes.sources import microsoft_365, tree
+from tests.support.graph.drives import HOST, LIBRARY
 
 
 class Promise(Enum):
@@ -95,6 +96,74 @@ class Remote(Target):
         found = self._remote.contents()
         assert not any("/." in name for name in found), f"the server holds {[*found]}"
         return [(data.decode(), None) for data in found.values()]
+
+
+class SharePoint(Target):
+    def __init__(self, scene, **more):
+        self._drives, self.taken = microsoft_365(scene).drives, []
+        self.table = {"type": "remote", "url": f"https://{HOST}{LIBRARY}/Out", **more}
+
+    def _found(self):
+        return {path: data for path, data in self._drives.contents().items() if path.startswith("Out/")}
+
+    def consume(self):
+        for path, data in self._found().items():
+            if "/." not in path:
+                self.taken.append((data.decode(), None))
+                self._drives.roots[LIBRARY].at(path).unlink()
+
+    def arrivals(self):
+        self.consume()
+        assert not self._found(), f"the library holds {[*self._found()]}"
+        return self.taken
+
+
+class SharePointLog(SharePoint):
+    def __init__(self, scene):
+        super().__init__(scene, filename="log.txt", if_exists="append")
+        self._texts = scene.items.values()
+
+    def consume(self):
+        """It stays, to be added to."""
+
+    def arrivals(self):
+        found = self._found()
+        assert [*found] == ["Out/log.txt"], f"the library holds {[*found]}"
+        assert found["Out/log.txt"].decode() == "".join(self._texts), "the log is wrong"
+        return [(text, None) for text in self._texts]
+
+
+class Outlook(Target):
+    """With `through_drafts`, each mail has a text so long that it is built as a draft, as one with large files is."""
+
+    promise = Promise.AGAIN
+
+    def __init__(self, scene, through_drafts=False):
+        self._outlook = microsoft_365(scene).outlook
+        scene.settings["mail"] = {"connections": 1, "rate": "1000/s"}
+        self.table = {"type": "email", "to": "stores@example.org"}
+        self.table |= {"body": "words " * 300_000} if through_drafts else {}
+
+    def _mails(self):
+        return self._outlook.sent
+
+    def arrivals(self):
+        assert not self._outlook.held("drafts"), "a draft was left"
+        assert all(mail.files for mail in self._mails()), "a mail has no attachment"
+        return [
+            (data.decode(), mail.fields["internetMessageId"])
+            for mail in self._mails()
+            for data in mail.files.values()
+        ]
+
+
+class OutlookFolder(Outlook):
+    def __init__(self, scene):
+        super().__init__(scene)
+        self.table = {"type": "mail-folder", "folder": "INBOX/Reports"}
+
+    def _mails(self):
+        return self._outlook.held("Reports")
 
 
 class Mail(Target):
@@ -194,7 +263,12 @@ TARGETS = {
     "zipped-log": ZippedLog,
     "profile": HandOver,
     **{kind: partial(Remote, kind=kind) for kind in ("sftp", "ftps", "smb", "s3")},
+    "sharepoint": SharePoint,
+    "sharepoint-log": SharePointLog,
     "email": Mail,
+    "outlook": Outlook,
+    "outlook-draft": partial(Outlook, through_drafts=True),
+    "outlook-folder": OutlookFolder,
     "http": Web,
     "amqp": Bus,
     "sqlite": partial(Table, kind="Sqlite"),

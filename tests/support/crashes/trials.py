@@ -27,6 +27,7 @@ class Scene:
     machine: Machine
     items: dict
     settings: dict = field(default_factory=dict)
+    cloud: object = None
 
 
 @contextmanager
