@@ -2,6 +2,7 @@
 
 import gc
 import os
+import pickle
 import shutil
 import signal
 import sys
@@ -9,12 +10,15 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from itertools import count
 from multiprocessing import connection, parent_process
 from typing import TYPE_CHECKING, Any
 
-from dispatcher_gui.model.errors import DispatcherError, disk_fault, explain
+from dispatcher_gui.formats.pages.parallel_map import pool_job
+from dispatcher_gui.model.errors import DiskError, DispatcherError, disk_fault, explain
+from dispatcher_gui.model.files import File, Spool
 from dispatcher_gui.model.job_objects import end_children_with_this_process
 from dispatcher_gui.model.notes import collecting_notes
 
@@ -99,6 +103,11 @@ def prepare(types: Iterable[str], steps: Iterable["type[BaseStep[Any]]"], has_te
         step.prepare()
 
 
+def call(function: Callable[..., Any], arguments: Sequence[Any], job: str) -> Any:
+    pool_job.set(job)
+    return function(*arguments)
+
+
 def run(function: Callable[..., Any], subjects: Sequence[Any], *shared: Any) -> list[tuple[Any, list[str]]]:
     """For each subject its result and the notes made on the way, or else why there is no result."""
     results: list[tuple[Any, list[str]]] = []
@@ -113,3 +122,26 @@ def run(function: Callable[..., Any], subjects: Sequence[Any], *shared: Any) -> 
             results.append((disk_fault(error) or DispatcherError(explain(error)), []))
     _busy.clear()
     return results
+
+
+def run_to_file(*arguments: Any) -> File:
+    """Gives the results of `run` for `results_in`. Large ones go by way of the disk, so they must hold no secret.
+
+    A pipe holds little, and each time that the engine has emptied it, it has to wait for Python's global lock.
+    """
+    results = run(*arguments)
+    try:
+        return Spool(tempfile.gettempdir()).create("results", partial(pickle.dump, results))
+    except DiskError:
+        return File.of("results", pickle.dumps(results))
+
+
+def results_in(file: File) -> Any:
+    """This is called in the engine, once."""
+    try:
+        with file.open() as stream:
+            return pickle.load(stream)
+    finally:
+        if file.path:
+            with suppress(OSError):
+                os.unlink(file.path)

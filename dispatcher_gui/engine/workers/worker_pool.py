@@ -56,7 +56,7 @@ class WorkerPool:
 
     def call(self, function: Callable[..., R], subject: Any, context: Context) -> R:
         """Runs one function in a worker. This is what `Context.isolated` calls."""
-        [(result, notes)] = self.start(function, [subject], lambda _: 0, context)()
+        [(result, notes)] = self.start(function, [subject], lambda _: 0, context, may_give_secret=True)()
         if isinstance(result, DispatcherError):
             raise result
         for sentence in notes:
@@ -90,18 +90,21 @@ class WorkerPool:
         subjects: Sequence[S],
         size: Callable[[S], int],
         context: Context,
+        may_give_secret: bool = False,
     ) -> Callable[[], list[Noted[R]]]:
         """Begins `function(subject, rules, spool)` for each subject. Each has a `name`, for messages."""
         limits, shared = context.settings.limits, (context.settings.rules, context.spool)
         # Each profile's planner, source and connection has a scratch folder of its own, which tells them apart.
         owner = str(context.spool.folder)
+        run = worker.run if may_give_secret else worker.run_to_file
 
         def submit(job: Sequence[S]) -> "Future[Any]":
-            return self._scheduler.submit(owner, worker.run, [function, job, *shared], limits)
+            return self._scheduler.submit(owner, run, [function, job, *shared], limits)
 
         def collect(job: Sequence[S], future: "Future[Any]", may_retry: bool = True) -> list[Noted[R]]:
+            self._scheduler.wait_for(future)
             try:
-                return [*future.result()]
+                return [*(future.result() if may_give_secret else worker.results_in(future.result()))]
             except Exception as error:
                 is_blameless = getattr(error, "exitcode", None) in _STOPPED_FROM_OUTSIDE
                 if (is_blameless or isinstance(error, BrokenExecutor)) and may_retry:

@@ -5,13 +5,16 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, Future, wait
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import count
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dispatcher_gui.engine.workers import worker
+from dispatcher_gui.formats.pages import parallel_map
 from dispatcher_gui.model.settings import Limits
 
 if TYPE_CHECKING:
@@ -21,6 +24,9 @@ _STUCK_AFTER = 2.0
 """When no job has started or ended for this long, an owner with nothing running gets a spare process."""
 _MAX_SPARES = 16
 _SPARE_IDLE_SECONDS = 30.0
+_ASSIST_SECONDS = 0.015
+"""While one process works and another is idle, this is the time between looks for work that they can share."""
+_job_numbers = count(1)
 
 
 class _PoolKey(NamedTuple):
@@ -41,12 +47,16 @@ class _WorkerJob:
     limits: Limits
     future: "Future[Any]" = field(default_factory=Future)
     spare: int = 0
+    name: str = field(default_factory=lambda: f"job{next(_job_numbers)}")
+    assists: "_WorkerJob | None" = None
+    """The job whose work it shares."""
 
 
 class WorkerScheduler:
     """A fair queue: a free process goes to the owner with the fewest running jobs, and to equals in turn.
 
     A running job can't be paused, so when slow ones fill every process, spare processes serve the other owners.
+    A process that nobody needs assists a job that has work to share.
     """
 
     def __init__(self, size: int) -> None:
@@ -79,19 +89,45 @@ class WorkerScheduler:
                 self._thread.start()
             self._waiting.setdefault(owner, deque()).append(job)
             self._start_jobs()
-            if self._waiting:
+            if self._waiting or self._has_idle_process:
                 self._changed.set()
         return job.future
 
+    def wait_for(self, future: "Future[Any]") -> None:
+        """Waits for a job, and then for its assistants, which have its files open until they notice its end."""
+        wait([future])
+        with self._lock:
+            assistants = [job.future for job in self._running if job.assists and job.assists.future is future]
+        wait(assistants)
+
+    @property
+    def _has_idle_process(self) -> bool:
+        """While another is at work."""
+        return 0 < len(self._running) < self._size
+
     def _monitor(self) -> None:
         while True:
-            self._changed.wait(_STUCK_AFTER / 8 if self._waiting or self._spares else None)
+            usual = _STUCK_AFTER / 8 if self._waiting or self._spares else None
+            has_changed = self._changed.wait(_ASSIST_SECONDS if self._has_idle_process else usual)
             self._changed.clear()
             with self._lock:
                 if self._thread is not threading.current_thread():
                     return
                 self._start_jobs()
                 self._end_idle_spares()
+                if not has_changed:
+                    self._start_assistants()
+
+    def _start_assistants(self) -> None:
+        for job in [job for job in self._running if not job.assists]:
+            for folder in self._shared_work(job) if self._has_idle_process else ():
+                if job.future.done():
+                    break
+                self._start(_WorkerJob(job.owner, parallel_map.assist, [folder], job.limits, assists=job), 0)
+
+    def _shared_work(self, job: _WorkerJob) -> list[Path]:
+        folder = self._folder
+        return parallel_map.shared_work(folder.name, job.name) if folder else []
 
     def _start_jobs(self) -> None:
         self._running = [job for job in self._running if not job.future.done()]
@@ -127,7 +163,8 @@ class WorkerScheduler:
             self._spares[spare] = time.monotonic()
         try:
             pool = self._pool(_PoolKey(job.limits.conversion_memory, spare))
-            started = pool.schedule(job.function, [*job.arguments], timeout=job.limits.conversion_time)
+            arguments = [job.function, job.arguments, job.name]
+            started = pool.schedule(worker.call, arguments, timeout=job.limits.conversion_time)
         except (OSError, RuntimeError) as error:
             job.future.set_exception(BrokenExecutor(str(error)))
         else:
@@ -139,6 +176,8 @@ class WorkerScheduler:
         self._last_progress = time.monotonic()
         if error := started.exception():
             self._may_be_restarting = True
+            for folder in self._shared_work(job):
+                parallel_map.withdraw(folder)
             job.future.set_exception(error)
         else:
             job.future.set_result(started.result())

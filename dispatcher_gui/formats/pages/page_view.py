@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from math import inf
 from typing import NamedTuple
 
 from dispatcher_gui.formats.pages.words import Word
@@ -44,6 +45,10 @@ class PageView(ABC):
         """At least those that run the way of `word` and end after `left`, from its line down to `depth` below it."""
         top, bottom = word.baseline + word.height, word.baseline - word.height - depth
         return [other for other in self.words if bottom < other.baseline < top and other.turn == word.turn]
+
+    def words_below(self, word: Word, depth: float) -> list[Word]:
+        """At least those that run the way of `word` on the lines under it, down to `depth` below it."""
+        return self.words_near(word, -inf, depth)
 
     def words_in(self, area: Area) -> list[Word]:
         """Those whose middle is in it."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from ctypes import POINTER, c_double, c_int, c_ushort, cast, create_string_buffer
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
-from math import pi, sqrt
+from math import inf, pi, sqrt
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -36,6 +36,8 @@ _STEEPEST, _LEAST_SLOPE = 0.2, 0.001
 """The slopes between which the lines of a scan count as skewed."""
 _MARGIN = 12
 """Points. The middle of a word such as "_" lies outside its ink, so an area is searched this far beyond its edges."""
+_DESCENT = 0.3
+"""The tails of letters end less than this far below their baseline, in heights of their type."""
 _BARCODE_DPI = 200, 400
 _STEPS = 16
 """To a point. PDFium gives a place on the display as whole numbers."""
@@ -128,10 +130,19 @@ class PdfPage(PageView):
         return float(abs((raw.FPDFText_GetCharAngle(self._handle, word.index) + pi / 4) % (pi / 2) - pi / 4))
 
     def words_near(self, word: Word, left: float, depth: float) -> list[Word]:
+        return self._words_around(word, left, word.height / 2, depth)
+
+    def words_below(self, word: Word, depth: float) -> list[Word]:
+        return self._words_around(word, -inf, -_DESCENT * word.height, depth)
+
+    def _words_around(self, word: Word, left: float, height: float, depth: float) -> list[Word]:
+        """At least those with ink between `height` above the baseline of `word` and `depth` below it."""
         if self._may_be_skewed(word):
             return super().words_near(word, left, depth)
-        bottom, top = word.baseline - depth - word.height / 3, word.baseline + word.height / 2
+        bottom, top = word.baseline - depth - word.height / 3, word.baseline + height
         starts = self._starts_between(_on_page(left, bottom, word.turn), _on_page(_FAR, top, word.turn))
+        if starts == []:
+            return []
         bottom, top = bottom - word.height, top + word.height
         if starts is not None:
             # Some are elsewhere on the page, and finding a word's line is far quicker than measuring it.
@@ -153,12 +164,25 @@ class PdfPage(PageView):
     def _starts_between(self, *corners: tuple[float, float]) -> list[int] | None:
         """The starts of at least the words that reach into a rectangle, or None if they can't be told.
 
-        PDFium says quickly what text lies in it, but not where. So each piece is looked up.
+        PDFium says quickly what text lies in it, but not where. So it is looked up: as a whole if it was drawn in
+        one go, and otherwise piece by piece.
         """
         xs, ys = zip(*corners, strict=True)
-        pieces = set(self._text_within(min(xs), max(ys), max(xs), min(ys)).split())
-        starts = [_starts_of(piece, self._characters) for piece in pieces]
+        sides = min(xs), max(ys), max(xs), min(ys)
+        text = self._text_within(*sides).strip()
+        if not text:
+            return []
+        start = self._characters.find(text)
+        if start >= 0 and self._touches(start, *sides) and self._touches(start + len(text) - 1, *sides):
+            words = WORDS.finditer(self._characters, start, start + len(text))
+            return [*self._word_starts(word.start() for word in words)]
+        starts = [_starts_of(piece, self._characters) for piece in set(text.split())]
         return [*self._word_starts(chain.from_iterable(starts))] if all(starts) else None
+
+    def _touches(self, index: int, left: float, top: float, right: float, bottom: float) -> bool:
+        """Whether this character reaches into the rectangle."""
+        box = self._textpage.get_charbox(index)
+        return bool(box[0] < right and box[1] < top and box[2] > left and box[3] > bottom)
 
     def _under_display(self, left: float, top: float) -> tuple[float, float]:
         """In the page's own coordinates, a point of the page as it is displayed."""

@@ -7,7 +7,7 @@ structure tree, attachments, scripts and title stay behind.
 import hashlib
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from pikepdf import Array, Dictionary, Name, Pdf, Stream
 
 from dispatcher_gui.formats.pages.parallel_map import parallel_map
 from dispatcher_gui.formats.pages.signatures import damaged
-from dispatcher_gui.formats.pdf.editable import save
+from dispatcher_gui.formats.pdf.excerpts import ExcerptWriter, ObjectId
 from dispatcher_gui.formats.pdf.pdfium import write_flattened
 from dispatcher_gui.formats.pdf.resources import ResourcePruner, content_of
 from dispatcher_gui.model.errors import DispatcherError
@@ -41,45 +41,65 @@ class _Cropping(NamedTuple):
     corner: tuple[int, ...]
 
 
+class _NeedsSavingError(Exception):
+    """The pages can't be copied from the file as it is."""
+
+
 def parts_of_pdf(
     file: File, page_count: int, wanted: Iterable[tuple[str, Sequence[int]]], spool: Spool
 ) -> Iterator[File]:
-    """`page_count` is PDFium's, by whose pages the parts were chosen."""
-    seen: dict[bytes, tuple[_Cropping, int]] = {}
+    """`page_count` is PDFium's, by whose pages the parts were chosen.
+
+    A form is flattened by PDFium, which read the pages. A damaged file is saved again by it too, since each library
+    mends one in its own way, and the pages that are copied must be those read.
+    """
+    wanted = [*wanted]
+
+    def parts_from(opener: Callable[[File, int], Pdf], whole: File) -> Iterator[File]:
+        writer = partial(_part_writer, partial(opener, whole, page_count), spool)
+        return _refusing_halves(parallel_map(writer, wanted), file.name)
+
     try:
-        made = parallel_map(partial(_part_writer, _prepared(file, page_count, spool), spool), [*wanted])
-        for number, (part, croppings) in enumerate(made):
-            for cropping in croppings:
-                first, its_part = seen.setdefault(cropping.drawing, (cropping, number))
-                if its_part != number and first.corner != cropping.corner:
-                    raise DispatcherError(
-                        f"Pages {first.page + 1:,} and {cropping.page + 1:,} of {file.name} are cropped from one "
-                        "sheet, and each still holds the other out of sight. Have the file made with a sheet "
-                        "for each page."
-                    )
-            yield part
+        try:
+            yield from parts_from(_open_original, file)
+        except _NeedsSavingError:  # which comes before the first part
+            yield from parts_from(_open_saved, spool.create(file.name, partial(write_flattened, file)))
     except pikepdf.PdfError as error:
         raise damaged(file, str(error).rpartition(": ")[2]) from None
 
 
-def _prepared(file: File, page_count: int, spool: Spool) -> File:
-    """The file to copy from. A form is flattened by PDFium, which read the pages. A damaged file is saved again
-    by it too, since each library mends one in its own way, and the pages that are copied must be those read."""
-    try:
-        with _opened(file) as whole:
-            is_ready = not any(map(_has_fields, whole.pages)) and not whole.get_warnings()
-            is_ready = is_ready and len(whole.pages) == page_count
-            if whole.attachments:
-                note(f"The files attached to {file.name} belong to no page, and are in none of its parts.")
-    except pikepdf.PdfError:
-        is_ready = False
-    if is_ready:
-        return file
-    saved = spool.create(file.name, partial(write_flattened, file))
-    with _opened(saved) as whole:
-        if len(whole.pages) != page_count:
-            raise damaged(file, f"it lists {page_count:,} pages, and has {len(whole.pages):,}")
-    return saved
+def _refusing_halves(made: Iterable[tuple[File, list[_Cropping]]], name: str) -> Iterator[File]:
+    seen: dict[bytes, tuple[_Cropping, int]] = {}
+    for number, (part, croppings) in enumerate(made):
+        for cropping in croppings:
+            first, its_part = seen.setdefault(cropping.drawing, (cropping, number))
+            if its_part != number and first.corner != cropping.corner:
+                raise DispatcherError(
+                    f"Pages {first.page + 1:,} and {cropping.page + 1:,} of {name} are cropped from one "
+                    "sheet, and each still holds the other out of sight. Have the file made with a sheet "
+                    "for each page."
+                )
+        yield part
+
+
+def _open_original(file: File, page_count: int) -> Pdf:
+    with suppress(pikepdf.PdfError), ExitStack() as stack:
+        whole = stack.enter_context(_opened(file))
+        if whole.attachments:
+            note(f"The files attached to {file.name} belong to no page, and are in none of its parts.")
+        has_fields = any(map(_has_fields, whole.pages))
+        if len(whole.pages) == page_count and not has_fields and not whole.get_warnings():
+            stack.pop_all()
+            return whole
+    raise _NeedsSavingError
+
+
+def _open_saved(file: File, page_count: int) -> Pdf:
+    whole = _opened(file)
+    if (count := len(whole.pages)) != page_count:
+        whole.close()
+        raise damaged(file, f"it lists {page_count:,} pages, and has {count:,}")
+    return whole
 
 
 def _opened(file: File) -> Pdf:
@@ -88,9 +108,9 @@ def _opened(file: File) -> Pdf:
 
 @contextmanager
 def _part_writer(
-    file: File, spool: Spool
+    opener: Callable[[], Pdf], spool: Spool
 ) -> Iterator[Callable[[tuple[str, Sequence[int]]], tuple[File, list[_Cropping]]]]:
-    with _opened(file) as whole:
+    with opener() as whole:
         copier = _PageCopier(whole)
         yield lambda wanted: copier.part(*wanted, spool)
 
@@ -108,43 +128,35 @@ class _PageCopier:
     """Copies pages out of an open document, which it alters in memory."""
 
     def __init__(self, whole: Pdf) -> None:
-        self._pages = [*whole.pages]
+        self._pages = [page.obj for page in whole.pages]
         self._pruner = ResourcePruner()
-        self._version = max(whole.pdf_version, "1.4")
+        self._whole, self._writer = whole, ExcerptWriter(whole)
         self._layers = whole.Root.get("/OCProperties")
         self._language = whole.Root.get("/Lang")
 
     def part(self, name: str, indexes: Sequence[int], spool: Spool) -> tuple[File, list[_Cropping]]:
-        croppings = []
-        with Pdf.new() as part:
-            for index in indexes:
-                page = self._pages[index]
-                content = content_of(page.obj)
-                self._detach(page.obj, content)
-                if content.strip():
-                    croppings.append(_cropping(index, page, content))
-                part.pages.append(page)
-            if isinstance(self._layers, Dictionary):
-                self._copy_layers(part)
-            if self._language is not None:
-                part.Root.Lang = str(self._language)
-            return spool.create(name, partial(self._save, part), "pdf"), croppings
+        pages, croppings = [self._pages[index] for index in indexes], []
+        for index, page in zip(indexes, pages, strict=True):
+            content = content_of(page)
+            self._detach(page, content)
+            if content.strip():
+                croppings.append(_cropping(index, page, content))
+        return spool.create(name, partial(self._writer.write, pages, self._catalog), "pdf"), croppings
 
-    def _save(self, part: Pdf, out: Any) -> None:
-        save(
-            part,
-            out,
-            min_version=self._version,
-            deterministic_id=True,
-            compress_streams=False,  # they are copied as they are, which takes half the time
-            fix_metadata_version=False,
-            stream_decode_level=pikepdf.StreamDecodeLevel.none,
-        )
+    def _catalog(self, used: Sequence[ObjectId]) -> Dictionary:
+        catalog = Dictionary()
+        if self._language is not None:
+            catalog.Lang = str(self._language)
+        if isinstance(self._layers, Dictionary) and (
+            layers := [*filter(_is_layer, map(self._whole.get_object, used))]
+        ):
+            catalog.OCProperties = Dictionary(OCGs=layers, D=_layer_settings(self._layers, layers))
+        return catalog
 
     def _detach(self, page: Any, content: bytes) -> None:
         """Copying a page copies all that it points to, so it is left pointing to nothing but what it shows."""
         keys = page.keys()
-        for key in keys - _PAGE_KEYS - {"/Parent"}:
+        for key in keys - _PAGE_KEYS:
             del page[key]
         annotations = []
         if "/Annots" in keys:
@@ -153,26 +165,24 @@ class _PageCopier:
         streams = [stream for annotation in annotations for stream in _appearances(annotation.get("/AP"))]
         self._pruner.prune_page(page, content, streams)
 
-    def _copy_layers(self, part: Pdf) -> None:
-        """A layer that the document doesn't list as hidden would be shown."""
-        used = {layer.objgen: layer for layer in part.objects if _is_layer(layer)}
 
-        def own(layers: Any) -> Array:
-            copies = (part.copy_foreign(layer) for layer in layers or () if _is_layer(layer))
-            return Array([copy for copy in copies if copy.objgen in used])
+def _layer_settings(all_layers: Any, used: Sequence[Any]) -> Dictionary:
+    """A layer that the document doesn't list as hidden would be shown."""
+    ids = {layer.objgen for layer in used}
 
-        assert self._layers is not None
-        usual: Any = self._layers.get("/D", {})
-        settings = Dictionary(
-            BaseState=usual.get("/BaseState", Name.ON), ON=own(usual.get("/ON")), OFF=own(usual.get("/OFF"))
-        )
-        settings.AS = [
-            Dictionary(Event=rule.Event, Category=[*rule.Category], OCGs=own(rule.get("/OCGs")))
-            for rule in usual.get("/AS", ())
-            if "/Event" in rule and "/Category" in rule
-        ]
-        if used:
-            part.Root.OCProperties = Dictionary(OCGs=[*used.values()], D=settings)
+    def own(layers: Any) -> Array:
+        return Array([layer for layer in layers or () if _is_layer(layer) and layer.objgen in ids])
+
+    usual = all_layers.get("/D", {})
+    settings = Dictionary(
+        BaseState=usual.get("/BaseState", Name.ON), ON=own(usual.get("/ON")), OFF=own(usual.get("/OFF"))
+    )
+    settings.AS = [
+        Dictionary(Event=rule.Event, Category=[*rule.Category], OCGs=own(rule.get("/OCGs")))
+        for rule in usual.get("/AS", ())
+        if "/Event" in rule and "/Category" in rule
+    ]
+    return settings
 
 
 def _is_layer(pdf_object: Any) -> bool:
@@ -181,11 +191,11 @@ def _is_layer(pdf_object: Any) -> bool:
 
 def _cropping(index: int, page: Any, content: bytes) -> _Cropping:
     """Some programs halve a sheet by showing it twice, each time with the other half out of sight."""
-    pictures = page.obj.get("/Resources", {}).get("/XObject", {})
+    pictures = page.get("/Resources", {}).get("/XObject", {})
     drawing = hashlib.sha256(
         content + repr(sorted(picture.objgen for _, picture in pictures.items())).encode()
     )
-    box = page.obj.get("/CropBox") or page.obj.get("/MediaBox", ())
+    box = page.get("/CropBox") or page.get("/MediaBox", ())
     return _Cropping(index, drawing.digest(), tuple(round(float(value)) for value in [*box][:2]))
 
 

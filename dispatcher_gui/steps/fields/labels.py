@@ -7,7 +7,6 @@ often drawn first, and its values afterwards. Distances are in heights of the la
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from math import inf
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -205,7 +204,7 @@ def _line_below(label: Word, page: PageView) -> list[Word]:
     """From the phrase that stands under the label."""
     lower = [
         word
-        for word in page.words_near(label, -inf, (_DEPTH + 2) * label.height)  # a value's type may be larger
+        for word in page.words_below(label, (_DEPTH + 2) * label.height)  # a value's type may be larger
         if label.height / 2 < label.baseline - word.baseline <= _DEPTH * label.height + word.height
     ]
     for line in in_lines(_without_repeats(sorted(lower))):

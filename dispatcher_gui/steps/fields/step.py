@@ -29,7 +29,9 @@ class FieldsStep(Step[FieldsSettings]):
 
     @classmethod
     def prepare(cls) -> None:
+        """A PDF whose fields are read is usually split next."""
         import_module("dispatcher_gui.formats.pdf.pages")
+        import_module("dispatcher_gui.formats.pdf.parts")
 
     def run(self, packet: StepPacket) -> StepPacket:
         file, rules = packet.file, self.settings.read

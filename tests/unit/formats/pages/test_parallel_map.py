@@ -1,15 +1,18 @@
 """Work on one document that is spread over several processes."""
 
 import os
+import tempfile
 import time
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from functools import partial
 from operator import call
 
 import pytest
 
+from dispatcher_gui.engine.workers.worker_scheduler import WorkerScheduler
 from dispatcher_gui.formats.pages import parallel_map as module
 from dispatcher_gui.formats.pages.parallel_map import parallel_map
+from dispatcher_gui.model.settings import Limits
 
 CALLER = partial(nullcontext, call)
 """Each item is a function, and its result is what that gives."""
@@ -41,3 +44,31 @@ def test_the_first_error_is_raised_whichever_process_met_one(tmp_path, monkeypat
     items = [*[int] * 20, partial(int, "first"), int, partial(int, "second"), int, int]
     with pytest.raises(ValueError, match="first"):
         list(results_once_handed_over(items, tmp_path, monkeypatch))
+
+
+def assisted(marker, in_assistant):
+    """The last batch is an assistant's, which makes `marker` there. Until then, the first item waits."""
+    items = [partial(wait_until_there, marker), *[os.getpid] * 610, partial(begin, marker, in_assistant)]
+    return os.getpid(), [*parallel_map(CALLER, items)][1:-1], tempfile.gettempdir()
+
+
+def wait_until_there(marker):
+    while not marker.exists():
+        time.sleep(0.01)
+    time.sleep(0.3)
+
+
+def begin(marker, in_assistant):
+    if not marker.exists():
+        marker.touch()
+        in_assistant()
+
+
+def test_an_idle_worker_assists_and_one_that_dies_at_it_costs_nothing(tmp_path):
+    with closing(WorkerScheduler(2)) as scheduler:
+        for name, in_assistant in ("lives", int), ("dies", partial(os._exit, 1)):
+            job = scheduler.submit("owner", assisted, [tmp_path / name, in_assistant], Limits())
+            scheduler.wait_for(job)
+            own, processes, folder = job.result()
+            assert len(processes) == 610 and processes[0] == own and not os.listdir(folder)
+            assert (processes[-1] != own) == (name == "lives")

@@ -25,6 +25,8 @@ def test_the_words_in_an_area_and_on_a_line_are_all_found(turn):
             word = chance.choice(page.words)
             on_line = {other for other in page.words if abs(other.baseline - word.baseline) < 1}
             assert on_line <= {*page.words_near(word, float("-inf"), 0)}
+            below = {other for other in page.words if 1 < word.baseline - other.baseline < 40}
+            assert below <= {*page.words_below(word, 40)}
             found += len(inside)
         return found
 
