@@ -28,7 +28,7 @@ def run_tests(arguments):
     options = ["-o", f"testpaths={' '.join(paths.split())}", "-o", "cache_dir=.pytest_cache/windows"]
     options += [argument for argument in arguments if argument != "--quick"]
     python, poppler = wine.python(), wine.programs("poppler")
-    with wine.Prefix() as windows:
+    with wine.Prefix(mount_manager=False) as windows:
         # Wine drops a variable that starts with QT_, and passes it on if WINE comes first.
         variables = {"WINEQT_QPA_PLATFORM": "windows", "WINEPATH": windows.path(poppler)}
         return windows.run(python, "-m", "pytest", *options, variables=variables)

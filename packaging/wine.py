@@ -39,6 +39,13 @@ _FONT_STYLES = {"": "Regular", "bd": "Bold", "i": "Italic", "bi": "BoldItalic"}
 """Some programs look for Windows' fonts by their files' names, so the Liberation fonts are given those."""
 _FONT_KEY = r"HKEY_LOCAL_MACHINE\Software\Microsoft\Windows NT\CurrentVersion\Fonts"
 """Qt draws only with the fonts that are listed there."""
+_DISABLED = "mscoree,mshtml,winedbg.exe,winemenubuilder.exe"
+"""Parts of Wine that would wait for an answer, or leave files behind."""
+_LIST_DRIVES = """
+import ctypes
+for number, drive in enumerate(("C:", "Z:"), 1):
+    assert ctypes.windll.kernel32.DefineDosDeviceW(1, drive, rf"\\Device\\HarddiskVolume{number}")
+"""
 _HOST_FILES = ("/etc/hosts", "/etc/resolv.conf", "/etc/passwd", "/etc/ssl/certs")
 
 
@@ -59,10 +66,13 @@ class Prefix:
     """A new Windows installation, with its own drive C:, registry and screen. It is deleted after the `with`.
 
     Drive Z: shows the checkout, the cache, /tmp, the current folder and any `shared` folders, at their own paths.
+
+    Wine asks its mount manager about the drive at each look at a file, which doubles the time that Python takes to
+    start. Without the `mount_manager`, the drives are still listed, but they have no label or serial number.
     """
 
-    def __init__(self, *shared):
-        self._shared = [environment.ROOT, Path.cwd(), *shared]
+    def __init__(self, *shared, mount_manager=True):
+        self._shared, self._has_mount_manager = [environment.ROOT, Path.cwd(), *shared], mount_manager
 
     def __enter__(self):
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # or its programs would be left running
@@ -72,7 +82,10 @@ class Prefix:
             self.drive_c = self.folder / "drive_c"
             shutil.copytree(_TEMPLATE, self.folder, True, copy_function=_link_or_copy, dirs_exist_ok=True)
             self.display = stack.enter_context(_screen())
-            stack.enter_context(_server(self.folder, self.display, self._shared))
+            disabled = _DISABLED if self._has_mount_manager else f"{_DISABLED},mountmgr.sys"
+            stack.enter_context(_server(self.folder, self.display, self._shared, disabled))
+            if not self._has_mount_manager and self.run(bare_python(), "-S", "-c", _LIST_DRIVES):
+                sys.exit("Wine's drives couldn't be listed.")
             self._close = stack.pop_all().close
         return self
 
@@ -241,9 +254,9 @@ def _screen():
 
 
 @contextmanager
-def _server(prefix, display, shared):
+def _server(prefix, display, shared, disabled=_DISABLED):
     """Keeps the prefix's wineserver and system services running, and ends all its programs afterwards."""
-    sandbox = _sandbox(prefix, display, shared, {}, "/")
+    sandbox = _sandbox(prefix, display, shared, {"WINEDLLOVERRIDES": f"{disabled}="}, "/")
     silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     subprocess.run([*sandbox, _SERVER, "--persistent"], **silent)
     try:
@@ -272,7 +285,7 @@ def _sandbox(prefix, display, shared, variables, cwd):
         "LANG": "C.UTF-8",
         "PATH": "/usr/bin",
         "WINEDEBUG": os.environ.get("WINEDEBUG", "-all"),
-        "WINEDLLOVERRIDES": "mscoree,mshtml,winedbg.exe,winemenubuilder.exe=",  # each would wait or litter
+        "WINEDLLOVERRIDES": f"{_DISABLED}=",
         "WINEPREFIX": prefix,
         "XDG_RUNTIME_DIR": prefix,  # where the wineserver listens
         **variables,
