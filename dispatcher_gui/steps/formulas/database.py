@@ -17,8 +17,11 @@ ROW = "row_index"
 """The column that numbers a table's rows from 0."""
 _MEMORY = "400MB"
 """What a large table may take of the memory. The rest of a sort or a grouping goes to the disk."""
+_ANY_MEMORY = "1TB"
+"""A table in memory is bounded by its worker's limit. Without a figure, DuckDB would ask the system for one, and
+Wine can answer 0, after which no formula works in that process."""
 _MOST_THREADS = 4
-"""Each needs a share of that memory."""
+"""Each needs a share of a large table's memory."""
 _BATCH = 2048
 _MARK = "\x1f"
 
@@ -92,7 +95,7 @@ def _connect(inputs: Sequence[str], scratch: str) -> "DuckDBPyConnection":
             "python_enable_replacements": False,
             "temp_directory": scratch and os.path.join(scratch, "overflow"),
             "threads": min(usable_cores(), _MOST_THREADS) if scratch else 1,
-            **({"memory_limit": _MEMORY} if scratch else {}),
+            "memory_limit": _MEMORY if scratch else _ANY_MEMORY,
         }
     )
     connection.execute(
