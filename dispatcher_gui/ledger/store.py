@@ -67,6 +67,7 @@ class Ledger:
                 id = counter(connection, "identity")
             if db.is_sqlite:
                 damage.note_id(home, id)
+                home.close_to_others()  # on Windows, the files that SQLite has just made have the root's access list
             return cls(db, spool, f"{id:x}")
         except BaseException:
             db.close()

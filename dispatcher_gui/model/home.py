@@ -1,7 +1,9 @@
 """The folder that holds one installation's settings, profiles and history."""
 
+import hashlib
 import os
 import stat
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,16 +29,31 @@ class Home:
         return Path(os.path.normpath(self.root / os.path.expanduser(written)))
 
     def create(self) -> None:
-        """Makes what is missing, and closes all that is Dispatcher's to other users.
-
-        A root that is there already keeps its mode, since others may need an inbox or a target below it.
-        """
-        folders = self.profiles, self.templates, self.archive, self.logs
-        for folder in self.root, *folders:
+        """Makes what is missing, and closes all that is Dispatcher's to other users."""
+        for folder in self.root, *self._folders:
             folder.mkdir(0o700, parents=True, exist_ok=True)
+        self.close_to_others()
+
+    def close_to_others(self) -> None:
+        """The root keeps its permissions, since others may need an inbox or a target below it."""
         others = self.root / "spool", self.root / "secrets", self.root / "known_hosts"
-        for path in *folders, self.settings, *self.ledger_files, *others:
-            _close_to_others(path)
+        paths = *self._folders, self.settings, *self.ledger_files, *others
+        if sys.platform == "win32":
+            from dispatcher_gui.model.access_lists import close_to_all_users
+
+            close_to_all_users(self.root, paths, self.service_name)
+        else:
+            for path in paths:
+                _close_to_others(path)
+
+    @property
+    def _folders(self) -> tuple[Path, ...]:
+        return self.profiles, self.templates, self.archive, self.logs
+
+    @property
+    def service_name(self) -> str:
+        """A name that differs for each home."""
+        return f"dispatcher-{hashlib.sha256(bytes(self.root.resolve())).hexdigest()[:8]}"
 
     @property
     def settings(self) -> Path:
@@ -93,5 +110,5 @@ def _close_to_others(path: Path) -> None:
     """What a link leads to is its owner's to guard, as is what another user owns."""
     with suppress(OSError):
         mode = path.lstat().st_mode
-        if mode & 0o077 and not stat.S_ISLNK(mode) and os.name == "posix":
+        if mode & 0o077 and not stat.S_ISLNK(mode):
             path.chmod(stat.S_IMODE(mode) & ~0o077)

@@ -1,4 +1,4 @@
-"""Child programs, certificates, the proxy, mapped drives and the keyring, as Windows treats them."""
+"""Child programs, certificates, the proxy, mapped drives, the keyring and access lists, as Windows treats them."""
 
 import ctypes
 import getpass
@@ -15,6 +15,7 @@ import trustme
 
 from dispatcher_gui.app.os_service import service
 from dispatcher_gui.engine.workers import worker
+from dispatcher_gui.model import access_lists
 from dispatcher_gui.model.errors import UnreachableError
 from dispatcher_gui.system import accounts, mapped_drives, system_proxy
 from dispatcher_gui.system.http_client import open_client
@@ -59,8 +60,9 @@ def test_a_program_that_runs_out_of_time_ends_with_one_whose_parent_has_gone(tmp
 
 
 @pytest.mark.skipif(not UNDER_WINE, reason="it would add an authority to a real computer")
-def test_a_server_is_trusted_once_windows_trusts_its_authority(home):
+def test_a_server_is_trusted_once_windows_trusts_its_authority(home, monkeypatch):
     """The server sends its authority too, since Wine 10 finds no fault with a chain that is incomplete."""
+    monkeypatch.delenv("PYTHONPATH")  # which has the stand-in for truststore
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     chain = (
         authority.issue_cert("localhost").private_key_and_cert_chain_pem.bytes() + authority.cert_pem.bytes()
@@ -161,3 +163,88 @@ def test_a_service_under_another_account_is_told_that_it_has_another_keyring(hom
 def test_a_home_that_an_administrator_makes_belongs_to_the_person_and_not_to_the_group(tmp_path):
     dispatcher("--home", tmp_path / "new", "run", "--once")
     assert accounts.owner_of(tmp_path / "new/spool").lower() == getpass.getuser().lower()
+
+
+def admitted(path):
+    import win32security
+
+    security = win32security.GetFileSecurity(str(path), win32security.DACL_SECURITY_INFORMATION)
+    found = security.GetSecurityDescriptorDacl()
+    return {win32security.ConvertSidToStringSid(found.GetAce(i)[-1]) for i in range(found.GetAceCount())}
+
+
+def parsed_list(text):
+    import win32security
+
+    return win32security.ConvertStringSecurityDescriptorToSecurityDescriptor(text, 1)
+
+
+def test_a_home_that_was_open_to_all_keeps_only_its_inbox_and_targets_so(home):
+    import win32security
+
+    everyone = "S-1-1-0"
+    own = (
+        "ledger.db",
+        "ledger.db-wal",
+        "ledger.db-shm",
+        "spool",
+        "logs",
+        "archive",
+        "profiles",
+        "settings.toml",
+    )
+    home.settings(keep_days=3)
+    home.profile("in")
+    home.drop("in/a.txt")
+    home.once()
+    # Wine always adds a folder's entries to a list that is set inside it, so there the root stays closed.
+    roots = [] if UNDER_WINE else [home.root]
+    for path in *roots, *home.root.rglob("*"):
+        open_to_all = parsed_list("D:(A;OICI;FA;;;WD)")
+        win32security.SetFileSecurity(str(path), win32security.DACL_SECURITY_INFORMATION, open_to_all)
+    assert everyone in admitted(home / "ledger.db")
+    home.monitor()
+    assert [name for name in own if everyone in admitted(home / name)] == []
+    assert all(everyone in admitted(path) for path in (*roots, home / "in", home / "out"))
+    home.drop("in/b.txt")
+    wait_for(lambda: home.names("out") == ["a.txt", "b.txt"])
+
+
+def test_a_closed_list_keeps_those_who_were_named_in_it_and_gains_those_who_run_dispatcher():
+    import win32security
+
+    payroll, temps, all_staff, runner = (f"S-1-5-21-1-2-3-{number}" for number in (1513, 1200, 513, 1001))
+    inherited = parsed_list(
+        f"D:(A;OICI;FR;;;{payroll})(D;OICIID;FA;;;{temps})(A;OICIID;FA;;;AU)(A;ID;FR;;;BU)(A;ID;FR;;;{all_staff})"
+    ).GetSecurityDescriptorDacl()
+    closed = access_lists.without_all_users(inherited, [win32security.ConvertStringSidToSid(runner)], True)
+    entries = [closed.GetAce(index) for index in range(closed.GetAceCount())]
+    allowed, denied, read, full = (0, 3), (1, 3), 0x120089, 0x1F01FF
+    assert [(kind, rights, win32security.ConvertSidToStringSid(who)) for kind, rights, who in entries] == [
+        (denied, full, temps),
+        (allowed, read, payroll),
+        (allowed, full, "S-1-5-18"),
+        (allowed, full, runner),
+        (allowed, full, "S-1-5-32-544"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("account", "is_closed"), [(r"NT AUTHORITY\LOCAL SERVICE", True), (r"GONE\nobody", False)]
+)
+def test_closing_a_home_never_locks_its_service_out(home, registry, monkeypatch, account, is_closed):
+    import winreg
+
+    import win32security
+
+    given = []
+    settings = home.settings(keep_days=3)
+    open_to_all = parsed_list("D:(A;;FA;;;WD)")
+    win32security.SetFileSecurity(str(settings), win32security.DACL_SECURITY_INFORMATION, open_to_all)
+    monkeypatch.setattr(winreg, "HKEY_LOCAL_MACHINE", winreg.HKEY_CURRENT_USER)
+    registry(rf"SYSTEM\CurrentControlSet\Services\{home.model.service_name}", ObjectName=account)
+    # Wine can't store the entry of another account, so this looks at the list on its way to the file.
+    monkeypatch.setattr(win32security, "SetNamedSecurityInfo", lambda *arguments: given.append(arguments[5]))
+    home.model.create()
+    accounts = [str(each.GetAce(index)[-1]) for each in given for index in range(each.GetAceCount())]
+    assert (bool(given), "PySID:S-1-5-19" in accounts) == (is_closed, is_closed)

@@ -1,6 +1,5 @@
 """What the operating system is told about the service."""
 
-import hashlib
 import plistlib
 import re
 import subprocess
@@ -29,8 +28,7 @@ class ServiceDefinition:
 
     @property
     def name(self) -> str:
-        """A name that differs for each home."""
-        return f"dispatcher-{hashlib.sha256(bytes(self.home.root.resolve())).hexdigest()[:8]}"
+        return self.home.service_name
 
     @property
     def description(self) -> str:
