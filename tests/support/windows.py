@@ -1,11 +1,13 @@
 """What the tests do differently on Windows, and which of them are left out there."""
 
 import ctypes
+import os
 import subprocess
 import sys
 import tomllib
 from fnmatch import fnmatchcase
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,7 @@ import pytest
 WINDOWS = sys.platform == "win32"
 UNDER_WINE = WINDOWS and hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
 LEFT_OUT = Path(__file__).parents[1] / "left_out_on_windows.toml"
+_OPENSSL_TRUST = Path(__file__).parent / "openssl_trust"
 
 windows_only = pytest.mark.skipif(not WINDOWS, reason="runs on Windows: see packaging/try_windows.py")
 
@@ -60,8 +63,17 @@ def work_around_wine(monkeypatch):
         raise OSError("Wine makes no symbolic links")  # its own call reports success
 
     monkeypatch.setattr("os.symlink", make_link)
-    # Wine 10 can't check a certificate against a private authority, nor against an IP address, so OpenSSL does.
-    monkeypatch.setattr("dispatcher_gui.system.tls._openssl_has_the_authorities", lambda: True)
+    # Wine 10 can't check a certificate against a private authority, nor against an IP address.
+    let_openssl_judge_certificates(monkeypatch)
+
+
+def let_openssl_judge_certificates(monkeypatch):
+    """As on Linux, in this process and in those that it starts. Windows itself doesn't read SSL_CERT_FILE."""
+    if WINDOWS:
+        import_module("truststore")  # this process keeps the real one, which has tests of its own
+        monkeypatch.setattr("dispatcher_gui.system.tls._openssl_has_the_authorities", lambda: True)
+        monkeypatch.setenv("PYTHONPATH", str(_OPENSSL_TRUST), prepend=os.pathsep)
+        monkeypatch.setattr(sys, "path", [str(_OPENSSL_TRUST), *sys.path])  # for multiprocessing's
 
 
 def press_ctrl_c(process):

@@ -16,6 +16,7 @@ from dispatcher_gui.ui.widgets.picker import FilePicker
 from tests.support.finishing import GnuPG
 from tests.support.mail import MailServer, authority
 from tests.support.printers import RawPort
+from tests.support.windows import let_openssl_judge_certificates
 from tests.ui import guides
 from tests.ui.mouse_user import MouseUser
 
@@ -36,6 +37,7 @@ def firm_mail(tmp_path, monkeypatch):
     with MailServer(security="starttls", login=LOGIN, folder=tmp_path) as server:
         authority().cert_pem.write_to_path(trusted := tmp_path / "trusted.pem")
         monkeypatch.setenv("SSL_CERT_FILE", str(trusted))
+        let_openssl_judge_certificates(monkeypatch)
         tls._openssl_context.cache_clear()
         yield server
     tls._openssl_context.cache_clear()
