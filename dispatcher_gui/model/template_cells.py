@@ -157,6 +157,8 @@ class Cell(str):
     def __eq__(self, other: object) -> Any:
         if isinstance(other, str):
             return str.__eq__(self, other) or str.__eq__(self.source, other)
+        if isinstance(other, bool) and not self.is_number:
+            return str.strip(self).lower() == str(other).lower()
         is_comparable = self.is_date if isinstance(other, date) else self.is_number
         return is_comparable and self._compare(other, operator.eq)
 
@@ -164,6 +166,10 @@ class Cell(str):
         return not self == other
 
     __hash__ = str.__hash__
+
+    def __bool__(self) -> bool:
+        """In a condition, a cell that looks blank or says FALSE is not true."""
+        return str.strip(self).lower() not in ("", "false")
 
     def __neg__(self) -> Decimal:
         return -self.number()

@@ -1,5 +1,6 @@
 """Reads each of the step's values from one page."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -9,9 +10,10 @@ from dispatcher_gui.formats.pages.words import in_lines
 from dispatcher_gui.model.patterns import TextPattern
 from dispatcher_gui.steps.fields.labels import Label, Sighting, joined, sightings
 from dispatcher_gui.steps.fields.settings import FieldRule
-from dispatcher_gui.steps.fields.values import DoubtfulText
+from dispatcher_gui.steps.fields.values import CutNumber, DoubtfulText
 
 POINTS_PER_MM = 72 / 25.4
+_NUMBERS = re.compile(r"\d+(?:[.,]\d+)*").finditer
 
 
 class PageReader:
@@ -27,7 +29,7 @@ class PageReader:
         found = [
             sightings(self._labels[rule.after], page, labels)
             if rule.after
-            else [Sighting(" ".join(text.split())) for text in self._texts(rule, page)]
+            else [Sighting(_closed_up(text)) for text in self._texts(rule, page)]
             for rule in self._rules
         ]
         return [
@@ -51,6 +53,10 @@ class PageReader:
         return _on_line(rule, page) if rule.line else []
 
 
+def _closed_up(text: str) -> str:
+    return text if isinstance(text, CutNumber) else " ".join(text.split())
+
+
 def _with_doubts(value: Sighting, page: PageView) -> Sighting:
     if value.alternative:
         value = replace(value, alternative=_with_doubts(value.alternative, page))
@@ -66,4 +72,10 @@ def _on_line(rule: FieldRule, page: PageView) -> list[str]:
     cuts_a_word = any(at and len(line[at - 1 : at + 1].strip()) == 2 for at in (start, end))
     if cuts_a_word and not page.has_exact_columns:
         return [""]
+    numbers = [found.span() for found in _NUMBERS(line)] if cuts_a_word else []
+    sides = ("start", start), ("end", end)
+    if edges := frozenset(edge for edge, at in sides if any(first < at < last for first, last in numbers)):
+        cut = CutNumber(_closed_up(text))
+        cut.edges = edges
+        return [cut]
     return [text] if text else []

@@ -25,6 +25,13 @@ class DoubtfulText(str):
     """What a scan seems to say, where recognition wasn't sure. It never becomes a field's value."""
 
 
+class CutNumber(str):
+    """What a report's columns hold, where their edge falls between two digits."""
+
+    edges: frozenset[str]
+    """Which edges do: "start", "end" or both."""
+
+
 def key_of(value: str, kind: str) -> str:
     """Equal for values that differ only in letter case, or in zeros after the decimal mark."""
     return value.rstrip("0").rstrip(".") if kind == "number" and "." in value else fold(value)
@@ -51,7 +58,7 @@ def _notations(fields: Sequence[Texts], reading: TableOptions) -> Sequence[Notat
 
 
 def _page_field(rule: FieldRule, texts: Texts, notation: Notation | None) -> PageField:
-    pages, problems = [], {}
+    pages, problems, overflows = [], {}, _overflows(texts)
     for index, page in enumerate(texts):
         values: dict[str, str] = {}
         for text in page:
@@ -61,6 +68,9 @@ def _page_field(rule: FieldRule, texts: Texts, notation: Notation | None) -> Pag
                     "",
                     f'the scan seems to say "{text}", but isn\'t clear enough to be sure',
                 )
+            elif isinstance(text, CutNumber) and text.edges & overflows:
+                value = ""
+                problems[index] = f'"{text}" is only a piece of the number there. Make its `width` larger'
             elif notation and text:
                 try:
                     value = _converted(text, rule.kind, notation)
@@ -69,6 +79,14 @@ def _page_field(rule: FieldRule, texts: Texts, notation: Notation | None) -> Pag
             values.setdefault(key_of(value, rule.kind), value)
         pages.append(tuple(values.values()))
     return PageField(tuple(pages), rule.required, rule.kind, rule.looked_for, problems, rule.after)
+
+
+def _overflows(texts: Texts) -> frozenset[str]:
+    """The edges that are clear on some page. One that cuts digits on every page divides two adjoining values."""
+    if not any(isinstance(text, CutNumber) for page in texts for text in page):
+        return frozenset()
+    both = frozenset(("start", "end"))
+    return both - both.intersection(*(getattr(text, "edges", ()) for page in texts for text in page))
 
 
 def _converted(text: str, kind: str, notation: Notation) -> str:

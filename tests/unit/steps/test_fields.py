@@ -212,6 +212,15 @@ def test_a_text_report_is_read_by_label_and_by_place(encoding, line_end):
     assert value(report, line=99, required=False) == ""
 
 
+@pytest.mark.parametrize("longer", ["  1234 x", " 9123  x"])
+def test_a_number_that_outgrows_its_columns_is_not_taken_for_a_shorter_one(longer):
+    account = {"name": "account", "line": 1, "column": 3, "width": 3}
+    with pytest.raises(DispatcherError, match=r'On page 2 .* "123" is only a piece'):
+        split(file("r.txt", f"  123  x\n\f{longer}\n\f"), account, by="account")
+    adjoining = split(file("r.txt", "  1232027\n\f  1242027\n\f"), account, by="account")
+    assert [part.identity for part in adjoining] == ["123", "124"]
+
+
 def test_columns_never_cut_a_word_of_a_pdf():
     page = convert(file("r.txt", "Account 0041  Acme\f"), "pdf")
     assert value(page, line=1, column=9, width=5) == "0041"

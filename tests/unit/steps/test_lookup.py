@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from dispatcher_gui.model.errors import DispatcherError
-from dispatcher_gui.model.expressions import render
+from dispatcher_gui.model.expressions import holds, render
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.packets import OTHER_VALUES, Kind, Packet
 from dispatcher_gui.model.recipes import Rules
@@ -76,6 +76,15 @@ def test_a_number_in_the_row_has_the_value_that_its_column_gives_it(look_up):
     limits = file("list.csv", "Code;Limit\nA1;1.250\nB2;99,50\n")
     fields = look_up(limits, {"code": "A1"}).fields
     assert render("{{ found.Limit }} {{ (found.Limit | decimal + 1) | int }}", fields) == "1.250 1251"
+
+
+@pytest.mark.parametrize(("flag", "is_true"), [(True, True), ("x", True), (False, False), ("  ", False)])
+def test_a_cell_that_says_false_or_looks_blank_is_not_true_in_a_condition(look_up, flag, is_true):
+    fields = look_up(table("xlsx", [["Code", "Flag"], ["A1", flag]]), {"code": "A1"}).fields
+    assert holds("found.Flag", fields) is is_true
+    assert holds("found.Flag == true", fields) is (flag is True)
+    assert holds("found.Flag == false", fields) is (flag is False)
+    assert render("{{ found.Flag }}", fields).strip().lower() == str(flag).strip().lower()
 
 
 def test_pages_that_disagree_on_the_key_are_an_error(look_up):
