@@ -5,7 +5,8 @@ import io
 import mmap
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from typing import BinaryIO
 
 from dispatcher_gui.model.errors import DispatcherError
@@ -40,30 +41,34 @@ def _without_end_mark(text: str) -> str:
 
 
 def encoding_of(file: File, rules: Rules) -> str:
-    with file.open() as stream:
-        blocks = iter(lambda: read_whole_characters(stream, CHUNK) + _read_rest_of_word(stream), b"")
-        return encoding_of_blocks(blocks, file, rules)
+    def blocks() -> Iterator[bytes]:
+        with file.open() as stream:
+            while block := read_whole_characters(stream, CHUNK) + _read_rest_of_word(stream):
+                yield block
+
+    return encoding_of_blocks(blocks, file, rules)
 
 
-def encoding_of_blocks(blocks: Iterator[bytes], file: File, rules: Rules) -> str:
+def encoding_of_blocks(blocks: Callable[[], Iterator[bytes]], file: File, rules: Rules) -> str:
     """Judged by the first block that isn't plain ASCII, since a file may be larger than memory.
 
     A code page that nobody stated must then suit all the other blocks too.
     """
-    sample, lines = b"", 0
-    for block in blocks:
-        if not sample or not block.isascii():
-            sample = block
-        if not block.isascii():
+
+    def lines_before(position: int) -> int:
+        return sum(block.count(b"\n") for block in islice(blocks(), position))
+
+    sample, position, numbered = b"", 0, enumerate(blocks())
+    for number, block in numbered:
+        if not (is_ascii := block.isascii()) or not sample:
+            sample, position = block, number
+        if not is_ascii:
             break
-        lines += block.count(b"\n")
-    encoding = _recognise(sample, file, rules, lines).encoding
+    encoding = _recognise(sample, file, rules, partial(lines_before, position)).encoding
     if not encoding.startswith("utf") and len(_allowed_encodings(sample, file, rules)) > 1:
-        lines += sample.count(b"\n")
-        for block in blocks:
+        for number, block in numbered:
             if word := garbled_word(block, encoding):
-                raise _garbled_error(file, encoding, block, word, lines)
-            lines += block.count(b"\n")
+                raise _garbled_error(file, encoding, block, word, lines_before(number))
     return encoding
 
 
@@ -140,7 +145,7 @@ def _allowed_encodings(data: bytes, file: File, rules: Rules) -> Sequence[str]:
     return ["utf_8" if data.startswith(codecs.BOM_UTF8) else re.sub("(?i)[-_]sig$", "", file.encoding)]
 
 
-def _recognise(data: bytes, file: File, rules: Rules, lines_before: int = 0) -> Decoded:
+def _recognise(data: bytes, file: File, rules: Rules, lines_before: Callable[[], int] = lambda: 0) -> Decoded:
     require_text(data, file.name)
     decoded = recognise(data, _allowed_encodings(data, file, rules))
     if decoded is None:
@@ -153,7 +158,7 @@ def _recognise(data: bytes, file: File, rules: Rules, lines_before: int = 0) -> 
             "have it exported without NULs."
         )
     if decoded.garbled:
-        raise _garbled_error(file, decoded.encoding, data, decoded.garbled, lines_before)
+        raise _garbled_error(file, decoded.encoding, data, decoded.garbled, lines_before())
     return decoded
 
 

@@ -81,7 +81,7 @@ def _encoding(file: File, rules: Rules) -> str:
             "data type, or have it sent as binary, so that its marks stay single bytes."
         )
     return encoding_of_blocks(
-        (block.translate(_AS_PLAIN_TEXT) + b"\n" for block in _blocks(file)), file, rules
+        lambda: (block.translate(_AS_PLAIN_TEXT) + b"\n" for block in _blocks(file)), file, rules
     )
 
 

@@ -41,7 +41,7 @@ def _sum(convert: Conversions, distinct: str, value: Value) -> Number:
         advice = "'. Add up each currency by itself, or write sum(… + 0) to add them anyway.'"
         mixed = failure(f"min({ROW})", where, f"min({currency})", "' and '", f"max({currency})", advice)
         sql = f"(CASE WHEN min({currency}) <> max({currency}) THEN {mixed} ELSE {sql} END)"
-    return replace(number, sql=sql, constant=None)
+    return replace(number, sql=sql, constant=None, bound=None)
 
 
 def _average(convert: Conversions, distinct: str, value: Value) -> Value:

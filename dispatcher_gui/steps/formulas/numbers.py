@@ -8,7 +8,7 @@ rounded only where a formula says so, and when it is written.
 from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
-from math import gcd, lcm
+from math import gcd, lcm, prod
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,6 +20,8 @@ QUOTIENT_DECIMALS = 10
 _SUMMED_DECIMALS = 16
 """Those which each row's quotient keeps when rows are added up, since they have no divisor in common."""
 MOST_DIGITS = 38
+_SHORT_DIGITS = 18
+"""DuckDB keeps a decimal of up to this many digits in 64 bits."""
 
 
 class Number(Struct, frozen=True):
@@ -34,6 +36,8 @@ class Number(Struct, frozen=True):
     """The fewest with which it is written, so that 10.50 * 2 is 21.00."""
     constant: Fraction | None = None
     """Its value, if that is the same in every row."""
+    bound: int | None = None
+    """What `abs(sql)` never exceeds, if that is known."""
 
 
 BLANK_NUMBER = Number("NULL::HUGEINT")
@@ -43,7 +47,8 @@ def constant(value: Decimal) -> Number:
     if abs(exponent := int(value.as_tuple().exponent)) > MOST_DIGITS:
         raise FormulaError(f"{value} has too many digits.")
     decimals, exact = max(0, -exponent), Fraction(value)
-    return Number(_whole(int(exact * 10**decimals)), 10**decimals, decimals=decimals, constant=exact)
+    digits = int(exact * 10**decimals)
+    return Number(_whole(digits), 10**decimals, decimals=decimals, constant=exact, bound=abs(digits))
 
 
 def _whole(value: int) -> str:
@@ -57,6 +62,18 @@ def _product(*factors: str | int) -> str:
     return f"({' * '.join(kept)})" if len(kept) > 1 else "".join(kept)
 
 
+def _bound_of(*factors: int | None) -> int | None:
+    """The bound of a product, from those of its factors."""
+    known = [abs(each) for each in factors if each is not None]
+    return prod(known) if len(known) == len(factors) else None
+
+
+def _as_decimal(sql: str, bound: int | None) -> str:
+    """A short decimal is rounded and written in a quarter of the time."""
+    is_short = bound is not None and bound < 10**_SHORT_DIGITS
+    return f"{sql}::BIGINT::DECIMAL({_SHORT_DIGITS}, 0)" if is_short else f"{sql}::DECIMAL({MOST_DIGITS}, 0)"
+
+
 def in_common(numbers: Sequence[Number]) -> tuple[list[str], Number]:
     """Their numerators over one denominator, and a number with that denominator whose `sql` is left to fill."""
     unit = lcm(*[each.unit for each in numbers])
@@ -68,9 +85,11 @@ def in_common(numbers: Sequence[Number]) -> tuple[list[str], Number]:
 
 
 def combined(template: str, *numbers: Number) -> Number:
-    """For what can be done to numerators alone, such as `{} + {}` or `abs({})`."""
+    """For what can be done to numerators alone, and gives no more than their sum, as `{} - {}` and `abs({})` do."""
     numerators, common = in_common(numbers)
-    return replace(common, sql=f"({template.format(*numerators)})")
+    bounds = [each.bound * common.unit // each.unit for each in numbers if each.bound is not None]
+    bound = sum(bounds) if len(bounds) == len(numbers) and not common.divisor else None
+    return replace(common, sql=f"({template.format(*numerators)})", bound=bound)
 
 
 def chosen(template: str, numbers: Sequence[Number]) -> Number:
@@ -83,7 +102,8 @@ def chosen(template: str, numbers: Sequence[Number]) -> Number:
 
 def multiplied(left: Number, right: Number) -> Number:
     divisor, decimals = _product(left.divisor, right.divisor), left.decimals + right.decimals
-    return Number(_product(left.sql, right.sql), left.unit * right.unit, divisor, decimals)
+    bound = _bound_of(left.bound, right.bound)
+    return Number(_product(left.sql, right.sql), left.unit * right.unit, divisor, decimals, bound=bound)
 
 
 def unless_zero(number: Number, failure: str) -> Number:
@@ -99,9 +119,8 @@ def divided(left: Number, right: Number, failure: str) -> Number:
     checked, decimals = unless_zero(right, failure), max(0, left.decimals - right.decimals)
     if right.constant is not None:
         inverse = 1 / right.constant
-        return Number(
-            _product(left.sql, inverse.numerator), left.unit * inverse.denominator, left.divisor, decimals
-        )
+        sql, bound = _product(left.sql, inverse.numerator), _bound_of(left.bound, inverse.numerator)
+        return Number(sql, left.unit * inverse.denominator, left.divisor, decimals, bound=bound)
     shared = gcd(left.unit, right.unit)
     numerator = _product(left.sql, f"sign({checked.sql})", right.unit // shared, right.divisor)
     return Number(numerator, left.unit // shared, _product(left.divisor, f"abs({checked.sql})"), decimals)
@@ -109,14 +128,15 @@ def divided(left: Number, right: Number, failure: str) -> Number:
 
 def truncated(number: Number, decimals: int = 0) -> Number:
     """Towards zero. Here and in `rounded`, -2 decimals means whole hundreds."""
-    return _with_decimals(_quotient(number, decimals), decimals)
+    return _with_decimals(*_quotient(number, decimals), decimals)
 
 
 def rounded(number: Number, decimals: int = 0) -> Number:
     """A half goes away from zero, as in a spreadsheet."""
     if not number.divisor and decimals >= 0 and 10**decimals % number.unit == 0:
         return truncated(number, decimals)
-    return _with_decimals(f"({_quotient(number, decimals + 1)}::DECIMAL(38, 0) * 0.1)::HUGEINT", decimals)
+    tenfold, bound = _quotient(number, decimals + 1)
+    return _with_decimals(f"({_as_decimal(tenfold, bound)} * 0.1)::HUGEINT", bound, decimals)
 
 
 def floored(number: Number) -> Number:
@@ -124,19 +144,21 @@ def floored(number: Number) -> Number:
     return Number(f"({number.sql} // {denominator} - ({number.sql} % {denominator} < 0)::INTEGER)")
 
 
-def _quotient(number: Number, decimals: int) -> str:
+def _quotient(number: Number, decimals: int) -> tuple[str, int | None]:
+    """SQL for its digits down to that many decimals, and their bound."""
     factor = Fraction(10) ** decimals / number.unit
     numerator, denominator = (
         _product(number.sql, factor.numerator),
         _product(factor.denominator, number.divisor),
     )
-    return f"({numerator} // {denominator})" if denominator else numerator
+    sql = f"({numerator} // {denominator})" if denominator else numerator
+    return sql, _bound_of(number.bound, factor.numerator)
 
 
-def _with_decimals(sql: str, decimals: int) -> Number:
+def _with_decimals(sql: str, bound: int | None, decimals: int) -> Number:
     if decimals < 0:
         return Number(_product(sql, 10**-decimals))
-    return Number(sql, 10**decimals, decimals=decimals)
+    return Number(sql, 10**decimals, decimals=decimals, bound=bound)
 
 
 def without_divisor(number: Number) -> Number:
@@ -152,12 +174,12 @@ def written(number: Number) -> str:
     exact = None if number.divisor else _decimals_of(number.unit)
     most = max(QUOTIENT_DECIMALS, number.decimals) if exact is None else exact
     fewest = min(number.decimals, most)
-    digits = rounded(number, most).sql
+    digits = rounded(number, most)
     if most == 0:
-        return f"{digits}::VARCHAR"
+        return f"{digits.sql}::VARCHAR"
     if most >= MOST_DIGITS:
         raise FormulaError(f"its result has {most} decimals, which is too many. Use round() on its parts.")
-    text = f"({digits}::DECIMAL(38, 0) * {Decimal(1).scaleb(-most):f})::VARCHAR"
+    text = f"({_as_decimal(digits.sql, digits.bound)} * {Decimal(1).scaleb(-most):f})::VARCHAR"
     if fewest == most:
         return text
     spare_zeros = f"0{{1,{most - fewest}}}$"

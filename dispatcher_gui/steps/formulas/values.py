@@ -60,6 +60,8 @@ class ColumnValues(Struct, frozen=True):
     decimals: int = 0
     has_time: bool = False
     may_have_currencies: bool = False
+    bound: int | None = None
+    """As that of a `Number`."""
 
 
 class FormulaColumn(ABC):
@@ -179,7 +181,8 @@ class Conversions(Struct, frozen=True):
                 found = value.values("number")
                 # A workbook's third of a pound has 15 decimals, which other results needn't be padded to.
                 fewest = found.decimals if found.decimals <= 6 else 0
-                return Number(self._unless_flawed(value, found), 10**found.decimals, decimals=fewest)
+                sql = self._unless_flawed(value, found)
+                return Number(sql, 10**found.decimals, decimals=fewest, bound=found.bound)
             case Choice(_, results):
                 return numbers.chosen(value.template, list(map(self.number, results)))
             case TextValue(constant=str(text)):

@@ -87,10 +87,11 @@ class DiskTable(StepTable):
         is_plain, digits = f"regexp_full_match({cell}, '{pattern}')", f"translate({cell}, ',.', '.')"
         if mark == ".":
             digits = f"replace({cell}, ',', '')"
-        examples = self._file.examples.get(position)
+        examples, bound = self._file.examples.get(position), None
         if examples is not None and all(re.fullmatch(pattern, each, re.ASCII) for each in examples):
             plain, most, others = max((len(each.partition(mark)[2]) for each in examples), default=0), 0, ""
             is_plain = ""
+            bound = 10 ** (max((len(each.partition(mark)[0]) for each in examples), default=0) + plain)
             if mark == "." and not any(separator in each for each in examples):
                 digits = cell
         else:
@@ -107,6 +108,7 @@ class DiskTable(StepTable):
             self._flaw_in(others),
             most,
             may_have_currencies=bool(others),
+            bound=bound,
         )
 
     def moments_of(self, position: int, notation: Notation) -> ColumnValues:

@@ -44,6 +44,8 @@ _MOST_EXAMPLES = 100
 _TAIL = 4000
 """Bytes."""
 _WIDEST = 200
+_MOST_IN_ONE_PASS = 24
+"""Columns, of which one of words counts as three. With more, RE2 has no room for its states, and is far slower."""
 _DELIMITERS = (",", ";", "\t", "|")
 _may_be_formula = re.compile("[=(|!]").search
 
@@ -106,7 +108,8 @@ class _Survey:
     def of_whole_file(self, database: DuckDatabase) -> PlainFile:
         _require(self._full and self._is_surely_last_record(self._sample[-1]))
         required = set(self._full)
-        self._look_at(self._sample)
+        for rows in batched(self._sample):  # a column of addresses is known for text only at its second batch
+            self._look_at(rows)
         patterns = [
             pattern_for(cells, self._evidence[n], self._delimiter, may_be_empty=n not in required)
             for n, cells in enumerate(zip(*self._sample, strict=True))
@@ -136,10 +139,8 @@ class _Survey:
         ordinary = delimiter.join(pattern.regex for pattern in patterns)
         # With a delimiter that no line has, and no quotes, each line is one cell.
         lines = replace(self._file, delimiter="\x01").rows(1, quote="")
-        return (
-            f"SELECT cell_0 FROM {lines} WHERE cell_0 IS NULL OR NOT regexp_full_match(cell_0, {quoted(ordinary)}) "
-            f"OR regexp_matches(cell_0, {quoted('(?i)' + '|'.join(suspicious))})"
-        )
+        is_other = _sql_for_other_line(ordinary, f"(?i:{'|'.join(suspicious)})", patterns)
+        return f"SELECT cell_0 FROM {lines} WHERE cell_0 IS NULL OR {is_other}"
 
     def _parsed(self, lines: Sequence[str]) -> list[list[str]]:
         _require(all(map(self._is_one_row, lines)) and '\\"' not in "".join(lines))
@@ -183,6 +184,15 @@ class _Survey:
         kinds = self._screen.kinds
         words = [cell for n, cell in enumerate(row) if cell.strip() and kinds[n] != "figure"]
         return self._screen.has_identity(row) or (all(row[n] for n in kinds.required) and len(words) > 1)
+
+
+def _sql_for_other_line(ordinary: str, suspicious: str, patterns: Sequence[CellPattern]) -> str:
+    """Whether a line has something suspicious in it, or is not ordinary. One pass takes 0.6 of the time of two."""
+    if sum(1 if pattern.holds == "values" else 3 for pattern in patterns) > _MOST_IN_ONE_PASS:
+        return f"NOT regexp_full_match(cell_0, {quoted(ordinary)}) OR regexp_matches(cell_0, {quoted(suspicious)})"
+    # The first choice wins wherever it matches, and only the second takes in the line end.
+    either = rf"^(?:(?s:.*?){suspicious}|{ordinary}\n$)"
+    return f"NOT suffix(regexp_extract(cell_0 || chr(10), {quoted(either)}), chr(10))"
 
 
 def _is_settled(pattern: CellPattern, evidence: ColumnEvidence) -> bool:

@@ -265,3 +265,12 @@ def test_neither_a_formula_nor_duckdb_reaches_another_file_or_a_server(tmp_path,
         with pytest.raises(BlockingIOError):
             server.accept()
     assert marked.read_text() == "word\nMARKED\n"
+
+
+@pytest.mark.parametrize("digits", [6, 7, 8, 9])
+def test_results_on_either_side_of_eighteen_digits_are_exact(either_way, digits):
+    amounts = [Decimal(f"{sign}{'9' * digits}.{cents}") for sign in ("", "-") for cents in ("99", "05", "50")]
+    text = "".join(["key,amount\n", *(f"K-{n},{amount}\n" for n, amount in enumerate(amounts))])
+    wanted = [f"{half_up(Fraction(amount) * (Fraction(amount) + 1) / 4, 2):f}" for amount in amounts]
+    assert computed(text, "round(amount * (amount + 1) / 4, 2)") == wanted
+    assert computed(text, "amount * amount") == [f"{amount * amount:f}" for amount in amounts]

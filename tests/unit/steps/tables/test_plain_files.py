@@ -150,3 +150,14 @@ def test_an_ordinary_export_is_read_by_duckdb_and_an_error_names_its_line(tmp_pa
     with pytest.raises(DispatcherError, match='line 4322: "n/a" in the column "price"'):
         run(File.at(tmp_path / "a.csv"), columns(add=[{"name": "x", "formula": "price * 2"}]))
     assert verdicts == [True]
+
+
+@pytest.mark.parametrize("width", [1, 12])
+@pytest.mark.parametrize("label", ["Total", "=1+1"])
+def test_a_label_or_formula_is_seen_at_the_end_of_an_ordinary_line(tmp_path, verdicts, width, label):
+    lines = [f"2027-03-01,{n % 90 + 10}.50{',bolt' * width}" for n in range(9000)]
+    header = ",".join(["day", "price", *"abcdefghijkl"[:width]])
+    for line in lines[4321], lines[4321].removesuffix("bolt") + label:
+        (tmp_path / "a.csv").write_text("\n".join([header, *lines[:4321], line, *lines[4322:]]))
+        run(File.at(tmp_path / "a.csv"), rows(where="price < 0"))
+    assert verdicts == [True, False]
