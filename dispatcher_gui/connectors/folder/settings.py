@@ -4,17 +4,31 @@ import os
 import re
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from dispatcher_gui.files.scanner.settings import ScanSettings
 from dispatcher_gui.model.forms import FolderPath, Hint, IfExists, Text
 from dispatcher_gui.model.profiles import OutputSettings, SourceSettings
 
 
+def _not_an_address(path: str) -> str:
+    """It would be taken for folders below the home, and the files would seem to be delivered."""
+    if re.match(r"\s*(https?|s?ftps?|smb|s3)://", path, re.IGNORECASE):
+        raise ValueError(
+            'this is the address of a folder on a server. Choose "Folder on a server" (type = "remote")'
+        )
+    return path
+
+
+_LOCAL = AfterValidator(_not_an_address)
+
+
 class _WatchedFolderSettings(SourceSettings):
     """The folder's key. It has a class of its own since the last base's keys come first in the form."""
 
-    path: FolderPath = Field(min_length=1, title="Folder", description="The folder to watch.")
+    path: Annotated[FolderPath, _LOCAL] = Field(
+        min_length=1, title="Folder", description="The folder to watch."
+    )
 
 
 class FolderSourceSettings(ScanSettings, _WatchedFolderSettings):
@@ -29,7 +43,7 @@ IF_EXISTS_HELP = (
 class FolderTargetSettings(OutputSettings):
     """The keys of a `folder` target."""
 
-    path: Annotated[Text, Hint("folder")] = Field(
+    path: Annotated[Text, Hint("folder"), _LOCAL] = Field(
         min_length=1, title="Folder", description="It may end in fields, as in out/{{ date.year }}."
     )
     if_exists: IfExists = Field("number", title="If the file exists", description=IF_EXISTS_HELP)
@@ -38,7 +52,7 @@ class FolderTargetSettings(OutputSettings):
 class FileSettings(FolderTargetSettings):
     """The keys of a `file` target."""
 
-    path: Annotated[Text, Hint("file")] = Field(
+    path: Annotated[Text, Hint("file"), _LOCAL] = Field(
         min_length=1, title="File", description="It may include fields, as in logs/{{ now.year }}.csv."
     )
     if_exists: IfExists = Field("backup", title="If the file exists", description=IF_EXISTS_HELP)
