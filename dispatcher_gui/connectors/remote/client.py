@@ -87,6 +87,10 @@ class RemoteClient(ABC):
     def truncate(self, path: str, size: int) -> None:
         raise os_error(errno.ENOTSUP)
 
+    def content_size(self, path: str, entry: FileEntry) -> int:
+        """How many bytes a download of this file has."""
+        return entry.size
+
     def is_being_written(self, path: str) -> bool:
         return False
 

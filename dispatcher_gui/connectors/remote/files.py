@@ -212,8 +212,8 @@ class RemoteFiles(FileSystem):
             # On FTP a transfer that is cut off on the way ends just as a whole one does.
             if file.size < self._sizes.pop(path, 0):
                 entry = client.entry(self._server_path(path))
-                if entry and file.size < entry.size:
-                    message = f"only {file.size:,} of its {entry.size:,} bytes arrived. Resubmit it"
+                if entry and file.size < (size := client.content_size(self._server_path(path), entry)):
+                    message = f"only {file.size:,} of its {size:,} bytes arrived. Resubmit it"
                     raise os_error(errno.EIO, message)
         return file
 
@@ -226,7 +226,9 @@ class RemoteFiles(FileSystem):
 
         if (entry := self.entry(path)) is None:
             raise os_error(errno.ENOENT)
-        return io.BufferedReader(RemoteReader(read, entry.size), CHUNK // 16)
+        with self._connected() as client:
+            size = client.content_size(self._server_path(path), entry)
+        return io.BufferedReader(RemoteReader(read, size), CHUNK // 16)
 
     def write(self, path: str, file: File) -> None:
         with file.open() as source, self._connected() as client:

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import TYPE_CHECKING, BinaryIO, Self
+from typing import TYPE_CHECKING, BinaryIO, Self, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from dispatcher_gui.connectors.graph.limits import AT_ONCE
@@ -34,6 +34,7 @@ from dispatcher_gui.model.files import CHUNK
 if TYPE_CHECKING:
     import httpx
 
+T = TypeVar("T")
 _FIELDS = "$select=id,name,size,eTag,file,folder,fileSystemInfo"
 _NEEDED_TO_MOVE = "id", "eTag", "fileSystemInfo"
 _MOST_REMEMBERED = 5000
@@ -49,6 +50,7 @@ _ERRNOS = {
 }
 _ERRNOS_OF_CODES = {"nameAlreadyExists": errno.EEXIST, "quotaLimitReached": errno.ENOSPC}
 _MOVE_TRIES = 3
+_MOST_REDIRECTS = 5
 _PAGE_SIZE = 200
 
 
@@ -168,25 +170,44 @@ class SharePointClient(RemoteClient):
         return "folder" in (self._find(path) or ())
 
     def download(self, path: str, sink: Sink, offset: int = 0, length: int | None = None) -> None:
-        def read(reply: "httpx.Response") -> str:
-            """Gives the address that the content is at, if it isn't in this answer."""
-            if not reply.is_success:
-                reply.read()  # so that the connection can be used again
-                return str(reply.headers.get("location", "nowhere"))
+        def read(reply: "httpx.Response") -> None:
             position = offset if reply.status_code == 206 else 0  # a range may be ignored
             for piece in reply.iter_bytes(CHUNK):
                 end = None if length is None else max(offset + length - position, 0)
                 sink(piece[max(offset - position, 0) : end])
                 position += len(piece)
-            return ""
 
-        headers = {} if length is None else {"Range": f"bytes={offset}-{offset + length - 1}"}
+        self._get_content(
+            path, read, {} if length is None else {"Range": f"bytes={offset}-{offset + length - 1}"}
+        )
+
+    def content_size(self, path: str, entry: FileEntry) -> int:
+        """The size that Graph lists is at times not that of the content, so the download is asked."""
+
+        def read(reply: "httpx.Response") -> int:
+            received = sum(map(len, reply.iter_bytes()))
+            total = reply.headers.get("Content-Range", "").rpartition("/")[2]
+            return received if reply.status_code != 206 else int(total) if total.isdigit() else entry.size
+
+        return self._get_content(path, read, {"Range": "bytes=0-0"} if entry.size else {})
+
+    def _get_content(self, path: str, read: Callable[["httpx.Response"], T], headers: dict[str, str]) -> T:
+        """Follows Graph to the address that the content is at. Only that address takes `headers`."""
+
+        def read_or_follow(reply: "httpx.Response") -> tuple[T] | str:
+            if reply.is_success:
+                return (read(reply),)
+            reply.read()  # so that the connection can be used again
+            return str(reply.headers.get("location", "nowhere"))
+
         with _as_os_errors():
-            address = self._session.stream("GET", self._url(path, "/content"), read)
-            for _ in range(5):
-                address = address and self._session.transfer("GET", address, read, headers=headers)
-        if address:
+            found = self._session.stream("GET", self._url(path, "/content"), read_or_follow)
+            for _ in range(_MOST_REDIRECTS):
+                if isinstance(found, str):
+                    found = self._session.transfer("GET", found, read_or_follow, headers=headers)
+        if isinstance(found, str):
             raise UnreachableError(f"{SERVER} keeps sending a download to another address.")
+        return found[0]
 
     def upload(self, path: str, source: BinaryIO) -> None:
         size = _size_of(source)

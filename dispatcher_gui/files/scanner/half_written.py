@@ -1,5 +1,6 @@
 """Files that look quiet, but whose writer has only paused."""
 
+import os
 import time
 import zlib
 from itertools import islice
@@ -72,8 +73,9 @@ class EndMarkCheck:
                 self._waiting.discard(path)
                 try:
                     with self._files.reader(path) as stream:
+                        size = stream.seek(0, os.SEEK_END)  # SharePoint may list another
                         missing_end = _missing_end_in_stream(
-                            stream, entry.name, self._settings.data_type, entry.size
+                            stream, entry.name, self._settings.data_type, size
                         )
                 except OSError:  # taking the file will report the error
                     pass

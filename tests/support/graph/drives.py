@@ -30,6 +30,8 @@ class DriveItem:
     id: str = field(default_factory=lambda: f"01ITEM{next(_numbers)}")
     version: int = 1
     is_open: bool = False
+    size_error: int = 0
+    """Users report that a file's listed size can differ from its content's."""
     children: dict = field(default_factory=dict)
 
     def described(self):
@@ -38,7 +40,7 @@ class DriveItem:
         return {
             "id": self.id,
             "name": self.name,
-            "size": len(self.data or b""),
+            "size": len(self.data or b"") + self.size_error,
             "eTag": self.tag,
             **kind,
             **times,
@@ -180,7 +182,10 @@ class Drives:
             span := re.fullmatch(r"bytes=(\d+)-(\d+)", request.headers.get("Range", ""))
         ):
             return Answer(200, data)
-        return Answer(206, data[int(span[1]) : int(span[2]) + 1])
+        start, end = int(span[1]), min(int(span[2]), len(data) - 1)
+        if start > end:
+            raise Refusal(416, "invalidRange")
+        return Answer(206, data[start : end + 1], {"Content-Range": f"bytes {start}-{end}/{len(data)}"})
 
 
 def _require_version(request, item):

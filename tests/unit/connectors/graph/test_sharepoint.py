@@ -1,18 +1,21 @@
 """SharePoint and OneDrive folders, beyond what the contract suites ask."""
 
+import io
 import random
 from contextlib import ExitStack, closing
 from urllib.parse import quote
+from zipfile import ZipFile
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dispatcher_gui.connectors.folder.settings import FileSettings, FolderSourceSettings, FolderTargetSettings
 from dispatcher_gui.connectors.graph import session
 from dispatcher_gui.connectors.remote.settings import RemoteTargetSettings, parse_address
 from dispatcher_gui.connectors.remote.target import RemoteTarget
 from dispatcher_gui.model.errors import DispatcherError
-from dispatcher_gui.model.files import File
+from dispatcher_gui.model.files import CHUNK, File
 from dispatcher_gui.model.outcomes import Busy, Done, Retry
 from tests.support.deliveries import context_in, deliver, ship
 from tests.support.graph.drives import HOST, LIBRARY, ONEDRIVE
@@ -81,6 +84,12 @@ def test_an_address_from_the_browser_leads_to_its_folder(cloud, opened, url, lib
 def test_an_address_that_names_no_folder_is_refused(url):
     with pytest.raises(ValueError, match="folder"):
         RemoteTargetSettings(url=url)
+
+
+@pytest.mark.parametrize("kind", [FolderSourceSettings, FolderTargetSettings, FileSettings])
+def test_an_address_is_not_taken_for_a_folder_on_this_computer(kind):
+    with pytest.raises(ValueError, match="Folder on a server"):
+        kind(path=f"{DOCUMENTS}/Out")
 
 
 NAMES = st.text("aZ9 #%&+=é表'()-_", min_size=1, max_size=8)
@@ -232,3 +241,18 @@ def test_a_source_waits_for_a_file_that_somebody_has_open_and_takes_the_others(c
         held.is_open = False
         home.wait_for_states("done", "done")
     assert (cloud.drives.contents(), home.json("notifications")) == ({}, [])
+
+
+@pytest.mark.parametrize("size_error", [-500, 500])
+def test_a_file_whose_listed_size_is_wrong_is_read_whole(cloud, home, opened, size_error):
+    with ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("a.bin", random.Random(1).randbytes(CHUNK))
+    files = {"small.txt": b"words " * 200, "large.zip": packed.getvalue()}
+    for name, data in files.items():
+        cloud.drives.put(name, data).size_error = size_error
+    with opened(DOCUMENTS).files.reader("small.txt") as stream:
+        assert stream.read() == files["small.txt"]
+    home.settings(account=cloud.account(home.root))
+    home.profile("in", {"type": "remote", "url": DOCUMENTS, "after": "delete", "quiet": "10ms"}, poll="1m")
+    home.once()
+    assert {name: (home / "out" / name).read_bytes() for name in home.names("out")} == files
