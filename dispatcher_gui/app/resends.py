@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from dispatcher_gui.app.home_service import HomeService
 from dispatcher_gui.connectors.mail.readdressed_mail import addressees, readdressed
 from dispatcher_gui.ledger.queue import resends
-from dispatcher_gui.model.addresses import split_list
+from dispatcher_gui.model.addresses import parse_typed_mailbox, split_list
 from dispatcher_gui.model.deliveries import Route
 from dispatcher_gui.model.errors import DispatcherError, SetupError
 from dispatcher_gui.model.files import File
@@ -105,7 +105,11 @@ def _item(
     recipients = tuple(each.recipient for each in of_message)
     if of_message[0].is_mail:
         try:
-            request, recipients = readdressed(request, recipients if to is None else split_list(to))
+            entries = recipients if to is None else split_list(to)
+            for entry in entries:
+                if entry not in recipients:
+                    parse_typed_mailbox(entry)
+            request, recipients = readdressed(request, entries)
         except DispatcherError as error:
             raise SetupError(str(error)) from None
         if not recipients:

@@ -14,7 +14,7 @@ from dispatcher_gui.connectors.mail.target import send_at_once
 from dispatcher_gui.ledger import memos
 from dispatcher_gui.ledger.history import held_runs
 from dispatcher_gui.ledger.store import note
-from dispatcher_gui.model.addresses import Mailbox, parse_mailbox, split_list
+from dispatcher_gui.model.addresses import Mailbox, parse_mailbox, parse_typed_mailbox, split_list
 from dispatcher_gui.model.deliveries import Shipment
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.held_runs import HeldMessage
@@ -36,7 +36,7 @@ def send_trial(home_service: HomeService, run: int, part: int, to: str) -> str:
     """Mails each of the part's held messages to `to` alone, and says so. Nothing of the run changes."""
     if len(addresses := split_list(to)) != 1:
         raise SetupError("Type one address: your own.")
-    mailbox = parse_mailbox(addresses[0])
+    mailbox = parse_typed_mailbox(addresses[0])
     _refuse_real_recipient(home_service, run, mailbox)
     messages = [each for each in home_service.held_messages(part) if each.shipment.packet == part]
     if not messages:

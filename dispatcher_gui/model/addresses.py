@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from dispatcher_gui.model.errors import DispatcherError, printable
+from dispatcher_gui.model.errors import DispatcherError, SetupError, printable
 
 _ATOM = r'[^\s\x00-\x1f\x7f()<>\[\]:;@\\,."]+'
 _LOCAL = re.compile(rf'{_ATOM}(\.{_ATOM})*|"[ !#-;=?-\[\]-~]+"')
@@ -56,6 +56,19 @@ def parse_mailbox(text: str) -> Mailbox:
     if not _LOCAL.fullmatch(local) or not _DOMAIN.fullmatch(domain):
         raise _not_an_address(text)
     return Mailbox(name, address, f"{local}@{domain}")
+
+
+def parse_typed_mailbox(text: str) -> Mailbox:
+    """For an address that a person has just typed, where a domain with no dot is almost always a slip.
+
+    Profiles and packets may name such a domain, since a firm's own mail server can deliver to it.
+    """
+    mailbox = parse_mailbox(text)
+    if "." not in mailbox.wire.rpartition("@")[2]:
+        raise SetupError(
+            f'"{mailbox.address}" is not a complete mail address. It lacks an ending such as .com.'
+        )
+    return mailbox
 
 
 def split_list(text: str) -> list[str]:

@@ -67,3 +67,5 @@ class HeldMessage(Struct, frozen=True):
 
     route: Route
     shipment: Shipment
+    version: str | None
+    """A digest of what it says and where it goes."""

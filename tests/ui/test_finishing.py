@@ -1,8 +1,9 @@
 """Setting up a letterhead, a password and a key in the window."""
 
 import tomllib
+from contextlib import closing
 
-from tests.support.finishing import RED, band, pdf_of
+from tests.support.finishing import RED, GnuPG, band, pdf_of
 
 
 def test_a_letterhead_and_a_key_are_chosen_by_browsing(home, open_window):
@@ -31,6 +32,26 @@ def test_preview_shows_a_protected_pdfs_pages_and_not_its_password(home, open_wi
     user.sees("It is protected with a password.")
     assert user.find("Pages")
     assert "Kestrel" not in user.text()
+
+
+def test_an_approver_sees_what_an_encrypted_file_holds_and_never_another_version(home, open_window):
+    with closing(GnuPG()) as bank:
+        bank.new_key("bank")
+        home.write("keys/bank.asc", bank.public_key("bank"))
+    home.write("templates/pay.txt.tml", "{% for row in rows %}PAY {{ row.who }} {{ row.amount }}{% endfor %}")
+    target = {"type": "folder", "path": "out", "template": "pay.txt.tml", "encrypt_for": ["keys/bank.asc"]}
+    home.profile("in", steps=[{"type": "approve"}], targets=[target])
+    home.drop("in/pay.csv", "who,amount\nAnn,12.50\n")
+    home.once()
+    user = open_window()
+    user.click("Review")
+    user.sees("This is what the file holds")
+    assert user.find("Contents").toPlainText() == "PAY Ann 12.50"
+    user.finish("Close")
+    home.write("templates/pay.txt.tml", "PAY Bob 99.00")
+    user.click("Review")
+    user.sees("what it holds can't be shown")
+    assert "Bob" not in user.text()
 
 
 def test_a_profiles_steps_are_listed_and_outlast_an_edit(home, open_window):

@@ -26,6 +26,9 @@ def test_last_months_statement_is_found_sent_to_a_new_address_and_exported(
     user.type("To", "new at example.org")
     user.click("Send")
     user.sees("is not a mail address")
+    user.type("To", "new@example")
+    user.click("Send")
+    user.sees("is not a complete mail address")
     guides.send_again(user, "new@example.org")
     user.until(lambda: len(mail_server.mails) == 5)
     assert (mail_server.mails[4].recipients, mail_server.mails[4].body().strip()) == (

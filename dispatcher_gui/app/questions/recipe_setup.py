@@ -21,7 +21,7 @@ from dispatcher_gui.app.window.config_files import ConfigFile, Data
 from dispatcher_gui.app.window.toml_edit import revised
 from dispatcher_gui.engine.edits.versions import VersionStore
 from dispatcher_gui.engine.profiles import Profile, parse_profile, parse_settings
-from dispatcher_gui.model.addresses import parse_mailbox, split_list
+from dispatcher_gui.model.addresses import parse_typed_mailbox, split_list
 from dispatcher_gui.model.errors import DispatcherError, NewHostError, SetupError, explain
 from dispatcher_gui.model.patterns import NamePattern
 from dispatcher_gui.model.questions import Answers, Question, is_asked, to_ask
@@ -70,7 +70,7 @@ class RecipeSetup:
                 raise SetupError("Choose one." if question.kind in ("column", "field") else "Fill this in.")
         elif question.kind == "addresses" or question.key == "mail_sender":
             for address in split_list(answer) or [answer]:
-                parse_mailbox(address)
+                parse_typed_mailbox(address)
         elif question.kind == "number" and (isinstance(answer, str) or answer < 0):
             raise SetupError("Type a number.")
         elif question.kind in _FILE_KINDS:

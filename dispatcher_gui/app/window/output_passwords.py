@@ -4,11 +4,10 @@ from contextlib import suppress
 
 from dispatcher_gui.app.dry_run import open_dry_run
 from dispatcher_gui.app.home_service import HomeService
-from dispatcher_gui.app.window.packet_list import loaded
+from dispatcher_gui.app.window.stored_packets import stored_packet
 from dispatcher_gui.engine.plan.plan_builder import PlanBuilder
-from dispatcher_gui.ledger.history import packet_history
 from dispatcher_gui.model.errors import DispatcherError
-from dispatcher_gui.model.packets import RESEND, Kind, Packet
+from dispatcher_gui.model.packets import RESEND, Kind
 
 
 def passwords_of(home_service: HomeService, id: int) -> list[str]:
@@ -19,13 +18,7 @@ def passwords_of(home_service: HomeService, id: int) -> list[str]:
         with suppress(DispatcherError):  # the original may have expired
             return passwords_of(home_service, detail.fields[RESEND]["packet"])
         return []
-    with home_service.read() as connection:
-        date = packet_history.date_of(connection, id) or summary.accepted
-    files = tuple(loaded(home_service, file) for file in detail.files)
-    kind = Kind(summary.kind)
-    packet = Packet(
-        id, summary.uid, summary.profile, kind, summary.name, summary.accepted, date, detail.fields, files
-    )
+    packet = stored_packet(home_service, detail)
     with open_dry_run(home_service.home, home_service.settings) as dry_run:
         profile = dry_run.profiles.good.get(summary.profile)
         if not (profile and any(settings.protect for settings in profile.output_settings)):

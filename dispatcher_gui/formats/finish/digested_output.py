@@ -27,14 +27,28 @@ def build(recipe: Recipe, rules: Rules, spool: Spool) -> File:
         file = _build(recipe, rules, spool)
         return replace(file, content_digest=_content_digest(file), pages=page_count(file))
     data_type = finished_output.check(recipe, finishing, rules)
-    name = without_openpgp_ending(recipe.name) if finishing.uses_openpgp else recipe.name
-    visible = replace(finishing, password="", recipients=(), signer=None)
-    clear = replace(_build(replace(recipe, name=name, finishing=visible), rules, spool), data_type=data_type)
+    clear = replace(_build(before_encryption(recipe), rules, spool), data_type=data_type)
     keys = Finishing(password=finishing.password, recipients=finishing.recipients, signer=finishing.signer)
     encrypted = _build(Recipe(recipe.name, (Piece(clear),), finishing=keys), rules, spool)
+    digest = digest_with_keys(_content_digest(clear), recipe)
+    return replace(encrypted, content_digest=digest, pages=page_count(clear))
+
+
+def before_encryption(recipe: Recipe) -> Recipe:
+    """The recipe without its password and its OpenPGP keys."""
+    if not (finishing := recipe.finishing):
+        return recipe
+    name = without_openpgp_ending(recipe.name) if finishing.uses_openpgp else recipe.name
+    return replace(recipe, name=name, finishing=replace(finishing, password="", recipients=(), signer=None))
+
+
+def digest_with_keys(clear_digest: str, recipe: Recipe) -> str:
+    """The digest of the recipe's output, given that of the output before encryption."""
+    keys = recipe.finishing
+    if not (keys and (keys.password or keys.uses_openpgp)):
+        return clear_digest
     key_files = [key.data for key in keys.recipients], keys.signer and keys.signer.data
-    described = msgspec.json.encode([_content_digest(clear), keys.password, key_files])
-    return replace(encrypted, content_digest=hashlib.sha256(described).hexdigest(), pages=page_count(clear))
+    return hashlib.sha256(msgspec.json.encode([clear_digest, keys.password, key_files])).hexdigest()
 
 
 def _build(recipe: Recipe, rules: Rules, spool: Spool) -> File:

@@ -177,4 +177,4 @@ def _message(connection: Connection, spool: SpoolFolder, rows: list[Any]) -> Hel
     [files] = contents.load(connection, spool, [first.files])
     recipients = tuple(row.recipient for row in rows)
     shipment = Shipment(first.key, first.packet, msgspec.json.decode(first.request), files, recipients)
-    return HeldMessage(Route(first.target, first.type, first.settings), shipment)
+    return HeldMessage(Route(first.target, first.type, first.settings), shipment, first.version)

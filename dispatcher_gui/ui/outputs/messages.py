@@ -1,13 +1,13 @@
 """The outputs of some messages, and the selected one with who gets it. Preview and the approval share them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QWidget
 
 from dispatcher_gui.app.preview import PreviewMessage
-from dispatcher_gui.app.window.file_view import Passwords
+from dispatcher_gui.app.window.file_view import FileView
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.model.field_markers import with_markers
 from dispatcher_gui.model.files import File
@@ -30,7 +30,7 @@ class MessageOutputs(QObject):
         super().__init__(dialog)
         self._context = context
         self._entries: list[tuple[PreviewMessage, File | None]] = []
-        self._passwords: Passwords | None = None
+        self._view: Callable[[File], FileView] | None = None
         self._file: File | None = None
         self._details, self.viewer = MessageLabel("note"), FileViewer(context)
         self.pane = framed(column(self._details, self.viewer, grow=self.viewer))
@@ -56,13 +56,13 @@ class MessageOutputs(QObject):
         self,
         messages: Sequence[PreviewMessage],
         empty: str = "",
-        passwords: Passwords | None = None,
+        view: Callable[[File], FileView] | None = None,
         pages_first: bool = False,
     ) -> None:
-        """`passwords` is for messages that don't bring theirs. `pages_first` selects a document before its mail."""
+        """`view` reads a file in place of the usual reader. `pages_first` selects a document before its mail."""
         self.table.clearSelection()
         self._details.show_text("")
-        self._entries, self._passwords, rows = [], passwords, []
+        self._entries, self._view, rows = [], view, []
         for message in messages[:_MAX_MESSAGES]:
             mail = [file for file in message.copies if file not in message.outputs]
             for file in (*mail, *message.outputs) or (None,):
@@ -90,7 +90,10 @@ class MessageOutputs(QObject):
         self._details.show_text("\n".join(lines))
         if message and file:
             mask = message.mask if message.type == MAIL else str
-            self.viewer.show_file(lambda: file, self._passwords or (lambda: message.passwords), mask)
+            if self._view:
+                self.viewer.show_view(partial(self._view, file), mask)
+            else:
+                self.viewer.show_file(lambda: file, lambda: message.passwords, mask)
         else:
             self.viewer.show_file(None)
         for file_button in self.file_buttons:

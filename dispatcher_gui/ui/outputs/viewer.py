@@ -39,15 +39,18 @@ class FileViewer(QWidget):
         self.setLayout(self._column)
 
     def show_file(self, load: Load | None, passwords: file_view.Passwords = tuple, mask: Mask = str) -> None:
+        rules = self._home_service.settings.rules
+        self.show_view((lambda: file_view.view(load(), rules, passwords)) if load else None, mask)
+
+    def show_view(self, read: Callable[[], FileView] | None, mask: Mask = str) -> None:
         """`mask` hides a password in a text or a web page, such as a mail's."""
         self._set_content(QWidget())
-        self._remark.show_text("Opening…" if load else "")
+        self._remark.show_text("Opening…" if read else "")
         background.ignore_results(self, "view")
-        if load:
-            rules = self._home_service.settings.rules
+        if read:
 
             def work() -> tuple[FileView, list[QImage]]:
-                view = file_view.view(load(), rules, passwords)
+                view = read()
                 view = replace(view, text=mask(view.text), html=mask(view.html))
                 return view, [QImage.fromData(page) for page in view.pages]
 

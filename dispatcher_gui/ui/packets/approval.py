@@ -13,7 +13,7 @@ from dispatcher_gui.app.held_outputs import held_messages
 from dispatcher_gui.app.home_service import HomeService
 from dispatcher_gui.app.preview import PreviewMessage
 from dispatcher_gui.app.window.form_messages import reworded
-from dispatcher_gui.app.window.output_passwords import passwords_of
+from dispatcher_gui.app.window.held_file_view import view_held
 from dispatcher_gui.model.held_runs import HeldPart, HeldRun, LeftOutPart
 from dispatcher_gui.model.packets import State
 from dispatcher_gui.model.plurals import counted
@@ -194,8 +194,8 @@ class ApprovalDialog(Dialog):
                 return [message for id, message in held_messages(home_service, part.id) if id == part.id]
 
             def show(messages: Sequence[PreviewMessage]) -> None:
-                passwords = partial(passwords_of, home_service, part.id)
-                self._outputs.show(messages, "It is no longer held.", passwords, pages_first=True)
+                view = partial(view_held, home_service, part.id)
+                self._outputs.show(messages, "It is no longer held.", view, pages_first=True)
 
             background.run(self, read, show, self._outputs.show_problem, "part")
         elif self._review and len(selected) == 1:
