@@ -12,29 +12,36 @@ _SAME_TEXT = {"shiboken6": "pyside6-essentials"}
 _HEAD = """\
 # Licences
 
-Dispatcher is under the [MIT licence](../LICENSE). The DejaVu fonts that come with it are under
-[their own](../resources/fonts/LICENSE). It links nothing that is only under the GPL or AGPL: where a library offers a
-choice, Dispatcher takes one of the others. Ghostscript and LibreOffice are run as programs if they are installed,
-and are never bundled.
+This page lists the licences of Dispatcher and of the libraries that it uses. Read it before you pass Dispatcher on to others.
+
+Dispatcher is under the [MIT licence](../../LICENSE). The DejaVu fonts that come with it have
+[a licence of their own](../../resources/fonts/LICENSE).
+
+Dispatcher uses no library that is available only under the GPL or the AGPL. Where a library offers a choice of licences,
+Dispatcher uses it under one of the others. Ghostscript and LibreOffice are never included. If you have installed them,
+Dispatcher runs them as separate programs.
 
 ## In the app
 
-The `licences` folder of [the app](installing.md#the-app) has each text, and an index with the versions.
+[The app](installing.md#the-app) has a folder named `licences`, with the text of each licence and an index of the
+libraries' versions.
 
-- The libraries under the LGPL, Qt among them, are separate files in `_internal`, and may be replaced.
-- Besides the libraries below, it holds Python, the C libraries that Python uses, a few of X11's, and PyInstaller's
-  starter, whose licence allows it in any program.
-- The wheels of Qt, psycopg and PlutoPrint bring C libraries of their own, such as ICU, libpq, cairo and PlutoBook
-  (MPL 2.0), without their texts. The Windows app has those in `licences\\c-libraries`. PlutoPrint's are built into one
-  file, so that list comes from its build instructions and the names in the file. The wheels for Linux and macOS bring
-  others, such as Kerberos: add their texts before you pass such an app on.
-- It leaves out Qt's GPL modules, readline, reportlab's sample fonts, and JBIG-KIT, which tesserocr's wheel for Linux
-  brings and Dispatcher doesn't use.
-  The build stops at a Python library with no licence or only a GPL, and at an unknown Qt module.
+- The libraries that are under the LGPL, such as Qt, are separate files in the folder `_internal`. You may replace them.
+- Besides the libraries in the table below, the app contains Python, the C libraries that Python uses, and a few libraries
+  of X11. It also contains PyInstaller's start-up program, whose licence allows it to be used in any program.
+- The Python packages of Qt, psycopg and PlutoPrint contain C libraries, such as ICU, libpq, cairo and PlutoBook (MPL 2.0),
+  but not the texts of their licences. The Windows app has those texts in `licences\\c-libraries`. PlutoPrint's C libraries
+  are built into one file, so we listed them from its build instructions and from the names that appear in that file.
+- On Linux and macOS, those packages contain further C libraries, such as Kerberos. Add the texts of their licences before
+  you pass on an app for either system.
+- The app leaves out Qt's GPL modules, readline, and reportlab's sample fonts. It also leaves out JBIG-KIT, which comes
+  with tesserocr on Linux, and which Dispatcher doesn't use.
+- Building the app fails if a Python library has no licence or only a GPL, or if it finds a Qt module that it doesn't know.
 
 ## Libraries
 
-`packaging/licences.py` writes this page from the metadata of what is installed on Linux.
+`packaging/licences.py` writes this page from what the libraries say about themselves, as they are installed on Linux. The
+last column says whether a library is always installed, or only with an [extra](installing.md).
 
 | library | licence | comes with |
 | --- | --- | --- |

@@ -98,8 +98,7 @@ class FtpClient(RemoteClient):
         except (ftplib.error_perm, ftplib.error_temp) as error:
             if str(error).startswith(("500", "502")):
                 raise UnreachableError(
-                    f"{self.location.server} can't tell the size and time of a file, so a complete one can't be told "
-                    "from part of one. Ask its owner to switch on MLSD, or SIZE and MDTM."
+                    f"{self.location.server} doesn't give the sizes and times of files, so Dispatcher " "can't tell whether a file is complete. Ask its owner to switch on MLSD, or SIZE and " "MDTM."
                 ) from None
 
     def _use_socket(self, ftp: ftplib.FTP, connection: socket.socket) -> None:
@@ -119,7 +118,7 @@ class FtpClient(RemoteClient):
 
     def describe_lost_connection(self, error: Exception) -> str:
         if isinstance(error, ftplib.Error):
-            return f'turned Dispatcher away: "{printable(_from_latin1(str(error)))}".'
+            return f'refused the connection: "{printable(_from_latin1(str(error)))}".'
         return super().describe_lost_connection(error)
 
     @contextmanager

@@ -199,7 +199,7 @@ class SqlClient:
     def _what_to_check(self) -> str:
         if self.file:
             return "Check that it is a SQLite file, and that this account may write to it."
-        advice = "Check that it is running, the address, and the user name and password."
+        advice = "Check that it is running, and that the address, the user name and the password are right."
         if self.terms.tls:
             advice += (
                 " It must have a certificate that can be trusted: set ca_file if your firm issues its own, "
@@ -228,7 +228,7 @@ class SqlClient:
             options, sql = {"no_parameters": True, "stream_results": True}, sql.strip().removesuffix(";")
             with connection.exec_driver_sql(sql, execution_options=options) as result:
                 if not result.returns_rows:
-                    raise StatementRefusedError("The query gives no rows. It must be one SELECT statement.")
+                    raise StatementRefusedError("The query is not one that returns rows. It must be one SELECT statement.")
                 yield [*result.keys()], iter(result.yield_per(2000))
 
     def close(self) -> None:

@@ -112,7 +112,7 @@ def find_layout(connection: Connection, written: str) -> TableSchema | None:
         columns = inspector.get_columns(base.name, base.schema, **base.options)
     except NoSuchTableError:
         raise DispatcherError(
-            f"{name} stands for {base.name}, which is gone or closed to this user."
+            f"{name} stands for {base.name}, which doesn't exist, or which this user may not read."
         ) from None
     return TableSchema(
         name, schema, {described["name"]: described for described in columns}, connection.dialect.name, base

@@ -276,7 +276,7 @@ def _read(
     try:
         for cell in cells:
             if is_key and not cell.strip():
-                raise ValueError("is blank, and a key can't be")
+                raise ValueError("is blank, but a key column must be filled in")
             values.append(read(cell))
     except ValueError as error:
         raise DispatcherError(

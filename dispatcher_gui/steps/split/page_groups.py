@@ -20,7 +20,7 @@ Groups = list[list[int]]
 """The pages of each part, counted from 0."""
 _MOST_LISTED = 10
 _JOIN_ADVICE = ' If such a page always belongs to the one before, set `unmarked` to "continue".'
-_UNPAGED_ADVICE = " The file has no form feeds, and so is one page: set `lines_per_page`."
+_UNPAGED_ADVICE = " The file has no page breaks, so it counts as one page. Set `lines_per_page`."
 
 
 def by_field(pages: PagedFile, file_name: str, name: str, field: PageField, joins_unmarked: bool) -> Groups:
@@ -74,7 +74,7 @@ def by_count(pages: PagedFile, file_name: str, count: int) -> Groups:
     """Blank pages count, as the backs of sheets do."""
     total = len(pages)
     if pages.is_unpaged:
-        raise _refusal(f"{file_name} can't be split into runs of pages.{_UNPAGED_ADVICE}")
+        raise _refusal(f"{file_name} can't be split by a number of pages.{_UNPAGED_ADVICE}")
     if total % count:
         note(f"The last part of {file_name} has only {total % count:,} of the {count:,} pages.")
     return [[*range(start, min(start + count, total))] for start in range(0, total, count)]
@@ -91,7 +91,7 @@ def by_start(pages: PagedFile, file_name: str, text: str, joins_unmarked: bool) 
     textless = [index for index in range(len(pages)) if not has_text[index] and not counts[index]]
     blank = _blank_among(pages, textless)
     if early := [index for index in range(starts[0]) if index not in blank]:
-        raise _refusal(f'In {file_name}, the first "{text}" comes after {listed(early)}, and so in no part.')
+        raise _refusal(f'In {file_name}, the first "{text}" comes after {listed(early)}, which would then be in no part.')
     if not joins_unmarked and (pictures := [index for index in textless if index not in blank]):
         raise _refusal(
             f"In {file_name}, there is a picture and no text on {listed(pictures)}, so a part may start "

@@ -67,7 +67,7 @@ class SignInDialog(Dialog):
             self._lines[key].setText(str(kept.get(key, "")))
         self._lines["client_secret"].setEchoMode(QLineEdit.EchoMode.Password)
         if kept.get("client_secret"):
-            self._lines["client_secret"].setPlaceholderText("Blank: the one that is saved")
+            self._lines["client_secret"].setPlaceholderText("Leave it blank to use the saved one")
         self._rows = {key: _titled(_TITLES[key], line) for key, line in self._lines.items()}
         self._method = ComboBox("How to sign in", _METHODS)
         self._method.choose(

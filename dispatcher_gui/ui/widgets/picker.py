@@ -28,7 +28,7 @@ from dispatcher_gui.ui.widgets.theme import GREY
 Mode = Literal["file", "folder", "save", "name"]
 """"name" asks for a file that needn't exist yet."""
 OnChosen = Callable[[Path], object]
-_HINTS: dict[Mode, str] = {"file": "Type to narrow the list", "folder": "Blank: this folder"}
+_HINTS: dict[Mode, str] = {"file": "Type to narrow the list", "folder": "Leave it blank to choose this folder"}
 
 
 def pick(
@@ -39,7 +39,7 @@ def pick(
     def picked(path: Path) -> None:
         if path.name.startswith("ledger.db"):
             details = "Opening it could damage it. Choose another file."
-            dialogs.inform(parent, "That is Dispatcher's own record", details)
+            dialogs.inform(parent, "That is one of Dispatcher's own files", details)
         else:
             chosen(path)
 
