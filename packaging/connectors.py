@@ -18,7 +18,8 @@ INTRODUCTION = """\
 # Sources, steps and targets
 
 This page lists the keys that a profile's `[source]`, `[[steps]]` and `[[targets]]` tables take, for each `type`. The
-second column is the key's label in the window. `packaging/connectors.py` writes this page from the code that validates them.
+second column is the key's label in the window. `packaging/connectors.py` writes this page from the code that
+validates them.
 
 A *duration* is `"250ms"`, `"5s"`, `"3m"`, `"24h"`, `"4d"` or a number of seconds. A *secret* is `"keyring:NAME"`,
 `"env:NAME"` or `"file:PATH"`. *Text with fields* may hold the packet's fields, as in `{{ name }}`. A relative path

@@ -12,36 +12,41 @@ _SAME_TEXT = {"shiboken6": "pyside6-essentials"}
 _HEAD = """\
 # Licences
 
-This page lists the licences of Dispatcher and of the libraries that it uses. Read it before you pass Dispatcher on to others.
+This page lists the licences of Dispatcher and of the libraries that it uses. Read it before you pass Dispatcher on to
+others.
 
-Dispatcher is under the [MIT licence](../../LICENSE). The DejaVu fonts that come with it have
-[a licence of their own](../../resources/fonts/LICENSE).
+Dispatcher is under the [MIT licence](../../LICENSE). The DejaVu fonts that come with it have [a licence of their
+own](../../resources/fonts/LICENSE).
 
-Dispatcher uses no library that is available only under the GPL or the AGPL. Where a library offers a choice of licences,
-Dispatcher uses it under one of the others. Ghostscript and LibreOffice are never included. If you have installed them,
-Dispatcher runs them as separate programs.
+Dispatcher uses no library that is available only under the GPL or the AGPL. Where a library offers a choice of
+licences, Dispatcher uses it under one of the others. Ghostscript and LibreOffice are never included. If you have
+installed them, Dispatcher runs them as separate programs.
 
 ## In the app
 
 [The app](installing.md#the-app) has a folder named `licences`, with the text of each licence and an index of the
 libraries' versions.
 
-- The libraries that are under the LGPL, such as Qt, are separate files in the folder `_internal`. You may replace them.
-- Besides the libraries in the table below, the app contains Python, the C libraries that Python uses, and a few libraries
-  of X11. It also contains PyInstaller's start-up program, whose licence allows it to be used in any program.
-- The Python packages of Qt, psycopg and PlutoPrint contain C libraries, such as ICU, libpq, cairo and PlutoBook (MPL 2.0),
-  but not the texts of their licences. The Windows app has those texts in `licences\\c-libraries`. PlutoPrint's C libraries
-  are built into one file, so we listed them from its build instructions and from the names that appear in that file.
-- On Linux and macOS, those packages contain further C libraries, such as Kerberos. Add the texts of their licences before
-  you pass on an app for either system.
-- The app leaves out Qt's GPL modules, readline, and reportlab's sample fonts. It also leaves out JBIG-KIT, which comes
-  with tesserocr on Linux, and which Dispatcher doesn't use.
-- Building the app fails if a Python library has no licence or only a GPL, or if it finds a Qt module that it doesn't know.
+- The libraries that are under the LGPL, such as Qt, are separate files in the folder `_internal`. You may replace
+  them.
+- Besides the libraries in the table below, the app contains Python, the C libraries that Python uses, and a few
+  libraries of X11. It also contains PyInstaller's start-up program, whose licence allows it to be used in any
+  program.
+- The Python packages of Qt, psycopg and PlutoPrint contain C libraries, such as ICU, libpq, cairo and PlutoBook (MPL
+  2.0), but not the texts of their licences. The Windows app has those texts in `licences\\c-libraries`. PlutoPrint's
+  C libraries are built into one file, so we listed them from its build instructions and from the names that appear in
+  that file.
+- On Linux and macOS, those packages contain further C libraries, such as Kerberos. Add the texts of their licences
+  before you pass on an app for either system.
+- The app leaves out Qt's GPL modules, readline, and reportlab's sample fonts. It also leaves out JBIG-KIT, which
+  comes with tesserocr on Linux, and which Dispatcher doesn't use.
+- Building the app fails if a Python library has no licence or only a GPL, or if it finds a Qt module that it doesn't
+  know.
 
 ## Libraries
 
-`packaging/licences.py` writes this page from what the libraries say about themselves, as they are installed on Linux. The
-last column says whether a library is always installed, or only with an [extra](installing.md).
+`packaging/licences.py` writes this page from what the libraries say about themselves, as they are installed on Linux.
+The last column says whether a library is always installed, or only with an [extra](installing.md).
 
 | library | licence | comes with |
 | --- | --- | --- |

@@ -39,7 +39,7 @@ def holders(
 
 
 def export(ctx: typer.Context) -> None:
-    """Print the whole catalog as JSON. Equal catalogs print the same."""
+    """Print the whole catalog as JSON. Two catalogs with the same content print the same text."""
     from dispatcher_gui.app.jobs import whole_catalog
 
     with open_home(ctx) as home_service:
@@ -50,7 +50,7 @@ def export(ctx: typer.Context) -> None:
 
 
 def feed(ctx: typer.Context) -> None:
-    """Queue the whole catalog for the other sites. A new one needs that."""
+    """Queue the whole catalog for the other sites. Do this after you add a site."""
     from dispatcher_gui.app.jobs import feed_everything
 
     with open_home(ctx) as home_service:

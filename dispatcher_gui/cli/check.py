@@ -29,7 +29,7 @@ def check(
         typer.Option("--trust-host", help="Do as --connect does, and trust the keys of new SSH servers."),
     ] = False,
 ) -> None:
-    """Validate the settings, the profiles and any task packets."""
+    """Check the settings, the profiles and any task packets for mistakes."""
     from dispatcher_gui.app import checks
     from dispatcher_gui.app.dry_run import open_dry_run
 

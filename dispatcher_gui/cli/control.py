@@ -79,7 +79,7 @@ def resubmit(
     since: filters.Since = None,
     until: filters.Until = None,
 ) -> None:
-    """Try packets again. Only what is not done is repeated, with today's settings."""
+    """Try packets again. Only the deliveries that aren't done are repeated, with today's settings."""
 
     decision = decision_of(again, leave)
     with open_home(ctx) as home_service:

@@ -42,7 +42,7 @@ def run(
         typer.Option("--id", metavar="ROW", help="With --once, run only this row of a queue table."),
     ] = None,
 ) -> None:
-    """Monitor without a window, until Ctrl-C."""
+    """Take and deliver files without a window, until you press Ctrl-C."""
     if once:
         raise typer.Exit(_run_once(ctx.obj, profiles or (), row))
     if row is not None:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def status(ctx: typer.Context, as_json: Json = False) -> None:
-    """Say how the engine and each profile stand."""
+    """Show whether Dispatcher is running, each profile's packets, and any outages."""
     from dispatcher_gui.app.status import status as home_status
 
     with open_home(ctx) as home_service:

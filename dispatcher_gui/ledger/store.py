@@ -57,7 +57,7 @@ class Ledger:
             spool = SpoolFolder(home.path(settings.spool))
             db = _database(home, settings)
         except OSError as error:
-            raise SetupError(f"The home {home.root} can't be used: {explain(error)}.") from error
+            raise SetupError(f"The home folder {home.root} can't be used: {explain(error)}.") from error
         try:
             with db.read() as connection:
                 current = _revision(connection) == REVISION
@@ -110,7 +110,7 @@ def _install(connection: Connection) -> None:
         connection.execute(insert(counters), [{"name": name, "value": n} for name, n in starts.items()])
     elif revision > REVISION:
         raise LedgerError(
-            "The ledger was written by a newer Dispatcher. Install that version again to use it."
+            "This home's database was written by a newer Dispatcher. Install that version again to use it."
         )
     elif revision != REVISION:
         migrate(connection)

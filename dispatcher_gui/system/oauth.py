@@ -154,7 +154,9 @@ def _save(reference: str, stored: str, newest: str, home: Home) -> None:
             secrets.retire(stored)
     except SetupError as error:
         if stored not in _unsaved:
-            log.warning("The renewed sign-in couldn't be saved, and will be lost when Dispatcher stops. %s", error)
+            log.warning(
+                "The renewed sign-in couldn't be saved, and will be lost when Dispatcher stops. %s", error
+            )
         _unsaved[stored] = newest
 
 

@@ -18,7 +18,7 @@ from dispatcher_gui.model.recipes import Recipe
 
 
 class NamedFileTarget(LocalTarget[FileSettings]):
-    """Keeps one named file: the latest export, or a log that grows."""
+    """Always writes to the same file, such as the latest export or a growing log."""
 
     title = "One file"
     settings_model = FileSettings

@@ -97,7 +97,9 @@ class GraphSession:
         """Gives what `read` makes of the answer, whose body is still unread."""
         url = self.root + path if path.startswith("/") else path
         if not url.lower().startswith(self._origin.lower()):
-            raise UnreachableError(f"{SERVER} gave a link to another server, and Dispatcher won't send your sign-in there.")
+            raise UnreachableError(
+                f"{SERVER} gave a link to another server, and Dispatcher won't send your sign-in there."
+            )
         headers = ({"Prefer": self._prefer} if self._prefer else {}) | request.pop("headers", {})
 
         def present(token: str) -> T:
@@ -117,7 +119,9 @@ class GraphSession:
     def transfer(self, method: str, url: str, read: Callable[["httpx.Response"], T], **request: Any) -> T:
         """For the address of a download or an upload session. It is its own permission, and gets no token."""
         if not url.startswith(("https://", self._origin)):
-            raise UnreachableError(f"{SERVER} gave an address without encryption, and Dispatcher won't use it.")
+            raise UnreachableError(
+                f"{SERVER} gave an address without encryption, and Dispatcher won't use it."
+            )
         return self._exchange(method, url, read, **request)
 
     def upload(self, path: str, description: Json, source: BinaryIO, size: int, **request: Any) -> None:
@@ -184,7 +188,8 @@ def _json(reply: "httpx.Response") -> Json:
         if reply.is_success and isinstance(answer := {} if is_empty else reply.json(), dict):
             return answer
     raise UnreachableError(
-        f"The answer (HTTP {reply.status_code}) didn't come from {SERVER}. Check the proxy, and graph_url " "under [account]."
+        f"The answer (HTTP {reply.status_code}) didn't come from {SERVER}. Check the proxy, and graph_url "
+        "under [account]."
     )
 
 

@@ -98,7 +98,9 @@ class FtpClient(RemoteClient):
         except (ftplib.error_perm, ftplib.error_temp) as error:
             if str(error).startswith(("500", "502")):
                 raise UnreachableError(
-                    f"{self.location.server} doesn't give the sizes and times of files, so Dispatcher " "can't tell whether a file is complete. Ask its owner to switch on MLSD, or SIZE and " "MDTM."
+                    f"{self.location.server} doesn't give the sizes and times of files, so Dispatcher "
+                    "can't tell whether a file is complete. Ask its owner to switch on MLSD, or SIZE and "
+                    "MDTM."
                 ) from None
 
     def _use_socket(self, ftp: ftplib.FTP, connection: socket.socket) -> None:

@@ -87,7 +87,9 @@ class S3Client(RemoteClient):
                 ) from None
             answer = f'"{details.get("Message") or code}"'
             if code == "RequestTimeTooSkewed":
-                raise UnreachableError(f"{server} says that this computer's clock is wrong. Correct the date and time.") from None
+                raise UnreachableError(
+                    f"{server} says that this computer's clock is wrong. Correct the date and time."
+                ) from None
             if (status >= 500 and status != 501) or status in (408, 409, 429) or code in _TEMPORARY_ERRORS:
                 raise UnreachableError(f"{server} is out of order for now: it answered {answer}.") from None
             raise os_error(_ERRNOS.get(status, REFUSED), f"the server answered {answer}") from None

@@ -105,7 +105,7 @@ class ServerSettings(Section):
         "", title="S3 server", description="Such as https://storage.example.com. Leave it blank for Amazon."
     )
     region: Annotated[str, RARE] = Field(
-        "", pattern=r"^[A-Za-z0-9-]*$", title="S3 region", description="Blank: us-east-1."
+        "", pattern=r"^[A-Za-z0-9-]*$", title="S3 region", description="If blank, it is us-east-1."
     )
     token: Annotated[Secret, RARE] = Field(
         "", title="S3 session token", description="It is needed only with a temporary access key."

@@ -13,7 +13,7 @@ from dispatcher_gui.sources.contract import Ending, Found, Look, Source, Taken
 
 
 class ScheduleSource(Source[ScheduleSettings]):
-    """At set times, submits a task packet or sets the targets going."""
+    """At set times, submits a task packet or gives the targets a packet with no file."""
 
     title = "Schedule"
     settings_model = ScheduleSettings

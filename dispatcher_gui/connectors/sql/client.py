@@ -228,7 +228,9 @@ class SqlClient:
             options, sql = {"no_parameters": True, "stream_results": True}, sql.strip().removesuffix(";")
             with connection.exec_driver_sql(sql, execution_options=options) as result:
                 if not result.returns_rows:
-                    raise StatementRefusedError("The query is not one that returns rows. It must be one SELECT statement.")
+                    raise StatementRefusedError(
+                        "The query is not one that returns rows. It must be one SELECT statement."
+                    )
                 yield [*result.keys()], iter(result.yield_per(2000))
 
     def close(self) -> None:

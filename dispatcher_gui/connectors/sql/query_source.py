@@ -34,7 +34,7 @@ def _as_json(value: Any) -> str:
 
 
 class SqlQuerySource(Source[SqlQuerySettings]):
-    """Runs a query, and takes its result as a table: a report at set times."""
+    """Runs a query at set times, and takes its result as a table."""
 
     title = "Database query"
     settings_model = SqlQuerySettings

@@ -40,7 +40,7 @@ _INTERMEDIATE_TYPE = "json"
 
 
 class SqlTarget(MessageTarget[SqlTargetSettings]):
-    """Adds a file's rows to a database table, or updates them by key: all of them or none."""
+    """Adds a file's rows to a database table, or updates them by key. If one row fails, none is written."""
 
     title = "Database table"
     settings_model = SqlTargetSettings

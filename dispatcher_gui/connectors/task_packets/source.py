@@ -11,7 +11,7 @@ from dispatcher_gui.model.packets import Kind
 
 
 class PacketsSource(LocalSource[PacketsSettings]):
-    """Takes XML task packets from a folder. Each says itself what to send where."""
+    """Takes XML task packets from a folder. Each packet names its own files and targets."""
 
     title = "Task packets"
     settings_model = PacketsSettings

@@ -147,7 +147,9 @@ def explain_failure(name: str, error: Exception, limits: Limits) -> DispatcherEr
             "conversion_memory",
         )
     else:
-        return DispatcherError(f"The conversion for {name} crashed ({error}). Its source may be damaged.")
+        return DispatcherError(
+            f"The conversion for {name} crashed ({error}). The original file may be damaged."
+        )
     return DispatcherError(
         f"The conversion for {name} {problem}. If that is to be expected, raise {key} under [limits]."
     )

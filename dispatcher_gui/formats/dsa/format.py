@@ -89,7 +89,7 @@ def _rows(block: bytes, encoding: str, name: str) -> list[Row]:
     """The cells of a row are decoded together, parted by NULs, which no text holds."""
     if b"\0" in block:
         raise DispatcherError(
-            f"{name} holds a NUL byte, so it doesn't look like text. Have it exported without."
+            f"{name} holds a NUL byte, so it doesn't look like text. Have it exported without NUL bytes."
         )
     try:
         rows = [str(row, encoding).split("\0") for row in block.translate(_NUL_SEPARATED).split(_ROW)]

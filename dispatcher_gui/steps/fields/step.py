@@ -65,7 +65,8 @@ class FieldsStep(Step[FieldsSettings]):
             return None
         if rule := next((rule for rule in rules if rule.area or rule.line or rule.barcode), None):
             raise DispatcherError(
-                f"{file.name} is a table without pages, so the field \"{rule.name}\" can't be read " f"{rule.looked_for}. Use `cell`, `after` or `pattern`."
+                f'{file.name} is a table without pages, so the field "{rule.name}" can\'t be read '
+                f"{rule.looked_for}. Use `cell`, `after` or `pattern`."
             )
         sheets = {tab.name: GridPage(tab, file.name) for tab in tabs}
         shown = [tab.name for tab in tabs if not tab.is_hidden or file.reading.hidden == "include"]

@@ -311,7 +311,7 @@ def _number_in_quotes(text: str) -> Decimal:
             if is_number(text)
             else "A column's name goes in double quotes."
         )
-        raise FormulaError(f"'{text}' stands where a number belongs. {advice}") from None
+        raise FormulaError(f"'{text}' is a text, but a number is needed there. {advice}") from None
 
 
 def _date_in_quotes(text: str) -> Moment:
@@ -319,7 +319,7 @@ def _date_in_quotes(text: str) -> Moment:
         day = UNDECIDED.moment(text)
     except UnreadableValueError:
         raise FormulaError(
-            f"'{text}' is not a date, or could be two. Write a date as '2027-03-31'."
+            f"'{text}' is not a date, or could mean two different dates. Write a date as '2027-03-31'."
         ) from None
     moment = day.replace(tzinfo=None) if isinstance(day, datetime) else datetime.combine(day, time())
     return Moment(f"TIMESTAMP '{moment}'", has_time=":" in text)

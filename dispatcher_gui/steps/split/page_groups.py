@@ -91,7 +91,9 @@ def by_start(pages: PagedFile, file_name: str, text: str, joins_unmarked: bool) 
     textless = [index for index in range(len(pages)) if not has_text[index] and not counts[index]]
     blank = _blank_among(pages, textless)
     if early := [index for index in range(starts[0]) if index not in blank]:
-        raise _refusal(f'In {file_name}, the first "{text}" comes after {listed(early)}, which would then be in no part.')
+        raise _refusal(
+            f'In {file_name}, the first "{text}" comes after {listed(early)}, which would then be in no part.'
+        )
     if not joins_unmarked and (pictures := [index for index in textless if index not in blank]):
         raise _refusal(
             f"In {file_name}, there is a picture and no text on {listed(pictures)}, so a part may start "

@@ -28,7 +28,10 @@ from dispatcher_gui.ui.widgets.theme import GREY
 Mode = Literal["file", "folder", "save", "name"]
 """"name" asks for a file that needn't exist yet."""
 OnChosen = Callable[[Path], object]
-_HINTS: dict[Mode, str] = {"file": "Type to narrow the list", "folder": "Leave it blank to choose this folder"}
+_HINTS: dict[Mode, str] = {
+    "file": "Type to narrow the list",
+    "folder": "Leave it blank to choose this folder",
+}
 
 
 def pick(
