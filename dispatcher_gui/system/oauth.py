@@ -189,7 +189,9 @@ def post_form(login: OAuthLogin, url: str, form: str) -> dict[str, Any]:
             secrets.conceal(str(answer.get("access_token", "")))
             return answer
     failure = LoginRefusedError if reply.status_code == 401 else UnreachableError
-    raise failure(f"{name} gave no token (HTTP {reply.status_code}). If that lasts, check its address.")
+    raise failure(
+        f"{name} gave no token (HTTP {reply.status_code}). If this keeps happening, check its address."
+    )
 
 
 def read_answer(settings: OAuthSettings, answer: dict[str, Any], kind: type[T]) -> T:
@@ -200,5 +202,5 @@ def read_answer(settings: OAuthSettings, answer: dict[str, Any], kind: type[T]) 
         return msgspec.convert(answer, kind, strict=False)
     except msgspec.ValidationError:
         raise UnreachableError(
-            f"{service_name(settings)} gave no token. If that lasts, check its address."
+            f"{service_name(settings)} gave no token. If this keeps happening, check its address."
         ) from None

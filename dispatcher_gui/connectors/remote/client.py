@@ -197,7 +197,7 @@ class RemoteClient(ABC):
         detail = (
             str(error).partition("\n")[0].rstrip(".") if isinstance(error, self.connection_errors) else ""
         )
-        otherwise = f"stopped answering as it should ({detail}). Check that it is running." if detail else ""
+        otherwise = f"stopped answering properly ({detail}). Check that it is running." if detail else ""
         return why_unreachable(error, otherwise)
 
     def guard(self, *secrets: str) -> LoginGuard:

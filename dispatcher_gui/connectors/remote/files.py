@@ -141,7 +141,7 @@ class RemoteFiles(FileSystem):
             if not self.exists():
                 if self.was_seen:
                     raise UnreachableError(
-                        f"The folder {shown} is gone. Work goes on by itself once it is back, or is made again."
+                        f"The folder {shown} is gone. Dispatcher carries on by itself once it is back."
                     )
                 if not self._create:
                     raise UnreachableError(

@@ -76,7 +76,7 @@ def _refusing_halves(made: Iterable[tuple[File, list[_Cropping]]], name: str) ->
             if its_part != number and first.corner != cropping.corner:
                 raise DispatcherError(
                     f"Pages {first.page + 1:,} and {cropping.page + 1:,} of {name} are cropped from one "
-                    "sheet, and each still holds the other out of sight. Have the file made with a sheet "
+                    "sheet, so each part would contain the other page, hidden. Have the file made with a sheet "
                     "for each page."
                 )
         yield part

@@ -115,7 +115,7 @@ def test_a_workbook_is_read_while_planning_and_keeps_its_values(db, opened):
         ("Z,1.5,", 'line 2502, column count: "1.5" is not a whole number'),
         ("Z,1e3x,", "is not a number"),
         ("Z,1,03/04/2025", "date_format"),
-        (",1,", "a key can't be"),
+        (",1,", "a key column must be filled in"),
         ("Z,-1,", "No row was written"),
     ],
 )
