@@ -301,6 +301,19 @@ def test_a_monitoring_engine_indexes_and_takes_checksums_by_itself(home):
     assert [row.sha256.hex() for row in recorded] == [sha256(b"words")]
 
 
+def test_a_part_that_is_run_through_again_has_its_figures_read_as_before(home):
+    target = {"type": "folder", "path": "out", "convert": "xlsx"}
+    home.profile("in", steps=[{"type": "split", "by": "Shop"}], targets=[target])
+    home.drop("in/sales.csv", "Shop;Amount\nNorth;1.250\nSouth;980,50\n")
+    home.once()
+    [part] = [packet for packet in home.packets() if packet.name == "sales-North.csv"]
+    (home / "out/sales-North.xlsx").unlink()
+    with home.home_service() as service:
+        send_again(service, part.id)
+    home.once()
+    assert openpyxl.load_workbook(home / "out/sales-North.xlsx").active["B2"].value == 1250
+
+
 def test_an_expired_packet_is_never_opened_again(home, mail_server):
     statements.set_up(home, mail_server, [MAIL])
     home.once()

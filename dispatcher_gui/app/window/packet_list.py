@@ -128,7 +128,9 @@ def send_again(home_service: HomeService, id: int) -> tuple[int, str]:
         )
     for old in detail.files:
         with loaded(home_service, old).open() as stream:
-            files.append(_with_details_of(old, home_service.context.spool.copy(old.name, stream)))
+            copy = _with_details_of(old, home_service.context.spool.copy(old.name, stream))
+        # A part's numbers and dates are read as those of the file that it was split from.
+        files.append(replace(copy, reading=old.reading, generated=old.generated))
     with home_service.read() as connection:
         date = packet_history.date_of(connection, id)
     [new] = home_service.submit(
