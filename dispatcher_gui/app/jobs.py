@@ -36,7 +36,7 @@ def uuid_of(home_service: HomeService, job: str) -> str:
 
 def every_job(home_service: HomeService, wanted: PacketFilter) -> Iterator[JobStatus]:
     """Oldest first."""
-    with home_service.read() as connection:
+    with home_service.read_for(wanted) as connection:
         after = 0
         while page := jobs.listed(connection, wanted, after, 1000):
             yield from page

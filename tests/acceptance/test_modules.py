@@ -300,6 +300,7 @@ def test_legacy_files_enter_at_a_later_step_and_the_shell_can_finish_them(home, 
     later = Queue(tmp_path)
     old = home.write("old.zip", zipped({"a.txt": b"a"}))
     id = home.run("job", "import", "--queue", later.name, "--origin", "tape=7", old).stdout.strip()
+    assert [job["jobId"] for job in home.json("job", "list", "--search", "old.zip")] == [id]
     with home.engine():
         assert handed_over(later)["jobId"] == id
     assert b'<fact name="tape">7</fact>' in later.messages()[0][1]
