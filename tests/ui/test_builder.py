@@ -39,6 +39,16 @@ def test_every_packet_of_a_file_is_edited_saved_and_submitted(home, open_window)
     user.until(lambda: home.names("share") == ["a.txt", "first.txt", "second.txt"])
 
 
+def test_a_new_template_starts_in_the_type_of_its_output(home, open_window):
+    home.write("one.xml", packet("first").replace("<Output>", '<Output OutputDataType="json">'))
+    user = open_window()
+    opened(user, home / "one.xml")
+    user.select_part("Output")
+    user.click("Edit Template")
+    user.finish("Save")
+    assert home.names("templates") == ["template-1.json.tml"]
+
+
 def test_a_large_packet_is_shown_in_parts_and_saved_whole(home, open_window):
     names = [f"part{number}" for number in range(2500)]
     home.write("large.xml", packet(*names))

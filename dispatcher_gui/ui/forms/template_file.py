@@ -36,9 +36,8 @@ class TemplateFileEditor(LineEditor):
     def _edit(self) -> None:
         name, sample = str(self.get() or ""), sample_fields_at(self, self.context)
         is_mail_text = self.sibling_value("makeup") == "body"
-        convert = self.sibling_value("convert") or self.sibling_value(
-            "OutputDataType"
-        )  # as a task packet says it
+        # A task packet's output calls it `data_type`.
+        convert = self.sibling_value("convert") or self.sibling_value("data_type")
         output = template_files.output_type(convert, is_mail_text, sample.file_name)
         columns = [column.path[-1] for column in sample.columns]
         if Path(name).suffix.lower().removeprefix(".") in OFFICE_TYPES:
