@@ -1,6 +1,5 @@
 """Writes and submits task packets from Python."""
 
-import getpass
 import os
 from dataclasses import replace
 from datetime import date as Date
@@ -22,6 +21,7 @@ from dispatcher_gui.model.tasks import (
     TargetElement,
     TaskPacket,
 )
+from dispatcher_gui.system.accounts import current_user
 
 PathLike = str | os.PathLike[str]
 _Outputs = list[tuple[Output, list[TargetElement]]]
@@ -159,10 +159,3 @@ def type_by_name(path: str) -> str:
 
 def _locations(places: tuple[PathLike, ...], archive: bool) -> tuple[Location, ...]:
     return tuple([Location(os.fspath(place), archive=archive) for place in places])
-
-
-def current_user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's account may have no name
-        return ""

@@ -227,10 +227,15 @@ def write_condition(
     return f" {condition.joined_by} ".join(written)
 
 
+def in_formula(column: str) -> str:
+    """A column's name as a formula writes it."""
+    return '"' + column.replace('"', '""') + '"'
+
+
 def _written(comparison: Comparison, language: Language, is_number_field: bool) -> str:
     name, comparator, value = comparison.field, comparison.comparator, comparison.value
     if language == "formula":
-        name = '"' + name.replace('"', '""') + '"'
+        name = in_formula(name)
     if comparison.problem:
         return f"{name} ?"
     if comparison.written:

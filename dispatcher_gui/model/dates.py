@@ -6,14 +6,13 @@ from functools import lru_cache
 
 from dispatcher_gui.model.files import split_name
 from dispatcher_gui.model.local_times import local_time, timestamp_of
+from dispatcher_gui.model.written_dates import MONTHS
 
 BUILT_IN = ("YYYYMMDD_HH_NN", "YYYYMMDD_HH", "YYYYMMDD")
 ANY_MONTH = "MONTH"
 """The format that reads a month, however the name writes it."""
-_MONTH_NAMES = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
+_MONTH_NAMES = MONTHS["409"].split()
+"""In English."""
 _MONTHS = [name[:3] for name in _MONTH_NAMES]
 _MONTH_IN_DIGITS = (
     re.compile(r"(?<!\d)(?P<YYYY>20\d\d)[-_.]?(?P<MM>0[1-9]|1[0-2])(?:[0-3]\d)?(?!\d)", re.ASCII),

@@ -1,20 +1,13 @@
 """[api] and [sites.NAME] in settings.toml."""
 
-from ipaddress import ip_address
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
 from dispatcher_gui.model.forms import RARE, FilePath, Secret, Section, Size
+from dispatcher_gui.model.hosts import is_loopback
 from dispatcher_gui.model.mail_settings import CaFile
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _host_and_port(listen: str) -> tuple[str, int]:
@@ -41,7 +34,7 @@ def service_url(url: str) -> str:
     is_plain = not (parts.query or parts.fragment or "@" in parts.netloc or "{" in url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or not is_plain:
         raise ValueError("write the address as https://host:port")
-    if parts.scheme == "http" and not _is_loopback(parts.hostname):
+    if parts.scheme == "http" and not is_loopback(parts.hostname):
         raise ValueError("the token would cross the network in clear text. Use https://")
     return url.rstrip("/")
 
@@ -80,7 +73,7 @@ class ApiSettings(Section):
     def _is_safe(self) -> Self:
         if self.listen and not self.token:
             raise ValueError('the job service needs a token. Add token = "keyring:api"')
-        if self.listen and not self.cert_file and not _is_loopback(self.place[0]):
+        if self.listen and not self.cert_file and not is_loopback(self.place[0]):
             raise ValueError(
                 f"other computers can reach {self.listen}, so it needs TLS. "
                 "Set cert_file and key_file, or listen on 127.0.0.1"

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from dispatcher_gui.model.addresses import parse_mailbox
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.forms import RARE, Duration, FilePath, Secret, Section
+from dispatcher_gui.model.hosts import is_loopback
 from dispatcher_gui.model.rates import Rate
 
 NO_HOST = "No mail server is set. Fill in `host` under [mail] in settings.toml, or sign in with Microsoft or Google."
@@ -35,7 +36,7 @@ def _address(text: str) -> str:
 
 def _https_url(url: str) -> str:
     parts = urlsplit(url)
-    is_local = parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
+    is_local = parts.scheme == "http" and is_loopback(parts.hostname or "")
     if url and not is_local and (parts.scheme != "https" or not parts.hostname or parts.password):
         raise ValueError("this must start with https:// and hold no password")
     return url

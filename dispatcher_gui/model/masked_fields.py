@@ -30,7 +30,7 @@ FieldPath = tuple[str, ...]
 _QUOTED = re.compile(r'(after |column |field )?"([^"]*)"')
 _SHORTEST_IN_NAMES = 4
 _COPIES_OF_ROW = "rows", ROW_VALUES, OTHER_ROWS
-_INTERNAL = {
+INTERNAL_FIELDS = {
     ALREADY_SERVED,
     FIELD_KINDS,
     LOOKUP_VALUES,
@@ -91,7 +91,7 @@ def masked(fields: Mapping[str, Any], paths: Collection[FieldPath]) -> dict[str,
 
 def recorded_fields(fields: Mapping[str, Any], paths: Collection[FieldPath]) -> dict[str, Any]:
     """The fields that a packet is found by and keeps on record: masked, and without Dispatcher's own."""
-    kept = masked({name: value for name, value in fields.items() if name not in _INTERNAL}, paths)
+    kept = masked({name: value for name, value in fields.items() if name not in INTERNAL_FIELDS}, paths)
     if RESEND in kept:  # the rest of it is the message itself
         kept[RESEND] = {name: kept[RESEND][name] for name in ("packet", "person")}
     return kept

@@ -3,6 +3,8 @@
 import os
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator
+from itertools import count
 
 from dispatcher_gui.model.errors import DispatcherError
 
@@ -38,6 +40,19 @@ def is_private(real: str, root: str, private: tuple[str, ...]) -> bool:
 
 def number_suffix(number: int) -> str:
     return f" ({number})"
+
+
+def numbered_names(name: str, suffix: str = " ({})") -> Iterator[str]:
+    """The name, and then the name with 2, 3 and so on, from which to take the first that is free."""
+    yield name
+    for number in count(2):
+        yield name + suffix.format(number)
+
+
+def unused_name(name: str, taken: Iterable[str], suffix: str = " ({})") -> str:
+    """The first of `numbered_names` that isn't taken, in any letter case."""
+    folded = {each.casefold() for each in taken}
+    return next(each for each in numbered_names(name, suffix) if each.casefold() not in folded)
 
 
 def fit_name(name: str, addition: str = "") -> str:

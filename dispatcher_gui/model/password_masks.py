@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +14,7 @@ from dispatcher_gui.model.expressions import render
 from dispatcher_gui.model.masked_fields import MASK, FieldPath, fields_used, is_masked, name_masker
 from dispatcher_gui.model.names import without_separators
 from dispatcher_gui.model.packets import with_typed_values
+from dispatcher_gui.model.toml_texts import texts
 
 Mask = Callable[[str], str]
 _PLACEHOLDER = re.compile(r"\{\{.*?\}\}", re.DOTALL)
@@ -38,7 +39,8 @@ class PasswordMasks:
         settings = [target.model_dump(exclude=_NOT_SHOWN) for target in targets] if paths else []
         placeholders = frozenset(
             placeholder
-            for placeholder in _placeholders_in(settings)
+            for _, text in texts(settings)
+            for placeholder in _PLACEHOLDER.findall(text)
             if any(is_masked(field, paths) for field in fields_used(placeholder))
         )
         return cls(paths, placeholders)
@@ -49,22 +51,14 @@ class PasswordMasks:
     def of(self, fields: dict[str, Any]) -> Mask:
         if not self.paths:
             return str
-        texts = set()
+        spellings = set()
         for placeholder in self.placeholders:
             with suppress(DispatcherError):  # then it is in no message either
                 text = render(placeholder, with_typed_values(fields)).strip()
-                texts |= {text, without_separators(text), html.escape(text)}
-        longest_first = sorted(texts - {""}, key=len, reverse=True)
+                spellings |= {text, without_separators(text), html.escape(text)}
+        longest_first = sorted(spellings - {""}, key=len, reverse=True)
         plain = name_masker(fields, self.paths)
         if not longest_first:
             return plain
         filled_in = re.compile("|".join(map(re.escape, longest_first)))
         return lambda text: plain(filled_in.sub(MASK, text))
-
-
-def _placeholders_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield from _PLACEHOLDER.findall(value)
-    elif isinstance(value, dict | list | tuple):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _placeholders_in(inner)

@@ -32,7 +32,7 @@ class Template(Struct, frozen=True):
     folder: str
     """Where its pictures and style sheets may be loaded from."""
     closed: tuple[str, ...] = ()
-    """For a task packet's template: Dispatcher's own files and folders, each as `comparable` gives it."""
+    """For a task packet's template: Dispatcher's own files and folders, each as `names.path_prefix` gives it."""
 
     def may_not_load(self, real: str) -> bool:
         return bool(self.closed) and is_private(real, self.folder, self.closed)

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from dispatcher_gui.formats.documents import Typed
 from dispatcher_gui.model import expressions
+from dispatcher_gui.model.conditions import in_formula
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.forms import Expression, FormulaCondition, Section, listed
 from dispatcher_gui.model.notation import UnreadableValueError
@@ -159,9 +160,7 @@ def _places_where(table: StepTable, condition: str) -> str:
 def _wrong_total(table: StepTable, total: ControlTotal, today: date, fields: dict[str, Any]) -> Iterator[str]:
     """A control total is of the figures alone, whatever their currencies."""
     column = table.column(total.column)
-    result = compiler_for(table, today, grouped_by=()).result(
-        "", 'sum("' + column.name.replace('"', '""') + '" + 0)'
-    )
+    result = compiler_for(table, today, grouped_by=()).result("", f"sum({in_formula(column.name)} + 0)")
     assert isinstance(result, FormulaResult)
     text = table.fetch(result.sql, "GROUP BY ()")[0][0] or "0"
     if total.field:

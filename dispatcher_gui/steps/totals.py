@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from dispatcher_gui.model.conditions import in_formula
 from dispatcher_gui.steps.columns import ColumnEntries, ColumnEntry, require_distinct_names
 from dispatcher_gui.steps.contract import StepSettings
 from dispatcher_gui.steps.formulas.aggregates import key_of
@@ -50,4 +51,4 @@ class TotalsStep(TableStep[TotalsSettings]):
 
 
 def _formula_of(entry: ColumnEntry) -> str:
-    return entry.formula or '"' + (entry.from_ or entry.name).replace('"', '""') + '"'
+    return entry.formula or in_formula(entry.from_ or entry.name)

@@ -7,13 +7,17 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 
+def current_user() -> str:
+    """The account's name. In a container it may have none."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return ""
+
+
 def current_person() -> str:
     """Who is at the keyboard, for the history: the account's name, and the machine's."""
-    try:
-        account = getpass.getuser()
-    except (KeyError, OSError):  # in a container, an account may have no name
-        account = "an unnamed account"
-    return f"{account} on {socket.gethostname()}"
+    return f"{current_user() or 'an unnamed account'} on {socket.gethostname()}"
 
 
 def owner_of(path: Path) -> str:

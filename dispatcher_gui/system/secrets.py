@@ -77,7 +77,7 @@ def keyring_available() -> bool:
 
 
 def conceal(value: str) -> None:
-    """Has `blank` hide this value from now on."""
+    """Has `redact` hide this value from now on."""
     global _known
     if value and value not in _known:
         with _known_lock:

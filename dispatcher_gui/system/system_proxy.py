@@ -1,11 +1,11 @@
 """The proxy in the settings of Windows or macOS. httpx would use it even for the addresses that it excepts."""
 
-import ipaddress
-from contextlib import suppress
 from typing import Any
 from urllib.request import getproxies, getproxies_environment, proxy_bypass
 
 import httpx
+
+from dispatcher_gui.model.hosts import is_loopback
 
 
 class SystemProxyTransport(httpx.BaseTransport):
@@ -21,7 +21,8 @@ class SystemProxyTransport(httpx.BaseTransport):
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         proxied = self._by_scheme.get(request.url.scheme)
-        is_direct = _is_this_computer(request.url.host) or proxy_bypass(request.url.host)
+        # Browsers except this computer without being told.
+        is_direct = is_loopback(request.url.host) or proxy_bypass(request.url.host)
         return (self._direct if is_direct or not proxied else proxied).handle_request(request)
 
     def close(self) -> None:
@@ -33,10 +34,3 @@ def system_proxy_transport(**options: Any) -> SystemProxyTransport | None:
     """None if the system has no proxy, or if environment variables decide. httpx follows those rightly."""
     proxies = {} if getproxies_environment() else getproxies()
     return SystemProxyTransport(proxies, **options) if proxies else None
-
-
-def _is_this_computer(host: str) -> bool:
-    """Browsers except it without being told."""
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"

@@ -75,7 +75,6 @@ class Job(SubJob):
     def __init__(self, client: JobServiceClient, process: ProcessMessage, folder: Path, queue: str) -> None:
         self.results = [*process.result]
         """The results of this module and of the ones before it."""
-        """Those of this module and of the ones before it."""
         super().__init__(client, process.job_id, process.attempt, process.timeout, self.results, queue)
         self.name, self.origin, self.sha256 = process.name, process.origin, process.content.sha256
         self.notes = dict(process.notes)

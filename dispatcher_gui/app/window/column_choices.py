@@ -27,11 +27,6 @@ class ColumnChoice:
         return {"name": self.name} if self.name == self.source else {"name": self.name, "from": self.source}
 
 
-def in_formula(column: str) -> str:
-    """A column's name as a formula writes it."""
-    return '"' + column.replace('"', '""') + '"'
-
-
 def choice_of(name: str, formula: str) -> ColumnChoice:
     """A formula that is just a column copies it, so that its cells stay as they were typed."""
     if only_column := re.fullmatch(r'\s*"((?:[^"]|"")+)"\s*', formula):

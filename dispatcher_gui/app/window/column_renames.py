@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from dispatcher_gui.app.window.column_choices import ColumnChoice, choices_in, in_formula
+from dispatcher_gui.app.window.column_choices import ColumnChoice, choices_in
 from dispatcher_gui.app.window.field_renames import TAG, TEXT
 from dispatcher_gui.app.window.samples.plan import tables_of
 from dispatcher_gui.app.window.step_summaries import as_list
+from dispatcher_gui.model.conditions import in_formula
 from dispatcher_gui.model.field_markers import column_expression
 from dispatcher_gui.model.loose_names import find_name
 from dispatcher_gui.steps.rows import sort_order

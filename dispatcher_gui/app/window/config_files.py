@@ -18,7 +18,7 @@ from dispatcher_gui.ledger.history import packet_history
 from dispatcher_gui.model.errors import DispatcherError, SetupError, explain
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.home import Home
-from dispatcher_gui.model.names import for_windows
+from dispatcher_gui.model.names import for_windows, numbered_names, unused_name
 from dispatcher_gui.model.validation import InvalidError, Problem, parse_toml, read_text
 
 Data = dict[str, Any]
@@ -58,12 +58,14 @@ def new_key(home_service: HomeService, name: str, taken: Collection[str] = ()) -
     """Returns a key that no profile has ever had, so that a new profile doesn't inherit another's history."""
     stem = for_windows(re.sub(r"\W+", "-", name.casefold())[:50].strip("-") or "profile")
     used = {key.casefold() for key in (*profile_files(home_service.home), *taken)}
-    key, number = stem, 1
     with home_service.read() as connection:
-        while key in used or packet_history.has_any(connection, key) or known_profiles.load(connection, key):
-            number += 1
-            key = f"{stem}-{number}"
-    return key
+        return next(
+            key
+            for key in numbered_names(stem, "-{}")
+            if not (
+                key in used or packet_history.has_any(connection, key) or known_profiles.load(connection, key)
+            )
+        )
 
 
 def profile_problems(home_service: HomeService, key: str, data: Mapping[str, Any]) -> Sequence[Problem]:
@@ -101,6 +103,7 @@ def save(home: Home, document: ConfigFile, text: str, overwrite: bool = False) -
 def save_version(home: Home, path: Path, content: bytes, note: str = "") -> None:
     """Saves a file whole. A profile or template also gains a version in its history, with this note."""
     try:
+        path.parent.mkdir(exist_ok=True)
         with VersionStore(home).saving(path, note):
             atomic_write.save_whole(File.of(path.name, content), path)
     except OSError as error:
@@ -128,10 +131,7 @@ def delete_profile(home_service: HomeService, key: str) -> Path:
     """Moves the profile's file to the archive, and returns its path there."""
     folder, path = home_service.home.archive / "profiles", profile_path(home_service.home, key)
     folder.mkdir(exist_ok=True)
-    kept, number = folder / path.name, 1
-    while kept.exists():
-        number += 1
-        kept = folder / f"{path.stem} ({number}){path.suffix}"
+    kept = folder / (unused_name(path.stem, (old.stem for old in folder.iterdir())) + path.suffix)
     home_service.record_profiles()
     shutil.move(path, kept)
     return kept

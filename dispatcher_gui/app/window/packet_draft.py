@@ -8,9 +8,9 @@ from typing import Any
 
 from lxml import etree
 
-from dispatcher_gui.app.packet_builder import current_user
 from dispatcher_gui.model import task_xml
 from dispatcher_gui.model.task_grammar import ElementRule, packet_rule
+from dispatcher_gui.system.accounts import current_user
 
 _MAX_SMALL_NODES = 400
 _INITIAL_VALUES = {

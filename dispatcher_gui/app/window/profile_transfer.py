@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from itertools import chain, count
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -26,7 +26,7 @@ from dispatcher_gui.model.errors import SetupError, explain
 from dispatcher_gui.model.field_shapes import FieldShape, FormField
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.home import Home
-from dispatcher_gui.model.names import for_windows
+from dispatcher_gui.model.names import for_windows, numbered_names, unused_name
 from dispatcher_gui.model.validation import InvalidError, parse_toml
 from dispatcher_gui.system.mounts import is_within
 from dispatcher_gui.system.secrets import REFERENCE
@@ -212,9 +212,7 @@ def import_profile(home_service: HomeService, exported: ExportedProfile, answers
 
 
 def _free_name(home_service: HomeService, name: str) -> str:
-    taken = {profile.name.casefold() for profile in home_service.profiles.good.values()}
-    names = chain([name], (f"{name} ({number})" for number in count(2)))
-    return next(each for each in names if each.casefold() not in taken)
+    return unused_name(name, (profile.name for profile in home_service.profiles.good.values()))
 
 
 def _folder_for_templates(home: Home, exported: ExportedProfile, key: str) -> PurePosixPath:
@@ -227,7 +225,7 @@ def _folder_for_templates(home: Home, exported: ExportedProfile, key: str) -> Pu
             for path, content in paths.items()
         )
 
-    return PurePosixPath(next(filter(is_free, chain(["", key], (f"{key}-{number}" for number in count(2))))))
+    return PurePosixPath(next(filter(is_free, chain([""], numbered_names(key, "-{}")))))
 
 
 def _add_files(home: Home, files: Mapping[Path, bytes]) -> None:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from dispatcher_gui.app.window import config_files
 from dispatcher_gui.app.window.config_files import ConfigFile
-from dispatcher_gui.engine.edits.versions import VersionStore
 from dispatcher_gui.formats import registry
 from dispatcher_gui.model.bundled import RESOURCES
 from dispatcher_gui.model.errors import SetupError
@@ -63,8 +62,9 @@ def read_text_template(home: Home, name: str, output: str) -> tuple[ConfigFile, 
 def create_office_template(home: Home, data_type: str, columns: Sequence[str]) -> Path:
     """`columns` are the sample's, if it is a table."""
     path = _unused_path(home, data_type)
-    with VersionStore(home).saving(path):
-        path.write_bytes(_word_document(columns) if data_type == "docx" else _workbook(columns))
+    config_files.save_version(
+        home, path, _word_document(columns) if data_type == "docx" else _workbook(columns)
+    )
     return path
 
 

@@ -1,5 +1,6 @@
 """Counts the pages of a built output."""
 
+from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
 
 _TIFF_STARTS = b"II*\0", b"MM\0*"
@@ -20,12 +21,12 @@ def page_count(file: File) -> int:
 
 
 def _pdf_pages(file: File) -> int:
-    import pypdfium2
+    from dispatcher_gui.formats.pdf import pdfium
 
     try:
-        with pypdfium2.PdfDocument(file.path or file.read()) as document:
+        with pdfium.opened(file) as document:
             return len(document)
-    except pypdfium2.PdfiumError:
+    except DispatcherError:
         return 0
 
 

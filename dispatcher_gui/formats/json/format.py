@@ -9,7 +9,7 @@ from typing import BinaryIO
 import msgspec
 
 from dispatcher_gui.formats.contract import Conversion, Format
-from dispatcher_gui.formats.documents import Document, Kind, Table, Typed, Whole
+from dispatcher_gui.formats.documents import Document, Kind, Table, Typed, Whole, value_of
 from dispatcher_gui.formats.text_streams import decode
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.recipes import Options
@@ -70,7 +70,7 @@ def _lines(document: Document, conversion: Conversion) -> Iterator[list[bytes]]:
 
 def _value(cell: str) -> object:
     """What was a number, truth value or null stays one, unless it would lose its leading zeros."""
-    value = cell.value if isinstance(cell, Typed) else cell
+    value = value_of(cell)
     if value is None or isinstance(value, bool):
         return value
     is_number = isinstance(value, int | float | Decimal) and isfinite(value)

@@ -54,8 +54,9 @@ def _without_holes(cells: Image.Image) -> Image.Image:
     return Image.composite(Image.new("L", cells.size, paper), cells, solid.filter(ImageFilter.MaxFilter(7)))
 
 
-def _grain(cells: Image.Image, side: int = 16) -> float:
+def _grain(cells: Image.Image) -> float:
     """The standard deviation in the quieter parts of the sheet, so that print isn't taken for grain."""
+    side = 16  # millimetres
     deviations = sorted(
         ImageStat.Stat(cells.crop((x, y, x + side, y + side))).stddev[0]
         for x in range(0, cells.width - side, side)

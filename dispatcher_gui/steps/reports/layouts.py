@@ -154,11 +154,11 @@ def _likely_rows(lines: Sequence[ReportLine]) -> list[ReportLine]:
     return with_figures if len(with_figures) * 2 >= len(several) else several
 
 
-def _covered(spans: Sequence[TextSpan], joining: float = 0.05) -> list[TextSpan]:
-    """The stretches that the spans cover. Those less than `joining` apart are one."""
+def _covered(spans: Sequence[TextSpan]) -> list[TextSpan]:
+    """The stretches that the spans cover. Those that all but touch are one."""
     stretches: list[TextSpan] = []
     for left, right in sorted({(span.left, span.right) for span in spans}):
-        if stretches and left - stretches[-1].right < joining:
+        if stretches and left - stretches[-1].right < 0.05:
             stretches[-1] = TextSpan(stretches[-1].left, max(right, stretches[-1].right))
         else:
             stretches.append(TextSpan(left, right))

@@ -8,6 +8,7 @@ from dispatcher_gui.model.forms import Hint
 from dispatcher_gui.steps.contract import StepSettings
 from dispatcher_gui.steps.fields.settings import LinesPerPage
 
+WAYS_TO_SPLIT = "by", "pages", "starts_at", "separator"
 _Trimmed = Annotated[str, AfterValidator(str.strip)]
 
 
@@ -51,7 +52,7 @@ class SplitSettings(StepSettings):
 
     @model_validator(mode="after")
     def _has_one_way(self) -> Self:
-        given = [way for way in ("by", "pages", "starts_at", "separator") if getattr(self, way)]
+        given = [way for way in WAYS_TO_SPLIT if getattr(self, way)]
         if len(given) != 1:
             found = f", not {' and '.join(given)}" if given else ""
             raise ValueError(f"say how to split with one of by, pages, starts_at and separator{found}")

@@ -8,7 +8,7 @@ from dispatcher_gui.app.window import field_choices
 from dispatcher_gui.app.window.field_choices import FieldChoice
 from dispatcher_gui.app.window.samples.results import SampleFields
 from dispatcher_gui.ui.context import WindowContext
-from dispatcher_gui.ui.widgets.basic import clipped
+from dispatcher_gui.ui.widgets.basic import clipped, pop_up_below
 
 _LONGEST_EXAMPLE = 36
 
@@ -40,7 +40,7 @@ class InsertButton(QPushButton):
     def _open(self) -> None:
         self._menu, self._shown = self._menu or QMenu(self), None
         self._fill(self._menu)
-        self._menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
+        pop_up_below(self, self._menu)
 
     def _on_sample(self) -> None:
         if self._menu and self._menu.isVisible():

@@ -11,7 +11,7 @@ from dispatcher_gui.model.field_shapes import FormField
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.forms.editors import LineEditor
 from dispatcher_gui.ui.widgets import background
-from dispatcher_gui.ui.widgets.basic import button, named
+from dispatcher_gui.ui.widgets.basic import button, named, pop_up_below
 
 
 class SuggestingEditor(LineEditor):
@@ -39,7 +39,7 @@ class SuggestingEditor(LineEditor):
             )
         if not choices:
             menu.addAction("None was found").setEnabled(False)
-        menu.popup(self.menu_button.mapToGlobal(self.menu_button.rect().bottomLeft()))
+        pop_up_below(self.menu_button, menu)
 
     def use(self, text: str) -> None:
         self.enter(text)

@@ -12,6 +12,7 @@ from dispatcher_gui.app.window import config_files, connection_tests
 from dispatcher_gui.app.window.config_files import Data
 from dispatcher_gui.app.window.connector_info import kinds, needs_timing
 from dispatcher_gui.app.window.form_messages import usual_titles
+from dispatcher_gui.model.names import unused_name
 from dispatcher_gui.model.packets import State
 from dispatcher_gui.model.plurals import counted
 from dispatcher_gui.ui.activity.log_view import LogView
@@ -185,10 +186,7 @@ class Workspace(QWidget):
 
     def _duplicate(self) -> None:
         if draft := self.drafts.current:
-            taken, name, number = self._profile.other_names(None), f"{draft.name} copy", 1
-            while name in taken:
-                number += 1
-                name = f"{draft.name} copy {number}"
+            name = unused_name(f"{draft.name} copy", self._profile.other_names(None), " {}")
             self.drafts.add({**draft.data, "name": name, "enabled": False}, draft.document.text, save=True)
 
     def _delete(self) -> None:

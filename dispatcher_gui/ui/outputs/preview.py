@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QDialogButtonBox, QProgressBar, QWidget
+from PySide6.QtWidgets import QDialogButtonBox, QWidget
 
 from dispatcher_gui.app.dry_run import DryRunContext, open_dry_run
 from dispatcher_gui.app.preview import Preview, on_progress
@@ -18,7 +18,7 @@ from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.outputs.messages import MessageOutputs
 from dispatcher_gui.ui.outputs.parts import exception_row, named_few, parts_list, sending_row
 from dispatcher_gui.ui.widgets import background
-from dispatcher_gui.ui.widgets.basic import MessageLabel, button, label, named
+from dispatcher_gui.ui.widgets.basic import MessageLabel, button, label, progress_bar
 from dispatcher_gui.ui.widgets.dialogs import Dialog
 from dispatcher_gui.ui.widgets.layouts import column, framed, row, split
 from dispatcher_gui.ui.widgets.picker import pick
@@ -54,8 +54,7 @@ class PreviewDialog(Dialog):
         self._shown: _Display | None = None
         self._title = label("", "title", wrap=True)
         self._problems, self._notes = MessageLabel("alarm"), MessageLabel("note")
-        self._progress = named(QProgressBar(textVisible=False), "Progress")
-        self._progress.setFixedSize(260, 8)
+        self._progress = progress_bar(width=260)
         self._parts, self._outputs = parts_list(), MessageOutputs(self, context)
         self._parts.chosen.connect(self._show_part)
         self._parts.filled.connect(self._select_first)

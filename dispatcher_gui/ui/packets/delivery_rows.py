@@ -3,13 +3,13 @@
 import time
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtWidgets import QWidget
 
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.model.field_markers import with_markers
 from dispatcher_gui.model.history import DeliveryDetail
 from dispatcher_gui.model.packets import State
-from dispatcher_gui.ui.widgets.basic import clipped, label, named
+from dispatcher_gui.ui.widgets.basic import clipped, label, named, progress_bar
 from dispatcher_gui.ui.widgets.display_text import duration_text, state_cell
 from dispatcher_gui.ui.widgets.layouts import LayoutPart, column, framed, row
 from dispatcher_gui.ui.widgets.theme import icon
@@ -38,9 +38,8 @@ def delivery_row(delivery: DeliveryDetail, *buttons: QWidget) -> LayoutPart:
     remarks = clipped("\n".join(filter(None, lines)), 600)
     text = column(label(with_markers(delivery.label), wrap=True), label(remarks, "muted", wrap=True), gap=0)
     if delivery.state == State.RUNNING and delivery.progress is not None:
-        bar = named(QProgressBar(textVisible=False), "Progress")
+        bar = progress_bar()
         bar.setValue(int(delivery.progress))
-        bar.setFixedHeight(8)
         text.addSpacing(4)
         text.addWidget(bar)
     return row(column(state_icon, None), text, *(column(each, None) for each in buttons), grow=text)

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QMenu
 from dispatcher_gui.model.held_runs import WaitingRun
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.packets.approval import ApprovalDialog
-from dispatcher_gui.ui.widgets.basic import button, label, styled
+from dispatcher_gui.ui.widgets.basic import button, label, pop_up_below, styled
 from dispatcher_gui.ui.widgets.layouts import row
 from dispatcher_gui.ui.widgets.theme import icon
 
@@ -52,7 +52,7 @@ class WaitingRunsBar(QFrame):
         menu.aboutToHide.connect(menu.deleteLater)
         for run in self._context.snapshot.waiting_runs[1 : _MAX_OFFERED + 1]:
             menu.addAction(self._title(run).replace("&", "&&"), partial(self._review, run))
-        menu.popup(self._others.mapToGlobal(self._others.rect().bottomLeft()))
+        pop_up_below(self._others, menu)
 
     def _review(self, run: WaitingRun) -> None:
         ApprovalDialog(self, self._context, run.id, run.name).open()

@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QBoxLayout, QCheckBox, QProgressBar, QWidget
+from PySide6.QtWidgets import QBoxLayout, QCheckBox, QWidget
 
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.app.window.pages.field_names import name_problem
@@ -17,7 +17,7 @@ from dispatcher_gui.formats.pages.page_view import Area
 from dispatcher_gui.model.field_shapes import fields_of
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.plurals import counted
-from dispatcher_gui.steps.split.settings import SplitSettings
+from dispatcher_gui.steps.split.settings import WAYS_TO_SPLIT, SplitSettings
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.pages.browser import PageBrowser, reader_for
 from dispatcher_gui.ui.pages.canvas import PageMark
@@ -25,11 +25,10 @@ from dispatcher_gui.ui.pages.field_card import FieldCard
 from dispatcher_gui.ui.pages.readings import PageReadings
 from dispatcher_gui.ui.pages.values_table import PageValuesTable
 from dispatcher_gui.ui.widgets import background
-from dispatcher_gui.ui.widgets.basic import MessageLabel, button, named
+from dispatcher_gui.ui.widgets.basic import MessageLabel, button, named, progress_bar
 from dispatcher_gui.ui.widgets.display_text import capitalised
 from dispatcher_gui.ui.widgets.layouts import column, delete_widget, framed, row, scrolling
 
-_WAYS_TO_SPLIT = "by", "pages", "starts_at", "separator"
 _JOIN = "A page with no value belongs to the page before"
 _WIDE = 800
 """Pixels from which the fields stand beside the page, and not below it."""
@@ -79,8 +78,7 @@ class PagePicker(QWidget):
     def _make_panel(self) -> QWidget:
         self._list, self._table = column(gap=4), PageValuesTable()
         self._table.page_wanted.connect(self.browser.turn_to)
-        self._bar = named(QProgressBar(textVisible=False), "Pages read")
-        self._bar.setFixedHeight(8)
+        self._bar = progress_bar("Pages read")
         self._timer = QTimer(self, interval=250)
         self._timer.timeout.connect(self._show_progress)
         self._fields = scrolling(column(self._list, None, gap=0))
@@ -185,7 +183,7 @@ class PagePicker(QWidget):
     def _split_by(self, **way: str) -> None:
         self._at_heading.setChecked(False)
         self.split = {
-            key: value for key, value in (self.split or {}).items() if key not in _WAYS_TO_SPLIT
+            key: value for key, value in (self.split or {}).items() if key not in WAYS_TO_SPLIT
         } | way
         self._on_change()
 

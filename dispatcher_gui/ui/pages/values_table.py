@@ -2,18 +2,14 @@
 
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtCore import Signal
 
 from dispatcher_gui.app.window.pages.page_values import PageValues, PartStarts
-from dispatcher_gui.ui.widgets.basic import tool_tip
-from dispatcher_gui.ui.widgets.model_table import ModelTable
+from dispatcher_gui.ui.widgets.model_table import ROLES, ModelIndex, ModelTable, TextRowsModel
 from dispatcher_gui.ui.widgets.theme import AMBER, RED
 
-_Index = QModelIndex | QPersistentModelIndex
-_ROLES = Qt.ItemDataRole
 
-
-class _PageValuesModel(QAbstractTableModel):
+class _PageValuesModel(TextRowsModel):
     """A row for each page, the misses first. Without a field, it has a row for each part's first page."""
 
     def __init__(self, name: str, values: PageValues | None, parts: PartStarts | None) -> None:
@@ -25,17 +21,11 @@ class _PageValuesModel(QAbstractTableModel):
             found = (page for page in range(len(values.texts)) if page not in values.misses)
             self.pages = [*values.misses, *found]
 
-    def rowCount(self, parent: _Index | None = None) -> int:
+    def rowCount(self, parent: ModelIndex | None = None) -> int:
         return len(self.pages)
 
-    def columnCount(self, parent: _Index | None = None) -> int:
-        return len(self.titles)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _ROLES.DisplayRole) -> Any:
-        is_title = role == _ROLES.DisplayRole and orientation == Qt.Orientation.Horizontal
-        return self.titles[section] if is_title else None
-
-    def texts(self, page: int) -> list[str]:
+    def texts(self, row: int) -> list[str]:
+        page = self.pages[row]
         texts = [f"{page + 1:,}"]
         if self._parts:
             part = self._parts.part_of_page.get(page)
@@ -43,13 +33,9 @@ class _PageValuesModel(QAbstractTableModel):
             texts.append(f"{part:,} starts" if is_start else f"{part:,}" if part else "None")
         return [*texts, self._values.value_on(page)] if self._values else texts
 
-    def data(self, index: _Index, role: int = _ROLES.DisplayRole) -> Any:
+    def look(self, index: ModelIndex, role: int) -> Any:
         page = self.pages[index.row()]
-        if role == _ROLES.DisplayRole:
-            return self.texts(page)[index.column()]
-        if role == _ROLES.ToolTipRole:
-            return tool_tip(self.texts(page)[index.column()])
-        if role == _ROLES.ForegroundRole and self._values and page in self._values.misses:
+        if role == ROLES.ForegroundRole and self._values and page in self._values.misses:
             return RED if self._values.field.values[page] else AMBER
         return None
 

@@ -1,7 +1,6 @@
 """The Add/Edit Profile window."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain, count
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -12,6 +11,7 @@ from dispatcher_gui.app.window.config_files import Data
 from dispatcher_gui.app.window.connector_info import lists_files
 from dispatcher_gui.engine.profiles import TABLE_KEYS
 from dispatcher_gui.model.field_shapes import FieldShape, FormField
+from dispatcher_gui.model.names import unused_name
 from dispatcher_gui.model.profiles import ProfileSettings
 from dispatcher_gui.model.validation import Problem, validate
 from dispatcher_gui.ui.context import WindowContext
@@ -104,5 +104,4 @@ class ProfileDialog(Dialog):
     def _free_name(self) -> str:
         """Returns an unused name based on the folder's, so that a profile can be made without typing."""
         stem = capitalised(PureWindowsPath(self._folder_form.data.get("path", "")).name or "New profile")
-        names = chain([stem], (f"{stem} {number}" for number in count(2)))
-        return next(name for name in names if name.casefold() not in self._other_names)
+        return unused_name(stem, self._other_names, " {}")

@@ -1,7 +1,7 @@
 """The sample beside the steps, as it is after the selected one."""
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QProgressBar, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from dispatcher_gui.app.window.connector_info import title_of
 from dispatcher_gui.app.window.form_messages import reworded
@@ -13,7 +13,14 @@ from dispatcher_gui.ui.steps.views.base import SampleView
 from dispatcher_gui.ui.steps.views.parts import PartsTable
 from dispatcher_gui.ui.steps.views.registry import VIEWS
 from dispatcher_gui.ui.widgets import background
-from dispatcher_gui.ui.widgets.basic import MessageLabel, button, clipped, label, named, tool_tip
+from dispatcher_gui.ui.widgets.basic import (
+    MessageLabel,
+    button,
+    clipped,
+    label,
+    progress_bar,
+    tool_tip,
+)
 from dispatcher_gui.ui.widgets.layouts import column, framed, row, split
 from dispatcher_gui.ui.widgets.picker import pick
 
@@ -56,8 +63,7 @@ class SamplePane(QWidget):
         return framed(column(None, self._hint, self._offers, None, gap=14))
 
     def _make_progress(self) -> QWidget:
-        self._bar = named(QProgressBar(textVisible=False), "Progress")
-        self._bar.setFixedSize(90, 8)
+        self._bar = progress_bar(width=90)
         self._progress = framed(row(self._bar, button("Cancel", self._session.cancel)))
         self._progress.hide()
         self._resume = button("Go on", self._session.resume)

@@ -12,7 +12,14 @@ from dispatcher_gui.ui.profiles.drafts import ProfileDrafts
 from dispatcher_gui.ui.steps.card import ArrivalCard, StepCard
 from dispatcher_gui.ui.steps.pane import SamplePane
 from dispatcher_gui.ui.steps.step_list import StepList, StepTable
-from dispatcher_gui.ui.widgets.basic import MessageLabel, button, label, styled, tool_tip
+from dispatcher_gui.ui.widgets.basic import (
+    MessageLabel,
+    button,
+    label,
+    pop_up_below,
+    styled,
+    tool_tip,
+)
 from dispatcher_gui.ui.widgets.display_text import capitalised
 from dispatcher_gui.ui.widgets.layouts import (
     column,
@@ -118,7 +125,7 @@ class StepsTab(QWidget):
                 action = menu.addAction(title_of("steps", name).replace("&", "&&"))
                 action.setToolTip(tool_tip(about_step(installed[name])))
                 action.triggered.connect(lambda _=False, name=name: self._add_step(name))
-        menu.popup(self._add.mapToGlobal(self._add.rect().bottomLeft()))
+        pop_up_below(self._add, menu)
 
     def _add_step(self, step_type: str) -> None:
         """It starts with what the sample leaves no doubt about."""

@@ -11,7 +11,9 @@ from PySide6.QtWidgets import (
     QLabel,
     QLineEdit,
     QListView,
+    QMenu,
     QPlainTextEdit,
+    QProgressBar,
     QPushButton,
     QToolButton,
     QWidget,
@@ -87,6 +89,19 @@ def icon_button(name: str, clicked: Callable[[], object], icon_name: str) -> QTo
     widget.setIcon(icon(icon_name))
     widget.setToolTip(name)
     widget.clicked.connect(lambda: clicked())
+    return named(widget, name)
+
+
+def pop_up_below(widget: QWidget, menu: QMenu) -> None:
+    menu.popup(widget.mapToGlobal(widget.rect().bottomLeft()))
+
+
+def progress_bar(name: str = "Progress", width: int | None = None) -> QProgressBar:
+    """A thin one, with no text."""
+    widget = QProgressBar(textVisible=False)
+    widget.setFixedHeight(8)
+    if width:
+        widget.setFixedWidth(width)
     return named(widget, name)
 
 

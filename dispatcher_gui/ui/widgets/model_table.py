@@ -1,7 +1,15 @@
 """The look that tables share, and a table whose rows are asked for only as they come into sight."""
 
-from PySide6.QtCore import Qt
+from collections.abc import Sequence
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
+
+from dispatcher_gui.ui.widgets.basic import tool_tip
+
+ModelIndex = QModelIndex | QPersistentModelIndex
+ROLES = Qt.ItemDataRole
 
 
 def style_as_list(table: QTableView, name: str, padding: int) -> None:
@@ -18,6 +26,32 @@ def style_as_list(table: QTableView, name: str, padding: int) -> None:
     table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + padding)
     table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
     table.horizontalHeader().setHighlightSections(False)
+
+
+class TextRowsModel(QAbstractTableModel):
+    """Rows of text under `titles`. Each cell has its whole text as its tool tip."""
+
+    titles: Sequence[str] = ()
+
+    def texts(self, row: int) -> Sequence[str]:
+        raise NotImplementedError
+
+    def look(self, index: ModelIndex, role: int) -> Any:
+        """A cell's icon or colour, if it has one."""
+        return None
+
+    def columnCount(self, parent: ModelIndex | None = None) -> int:
+        return len(self.titles)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = ROLES.DisplayRole) -> Any:
+        is_title = role == ROLES.DisplayRole and orientation == Qt.Orientation.Horizontal
+        return self.titles[section] if is_title else None
+
+    def data(self, index: ModelIndex, role: int = ROLES.DisplayRole) -> Any:
+        if role not in (ROLES.DisplayRole, ROLES.ToolTipRole):
+            return self.look(index, role)
+        text = self.texts(index.row())[index.column()]
+        return text if role == ROLES.DisplayRole else tool_tip(text)
 
 
 class ModelTable(QTableView):

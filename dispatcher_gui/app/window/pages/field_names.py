@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Collection
-from itertools import chain, count
 
+from dispatcher_gui.model.names import unused_name
 from dispatcher_gui.steps.contract import field_name
 
 _SAYS_NUMBER = {"no", "nr", "number", "num", "nummer", "n"}
@@ -17,7 +17,7 @@ def suggested_name(label: str, fallback: str, taken: Collection[str]) -> str:
     name = "_".join([word for word in words if word not in _SAYS_NUMBER] or words) or fallback
     name = f"document_{name}" if name_problem(name, ()) else name
     name = fallback if name_problem(name, ()) else name
-    return next(each for each in chain([name], (f"{name}_{n}" for n in count(2))) if each not in taken)
+    return unused_name(name, taken, "_{}")
 
 
 def name_problem(name: str, taken: Collection[str]) -> str:

@@ -26,10 +26,9 @@ from dispatcher_gui.formats.tables import read_table
 from dispatcher_gui.model import packets as packet_model
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
-from dispatcher_gui.model.masked_fields import MASK, FieldPath, is_masked, masked_message
+from dispatcher_gui.model.masked_fields import INTERNAL_FIELDS, MASK, FieldPath, is_masked, masked_message
 from dispatcher_gui.model.notation import Notation
 from dispatcher_gui.model.recipes import Options, Rules
-from dispatcher_gui.model.template_cells import LOOKUP_VALUES, ROW_VALUES
 from dispatcher_gui.steps.contract import StepPacket
 from dispatcher_gui.steps.pipeline import Pipeline
 
@@ -37,16 +36,6 @@ FIRST_ROWS = 200
 _MOST_VALUES, _LONGEST_VALUE = 30, 200
 _MOST_CELLS = 20_000
 _MOST_PART_FIELDS = 20
-_OWN_FIELDS = {
-    packet_model.ALREADY_SERVED,
-    packet_model.FIELD_KINDS,
-    packet_model.NEEDS_APPROVAL,
-    packet_model.OTHER_ROWS,
-    packet_model.OTHER_VALUES,
-    packet_model.UNPACKED_BY,
-    LOOKUP_VALUES,
-    ROW_VALUES,
-}
 
 
 def _kind_of(file: File | None, options: Options) -> SampleKind:
@@ -142,7 +131,7 @@ def _flattened(
 ) -> Iterator[tuple[FieldPath, str]]:
     for name, value in fields.items():
         path = (*outer, name)
-        if path[0] in _OWN_FIELDS or isinstance(value, list):
+        if path[0] in INTERNAL_FIELDS or isinstance(value, list):
             continue
         if isinstance(value, dict):
             yield from _flattened(value, passwords, path)

@@ -1,6 +1,6 @@
 """A form that is narrow enough for a card, and shows the keys of only one of several ways to do a thing."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,13 +11,12 @@ from dispatcher_gui.model.field_shapes import FormField, fields_of
 from dispatcher_gui.model.forms import Section
 from dispatcher_gui.model.validation import Problem
 from dispatcher_gui.ui.context import WindowContext
-from dispatcher_gui.ui.forms.editors import FieldEditor
+from dispatcher_gui.ui.forms.editors import EditorFor, FieldEditor
 from dispatcher_gui.ui.forms.form import SettingsForm, editor_for
 from dispatcher_gui.ui.steps.forms.names import SampleEditor
 from dispatcher_gui.ui.widgets.basic import ComboBox
 from dispatcher_gui.ui.widgets.layouts import column, delete_widget, fix_tab_order
 
-MakeEditor = Callable[[FormField, WindowContext], FieldEditor]
 _REQUIRED = "this is required."
 
 
@@ -42,7 +41,7 @@ class FormLayout:
     """How a settings model's form differs from the one that the model alone would give."""
 
     ways: Sequence[Way] = ()
-    editors: Mapping[str, MakeEditor] = field(default_factory=dict)
+    editors: Mapping[str, EditorFor] = field(default_factory=dict)
     words: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """The title and help of keys whose own are written for the profile's file."""
     first: Sequence[str] = ()

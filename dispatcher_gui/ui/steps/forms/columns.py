@@ -8,13 +8,14 @@ from PySide6.QtCore import QModelIndex, Qt, QTimer
 from PySide6.QtGui import QDragLeaveEvent, QDropEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem
 
-from dispatcher_gui.app.window.column_choices import ColumnChoice, choices_in, choices_of, in_formula
+from dispatcher_gui.app.window.column_choices import ColumnChoice, choices_in, choices_of
 from dispatcher_gui.app.window.step_summaries import as_list
+from dispatcher_gui.model.conditions import in_formula
 from dispatcher_gui.model.field_shapes import FormField
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.steps.forms.formula_dialog import FormulaDialog
 from dispatcher_gui.ui.steps.forms.names import SampleEditor
-from dispatcher_gui.ui.widgets.basic import button, icon_button, named, tool_tip
+from dispatcher_gui.ui.widgets.basic import button, icon_button, named, pop_up_below, tool_tip
 from dispatcher_gui.ui.widgets.layouts import column, row
 from dispatcher_gui.ui.widgets.theme import GREY
 
@@ -186,4 +187,4 @@ class TotalsEditor(AddedColumnsEditor):
             for name in self.columns:
                 offer(columns, name, f"{title} {name}", f"{function}({in_formula(name)})")
         menu.addAction("A formula…").triggered.connect(lambda: self._open_formula(len(self.choices)))
-        menu.popup(self.add.mapToGlobal(self.add.rect().bottomLeft()))
+        pop_up_below(self.add, menu)

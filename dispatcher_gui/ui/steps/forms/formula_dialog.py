@@ -6,10 +6,11 @@ from functools import partial
 
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
-from dispatcher_gui.app.window.column_choices import ColumnChoice, choice_of, in_formula
+from dispatcher_gui.app.window.column_choices import ColumnChoice, choice_of
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.app.window.samples import questions
 from dispatcher_gui.app.window.samples.results import Sample, SampleTable
+from dispatcher_gui.model.conditions import in_formula
 from dispatcher_gui.model.loose_names import find_name
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.widgets import background

@@ -13,15 +13,15 @@ from dispatcher_gui.model.conditions import in_words
 from dispatcher_gui.model.field_shapes import FormField
 from dispatcher_gui.model.table_settings import TableSettings
 from dispatcher_gui.ui.context import WindowContext
-from dispatcher_gui.ui.forms.editors import ChoiceEditor, FieldEditor
-from dispatcher_gui.ui.steps.forms.card_form import FormLayout, MakeEditor, Way
+from dispatcher_gui.ui.forms.editors import ChoiceEditor, EditorFor, FieldEditor
+from dispatcher_gui.ui.steps.forms.card_form import FormLayout, Way
 from dispatcher_gui.ui.steps.forms.columns import AddedColumnsEditor, ColumnsEditor, TotalsEditor
 from dispatcher_gui.ui.steps.forms.names import LanguagesEditor, NameEditor, RepeatsEditor, TicksEditor
 from dispatcher_gui.ui.steps.forms.pairs import MatchEditor, SortEditor
 from dispatcher_gui.ui.steps.forms.records import Describe, RecordsEditor
 
 
-def _records(noun: str, describe: Describe, layout: FormLayout | None = None) -> MakeEditor:
+def _records(noun: str, describe: Describe, layout: FormLayout | None = None) -> EditorFor:
     return partial(RecordsEditor, noun=noun, layout=layout or FormLayout(), describe=describe)
 
 

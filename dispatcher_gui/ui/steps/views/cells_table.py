@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, Qt
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 from dispatcher_gui.ui.widgets.basic import label, tool_tip
 from dispatcher_gui.ui.widgets.layouts import column
+from dispatcher_gui.ui.widgets.model_table import ROLES, ModelIndex
 from dispatcher_gui.ui.widgets.theme import GREY, icon
 
-_Index = QModelIndex | QPersistentModelIndex
-_ROLES = Qt.ItemDataRole
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _WIDEST, _MOST_MEASURED = 240, 60
 
@@ -31,27 +30,27 @@ class _CellsModel(QAbstractTableModel):
     columns: Sequence[ShownColumn] = ()
     rows = 0
 
-    def rowCount(self, parent: _Index | None = None) -> int:
+    def rowCount(self, parent: ModelIndex | None = None) -> int:
         return self.rows
 
-    def columnCount(self, parent: _Index | None = None) -> int:
+    def columnCount(self, parent: ModelIndex | None = None) -> int:
         return len(self.columns)
 
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _ROLES.DisplayRole) -> Any:
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = ROLES.DisplayRole) -> Any:
         if orientation != Qt.Orientation.Horizontal or section >= len(self.columns):
             return None
-        if role == _ROLES.DecorationRole:
+        if role == ROLES.DecorationRole:
             return icon("ticked" if self.columns[section].is_ticked else "unticked")
-        return self.columns[section].name if role == _ROLES.DisplayRole else None
+        return self.columns[section].name if role == ROLES.DisplayRole else None
 
-    def data(self, index: _Index, role: int = _ROLES.DisplayRole) -> Any:
+    def data(self, index: ModelIndex, role: int = ROLES.DisplayRole) -> Any:
         shown, number = self.columns[index.column()], index.row()
-        if role in (_ROLES.DisplayRole, _ROLES.ToolTipRole):
+        if role in (ROLES.DisplayRole, ROLES.ToolTipRole):
             text = shown.cells[number] if number < len(shown.cells) else ""
-            return text if role == _ROLES.DisplayRole else tool_tip(text)
-        if role == _ROLES.ForegroundRole and not shown.is_ticked:
+            return text if role == ROLES.DisplayRole else tool_tip(text)
+        if role == ROLES.ForegroundRole and not shown.is_ticked:
             return GREY
-        return _RIGHT if role == _ROLES.TextAlignmentRole and shown.is_number else None
+        return _RIGHT if role == ROLES.TextAlignmentRole and shown.is_number else None
 
 
 class CellsTable(QTableView):

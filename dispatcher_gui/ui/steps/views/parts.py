@@ -3,19 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtCore import Signal
 
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.app.window.samples.results import Sample, SamplePart
-from dispatcher_gui.ui.widgets.basic import tool_tip
-from dispatcher_gui.ui.widgets.model_table import ModelTable
+from dispatcher_gui.ui.widgets.model_table import ROLES, ModelIndex, ModelTable, TextRowsModel
 from dispatcher_gui.ui.widgets.theme import RED, icon
 
-_Index = QModelIndex | QPersistentModelIndex
-_ROLES = Qt.ItemDataRole
 
-
-class _PartsModel(QAbstractTableModel):
+class _PartsModel(TextRowsModel):
     """A row for each part. Only the rows in sight are ever asked for."""
 
     def __init__(self, sample: Sample, titles: Mapping[str, str]) -> None:
@@ -25,30 +21,19 @@ class _PartsModel(QAbstractTableModel):
         fields = sample.fields.fields[: len(self.parts[0].values)]
         self.titles = ["Part", *["Problem"] * self._has_problems, *(field.name for field in fields)]
 
-    def rowCount(self, parent: _Index | None = None) -> int:
+    def rowCount(self, parent: ModelIndex | None = None) -> int:
         return len(self.parts)
-
-    def columnCount(self, parent: _Index | None = None) -> int:
-        return len(self.titles)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _ROLES.DisplayRole) -> Any:
-        is_title = role == _ROLES.DisplayRole and orientation == Qt.Orientation.Horizontal
-        return self.titles[section] if is_title else None
 
     def texts(self, row: int) -> list[str]:
         part = self.parts[row]
         problem = part.problem and reworded(part.problem, self._key_titles)
         return [part.name, *[problem] * self._has_problems, *part.values]
 
-    def data(self, index: _Index, role: int = _ROLES.DisplayRole) -> Any:
-        if role == _ROLES.DisplayRole:
-            return self.texts(index.row())[index.column()]
-        if role == _ROLES.ToolTipRole:
-            return tool_tip(self.texts(index.row())[index.column()])
+    def look(self, index: ModelIndex, role: int) -> Any:
         if self._has_problems and self.parts[index.row()].problem:
-            if role == _ROLES.DecorationRole and index.column() == 0:
+            if role == ROLES.DecorationRole and index.column() == 0:
                 return icon("error")
-            if role == _ROLES.ForegroundRole and index.column() == 1:
+            if role == ROLES.ForegroundRole and index.column() == 1:
                 return RED
         return None
 
