@@ -1,5 +1,6 @@
 """The fields that a part of a table gets from its rows."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,10 +16,22 @@ from dispatcher_gui.model.packets import OTHER_ROWS, Packet
 from dispatcher_gui.model.recipes import Options, Rules
 from dispatcher_gui.model.template_cells import ROW_VALUES
 
+_is_shortened = re.compile(r"[1-9](?:[.,][0-9]{1,9})?E\+[1-3][0-9]").fullmatch
+
 
 def key_of(cell: str) -> str:
     """Keys are the same whatever their letter case and outer spaces."""
     return fold(cell.strip())
+
+
+def shortened_key_problem(cell: str) -> str | None:
+    """Excel saves a long number in a CSV as it shows it, so the numbers of several people may have become one."""
+    if not _is_shortened(cell.strip()):
+        return None
+    return (
+        f'"{cell.strip()}" is a long number that a spreadsheet has shortened, so it may stand for several. '
+        "Export the file again, and don't save it from Excel."
+    )
 
 
 def shown_and_values(

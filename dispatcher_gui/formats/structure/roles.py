@@ -20,6 +20,7 @@ from dispatcher_gui.formats.structure.vocabulary import (
     is_balance,
     is_carried_amount,
     is_certain_total,
+    is_closing_balance,
     is_closing_text,
     may_mention_total,
     names_amount,
@@ -36,6 +37,7 @@ some rows above it must be subtotals. "header" is the table's own header once mo
 RawBatches = Callable[[], Iterable[Sequence[Row]]]
 _MOST_NESTED = 5
 """Headings above one row."""
+_MOST_SUMMARY_ROWS = 5
 _ROUNDING_TOLERANCE = Decimal("0.02")
 """A total of rounded amounts may miss their sum by this share of it."""
 _FENCE = "```"
@@ -111,6 +113,9 @@ class RowScreen:
             found.update(index for index, row in enumerate(batch) if is_ruled(filled(row)))
         if not all(batch[-1]) and (is_closing_text(batch[-1][0]) or is_balance(batch[-1][0])):
             found.add(len(batch) - 1)
+        last = next((index for index in reversed(range(len(batch))) if any(batch[index])), None)
+        if last is not None and any(map(is_closing_balance, batch[last])):
+            found.add(last)
         if self.names in batch:
             found.update(index for index, row in enumerate(batch) if row == self.names)
         if not is_full and not _all_have_keys(batch):
@@ -223,6 +228,16 @@ class RowRoles:
             notes = [*notes, unusual.position] if is_note and (notes or unusual.follows_gap) else []
         if any(self.roles.get(position) == "remark" for position in notes):
             self.roles |= dict.fromkeys(notes, "remark")
+        self._doubt_rows_below_total()
+
+    def _doubt_rows_below_total(self) -> None:
+        """A few rows below the only total, with no date or code, may be figures such as an average."""
+        if len(self._totals) != 1 or not self._last or self._screen.has_identity(self._last[0].row):
+            return
+        [total] = self._totals
+        is_below = 0 < self._last_ordinary - total <= _MOST_SUMMARY_ROWS
+        if total > 1 and self.roles[total] == "total" and is_below:
+            self.roles.setdefault(self._last_ordinary, "doubtful total")
 
     def _all_unusual(self) -> Iterator[UnusualRow]:
         start, above, last = 0, list[Row](), None
@@ -266,6 +281,8 @@ class RowRoles:
             return "second table" if len(kinds.misfits(row)) > (not is_all_names) else None
         has_figure = self._has_figure(row)
         if is_last and any(kinds[column] == "date" and is_balance(cell) for column, cell in enumerate(row)):
+            return "remark"
+        if is_last and any(map(is_closing_balance, cells)):
             return "remark"
         if is_last and self._is_closing(unusual):
             may_be_record = has_figure and not self._totals and not any(map(is_closing_text, cells))

@@ -57,6 +57,10 @@ is_balance = re.compile(
     r"\W*(?:kontostand|saldo|solde|balance)(?: final| as (?:of|at)| am| au| al| per| vom)?[\W\d]*$", re.I
 ).match
 """It closes a table only where a date should stand. Elsewhere it may be an item, as beside a deposit."""
+is_closing_balance = re.compile(
+    r"\W*(?:(?:closing|ending) balance|(?:end|schluss)saldo|neuer kontostand)\W*$", re.I
+).match
+"""It closes a table even in a row that has a date, as a transaction has."""
 is_carried_amount = re.compile(
     r"\W*(?:(?:balance |total )?(?:(?:carried|brought) (?:forward|over)|[bc]/f)|übertrag|à reporter|suma y sigue"
     r"|opening balance|anfangssaldo)\W*$",

@@ -9,7 +9,7 @@ from dispatcher_gui.formats.cells.values import displayed
 from dispatcher_gui.formats.column_notations import notations_of
 from dispatcher_gui.formats.documents import Row, Sheet, value_of
 from dispatcher_gui.model.errors import DispatcherError
-from dispatcher_gui.steps.row_fields import key_of
+from dispatcher_gui.steps.row_fields import key_of, shortened_key_problem
 from dispatcher_gui.steps.table_files import column_position
 
 _is_digits = re.compile(r"-?[0-9]{1,28}(?:\.[0-9]{1,15})?").fullmatch
@@ -30,6 +30,8 @@ class ListIndex:
         """A blank key matches nothing. Raises if several rows match, unless they say the same."""
         if not all(map(str.strip, keys)):
             return None
+        if problem := next(filter(None, map(shortened_key_problem, keys)), None):
+            raise DispatcherError(problem)
         rows = [
             row
             for row in self._rows.get(tuple(map(_loose_key, keys)), ())

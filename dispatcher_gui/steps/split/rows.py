@@ -12,7 +12,7 @@ from dispatcher_gui.formats.structure.titles import neutral_title
 from dispatcher_gui.formats.tables import read_table
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.steps.contract import StepContext, StepPacket
-from dispatcher_gui.steps.row_fields import key_of, row_fields
+from dispatcher_gui.steps.row_fields import key_of, row_fields, shortened_key_problem
 from dispatcher_gui.steps.table_files import column_position, write_like
 
 
@@ -38,7 +38,7 @@ def split_rows(packet: StepPacket, column: str, context: StepContext) -> Iterato
         own_rows = replace(sheet, batches=held(rows), title=title, shown=None, totals=tuple)
         ending = str(number).zfill(len(str(len(groups)))) if is_password else value or "blank"
         file = write_like(files[0], own_rows, f"{stem}-{ending}", context)
-        problem = None
+        problem = shortened_key_problem(value)
         if not value:
             problem = (
                 f'In {packet.name}, "{columns[position]}" is blank in {len(rows):,} of the rows. '

@@ -14,6 +14,7 @@ from dispatcher_gui.model.recipes import Rules
 from dispatcher_gui.steps.contract import StepContext, StepPacket
 from dispatcher_gui.steps.lookup.settings import LookupSettings
 from dispatcher_gui.steps.lookup.step import Lookup
+from dispatcher_gui.steps.split.rows import split_rows
 from tests.support.conversions import SPOOL, file, grid, table, text_of
 
 PRICES = file("prices.csv", "Code,Price\nA1,1.50\nB2,20.00\n")
@@ -64,6 +65,16 @@ def test_two_rows_are_an_error_only_if_they_differ(look_up):
 def test_a_blank_key_matches_nothing(look_up):
     with_blank = file("list.csv", "Code,Name\nA1,Harbour\n,Somebody\nB2,Mill\n")
     assert look_up(with_blank, {"code": " "}, missing="blank").fields["found"] == {"Code": "", "Name": ""}
+
+
+def test_a_key_that_excel_has_shortened_is_neither_matched_nor_split_by(look_up, tmp_path):
+    shortened = file("a.csv", "Code;Price\n1,23457E+15;5\n1E5;6\n")
+    with pytest.raises(DispatcherError, match="has shortened"):
+        look_up(shortened, {"code": "1,23457E+15"})
+    packet = StepPacket(Packet(1, "uid", "p", Kind.DATA, "a.csv", 0, 0, {}, (shortened,)))
+    first, second = split_rows(packet, "Code", StepContext(Home(tmp_path), Rules(), SPOOL))
+    assert "has shortened" in first.problem
+    assert second.problem is None
 
 
 def test_several_columns_may_make_the_key(look_up):

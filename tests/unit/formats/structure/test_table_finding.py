@@ -400,6 +400,17 @@ def test_a_large_last_row_called_total_is_refused_if_it_is_not_the_sum(total):
         grid(saved(f"Party|Amount\nAcme|10.00\nBirch|5.50\nTotal|{total}"))
 
 
+def test_figures_below_the_only_total_are_refused_until_the_footer_is_set():
+    report = "Party|Amount\nAcme|10.00\nBirch|5.00\nTotal|15.00\nMean|7.50\nLargest|10.00"
+    with pytest.raises(DispatcherError, match=r"line 6: .*`footer`"):
+        grid(saved(report))
+    assert grid(saved(report, footer=3)) == cells(report)[:3]
+
+
+def test_a_closing_balance_is_not_a_transaction_though_it_has_a_date():
+    assert grid(saved(f"{PAYMENTS}\n2027-02-28|Closing balance|115.50")) == cells(PAYMENTS)
+
+
 def test_a_trailer_with_the_count_and_the_sum_is_not_data():
     payments = "Type|Party|Amount\nD|Acme|10.00\nD|Birch|5.50"
     assert grid(saved(f"{payments}\nT|0002|15.50")) == cells(payments)
