@@ -7,12 +7,14 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
-
-from reportlab.pdfbase.ttfonts import TTFError, TTFontFile
+from typing import TYPE_CHECKING
 
 from dispatcher_gui.formats.pages.page import Face
 from dispatcher_gui.model.bundled import RESOURCES
 from dispatcher_gui.model.errors import DispatcherError
+
+if TYPE_CHECKING:
+    from reportlab.pdfbase.ttfonts import TTFontFile
 
 BUNDLED: dict[Face, Path] = {
     "regular": RESOURCES / "fonts" / "DejaVuSansCondensed.ttf",
@@ -50,8 +52,10 @@ class Font:
         self.path, self.index = path, index
 
     @cached_property
-    def truetype(self) -> TTFontFile | None:
+    def truetype(self) -> "TTFontFile | None":
         """None for a font that reportlab can't embed, as when its outlines are PostScript's."""
+        from reportlab.pdfbase.ttfonts import TTFError, TTFontFile
+
         try:
             return TTFontFile(str(self.path), subfontIndex=self.index)
         except TTFError:

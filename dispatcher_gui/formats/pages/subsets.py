@@ -8,11 +8,13 @@ import threading
 from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
-
-from reportlab.pdfbase.ttfonts import TTFontFile
+from typing import TYPE_CHECKING
 
 from dispatcher_gui.formats.pages.fonts import Font, MissingCharacterError, bundled, font_for
 from dispatcher_gui.formats.pages.page import Face
+
+if TYPE_CHECKING:
+    from reportlab.pdfbase.ttfonts import TTFontFile
 
 Codes = tuple[int, ...]
 """The character for each byte, and 0 where there is none."""
@@ -76,7 +78,7 @@ def escaped(text: str) -> str:
     return text
 
 
-def truetype(font: Font) -> TTFontFile:
+def truetype(font: Font) -> "TTFontFile":
     assert font.truetype, "characters of other fonts are shaped"
     return font.truetype
 

@@ -1,16 +1,22 @@
 """The pictures, fonts and style sheets that a template may load: those in its own folder."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.recipes import Template
 
 
 def base_of(template: Template | None) -> str | None:
-    return _root(template).as_uri() + "/" if template and template.folder else None
+    """The address of its folder. Links are only followed when something is loaded."""
+    return _address_of(os.path.abspath(template.folder)) if template and template.folder else None
+
+
+@lru_cache(maxsize=16)
+def _address_of(folder: str) -> str:
+    return Path(folder).as_uri() + "/"
 
 
 def _root(template: Template) -> Path:
@@ -24,6 +30,8 @@ def load(url: str, template: Template | None) -> bytes | None:
     # The address is checked as text first, since on Windows even resolving a path may contact another computer.
     if not template or not base.path or parts[:2] != base[:2] or not parts.path.startswith(base.path):
         return None
+    from urllib.request import url2pathname
+
     root = _root(template)
     path = (root / url2pathname(parts.path.removeprefix(base.path).lstrip("/"))).resolve()
     if not path.is_relative_to(root) or template.may_not_load(str(path)):

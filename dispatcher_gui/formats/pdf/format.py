@@ -26,6 +26,8 @@ class Pdf(Format):
 
             with html_engine.lock:
                 html_engine.install_fonts()
+        else:
+            import_module("reportlab.pdfbase.ttfonts")
 
     def read(self, file: File, wanted: Sequence[Kind], conversion: Conversion) -> Document:
         if wanted[0] is Pages:
