@@ -14,7 +14,6 @@ from contextlib import closing
 from pathlib import Path
 
 from tests.benchmarks.window import FILTER, longest_pause, report
-from tests.support.homes import TrialHome
 
 FIRST_PART, ALL_PARTS = 1.0, 3.0
 _PARTS = "Parts of the run"
@@ -70,7 +69,7 @@ def previewing(home):
         user.click("Preview")
         user.until(note_times)
     results.append(report("the first part, with its recipient and subject", times[_PARTS], FIRST_PART))
-    results.append(report("the first part's page", times["Pages"]))
+    results.append(report("the first part's page", times["Pages"], FIRST_PART))
     results.append(report("all 300 parts", times["all"], ALL_PARTS))
     user.finish("Close")
     user.quit()
@@ -129,6 +128,7 @@ def main():
     from PySide6.QtWidgets import QApplication
 
     from dispatcher_gui.ui.main_window.safeguards import gui_thread_gc, short_switch_interval
+    from tests.support.homes import TrialHome
 
     cases, results = {"preview": previewing, "held": holding}, []
     with tempfile.TemporaryDirectory() as folder:

@@ -19,8 +19,6 @@ from contextlib import closing, contextmanager
 from itertools import pairwise
 from pathlib import Path
 
-from tests.support.homes import TrialHome
-
 FIRST_PAINT, PAUSE, FILTER = 1.07, 0.1, 0.3
 _STARTING = """
 import sys, time
@@ -212,6 +210,7 @@ def main():
     from PySide6.QtWidgets import QApplication
 
     from dispatcher_gui.ui.main_window.safeguards import gui_thread_gc, short_switch_interval
+    from tests.support.homes import TrialHome  # not at the top, since each worker imports this module
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -3,27 +3,27 @@
 import email
 import email.policy
 import io
-import multiprocessing
 from collections.abc import Callable, Sequence
 from concurrent import futures
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from importlib import import_module
 from itertools import islice
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from dispatcher_gui.app.window.viewer_process import ViewerProcess
 from dispatcher_gui.formats import document_io, registry
 from dispatcher_gui.formats.contract import Conversion
 from dispatcher_gui.formats.documents import Bundle, Table, Text
 from dispatcher_gui.formats.text_streams import decode
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File, Spool, split_name
-from dispatcher_gui.model.job_objects import end_children_with_this_process
 from dispatcher_gui.model.recipes import Options, Rules
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_SHEETS, _MAX_PAGES = 200, 40, 12, 6
 _MAX_TEXT, _MAX_HTML, _MAX_LINE, _MAX_FILE_SIZE = 60_000, 100_000, 1000, 200 * 1000**2
 _PAGE_PIXELS = 1400
-_TIMEOUT = 30
 _UNSUPPORTED = "This kind of file can't be shown here."
 _PICTURES = ("tif", "tiff", "png", "jpg", "jpeg", "gif", "bmp")
 
@@ -52,6 +52,18 @@ class FileView:
 Passwords = Callable[[], Sequence[str]]
 """Gives the passwords to try on a protected PDF."""
 _LOCKED = FileView(remark="It is protected with a password. Open it in its own program to type that in.")
+_process = ViewerProcess()
+
+
+def prepare() -> None:
+    """Starts the viewer's process, for a caller that will soon have a page to show."""
+    with suppress(Exception):  # showing the page will say what is wrong
+        _process.call(_import_page_libraries)
+
+
+def _import_page_libraries() -> None:
+    import_module("pypdfium2")
+    import_module("PIL.Image").preinit()
 
 
 def view(file: File, rules: Rules, passwords: Passwords = tuple) -> FileView:
@@ -64,21 +76,17 @@ def view(file: File, rules: Rules, passwords: Passwords = tuple) -> FileView:
 
 
 def _view_apart(file: File, rules: Rules, password: str | None) -> FileView:
-    """Reads the file in a separate process, so that a reader that hangs or crashes spares the window."""
-    from pebble import ProcessExpired, concurrent
+    from pebble import ProcessExpired
 
     if file.size > _MAX_FILE_SIZE:
         return FileView(remark="It is too large to show here.")
-    in_process = concurrent.process(timeout=_TIMEOUT, mp_context=multiprocessing.get_context("spawn"))(_view)
     try:
-        result: FileView = in_process(file, rules, password).result()
-    except (ProcessExpired, futures.TimeoutError):
+        return _process.call(_view, file, rules, password)
+    except (ProcessExpired, futures.BrokenExecutor, futures.TimeoutError):
         return FileView(remark="It can't be shown here, and may be damaged.")
-    return result
 
 
 def _view(file: File, rules: Rules, password: str | None) -> FileView:
-    end_children_with_this_process()
     data_type, extension = registry.type_of(file), split_name(file.name)[1].lower()
     try:
         if extension in ("pgp", "gpg"):

@@ -101,6 +101,7 @@ def prepare(types: Iterable[str], steps: Iterable["type[BaseStep[Any]]"], has_te
         registry.format_of(registry.canonical(name)).prepare(has_templates)
     for step in steps:
         step.prepare()
+    gc.freeze()  # the libraries' objects stay for good, so collections needn't go through them
 
 
 def call(function: Callable[..., Any], arguments: Sequence[Any], job: str) -> Any:

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QDialogButtonBox, QWidget
 
 from dispatcher_gui.app.dry_run import DryRunContext, open_dry_run
 from dispatcher_gui.app.preview import Preview, on_progress
+from dispatcher_gui.app.window import file_view
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.model.plurals import counted
 from dispatcher_gui.model.run_totals import part_key
@@ -93,6 +94,7 @@ class PreviewDialog(Dialog):
         self._progress.setRange(0, 0)
         self._progress.show()
         self._timer.start()
+        background.run(self, file_view.prepare)
         background.run(self, run.work, self._finish, self._fail, "preview")
 
     def _set_split(self, is_split: bool) -> None:
