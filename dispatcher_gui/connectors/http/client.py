@@ -56,7 +56,8 @@ class HttpClient:
     """Connections to one server, which are made when first needed. Several threads may use it at once."""
 
     def __init__(self, settings: WebSettings, context: Context) -> None:
-        self._settings, self._context = settings, context
+        self._settings, self._context, self._server = settings, context, settings.server
+        self._login_references = [name for name in settings.secrets if name != settings.key_file]
         self._idle: list[httpx.Client] = []
         self._secrets: dict[str, str] = {}
 
@@ -107,7 +108,7 @@ class HttpClient:
         self, method: str, url: str, headers: Mapping[str, str], body: Body = b"", delivers: bool = False
     ) -> Iterator["httpx.Response"]:
         """The reply, with its body still to be read. If the request `delivers`, no redirect turns it into a GET."""
-        server, login = self._settings.server, self._login_in(headers)
+        server, login = self._server, self._login_in(headers)
         with self._translated_errors(), self._client() as client:
             for _ in range(_MAX_REDIRECTS):
                 content = body() if callable(body) else body
@@ -138,13 +139,12 @@ class HttpClient:
         """The secrets that a request with these headers logs in with."""
         if "authorization" in headers:
             return [headers["authorization"]]
-        references = [name for name in self._settings.secrets if name != self._settings.key_file]
-        return [*map(self.secret, references)]
+        return [*map(self.secret, self._login_references)]
 
     def _send(self, client: "httpx.Client", request: "httpx.Request", login: list[str]) -> "httpx.Response":
         if not login:
             return client.send(request, stream=True)
-        server = self._settings.server
+        server = self._server
         try:
             with guard_for(self._context.home, server, "", *login).attempt(per_request=True):
                 reply = client.send(request, stream=True)
@@ -162,7 +162,7 @@ class HttpClient:
     def _translated_errors(self) -> Iterator[None]:
         import httpx
 
-        server = self._settings.server
+        server = self._server
         try:
             yield
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:

@@ -25,6 +25,7 @@ from dispatcher_gui.connectors.http.fetcher import (
     TooManyRequestsError,
 )
 from dispatcher_gui.connectors.http.settings import HttpSourceSettings, ItemQuery
+from dispatcher_gui.connectors.overlapped_requests import RequestGroups
 from dispatcher_gui.connectors.sql.client import SqlClient
 from dispatcher_gui.connectors.sql.table_schema import fields_of_row
 from dispatcher_gui.formats import registry
@@ -137,15 +138,20 @@ class HttpSource(Source[HttpSourceSettings]):
         url = templates.shown(call.url)
         last = unquote(url.partition("?")[0].rstrip("/").rpartition("/")[2].rpartition("@")[2])
         # The time may be part of the address, so the item is what tells one request from another.
-        identity = key or (repr(self._identity(fields)) if fields else "")
+        identity = key or (repr(self._identity(fields, call, body)) if fields else "")
         memo = ascii((identity, settings.select, settings.body))
         return _ItemRequest(
             key or url, for_windows(without_separators(key or last)), fields, memo, call, body
         )
 
-    def _identity(self, fields: dict[str, Any]) -> object:
+    def _identity(self, fields: dict[str, Any], call: HttpCall, body: list[str]) -> object:
+        settings = self.settings
+        if not any(
+            "now" in template for template in (settings.url, settings.body, *settings.headers.values())
+        ):
+            return call, body
         timeless = fields | {"now": datetime(2000, 1, 1)}
-        return HttpCall.of(self.settings, timeless), self._fetcher.body_for(timeless)
+        return HttpCall.of(settings, timeless), self._fetcher.body_for(timeless)
 
     def _key(self, fields: dict[str, Any]) -> str:
         item, written = fields["item"], self.settings.item_key
@@ -167,8 +173,9 @@ class HttpSource(Source[HttpSourceSettings]):
         requests.sort(key=lambda request: request.memo in self._failing)
         failed: list[_ItemRequest] = []
         with ThreadPoolExecutor(self.settings.connections, "fetch") as pool:
+            groups = RequestGroups(pool)
             for group in chunked(requests, _GROUP_SIZE):
-                results = [*pool.map(lambda request: self._fetch(request, streak), group)]
+                results = groups.run(lambda request: self._fetch(request, streak), group)
                 for request, result in zip(group, results, strict=True):
                     if request.server_failed:
                         self._failing.add(request.memo)

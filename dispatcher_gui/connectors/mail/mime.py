@@ -10,6 +10,7 @@ from binascii import b2a_qp
 from collections.abc import Iterator, Sequence
 from email.header import Header
 from email.utils import encode_rfc2231, formataddr, formatdate, quote
+from functools import lru_cache
 from hashlib import blake2s
 
 import pybase64
@@ -50,9 +51,14 @@ def message_parts(
     if attachments := shipment.files[post.bodies :]:
         attached: list[list[Part]] = [[_file_head(file), file] for file in attachments]
         content = _multipart("mixed", token, [content, *attached])
-    id = message_id_of(letter, shipment, sender)
-    identity = f"Date: {formatdate(post.date, localtime=True)}\r\nMessage-ID: {id}\r\n"
+    identity = f"Date: {_date(post.date)}\r\nMessage-ID: {_message_id(token, shipment, sender)}\r\n"
     return [(identity + _headers(letter, sender, utf8)).encode(), *content]
+
+
+@lru_cache(maxsize=16)
+def _date(seconds: int) -> str:
+    """A backlog's mails are planned within a few seconds."""
+    return formatdate(seconds, localtime=True)
 
 
 def _token(letter: Letter, shipment: Shipment) -> str:
@@ -61,7 +67,11 @@ def _token(letter: Letter, shipment: Shipment) -> str:
 
 
 def message_id_of(letter: Letter, shipment: Shipment, sender: Mailbox) -> str:
-    return message_id(shipment, _token(letter, shipment), sender.wire.rpartition("@")[2])
+    return _message_id(_token(letter, shipment), shipment, sender)
+
+
+def _message_id(token: str, shipment: Shipment, sender: Mailbox) -> str:
+    return message_id(shipment, token, sender.wire.rpartition("@")[2])
 
 
 def bodies_of(post: MailRequest, shipment: Shipment, rules: Rules) -> list[str]:

@@ -53,7 +53,7 @@ class _MinimumSpeedSmtp(smtplib.SMTP):
     """An unencrypted connection whose socket has a minimum speed, from the greeting on."""
 
     def getreply(self) -> tuple[int, bytes]:
-        if self.sock:
+        if self.sock and not self.file:  # the first reply on this socket
             require_minimum_speed(self.sock)
         return super().getreply()
 

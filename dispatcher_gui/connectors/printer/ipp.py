@@ -1,7 +1,7 @@
 """IPP's messages as bytes (RFC 8010)."""
 
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 PRINT_JOB, GET_PRINTER_ATTRIBUTES = 0x0002, 0x000B
@@ -45,24 +45,24 @@ def request(operation: int, attributes: Sequence[Attribute], job: Sequence[Attri
     parts = [struct.pack(">BBHI", 1, 1, operation, 1)]
     for tag, group in (_OPERATION_GROUP, [*first, *attributes]), (_JOB_GROUP, job):
         if group:
-            parts += [bytes([tag]), *(piece for attribute in group for piece in _encoded(attribute))]
+            parts += [bytes([tag]), *map(_encoded, group)]
     return b"".join([*parts, bytes([_END])])
 
 
-def _encoded(attribute: Attribute) -> Iterator[bytes]:
+def _encoded(attribute: Attribute) -> bytes:
     tag, name, value = attribute
+    if isinstance(value, str):
+        whole = value.encode(errors="replace")
+        return _entry(tag, name, whole[:255].decode(errors="ignore").encode() if tag == NAME else whole)
     if isinstance(value, int):
-        yield _entry(tag, name, struct.pack(">?" if tag == BOOLEAN else ">i", value))
-    elif isinstance(value, Mapping):
-        yield _entry(tag, name, b"")
-        for member, keyword in value.items():
-            yield _entry(_MEMBER, "", member.encode()) + _entry(KEYWORD, "", keyword.encode())
-        yield _entry(_END_COLLECTION, "", b"")
-    else:
-        for position, text in enumerate([value] if isinstance(value, str) else value):
-            whole = text.encode(errors="replace")
-            fitted = whole[:255].decode(errors="ignore").encode() if tag == NAME else whole
-            yield _entry(tag, "" if position else name, fitted)
+        return _entry(tag, name, struct.pack(">?" if tag == BOOLEAN else ">i", value))
+    if isinstance(value, Mapping):
+        members = [
+            _entry(_MEMBER, "", member.encode()) + _entry(KEYWORD, "", keyword.encode())
+            for member, keyword in value.items()
+        ]
+        return b"".join([_entry(tag, name, b""), *members, _entry(_END_COLLECTION, "", b"")])
+    return b"".join([_encoded((tag, "" if position else name, text)) for position, text in enumerate(value)])
 
 
 def _entry(tag: int, name: str, value: bytes) -> bytes:

@@ -9,6 +9,7 @@ from base64 import b64encode
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from math import inf
 from typing import BinaryIO
@@ -266,7 +267,10 @@ class IppPrinter:
             headers["Authorization"] = f"Basic {login}"
         try:
             with suppress(ConnectionError):  # a printer may refuse early and hang up, and its reply says why
-                connection.request("POST", (url.path or "/") + (url.query and f"?{url.query}"), head, headers)
+                start = head + (document.read(CHUNK) if document else b"")
+                connection.request(
+                    "POST", (url.path or "/") + (url.query and f"?{url.query}"), start, headers
+                )
                 while document and (chunk := document.read(CHUNK)):
                     connection.send(chunk)
             response = connection.getresponse()
@@ -288,8 +292,8 @@ class IppPrinter:
 
 
 def _has_hung_up(line: socket.socket) -> bool:
-    """Between requests, anything to read is a sign of that."""
-    with selectors.DefaultSelector() as selector:
+    """Between requests, anything to read is a sign of that. The default selector would take four system calls."""
+    with getattr(selectors, "PollSelector", selectors.SelectSelector)() as selector:
         selector.register(line, selectors.EVENT_READ)
         return bool(selector.select(0))
 
@@ -299,6 +303,7 @@ def _status_details(reply: ipp.IppReply) -> str:
     return f" ({'; '.join([f'IPP status 0x{reply.status:04x}', *details])[:300]})"
 
 
+@cache
 def _account() -> str:
     try:
         return getpass.getuser()

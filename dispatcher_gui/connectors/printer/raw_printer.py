@@ -43,10 +43,11 @@ class RawPrinter:
             with job.document.open() as document:
                 try:
                     with self.connect() as connection:
-                        connection.sendall(head)
+                        connection.sendall(head + document.read(CHUNK))
                         while chunk := document.read(CHUNK):
                             connection.sendall(chunk)
-                        connection.sendall(_UNIVERSAL_EXIT if head else b"")
+                        if head:
+                            connection.sendall(_UNIVERSAL_EXIT)
                         self._wait_for_hang_up(connection)
                 except UnreachableError:
                     if not copy:

@@ -129,9 +129,9 @@ class PrinterTarget(MessageTarget[PrinterSettings]):
             self._printer.close()
 
     def _open(self) -> Printer:
-        if problems := self.problems():
-            raise SetupError(problems[0])
         if self._printer is None:
+            if problems := self.problems():
+                raise SetupError(problems[0])
             settings, context = self.settings, self.context
             tls = partial(verified_context, settings.ca_file, context.home)
             password, guard = partial(context.secret, settings.password), partial(guard_for, context.home)
