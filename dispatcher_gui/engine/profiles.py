@@ -28,7 +28,7 @@ from dispatcher_gui.sources.contract import Source
 from dispatcher_gui.steps.contract import BaseStep, StepContext
 from dispatcher_gui.steps.pipeline import ConfiguredStep, Pipeline
 from dispatcher_gui.system.context import Context
-from dispatcher_gui.targets.contract import Target
+from dispatcher_gui.targets.contract import FileTarget, Target
 
 TABLE_KEYS = "source", "steps", "targets"
 """The keys of a profile's file that hold tables, and aren't part of `ProfileSettings`."""
@@ -95,6 +95,14 @@ class Profile:
     @property
     def target_settings(self) -> list[TargetSettings]:
         return [entry.target.settings for entry in self.targets]
+
+    @cached_property
+    def only_files_originals(self) -> bool:
+        """Whether it has no steps, and each target writes the original as it is to a folder."""
+        is_converted = any(settings.convert or settings.template for settings in self.target_settings)
+        is_finished = any(settings.finishing_keys for settings in self.output_settings)
+        are_folders = all(isinstance(entry.target, FileTarget) for entry in self.targets)
+        return are_folders and not (self.pipeline.steps or is_converted or is_finished)
 
     @property
     def masked_fields(self) -> frozenset[FieldPath]:

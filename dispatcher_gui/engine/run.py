@@ -142,6 +142,7 @@ class EngineRun:
                 steps.callback(runner.close_source)
                 for lane in runner.lanes:
                     lane.threads.join()
+                runner.lanes.release_claims()
             for runner in runners:
                 runner.finish_now()
 

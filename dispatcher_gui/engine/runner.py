@@ -36,7 +36,7 @@ class ProfileRunner:
         self._finisher = Finisher(self.state, self._origins, completed_log, self._plan_soon, self.halt)
         callbacks = LaneCallbacks(self._plan_soon, self._finisher.finish_soon)
         self.lanes = ProfileLanes(self.state, callbacks, destination_named)
-        self._planner = Planner(self.state, self._origins, self.lanes.id_for, self._on_planned)
+        self._planner = Planner(self.state, self._origins, self.lanes, self._on_planned)
 
     @property
     def is_idle(self) -> bool:
@@ -50,7 +50,9 @@ class ProfileRunner:
         self.state.profile, self.state.is_deleted = profile, is_deleted
         self.state.policy = self._engine.settings.retry.policy(profile.settings.retry if profile else None)
         if profile and not is_deleted:
-            self._origins.current = Intake(self._engine, profile, self._on_accepted, self._source_locks)
+            self._origins.current = Intake(
+                self._engine, profile, self._planner, self._on_accepted, self._source_locks
+            )
             self.poller = Poller(self._origins.current, self.state.polled_address)
             for request in unanswered:
                 self.poller.add_request(request)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -90,11 +91,22 @@ def describe(listed: str | None) -> tuple[File, ...]:
     return _files(_decode_listing(listed or "[]"), {})
 
 
-def load(connection: Connection, spool: SpoolFolder, listings: Sequence[str]) -> list[tuple[File, ...]]:
+def load(
+    connection: Connection,
+    spool: SpoolFolder,
+    listings: Sequence[str],
+    in_memory: Sequence[Sequence[File]] = (),
+) -> list[tuple[File, ...]]:
+    """`in_memory` has the files that the listings have just been made of, whose bytes needn't be read back."""
     listed = [*map(_decode_listing, listings)]
-    ids = [entry.stored for entries in listed for entry in entries]
-    rows = connection.execute(_LOAD, {"ids": ids}).all() if ids else ()
-    places = {stored: (data, name and spool.locate(name)) for stored, name, data in rows}
+    places: dict[int, tuple[bytes | None, str | None]] = {
+        entry.stored: (file.data, None)
+        for entry, file in zip(chain.from_iterable(listed), chain.from_iterable(in_memory), strict=False)
+        if file.data is not None and not file.path
+    }
+    if ids := [entry.stored for entry in chain.from_iterable(listed) if entry.stored not in places]:
+        rows = connection.execute(_LOAD, {"ids": ids}).all()
+        places |= {stored: (data, name and spool.locate(name)) for stored, name, data in rows}
     return [_files(entries, places) for entries in listed]
 
 

@@ -2,6 +2,7 @@
 
 import os
 import selectors
+import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,6 +26,11 @@ _POSTGRESQL_OPTIONS = {
     "keepalives_idle": 10,
     "prepare_threshold": None,  # a plan that was made while the queue was empty would be kept for a backlog
 }
+
+# The driver searches for a way to adapt each value of these types, which takes longer than storing it.
+sqlite3.register_adapter(type(None), lambda _: None)
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(bytes, bytes)
 
 
 class Database:

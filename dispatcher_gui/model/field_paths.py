@@ -72,6 +72,7 @@ def require_plain_names(template: str, fields: Mapping[str, Any]) -> None:
                 raise _refusal(template, span, f'is "{span.text[:100]}", which holds a slash')
 
 
+@lru_cache(maxsize=256)
 def folders_of(filename: str) -> str:
     """The start of a file name's template, as far as the last slash that is written in it."""
     masked = re.sub(r"\{[{%].*?[%}]\}", lambda field: " " * len(field[0]), filename, flags=re.DOTALL)

@@ -16,6 +16,7 @@ from sqlalchemy import event
 
 from dispatcher_gui.engine.context import BATCH
 from dispatcher_gui.ledger.queue import deliveries, finish, intake, packet_plans, plan_storage
+from dispatcher_gui.ledger.queue.new_deliveries import FreeLanes
 from dispatcher_gui.ledger.queue.packet_plans import Outgoing, Planned
 from dispatcher_gui.ledger.store import Ledger
 from dispatcher_gui.model.deliveries import Message, Route
@@ -46,22 +47,20 @@ class Stopwatch:
         return result
 
 
-def one_batch(watch, spool, lane, size):
+def one_batch(watch, spool, lane, origin, size):
     names = [f"f{number:05}.bin" for number in range(BATCH)]
     items = [Item(name, (File.of(name, os.urandom(size)),), receipts=(name * 8,)) for name in names]
-    watch.write("accept it, with its bytes", intake.accept, PROFILE, items, NOW)
     claimed = watch.write(
-        "claim and read it for planning", packet_plans.claim, spool, PROFILE, 1, NOW, BATCH, False
+        "accept it, with its bytes", intake.accept_for_planning, spool, PROFILE, items, NOW, origin, 1
     )
     plans = [
         Planned(
-            each, [Outgoing(lane.id, each.packet.uid, Message((name, "number"), ()), each.packet.files, True)]
+            each, [Outgoing(lane, each.packet.uid, Message((name, "number"), ()), each.packet.files, True)]
         )
         for each, name in zip(claimed, names, strict=True)
     ]
-    watch.write("store its plan", plan_storage.store, plans, NOW)
-    request = deliveries.ClaimRequest(1, BATCH)
-    messages, _ = watch.write("claim and read its delivery", deliveries.claim, spool, lane, NOW, request)
+    free = FreeLanes({lane: deliveries.ClaimRequest(1, BATCH)}, spool)
+    messages = watch.write("store its plan", plan_storage.store, plans, NOW, 0, free)[lane]
     notes = [(message.claims[0], message.shipment.key * 2) for message in messages]
     watch.write("record the intent", deliveries.set_intents, notes)
     watch.write("record the delivery", deliveries.mark_delivered, notes)
@@ -81,9 +80,12 @@ def main():
         closing(Ledger.open(Home(Path(folder)), Settings())) as ledger,
     ):
         id = ledger.db.write(lambda connection: packet_plans.register_lane(connection, PROFILE, ROUTE, "out"))
+        origin = ledger.db.write(
+            lambda connection: intake.register_origin(connection, PROFILE, "folder", "in", "{}")
+        )
         watch = Stopwatch(ledger)
         for _ in range(ROUNDS):
-            one_batch(watch, ledger.spool, deliveries.LaneRecord(id, PROFILE, ROUTE, "out"), size)
+            one_batch(watch, ledger.spool, id, origin, size)
     rows = [(step, min(seconds), watch.statements[step]) for step, seconds in watch.seconds.items()]
     rows.append(("in all", sum(row[1] for row in rows), sum(row[2] for row in rows)))
     cells = [[step, f"{seconds / BATCH * 1e6:.1f} µs", str(count)] for step, seconds, count in rows]

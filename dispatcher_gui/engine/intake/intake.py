@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, partial
 from math import inf
-from typing import Any
+from typing import Any, Protocol
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
@@ -30,9 +30,11 @@ from dispatcher_gui.files.scanner.source import FileSource
 from dispatcher_gui.ledger import known_profiles, memos, spool
 from dispatcher_gui.ledger.errors import EvictedError, LedgerError
 from dispatcher_gui.ledger.queue import bounces, intake
+from dispatcher_gui.ledger.queue.packet_plans import Unplanned
 from dispatcher_gui.model.errors import explain
 from dispatcher_gui.model.files import INLINE_LIMIT
 from dispatcher_gui.model.notification_causes import Cause
+from dispatcher_gui.model.packets import Item
 from dispatcher_gui.model.units import format_size
 from dispatcher_gui.sources.contract import Found, Look, Source, Taken
 from dispatcher_gui.system.secrets import redact
@@ -80,14 +82,27 @@ class SourceLocks:
     """Held until all that a scan took is in the ledger, so that the next version's batches come after it."""
 
 
+class NextStage(Protocol):
+    """The planner, as the intake sees it."""
+
+    def can_plan_at_once(self, items: Sequence[Item]) -> bool: ...
+
+    def plan_at_once(self, batch: Sequence[Unplanned]) -> None: ...
+
+
 class Intake:
     """The first stage for one version of a profile. It is replaced when the profile or the settings change."""
 
     def __init__(
-        self, engine: EngineContext, profile: Profile, on_accepted: Callable[[], None], locks: SourceLocks
+        self,
+        engine: EngineContext,
+        profile: Profile,
+        planner: NextStage,
+        on_accepted: Callable[[], None],
+        locks: SourceLocks,
     ) -> None:
         self.engine, self.profile, self._on_accepted = engine, profile, on_accepted
-        self._scratch = engine.new_scratch()
+        self._planner, self._scratch = planner, engine.new_scratch()
         self.source: Source[Any] = profile.open_source(engine.context_with(self._scratch))
         self.lock, self._scan_lock = locks.use, locks.scan
         settings = self.source.settings.model_dump_json(exclude_unset=True, by_alias=True)
@@ -180,12 +195,13 @@ class Intake:
                     taken = self._spill_to_disk(taken) if is_one_packet else taken
                     engine.ledger.spool.adopt([file for item in taken.items for file in item.files])
                     spool.clear(self._scratch)
-                    background.finish()
                     accept = partial(self._accept, taken, self._memos, scan, last)
-                    if more and self.source.takes_ahead:
-                        background.start(accept)
-                    else:
+                    if not (takes_ahead := more and self.source.takes_ahead):
+                        background.finish()
                         accept()
+                if takes_ahead:  # without the lock, so that originals can be put away meanwhile
+                    background.finish()
+                    background.start(accept)
         with self.lock:
             if is_wanted():
                 self._notices.resolve_ended(self.source, look)
@@ -257,19 +273,28 @@ class Intake:
         if self.profile.settings.batch:
             items = as_one_packet(items, self.profile)
 
-        def work(connection: Connection) -> range:
+        is_planned_at_once = bool(items) and self._planner.can_plan_at_once(items)
+
+        def work(connection: Connection) -> tuple[Sequence[int], list[Unplanned]]:
             memos.remember(connection, memory.scope, taken.memos)
             bounces.record(connection, taken.bounces, time.time())
             if on_completion:
                 on_completion(connection)
-            return intake.accept(connection, key, items, time.time(), origin=self.origin)
+            if not is_planned_at_once:
+                return intake.accept(connection, key, items, time.time(), origin=self.origin), []
+            claimed = intake.accept_for_planning(
+                connection, engine.ledger.spool, key, items, time.time(), self.origin, engine.membership.id
+            )
+            return [queued.packet.id for queued in claimed], claimed
 
         if items or taken.memos or taken.bounces or on_completion:
-            ids = engine.commit(work, scope=None if taken.bounces else key)
+            ids, claimed = engine.commit(work, scope=None if taken.bounces else key)
             memory.committed(taken.memos)
+            log_packets(key, "Took", [(id, item.name) for id, item in zip(ids, items, strict=True)])
+            if claimed:
+                self._planner.plan_at_once(claimed)
             self._on_accepted()
             engine.checkpoint_after([file for item in items for file in item.files])
-            log_packets(key, "Took", [(id, item.name) for id, item in zip(ids, items, strict=True)])
         self.source.accepted(taken.items)
         if taken.bounces:  # their packets may be any profile's
             engine.wake_all()

@@ -4,9 +4,10 @@ import hashlib
 from collections.abc import Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from dispatcher_gui.engine.profiles import Profile
-from dispatcher_gui.ledger.queue.packet_plans import Unplanned
+from dispatcher_gui.ledger.queue.packet_plans import Planned, Unplanned
 from dispatcher_gui.model.deliveries import Message, Plan, Route
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.packets import NEEDS_APPROVAL, Kind, Packet
@@ -15,8 +16,20 @@ from dispatcher_gui.steps.approve import Approve
 _KINDS_WITH_STEPS = Kind.DATA, Kind.BATCH, Kind.PART
 
 
-def needs_approval(profile: Profile | None, queued: Unplanned, plan: Plan) -> bool | None:
-    """Whether this packet has its run held. None if no packet of the run can, so that it needn't wait for them."""
+def with_approval_needs(
+    profile: Profile | None, drafts: list[Planned], plans: Sequence[Plan]
+) -> list[Planned]:
+    """Each draft with whether it has its run held. That stays None if no packet of the run can."""
+    has_step = profile and any(step.kind is Approve for step in profile.pipeline.steps)
+    if not has_step and all(draft.source.run is None for draft in drafts):
+        return drafts
+    return [
+        replace(draft, needs_approval=_needs_approval(profile, draft.source, plan))
+        for draft, plan in zip(drafts, plans, strict=True)
+    ]
+
+
+def _needs_approval(profile: Profile | None, queued: Unplanned, plan: Plan) -> bool | None:
     asks = asks_for_approval(profile, queued.packet, plan)
     # A run that has been held stays so, although the step has since been removed.
     return False if asks is None and queued.run is not None else asks

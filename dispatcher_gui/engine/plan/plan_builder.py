@@ -225,19 +225,17 @@ class PlanBuilder:
                             problems.append(str(output))
                             outage = str(output) if isinstance(output, DiskError) else outage
                     built.append((route, key, message, tuple(files)))
-                results.append(
-                    BuildResult([], self._masked(problems, plan.fields or packet.fields), outage, [])
-                    if problems
-                    else BuildResult(built, [], None, self._masked(notes, plan.fields or packet.fields))
-                )
+                fields = plan.fields or packet.fields
+                if problems:
+                    results.append(BuildResult([], self._masked(problems, fields), outage, []))
+                else:
+                    results.append(BuildResult(built, [], None, notes and self._masked(notes, fields)))
             return results
 
         return collect
 
     def _masked(self, messages: Sequence[str], fields: Mapping[str, Any]) -> list[str]:
         """Each message once, and without the packet's password."""
-        if not messages:
-            return []
         paths = self.profile.masked_fields if self.profile else ()
         return [masked_message(message, fields, paths) for message in dict.fromkeys(messages)]
 

@@ -13,21 +13,24 @@ from sqlalchemy import Connection
 
 from dispatcher_gui.engine.context import BATCH, BATCH_MEMORY, SHARES_OF
 from dispatcher_gui.engine.intake.origins import Origins
-from dispatcher_gui.engine.plan.approval import message_version, needs_approval
+from dispatcher_gui.engine.plan.approval import message_version, with_approval_needs
 from dispatcher_gui.engine.plan.corrected_originals import CorrectedOriginals
 from dispatcher_gui.engine.plan.fresh_fields import with_fresh_fields
 from dispatcher_gui.engine.plan.plan_builder import Built, PlanBuilder
 from dispatcher_gui.engine.profile_state import ProfileState
 from dispatcher_gui.engine.scheduler.contract import Task, TaskKind
+from dispatcher_gui.engine.send.profile_lanes import ProfileLanes
 from dispatcher_gui.ledger import control, spool
 from dispatcher_gui.ledger.errors import LedgerError
 from dispatcher_gui.ledger.queue import approvals, packet_plans, parts, plan_storage, unsent
+from dispatcher_gui.ledger.queue.new_deliveries import ClaimedByLane, FreeLanes
 from dispatcher_gui.ledger.queue.packet_plans import Outgoing, Planned, Unplanned
 from dispatcher_gui.ledger.schema import Stage
-from dispatcher_gui.model.deliveries import Plan, Route
+from dispatcher_gui.model.deliveries import Plan
 from dispatcher_gui.model.errors import explain, printable
 from dispatcher_gui.model.files import File
-from dispatcher_gui.model.packets import Kind, Packet
+from dispatcher_gui.model.packets import Item, Kind, Packet
+from dispatcher_gui.system.context import Context
 from dispatcher_gui.system.secrets import redact
 
 _GRACE_STEP = 0.25
@@ -46,11 +49,11 @@ class Planner:
         self,
         state: ProfileState,
         origins: Origins,
-        lane_for: Callable[[Route], int],
+        lanes: ProfileLanes,
         on_planned: Callable[[Sequence[Planned]], None],
     ) -> None:
         self._engine, self._state, self._origins = state.engine, state, origins
-        self._lane_for, self._on_planned = lane_for, on_planned
+        self._lanes, self._on_planned = lanes, on_planned
         self._scratch = state.engine.new_scratch()
         self._is_probing = state.engine.membership.shared
         """Until it is known how slow the conversions are, a large batch might leave other instances with none."""
@@ -68,6 +71,18 @@ class Planner:
     def _is_exclusive(self) -> bool:
         """Of two packets with the same content, it is the later one that must be skipped."""
         return self._state.stops_on_error or bool(self._duplicates_span)
+
+    def can_plan_at_once(self, items: Sequence[Item]) -> bool:
+        """Whether these items may be planned as they are accepted, since they need no worker and no turn."""
+        profile = self._state.profile
+        if not (profile and profile.only_files_originals and self._runs_here()) or self._is_exclusive():
+            return False
+        return all(item.kind is Kind.DATA and not (item.problem or item.profile) for item in items)
+
+    def plan_at_once(self, batch: Sequence[Unplanned]) -> None:
+        """For the intake's thread, with packets that were claimed as they were accepted."""
+        with self._engine.temporary_context() as context:
+            self._start_batch(batch, context)()
 
     def _run(self) -> None:
         """While the workers build one batch, the next is planned and handed to them."""
@@ -87,7 +102,7 @@ class Planner:
                 finish_previous_batch()
             with _suspect_lock if is_suspect else nullcontext():
                 started = time.monotonic()
-                finish_batch = self._start_batch(batch)
+                finish_batch = self._start_batch(batch, engine.context_with(self._scratch))
                 finish_previous_batch()
                 is_timed_alone = is_suspect or self._is_probing
                 if is_timed_alone or len(batch) < self._batch_size or any(map(_is_replanned, batch)):
@@ -139,11 +154,11 @@ class Planner:
 
         return engine.ledger.db.write(claim, synced=False, scope=state.key)
 
-    def _start_batch(self, batch: Sequence[Unplanned]) -> Callable[[], None]:
+    def _start_batch(self, batch: Sequence[Unplanned], context: Context) -> Callable[[], None]:
         """Plans the batch and starts to build it. Returns the function that waits for the outputs and stores them."""
         engine, started, version = self._engine, time.time(), self._state.version
         try:
-            builder = PlanBuilder(self._state.profile, engine.context_with(self._scratch), engine.workers)
+            builder = PlanBuilder(self._state.profile, context, engine.workers)
             originals = CorrectedOriginals(engine.ledger, self._origins)
             drafts = [
                 Planned(queued)
@@ -152,10 +167,7 @@ class Planner:
                 for queued in batch
             ]
             plans = self._plans(builder, drafts)
-            drafts = [
-                replace(draft, needs_approval=needs_approval(builder.profile, draft.source, plan))
-                for draft, plan in zip(drafts, plans, strict=True)
-            ]
+            drafts = with_approval_needs(builder.profile, drafts, plans)
             for_approval = any(draft.needs_approval is not None for draft in drafts)
             collect = builder.start_building([queued.packet for queued in batch], plans, for_approval)
         except Exception as error:
@@ -170,11 +182,9 @@ class Planner:
                     if problems:
                         results.append(self._failure(draft, plan, problems, outage, started))
                     else:
-                        results.append(
-                            self._match_parts(
-                                builder, self._success(builder, draft, plan, built, notes), built
-                            )
-                        )
+                        planned = self._success(builder, draft, plan, built, notes)
+                        had_parts = draft.source.has_children
+                        results.append(self._match_parts(builder, planned, built) if had_parts else planned)
                 files = [file for planned in results for file in planned.all_files()]
                 engine.ledger.spool.adopt(files)
             except Exception as error:
@@ -216,7 +226,7 @@ class Planner:
         if self._state.profile:
             self._engine.loop_guard.note_outputs(queued, built)
         outgoing = [
-            Outgoing(self._lane_for(route), key, message, files, ordered)
+            Outgoing(self._lanes.id_for(route), key, message, files, ordered)
             for route, key, message, files in built
         ]
         if draft.needs_approval is not None:
@@ -273,7 +283,7 @@ class Planner:
         """For a packet that had parts before, compares those with the parts that it has now."""
         queued = planned.source
         may_differ = queued.reread is not None or queued.replaced or planned.children
-        if not (queued.has_children and may_differ) or _has_nothing_new(planned, builder):
+        if not may_differ or _has_nothing_new(planned, builder):
             return planned
         from dispatcher_gui.engine.plan.corrections import HandOverError, PartComparison
 
@@ -300,21 +310,28 @@ class Planner:
         duplicates_span = self._engine.context.clock.across_gap(self._duplicates_span)
         may_be_held = any(planned.needs_approval is not None for planned in results)
 
-        def work(connection: Connection) -> None:
-            plan_storage.store(connection, results, time.time(), duplicates_span)
-            if version != self._state.version:  # the profile was edited while this batch was being built
+        def work(free: FreeLanes, connection: Connection) -> ClaimedByLane:
+            is_outdated = (
+                version != self._state.version
+            )  # the profile was edited while this batch was being built
+            claimed = plan_storage.store(
+                connection, results, time.time(), duplicates_span, None if is_outdated else free
+            )
+            if is_outdated:
                 ids = [planned.source.packet.id for planned in results]
                 unsent.plan_again(connection, self._state.key, ids)
                 unsent.run_steps_again(connection, self._state.key, ids)
             if may_be_held:
                 approvals.review(connection, self._state.key, time.time())
+            return claimed
 
         # Nothing is sent without a commit that syncs this one too, and a plan that is lost is made again.
         # What is held may be looked at, and must then be sent as it was.
         synced = may_be_held or any(planned.may_end_unsent for planned in results)
         # A packet that is planned again may change its sub-jobs in other profiles.
         scope = None if any(_is_replanned(planned.source) for planned in results) else self._state.key
-        self._engine.commit(work, synced, scope)
+        lanes = {outgoing.lane for planned in results for outgoing in planned.outgoing}
+        self._lanes.fill(lanes, lambda free: self._engine.commit(partial(work, free), synced, scope))
         self._on_planned(results)
         if may_be_held:
             self._engine.on_notification()

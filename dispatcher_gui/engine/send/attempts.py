@@ -9,8 +9,6 @@ import time
 import zlib
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import chain, repeat
 from pathlib import PureWindowsPath
 from typing import Any
@@ -34,31 +32,30 @@ log = logging.getLogger(__name__)
 _APPEND_LOCKS = 64
 
 
-@dataclass
 class AttemptReport:
     """The results of one attempt."""
 
-    ended: list[tuple[ClaimedMessage, Sequence[Outcome], Intent | None]] = field(default_factory=list)
-    """Each message that was tried, its outcome for each recipient, and its intent if that is still valid."""
-    untried: list[ClaimedMessage] = field(default_factory=list)
+    def __init__(self, untried: Sequence[ClaimedMessage] = ()) -> None:
+        self.ended: list[tuple[ClaimedMessage, Sequence[Outcome], Intent | None]] = []
+        """Each message that was tried, its outcome for each recipient, and its intent if that is still valid."""
+        self.untried = [*untried]
+        self.unreachable: Unreachable | None = None
+        self.throttled: Throttled | None = None
+        self._has_others_than_done = False
 
-    @cached_property
-    def _not_done(self) -> list[Outcome]:
-        return [
-            outcome for _, outcomes, _ in self.ended for outcome in outcomes if not isinstance(outcome, Done)
-        ]
+    def add(self, message: ClaimedMessage, outcomes: Sequence[Outcome], intent: Intent | None = None) -> None:
+        self.ended.append((message, outcomes, intent))
+        for outcome in outcomes:
+            if not isinstance(outcome, Done):
+                self._has_others_than_done = True
+                if isinstance(outcome, Unreachable):
+                    self.unreachable = self.unreachable or outcome
+                if isinstance(outcome, Throttled):
+                    self.throttled = self.throttled or outcome
 
     @property
     def is_all_done(self) -> bool:
-        return not self.untried and not self._not_done
-
-    @cached_property
-    def unreachable(self) -> Unreachable | None:
-        return next((outcome for outcome in self._not_done if isinstance(outcome, Unreachable)), None)
-
-    @cached_property
-    def throttled(self) -> Throttled | None:
-        return next((outcome for outcome in self._not_done if isinstance(outcome, Throttled)), None)
+        return not (self.untried or self._has_others_than_done)
 
 
 def deliver(
@@ -79,9 +76,9 @@ def deliver(
             except EvictedError:
                 raise
             except Exception as error:
-                return AttemptReport(
-                    [(batch[0], [Unreachable(explain(error))], batch[0].intent)], [*batch[1:]]
-                )
+                report = AttemptReport(untried=batch[1:])
+                report.add(batch[0], [Unreachable(explain(error))], batch[0].intent)
+                return report
             return _land(target, batch, engine, scope)
     assert isinstance(target, MessageTarget)
     [message] = batch
@@ -96,7 +93,9 @@ def deliver(
             raise TypeError(f"{type(target).__name__}.send must give one outcome for each recipient")
     except Exception as error:
         outcomes = [_outcome_of(error)] * len(message.claims)
-    return AttemptReport([(message, outcomes, None)])
+    report = AttemptReport()
+    report.add(message, outcomes)
+    return report
 
 
 def _append_locks(target: FileTarget[Any], batch: Sequence[Shipment]) -> list[str]:
@@ -145,8 +144,8 @@ def _land(
             report.untried.append(message)
             has_not_landed = untried_are_unlanded
         else:
-            is_in_doubt = isinstance(outcome, Unreachable | Throttled)
-            report.ended.append((message, [outcome], intent if is_in_doubt else None))
+            is_in_doubt = isinstance(outcome, (Unreachable, Throttled))
+            report.add(message, [outcome], intent if is_in_doubt else None)
             has_not_landed = not is_in_doubt and not isinstance(outcome, Done)
         # Recovery takes an intent whose staged file is gone for a landing, so this intent must not be kept.
         if has_not_landed:
@@ -191,7 +190,7 @@ def _stage(
         if isinstance(result, str):
             staged.append((message, result))
         else:
-            report.ended.append((message, [result], None))
+            report.add(message, [result])
     report.untried += batch[len(results) :]
     if staged:
         try:

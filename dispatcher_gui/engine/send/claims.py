@@ -3,7 +3,8 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from dispatcher_gui.engine.context import BATCH, EngineContext
 from dispatcher_gui.engine.send.lane_threads import LaneThreads
@@ -62,6 +63,15 @@ class LaneClaims:
             if due is not None and not self._messages:
                 self._threads.wake_after(due - time.time())
 
+    @contextmanager
+    def awaiting_new(self) -> Iterator[ClaimRequest | None]:
+        """The lane's request for files that are about to be stored. Until it ends, only `add_new` changes the queue."""
+        with self._lock:
+            yield self._request(probing=False) if len(self._messages) <= BATCH else None
+
+    def add_new(self, claimed: Sequence[ClaimedMessage]) -> None:
+        self._messages.extend(claimed)
+
     @property
     def _is_shared_out(self) -> bool:
         traits = self._traits
@@ -81,9 +91,9 @@ class LaneClaims:
         )
 
     def pop_batch(self) -> list[ClaimedMessage]:
-        """All the claimed files, or else one message. Wakes another thread if there may be more to send."""
+        """A batch of files, or else one message. Wakes another thread if there may be more to send."""
         with self._lock:
-            count = len(self._messages) if self._traits.sends_files else min(1, len(self._messages))
+            count = min(BATCH if self._traits.sends_files else 1, len(self._messages))
             batch = [self._messages.popleft() for _ in range(count)]
         may_be_more = self._messages or len(batch) == BATCH or self._traits.claims_singly
         if may_be_more and not self._threads.are_all_busy:

@@ -49,7 +49,7 @@ class Destination:
         if report.throttled:
             self.throttle.pushed_back(report.throttled.after, others=self.pool.borrowed - 1)
         elif report.ended and not report.unreachable:
-            self.throttle.answered([claim.id for message, _, _ in report.ended for claim in message.claims])
+            self.throttle.answered(claim.id for message, _, _ in report.ended for claim in message.claims)
 
     def report_outage(self, reason: str, profile: str, announce: bool) -> None:
         self.error = reason

@@ -45,6 +45,13 @@ class Lane:
     def leave_destination(self) -> None:
         self._destination.lanes.remove(self._outage)
 
+    @property
+    def is_free(self) -> bool:
+        """Whether it may claim files as they are planned. On a shared ledger, its task may run elsewhere."""
+        traits, is_shared = self.traits, self._state.engine.membership.shared
+        is_slowed = self._destination.is_down or self._throttle.wait > 0 or traits.target.interval
+        return traits.sends_files and traits.runs_here and not (is_slowed or is_shared)
+
     def _step(self) -> bool:
         """Sends one message, or one batch of files. False when there is nothing more to do for now."""
         if not self.traits.runs_here:

@@ -1,8 +1,8 @@
 """Opens and keeps one profile's lanes."""
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, suppress
 
 from dispatcher_gui.engine.profile_state import ProfileState
 from dispatcher_gui.engine.profiles import open_target
@@ -11,6 +11,7 @@ from dispatcher_gui.engine.send.lane import Lane
 from dispatcher_gui.engine.send.recorder import LaneCallbacks
 from dispatcher_gui.ledger.queue import deliveries, packet_plans
 from dispatcher_gui.ledger.queue.deliveries import LaneRecord
+from dispatcher_gui.ledger.queue.new_deliveries import ClaimedByLane, FreeLanes
 from dispatcher_gui.model.deliveries import Route
 from dispatcher_gui.model.errors import DispatcherError
 
@@ -55,6 +56,16 @@ class ProfileLanes:
             self._ids.clear()
             for lane in self:
                 lane.traits.target = open_target(lane.record.route, self._engine.context)
+
+    def fill(self, ids: Collection[int], store: Callable[[FreeLanes], ClaimedByLane]) -> None:
+        """Has `store` add messages to these lanes, and gives the free ones what it has claimed for them."""
+        with ExitStack() as locked:
+            requests = {}
+            for lane in [self.by_id[id] for id in sorted(ids)]:
+                if lane.is_free and (request := locked.enter_context(lane.claims.awaiting_new())):
+                    requests[lane.record.id] = request
+            for id, claimed in store(FreeLanes(requests, self._engine.ledger.spool)).items():
+                self.by_id[id].claims.add_new(claimed)
 
     def wake(self) -> None:
         for lane in self._with_deliveries() if self._engine.membership.shared else self:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable
 
 _FIRST_PAUSE = 0.25
 LONGEST_PAUSE = 30
@@ -76,7 +76,7 @@ class Throttle:
             self._refused[delivery] = since, wait
             return max(wait, self.pause_left), now - since
 
-    def answered(self, deliveries: Collection[int]) -> None:
+    def answered(self, deliveries: Iterable[int]) -> None:
         """Notes that these deliveries got an answer other than a push-back."""
         with self._lock:
             for delivery in deliveries if self._refused else ():

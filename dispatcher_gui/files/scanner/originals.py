@@ -9,10 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import compress, count
-from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 import msgspec
+from msgspec import Struct
 
 from dispatcher_gui.files.filesystem import FileEntry, FileSystem, join, rename_to_free_name, split
 from dispatcher_gui.files.local.local_files import LocalFiles
@@ -32,7 +32,7 @@ FoldersToSync = dict[FileSystem, set[str]]
 _decode = msgspec.json.Decoder(tuple[str, str, str, int, int]).decode
 
 
-class FileReceipt(NamedTuple):
+class FileReceipt(Struct, frozen=True, gc=False):
     """Where a packet's original file is, and its size and time when it was taken."""
 
     claim: str

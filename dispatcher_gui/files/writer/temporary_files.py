@@ -95,7 +95,8 @@ class BatchStager:
             temporary, count = None, 1
             try:
                 path, folder, temporary = paths or self._prepare_paths(shipment)
-                remove_earlier_tries(files, folder, shipment)
+                if shipment.restarts:
+                    remove_earlier_tries(files, folder, shipment)
                 original = originals.get(temporary)
                 file = shipment.files[0]
                 staged = StagedFile(original or temporary, path, if_exists, moves=bool(original))

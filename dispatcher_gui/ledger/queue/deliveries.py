@@ -20,6 +20,7 @@ from sqlalchemy import (
     bindparam,
     case,
     func,
+    literal_column,
     null,
     or_,
     select,
@@ -181,12 +182,16 @@ _OVERDUE = (
     deliveries.c.due <= bindparam("now"),
 )
 _ANY_OVERDUE = select(deliveries.c.id).where(*_OVERDUE).limit(1)
-_SET_INTENTS = update_by_id(deliveries, "intent").where(deliveries.c.fence == bindparam("claimed_fence"))
-_DELIVERED = (
+_SET_INTENTS = Bulk(
+    update_by_id(deliveries, "intent").where(deliveries.c.fence == bindparam("claimed_fence")),
+    "entries claimed_fence",
+)
+_DELIVERED = Bulk(
     update_by_id(deliveries, "note")
     .where(deliveries.c.fence == bindparam("claimed_fence"), deliveries.c.finished.is_(None))
-    .values(state=State.DONE.value, attempts=deliveries.c.attempts + 1, finished=bindparam("now"))
-    .values(holder=null(), due=null(), error=null(), intent=null())
+    .values(attempts=deliveries.c.attempts + literal_column("1"))
+    .values(holder=null(), due=null(), error=null(), intent=null()),
+    "entries claimed_fence state finished",
 )
 _RECORD = Bulk(
     update(deliveries)
@@ -271,21 +276,19 @@ def _messages(
 
 
 def set_intents(connection: Connection, intents: Sequence[tuple[DeliveryClaim, str | None]]) -> None:
-    connection.execute(_SET_INTENTS, _by_fence(intents))
+    _SET_INTENTS(connection, _by_fence(intents))
 
 
 def mark_delivered(connection: Connection, notes: Sequence[tuple[DeliveryClaim, str | None]]) -> None:
     """Writes the least that keeps these deliveries from being sent again. The finisher sees to their packets."""
-    connection.execute(_DELIVERED, _by_fence(notes, now=time.time()))
+    _DELIVERED(connection, _by_fence(notes, State.DONE.value, time.time()))
 
 
-def _by_fence(values: Sequence[tuple[DeliveryClaim, str | None]], **extra: float) -> list[dict[str, Any]]:
+def _by_fence(values: Sequence[tuple[DeliveryClaim, str | None]], *extra: object) -> list[tuple[Any, ...]]:
     groups: dict[int, dict[int, str | None]] = defaultdict(dict)
     for claim, value in values:
         groups[claim.fence][claim.id] = value
-    return [
-        {"entries": to_json(entries), "claimed_fence": fence, **extra} for fence, entries in groups.items()
-    ]
+    return [(to_json(entries), fence, *extra) for fence, entries in groups.items()]
 
 
 def record(connection: Connection, results: list[DeliveryResult]) -> None:

@@ -2,31 +2,58 @@
 
 import uuid
 from collections.abc import Sequence
-from typing import Any
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from dispatcher_gui.ledger import contents, memos, schema
 from dispatcher_gui.ledger.contents import to_json
 from dispatcher_gui.ledger.history.notifications import ARRIVALS
+from dispatcher_gui.ledger.queue.packet_plans import Unplanned
 from dispatcher_gui.ledger.schema import Stage, origins, packets
+from dispatcher_gui.ledger.spool import SpoolFolder
 from dispatcher_gui.ledger.statements import Bulk
 from dispatcher_gui.ledger.store import reserve
 from dispatcher_gui.model.errors import printable
-from dispatcher_gui.model.packets import Item, State
+from dispatcher_gui.model.packets import Item, Packet, State
 
-_INSERT = Bulk(
-    insert(packets),
-    "id uid root parent profile origin kind name state stage verdict error flaw accepted date fields files "
-    "receipts identity",
-)
 _UPDATE_ARRIVAL = (
     update(schema.memos)
     .where(schema.memos.c.scope == ARRIVALS, schema.memos.c.key == bindparam("profile_key"))
     .values(value=bindparam("now"))
 )
-_NEW = (State.QUEUED.value, Stage.NEW.value, None, None)
+_NEW = State.QUEUED.value, Stage.NEW.value
+_CLAIMED = State.RUNNING.value, Stage.PLANNING.value
+
+
+class _PacketRow(Struct, frozen=True, gc=False):
+    """The columns that a new packet is given."""
+
+    id: int
+    uid: str
+    root: int
+    parent: int | None
+    profile: str
+    origin: int | None
+    kind: str
+    name: str
+    accepted: float
+    date: float
+    fields: str | None
+    files: str
+    receipts: str | None
+    identity: str | None
+    state: str
+    stage: str
+    holder: int | None
+    verdict: str | None = None
+    error: str | None = None
+    flaw: str | None = None
+
+
+_INSERT = Bulk(insert(packets), " ".join(_PacketRow.__struct_fields__))
 
 
 def accept(
@@ -39,6 +66,39 @@ def accept(
     parent: int | None = None,
 ) -> range:
     """Returns the new packets' ids."""
+    rows = _insert(connection, profile, items, now, origin, parent, None)
+    return range(rows[0].id, rows[-1].id + 1) if rows else range(0)
+
+
+def accept_for_planning(
+    connection: Connection,
+    spool: SpoolFolder,
+    profile: str,
+    items: Sequence[Item],
+    now: float,
+    origin: int,
+    holder: int,
+) -> list[Unplanned]:
+    """Accepts items that have no problem, and claims them. They are as `packet_plans.claim` would have read them."""
+    rows = _insert(connection, profile, items, now, origin, None, holder)
+    loaded = contents.load(connection, spool, [row.files for row in rows], [item.files for item in items])
+    claimed = []
+    for row, item, files in zip(rows, items, loaded, strict=True):
+        fields = contents.fields_of(row.fields)
+        packet = Packet(row.id, row.uid, profile, item.kind, row.name, now, row.date, fields, files)
+        claimed.append(Unplanned(packet, False, row.root, origin, row.receipts, None, None))
+    return claimed
+
+
+def _insert(
+    connection: Connection,
+    profile: str,
+    items: Sequence[Item],
+    now: float,
+    origin: int | None,
+    parent: int | None,
+    holder: int | None,
+) -> list[_PacketRow]:
     ids = reserve(connection, "packet", len(items))
     root = None
     if parent is not None:
@@ -49,23 +109,39 @@ def accept(
     )
     # A UUID that ends in the packet's id needs no index of its own.
     prefix = str(uuid.uuid4())[:24]
+    state, stage = _NEW if holder is None else _CLAIMED
     rows = []
     for id, item, listing in zip(ids, items, listings, strict=True):
-        progress: tuple[Any, ...] = _NEW
-        flaw = item.problem and printable(item.problem)
-        if flaw:
-            progress = State.RUNNING.value, Stage.CLOSING.value, State.ERROR.value, flaw
-        ids_and_owners = id, f"{prefix}{id:012x}", root or id, parent, item.profile or profile, origin
-        date = now if item.date is None else item.date
-        fields = to_json(item.fields) if item.fields else None
-        receipts = to_json(item.receipts) if item.receipts else None
-        details = flaw, now, date, fields, listing, receipts, item.identity and printable(item.identity)
-        rows.append((*ids_and_owners, str(item.kind), printable(item.name), *progress, *details))
-    _INSERT(connection, rows)
+        row = _PacketRow(
+            id,
+            f"{prefix}{id:012x}",
+            root or id,
+            parent,
+            item.profile or profile,
+            origin,
+            str(item.kind),
+            printable(item.name),
+            now,
+            now if item.date is None else float(item.date),
+            to_json(item.fields) if item.fields else None,
+            listing,
+            to_json(item.receipts) if item.receipts else None,
+            item.identity and printable(item.identity),
+            state,
+            stage,
+            holder,
+        )
+        rows.append(_failed(row, printable(item.problem)) if item.problem else row)
+    _INSERT(connection, [*map(astuple, rows)])
     for key in {item.profile or profile for item in items}:
         if not connection.execute(_UPDATE_ARRIVAL, {"profile_key": key, "now": str(now)}).rowcount:
             memos.remember(connection, ARRIVALS, {key: str(now)})
-    return ids
+    return rows
+
+
+def _failed(row: _PacketRow, flaw: str) -> _PacketRow:
+    closing = {"state": State.RUNNING.value, "stage": Stage.CLOSING.value, "verdict": State.ERROR.value}
+    return replace(row, **closing, error=flaw, flaw=flaw)
 
 
 def last_arrival(connection: Connection, profile: str) -> float | None:

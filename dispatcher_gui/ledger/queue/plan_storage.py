@@ -5,19 +5,27 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from sqlalchemy import Connection, bindparam, func, select, update
 
 from dispatcher_gui.ledger import contents
 from dispatcher_gui.ledger.contents import to_json
 from dispatcher_gui.ledger.history import stale_texts
-from dispatcher_gui.ledger.queue import approvals, duplicates, intake, interruptions, parts, redelivery
-from dispatcher_gui.ledger.queue.packet_plans import Outgoing, Planned, Unplanned
+from dispatcher_gui.ledger.queue import (
+    approvals,
+    duplicates,
+    intake,
+    interruptions,
+    new_deliveries,
+    parts,
+    redelivery,
+)
+from dispatcher_gui.ledger.queue.new_deliveries import ClaimedByLane, FreeLanes, OwedMessage
+from dispatcher_gui.ledger.queue.packet_plans import Planned
 from dispatcher_gui.ledger.queue.packet_states import roll_up
-from dispatcher_gui.ledger.schema import Approval, Stage, deliveries, packets
+from dispatcher_gui.ledger.schema import Stage, packets
 from dispatcher_gui.ledger.statements import Bulk, among
-from dispatcher_gui.ledger.store import note, reserve
+from dispatcher_gui.ledger.store import note
 from dispatcher_gui.model.packets import ALREADY_SERVED, Item, Kind, Packet, State
 
 _MOVE = (
@@ -35,18 +43,8 @@ _REVISE = Bulk(
     "files fields flaw new_receipts packet",
 )
 _SET_STEP_FIELDS = Bulk(update(packets).where(packets.c.id == bindparam("packet")), "step_fields packet")
-_INSERT_DELIVERIES = Bulk(
-    insert(deliveries),
-    "id packet root lane message key recipient line archive state version approval request files",
-)
 # Adding "" keeps SQLite from searching the index of states, which is slower than looking up the ids.
 _DISCARDED = select(packets.c.id).where(among(packets.c.id), packets.c.state + "" == State.DISCARDED.value)
-_FIRST_STATES = {
-    None: State.QUEUED.value,
-    Approval.BUILT: State.HELD.value,
-    Approval.ASKED: State.HELD.value,
-    Approval.GIVEN: State.QUEUED.value,
-}
 
 
 class _NextStage(NamedTuple):
@@ -60,15 +58,8 @@ class _NextStage(NamedTuple):
     in_line: bool = False
 
 
-class _OwedMessage(Struct, frozen=True, gc=False):
-    """A planned message, with those of its recipients who have not had it yet."""
-
-    source: Unplanned
-    outgoing: Outgoing
-    recipients: Sequence[str]
-
-
 _SENDING = _NextStage(State.QUEUED, Stage.SENDING)
+_BEING_SENT = _NextStage(State.RUNNING, Stage.SENDING)
 
 
 def _skipped(reason: str) -> _NextStage:
@@ -82,12 +73,19 @@ def _after_problem(plan: Planned) -> _NextStage:
     return _NextStage(state, Stage.NEW, None, plan.problem, plan.due, plan.keeps_its_place)
 
 
-def store(connection: Connection, plans: Sequence[Planned], now: float, duplicates_span: float = 0) -> None:
+def store(
+    connection: Connection,
+    plans: Sequence[Planned],
+    now: float,
+    duplicates_span: float = 0,
+    free: FreeLanes | None = None,
+) -> ClaimedByLane:
+    """Returns the messages that the `free` lanes have claimed."""
     # A person may discard a packet while it is being planned.
     if discarded := {*connection.scalars(_DISCARDED, {"ids": [plan.source.packet.id for plan in plans]})}:
         plans = [plan for plan in plans if plan.source.packet.id not in discarded]
     if not plans:
-        return
+        return {}
     stale_texts.mark_packets(connection, [plan.source.packet.id for plan in plans])
     plans = approvals.with_earlier_approvals(connection, plans)
     digests = [
@@ -107,7 +105,7 @@ def store(connection: Connection, plans: Sequence[Planned], now: float, duplicat
         connection, [(to_json(plan.step_fields), plan.source.packet.id) for plan in plans if plan.step_fields]
     )
     moves: dict[_NextStage, list[int]] = defaultdict(list)
-    owed: list[_OwedMessage] = []
+    owed: list[OwedMessage] = []
     for plan in plans:
         source, id = plan.source, plan.source.packet.id
         remainder = remainders.get(id)
@@ -124,7 +122,7 @@ def store(connection: Connection, plans: Sequence[Planned], now: float, duplicat
             for position, outgoing in enumerate(plan.outgoing):
                 recipients = remainder.recipients[position] if remainder else outgoing.message.recipients
                 if recipients:
-                    owed.append(_OwedMessage(source, outgoing, recipients))
+                    owed.append(OwedMessage(source, outgoing, recipients))
             if remainder and remainder.served_targets:
                 plan = _with_part_fields(plan, {ALREADY_SERVED: remainder.served_targets})
             if plan.children or plan.matches is not None:
@@ -135,18 +133,27 @@ def store(connection: Connection, plans: Sequence[Planned], now: float, duplicat
             else:
                 moves[_skipped("No target applies to it, or it held nothing to deliver.")].append(id)
     note(connection, now, [(plan.source.packet.id, text) for plan in plans for text in plan.notes])
-    _store_deliveries(connection, owed)
+    claimed = new_deliveries.add(connection, owed, None if remainders else free)
+    if running := {message.shipment.packet for messages in claimed.values() for message in messages}:
+        moves[_BEING_SENT] = [*running]
+        moves[_SENDING] = [id for id in moves[_SENDING] if id not in running]
     if remainders:
         interruptions.pass_restarts_on(connection, [*remainders])
     for move, ids in moves.items():
-        values = {
-            f"new_{name}": str(value) if isinstance(value, StrEnum) else value
-            for name, value in move._asdict().items()
-        }
-        connection.execute(_MOVE if move.stage is Stage.NEW else _MOVE_ON, {"ids": ids, **values})
+        _move(connection, ids, move)
     _track_replacements(connection, plans, now)
     approvals.record_runs(connection, plans)
     roll_up(connection, to_roll_up)
+    return claimed
+
+
+def _move(connection: Connection, ids: Sequence[int], move: _NextStage) -> None:
+    values = {
+        f"new_{name}": str(value) if isinstance(value, StrEnum) else value
+        for name, value in move._asdict().items()
+    }
+    if ids:
+        connection.execute(_MOVE if move.stage is Stage.NEW else _MOVE_ON, {"ids": ids, **values})
 
 
 def _with_part_fields(plan: Planned, fields: dict[str, Any]) -> Planned:
@@ -188,24 +195,3 @@ def _store_revised(connection: Connection, revised: Sequence[tuple[Planned, Pack
         receipts = None if plan.receipts is None else to_json(plan.receipts)
         rows.append((listing, to_json(packet.fields), plan.source.flaw, receipts, packet.id))
     _REVISE(connection, rows)
-
-
-def _store_deliveries(connection: Connection, owed: Sequence[_OwedMessage]) -> None:
-    listings = contents.store(connection, [(entry.source.root, entry.outgoing.files) for entry in owed])
-    id = reserve(connection, "delivery", sum([len(entry.recipients) for entry in owed])).start
-    rows = []
-    for entry, listing in zip(owed, listings, strict=True):
-        outgoing, message = entry.outgoing, entry.outgoing.message
-        shared = entry.source.packet.id, entry.source.root, outgoing.lane, id, outgoing.key
-        line = message.line if outgoing.ordered else None
-        progress = (
-            _FIRST_STATES[outgoing.approval],
-            outgoing.version,
-            outgoing.approval and str(outgoing.approval),
-        )
-        # Only a message's first delivery holds its request and files.
-        content: tuple[str | None, str | None] = to_json(message.request), listing
-        for recipient in entry.recipients:
-            rows.append((id, *shared, recipient, line, message.archive, *progress, *content))
-            id, content = id + 1, (None, None)
-    _INSERT_DELIVERIES(connection, rows)

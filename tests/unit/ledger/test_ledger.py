@@ -3,10 +3,12 @@
 import threading
 import time
 from contextlib import closing
+from datetime import date
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from msgspec.structs import replace
 from sqlalchemy import func, select, text, update
 
 from dispatcher_gui.ledger import contents, schema, trigram_index
@@ -24,6 +26,7 @@ from dispatcher_gui.ledger.queue import (
     resubmits,
 )
 from dispatcher_gui.ledger.queue import finish as ending
+from dispatcher_gui.ledger.queue.new_deliveries import FreeLanes
 from dispatcher_gui.ledger.store import Ledger, migrate
 from dispatcher_gui.model.bounces import Bounce
 from dispatcher_gui.model.deliveries import Message, Route
@@ -68,7 +71,8 @@ class LedgerDriver:
     def to_plan(self):
         return self.write(lambda c: packet_plans.claim(c, self.ledger.spool, "p", 1, self.now, 100, False))
 
-    def plan(self, recipients=("",)):
+    def plan(self, recipients=("",), claimed=None, room=0):
+        """With `room`, the lane is free for that many messages. Returns those that it has claimed."""
         plans = [
             packet_plans.Planned(
                 each,
@@ -78,9 +82,15 @@ class LedgerDriver:
                     )
                 ],
             )
-            for each in self.to_plan()
+            for each in claimed or self.to_plan()
         ]
-        self.write(lambda c: plan_storage.store(c, plans, self.now))
+        free = FreeLanes({self.lane.id: deliveries.ClaimRequest(1, room)} if room else {}, self.ledger.spool)
+        return self.write(lambda c: plan_storage.store(c, plans, self.now, 0, free)).get(self.lane.id, [])
+
+    def accept_for_planning(self, *items):
+        origin = self.write(lambda c: intake.register_origin(c, "p", "folder", "in", "{}"))
+        spool = self.ledger.spool
+        return self.write(lambda c: intake.accept_for_planning(c, spool, "p", items, self.now, origin, 1))
 
     def take(self, most=100):
         return self.write(
@@ -342,3 +352,50 @@ def test_a_search_takes_its_text_literally_in_any_letter_case(driver):
     search_index.catch_up(driver.ledger.db)
     for words, count in ("0%", 1), ("GRÖ", 1), ("A_B", 1), (".CSV", 2):
         assert driver.read(packet_history.count, PacketFilter(search=words)) == count, words
+
+
+def awkward_items(driver):
+    large = driver.ledger.spool.scratch("test", 10**9).hold("large.bin", bytes(100_000))
+    driver.ledger.spool.adopt([large])
+    return [
+        Item(
+            "bad\udcff.txt", (File.of("bad\udcff.txt", b"x"),), fields={"due": date(2027, 1, 2), "at": (1,)}
+        ),
+        Item("several", (large, File.of("empty", b""), File("none", 0)), date=5, receipts=("receipt",)),
+    ]
+
+
+def test_packets_that_are_claimed_as_they_are_accepted_are_as_the_ledger_has_them(driver):
+    at_once = driver.accept_for_planning(*awkward_items(driver))
+    assert driver.to_plan() == []
+    driver.write(lambda c: recovery.recover_packets(c, 1))
+    assert [*driver.to_plan(), *driver.to_plan()] == [replace(each, suspect=True) for each in at_once]
+
+
+def test_messages_that_are_claimed_as_they_are_planned_are_as_the_ledger_has_them(driver):
+    at_once = driver.plan(("a", "b"), driver.accept_for_planning(*awkward_items(driver)), room=5)
+    assert len(at_once) == 2
+    assert driver.take() == []
+    driver.write(lambda c: deliveries.release(c, at_once))
+    assert driver.take() == [
+        replace(each, claims=[replace(claim, fence=claim.fence + 1) for claim in each.claims])
+        for each in at_once
+    ]
+
+
+def test_a_free_lane_claims_only_what_it_has_room_for_and_nothing_behind_the_rest(driver):
+    first, second, third = driver.accept("1", "2", "3")
+    assert [each.shipment.packet for each in driver.plan(room=1)] == [first]
+    states = driver.read(lambda c: c.scalars(select(schema.packets.c.state).order_by("id")).all())
+    assert states == ["running", "queued", "queued"]
+    [fourth] = driver.accept("4")
+    assert driver.plan(room=9) == []
+    assert [each.shipment.packet for each in driver.take()] == [second, third, fourth]
+
+
+def test_a_free_lane_claims_nothing_behind_a_packet_that_is_yet_to_be_planned(driver):
+    [earlier] = driver.accept("earlier")
+    later = driver.accept_for_planning(Item("later"))
+    assert driver.plan(claimed=later, room=9) == []
+    assert driver.plan(room=9) == []
+    assert [each.shipment.packet for each in driver.take()] == [earlier, later[0].packet.id]
