@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Connection, and_, or_, select, update
 from dispatcher_gui.ledger.queue.packet_states import roll_up
 from dispatcher_gui.ledger.schema import Stage, deliveries, lanes, packets, profiles
 from dispatcher_gui.ledger.statements import among
-from dispatcher_gui.ledger.store import note
+from dispatcher_gui.ledger.store import note, signal
 from dispatcher_gui.model.corrections import Decision
 from dispatcher_gui.model.packets import Kind, State
 
@@ -128,6 +128,8 @@ def take_back_returned(connection: Connection, ids: Sequence[int]) -> None:
         connection.execute(
             update(deliveries).where(among(deliveries.c.id, [row.id for row in unsent])).values(_withdrawn())
         )
+        if any(row.intent for row in unsent):  # the engine is to remove their staged files
+            signal(connection)
         affected = {row.packet for row in (*failed, *unsent)}
         _withdraw(connection, among(packets.c.id, affected))
         deleted = select(profiles.c.key).where(profiles.c.deleted.is_not(None))
