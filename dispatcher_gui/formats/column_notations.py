@@ -228,11 +228,15 @@ def notations_of(sheet: Sheet) -> Sequence[Notation]:
     """One for each column. It reads all the rows, unless they were decided for the file that they came from."""
     if inherited := _inherited(sheet):
         return inherited
+    return decide(sheet, evidence_of(sheet))
+
+
+def evidence_of(sheet: Sheet) -> list[ColumnEvidence]:
     columns = [ColumnEvidence() for _ in sheet.columns]
     for batch in sheet.batches():
         for evidence, cells in zip(columns, map(untyped, zip(*batch, strict=True)), strict=True):
             evidence.add(cells, "\0".join(cells) + "\0")
-    return decide(sheet, columns)
+    return columns
 
 
 def first_doubt(sheet: Sheet, position: int, notation: Notation) -> str:

@@ -15,11 +15,15 @@ from dispatcher_gui.model.errors import DispatcherError, explain
 from dispatcher_gui.model.files import File
 from dispatcher_gui.model.notes import note
 from dispatcher_gui.model.table_options import TableOptions
+from dispatcher_gui.model.units import format_size
 
 _DECIMAL_BY_DELIMITER = {",": ".", ";": ","}
 """Where the comma is the decimal mark, spreadsheets separate cells with semicolons."""
 _DECIMAL_POINT_TYPES = "json", "xml", "ador", "dsa"
 """Types whose numbers have a decimal point in every country."""
+_HELD_TYPES = "json", "xml", "ador", "htm"
+_MEMORY_PER_BYTE = 10
+"""Less than an ordinary table of those types takes, which is 15 to 25 times its file's size."""
 _NOTES_SHEET_NAME = re.compile(r"read ?me|notes?|info(rmation)?|about|cover|instructions|help", re.I)
 
 
@@ -30,8 +34,11 @@ def read(file: File, wanted: Sequence[Kind], conversion: Conversion) -> Document
         conversion = replace(conversion, options=options)
     reader = format_of(source)
     picks_table = any(getattr(options, key) and key in reader.changed_by for key in ("columns", "table"))
+    wanted = (Table,) if picks_table and Table in wanted else wanted
+    if source in _HELD_TYPES and wanted[0] is Table:
+        _require_room_for(file, conversion.rules.conversion_memory)
     with explained_read_errors(file, source):
-        document = reader.read(file, (Table,) if picks_table and Table in wanted else wanted, conversion)
+        document = reader.read(file, wanted, conversion)
     if not isinstance(document, Table):
         return document
     decimal = "." if source in _DECIMAL_POINT_TYPES else ""
@@ -42,6 +49,15 @@ def read(file: File, wanted: Sequence[Kind], conversion: Conversion) -> Document
         for sheet in document.sheets
     ]
     return Table(document.name, sheets)
+
+
+def _require_room_for(file: File, memory: int) -> None:
+    if file.size > (largest := memory // _MEMORY_PER_BYTE):
+        raise DispatcherError(
+            f"{file.name} is too large to read as a table. A file of its type is held in memory, and may have up "
+            f"to {format_size(largest)}. Have it exported as CSV, or raise conversion_memory under [limits] to "
+            f"{2 * _MEMORY_PER_BYTE} times its size."
+        )
 
 
 def read_sheets(file: File, conversion: Conversion) -> Table:
@@ -60,6 +76,10 @@ def write(documents: Sequence[Document], data_type: str, conversion: Conversion)
     if writer.one_sheet:
         documents = [one_sheet(part, data_type) if isinstance(part, Table) else part for part in documents]
     with explained_errors(f"{documents[0].name} can't be written as {data_type}"):
+        if conversion.options.decimal and "decimal" in writer.changed_by:
+            from dispatcher_gui.formats.decimal_marks import with_decimal_mark
+
+            documents = with_decimal_mark(documents, conversion.options.decimal)
         file = create(
             conversion.name, data_type, lambda out: writer.write(documents, out, conversion), conversion
         )

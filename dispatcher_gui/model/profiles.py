@@ -162,6 +162,7 @@ _TYPES_THAT_USE = {
     "protect": ("pdf",),
     "widths": ("asc",),
     "delimiter": ("csv",),
+    "decimal": ("csv", "tab"),
     "escape_formulas": ("csv", "tab"),
     "encoding": _TEXT_TYPES,
     "paper": _LAID_OUT_TYPES,
@@ -215,6 +216,11 @@ class OutputSettings(TargetSettings):
         title="Delimiter",
         description="The character between the cells of a CSV output. If blank, a CSV file keeps its own, "
         "and others get a comma.",
+    )
+    decimal: Annotated[Literal[".", ","] | None, RARE] = Field(
+        None,
+        title="Output decimal mark",
+        description="The mark before the decimals of a CSV output's numbers. If blank, each keeps its own.",
     )
     encoding: Annotated[Encoding, RARE] = Field(
         "",
@@ -291,4 +297,5 @@ class OutputSettings(TargetSettings):
             self.paper or "",
             self.orientation or "",
             self.lines_per_page,
+            self.decimal or "",
         )

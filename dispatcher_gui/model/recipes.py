@@ -22,6 +22,8 @@ class Options(Struct, frozen=True):
     paper: str = ""
     orientation: str = ""
     lines_per_page: int | None = None
+    decimal: str = ""
+    """The decimal mark of the output's numbers. Blank leaves each as it is."""
 
 
 class Template(Struct, frozen=True):
@@ -106,3 +108,4 @@ class Rules(Struct, frozen=True):
     archive_members: int = 100_000
     archive_depth: int = 10
     archive_size: int = 20 * 1000**3
+    conversion_memory: int = 2 * 1000**3

@@ -215,4 +215,5 @@ class Settings(Section):
             limits.archive_members,
             limits.archive_depth,
             limits.archive_size,
+            limits.conversion_memory,
         )

@@ -1,12 +1,12 @@
 """The fields that a part of a table gets from its rows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from dispatcher_gui.formats.cells.values import displayed, value_text
 from dispatcher_gui.formats.column_notations import notations_of
-from dispatcher_gui.formats.documents import Row
+from dispatcher_gui.formats.documents import Row, batched
 from dispatcher_gui.formats.tables import read_table
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import Spool
@@ -47,31 +47,41 @@ def shown_and_values(
     return shown, values
 
 
-def row_fields(columns: Sequence[str], rows: Sequence[Row], notations: Sequence[Notation]) -> dict[str, Any]:
-    shown, values = shown_and_values(columns, rows[0], notations)
-    return {"row": shown, ROW_VALUES: values, OTHER_ROWS: _disagreements(columns, rows)}
+def row_fields(columns: Sequence[str], rows: Iterable[Row], notations: Sequence[Notation]) -> dict[str, Any]:
+    """There are none without rows."""
+    rest = iter(rows)
+    if (first := next(rest, None)) is None:
+        return {}
+    shown, values = shown_and_values(columns, first, notations)
+    return {"row": shown, ROW_VALUES: values, OTHER_ROWS: _disagreements(columns, first, rest)}
 
 
-def _disagreements(columns: Sequence[str], rows: Sequence[Row]) -> dict[str, str]:
+def _disagreements(columns: Sequence[str], first_row: Row, rest: Iterable[Row]) -> dict[str, str]:
     """For each column whose cells differ, another than the first: if possible, one that is a different key."""
-    others = {}
-    for column, (first, *rest) in zip(columns, zip(*rows, strict=True), strict=True):
-        if different := [cell for cell in rest if cell != first]:
+    other_keys: dict[str, str] = {}
+    other_spellings: dict[str, str] = {}
+    for batch in batched(rest):
+        for column, first, cells in zip(columns, first_row, zip(*batch, strict=True), strict=True):
+            if column in other_keys or cells.count(first) == len(cells):
+                continue
             first_key = key_of(first)
-            others[column] = str(
-                next((cell for cell in different if key_of(cell) != first_key), different[0])
-            )
-    return others
+            for cell in cells:
+                if cell != first and key_of(cell) != first_key:
+                    other_keys[column] = cell
+                    break
+                if cell != first:
+                    other_spellings.setdefault(column, cell)
+    others = other_spellings | other_keys
+    return {column: str(others[column]) for column in columns if column in others}
 
 
 def current_row_fields(packet: Packet, rules: Rules, spool: Spool) -> dict[str, Any]:
     """The row fields of the packet's file as it is now. There are none if it isn't a table with rows."""
     try:
         sheet = read_table(packet.files[0], Options(), rules)
-        rows = list(sheet.rows())
+        return row_fields(sheet.keys, sheet.rows(), notations_of(sheet))
     except (DispatcherError, IndexError):
         return {}
-    return row_fields(sheet.keys, rows, notations_of(sheet)) if rows else {}
 
 
 def differing_cells(packet: Packet, rules: Rules, spool: Spool) -> list[dict[str, Any]] | None:

@@ -18,7 +18,7 @@ class Delimited(Format):
     reads = writes = (Table,)
     textual = extendable = one_sheet = body = True
     reshaped_by = ("header", "column_names", "footer", "delimiter", "quoting")
-    changed_by = ("delimiter", "encoding")
+    changed_by = ("delimiter", "decimal", "encoding")
 
     def read(self, file: File, wanted: Sequence[Kind], conversion: Conversion) -> Table:
         from dispatcher_gui.formats.csv.reader import sheet_of

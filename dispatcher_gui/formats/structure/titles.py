@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 
 from dispatcher_gui.formats.structure.vocabulary import words_of
+from dispatcher_gui.model.chunks import chunked
 
 _is_particular = re.compile(
     r"[:@]|\d|\b(?:for|to|by|attn|customer|client|account|employee|name|contact|mr|mrs|ms|kunde|konto|für)\b",
     re.I,
 ).search
+_CELLS_AT_ONCE = 500_000
 _YEAR = re.compile(r"(?<![\d.,'])(?:19|20)\d\d(?![.,']?\d)")
 
 
@@ -18,4 +21,5 @@ def neutral_title(title: str, cells: Iterable[str]) -> str:
     if not line or _is_particular(_YEAR.sub("", line)):
         return ""
     words = {word for word in words_of(line) if len(word) > 2}
-    return line if all(words.isdisjoint(words_of(cell)) for cell in set(cells)) else ""
+    few_repeats = chain.from_iterable(map(set, chunked(cells, _CELLS_AT_ONCE)))
+    return line if all(words.isdisjoint(words_of(cell)) for cell in few_repeats) else ""

@@ -11,9 +11,9 @@ import sys
 from tests.benchmarks.peers import report
 from tests.benchmarks.peers.comparison import add_shared_options
 
-from . import documents, idle, large, tenfold
+from . import documents, idle, large, tables, tenfold
 
-CASES = tenfold.CASES | documents.CASES | large.CASES | idle.CASES
+CASES = tenfold.CASES | documents.CASES | tables.CASES | large.CASES | idle.CASES
 
 parser = argparse.ArgumentParser("python -m tests.benchmarks.growth")
 parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))

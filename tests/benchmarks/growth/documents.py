@@ -22,7 +22,7 @@ from .tenfold import tenfold
 
 _DELETE = {"after": "delete"}
 _OUT = {"type": "folder", "path": "out"}
-_MOST_MEGABYTES = 1000
+MOST_MEGABYTES = 1000
 _CALLS = 20
 
 
@@ -76,7 +76,7 @@ def long_line(options):
             bench.backlog([(f"in/{name}", b'[{"a": "%b"}]' % line if name.endswith("json") else line)])
             result = bench.timed("run", "--once", status=None)
             outcome = "converted" if bench.names("out") else "refused"
-        is_met = result.megabytes < _MOST_MEGABYTES
+        is_met = result.megabytes < MOST_MEGABYTES
         yield Row(f"a line of {megabytes} MB, {name} to {convert}", result, outcome, "1 GB", is_met)
 
 
@@ -87,16 +87,16 @@ def large_calls(options):
         with Bench(options) as bench, Service(bench) as service, ThreadPoolExecutor(_CALLS) as clients:
             bench.profile("filing", {"type": "manual"})
             engine = bench.launch("run")
-            wait_for(partial(_is_listening, service.port))
+            wait_for(partial(is_listening, service.port))
             call = partial(start_job.client, service.port, face, content=content)
             took = max(seconds for [seconds] in clients.map(call, [[number] for number in range(_CALLS)]))
             engine.sample()
             result = Result(took, engine.megabytes, engine.processor_seconds)
         what = f"{_CALLS} calls of {megabytes} MB at once, in {face}"
-        yield Row(what, result, "", "1 GB", result.megabytes < _MOST_MEGABYTES)
+        yield Row(what, result, "", "1 GB", result.megabytes < MOST_MEGABYTES)
 
 
-def _is_listening(port):
+def is_listening(port):
     with socket.socket() as line:
         return line.connect_ex(("127.0.0.1", port)) == 0
 

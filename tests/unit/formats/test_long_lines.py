@@ -5,7 +5,8 @@ import pytest
 from dispatcher_gui.formats.text_streams import refuse_long_lines
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import File
-from tests.support.conversions import convert
+from dispatcher_gui.model.recipes import Rules
+from tests.support.conversions import convert, file
 
 LIMIT = 50_000_000
 
@@ -30,3 +31,11 @@ def test_a_line_at_the_limit_is_let_through(tmp_path, end):
 
 def test_a_long_line_is_converted_whole(tmp_path):
     assert b"y" * 100_000 in convert(file_with_line(tmp_path / "a.txt", 100_000, b"\n"), "htm").read()
+
+
+@pytest.mark.parametrize("data_type", ["json", "xml", "ador", "htm"])
+def test_a_table_that_would_not_fit_in_memory_is_refused_by_its_size(data_type):
+    table = convert(file("a.csv", "item,price\n" + "bolt,1.50\n" * 100), data_type)
+    assert b"bolt" in convert(table, "csv", rules=Rules(conversion_memory=table.size * 10)).read()
+    with pytest.raises(DispatcherError, match=r"too large to read as a table.*raise conversion_memory"):
+        convert(table, "csv", rules=Rules(conversion_memory=table.size * 9))
