@@ -44,17 +44,21 @@ _MISPLACED = rf"""
     # Polish ł, ą and ż
       {_LETTER}[³¹¿]{_LETTER}(?<!m³[a-z]) | (?:[ayuió]|[wi]e)³ | ^³[aoóuy] | [a-z][³¹]{{2}}[a-z] | [a-z]³±
     | (?:we|ha|fa|tu|ia)£$ | £[auoóyê¹]{_LETTER} | [a-z]{{2}}¿$
+    | [¿³]¹ | ^s¹$ | [aeiu]j¹$ | ^¿adn
     # Polish ś, ń and ę
     | [aeiuy]œ | œ[cwmrpæ0] | ^œl | [a-z]œ$
     | ñ[b-df-gj-np-tv-xz] | [a-z]{{2}}ñ$
-    | (?:[csrd]z|[kj])ê | iê(?!n) | ê[kw] | êd[nz]
+    | (?:[csrd]z|[kj])ê | iê(?!n) | ê[kw] | êd[nz] | wê(?!r) | têp | oœn
     # Polish and Croatian ć
-    | [aioyê]æ$ | [a-z]uæ[en] | iæ[aeu]$
+    | [aeioóyê]æ$ | [a-z]uæ[en] | iæ[aeu]$
     # Czech, Slovak, Slovene and Croatian č
     | è[aeouyáí] | èi(?!x) | [ae]è[a-z] | oè[jn][aeiou] | ..[ai]è$ | è(?:k|ní) | íè | ^è[lt]
+    | úè | [ou]èn[áéý]
     # Czech ě, ů, ň and ř, and Slovak ľ
     | [ìù][a-z] | [a-z]{{2}}eò$
     | ø[áíý] | [áí]ø | ^pø[ei] | oø[ae] | [aeu]øi
+    | oøi | køiv | tøe[bd] | itø(?:$|n) | (?:^|e)øa[dz] | uøa | vøe[nl] | ò(?:ov|uj|k[ayu])
+    | spoò | (?:or|k)ù$ | [dlmtv]nì$ | åž | ståp[ce] | [a-z]¾a[dv] | ^[¼¾]av
     | {_LETTER}{{2}}[¾¼]{_LETTER} | ^¼u | [a-z]{{2}}[aeo]¾$
     # Hungarian ő and ű
     | [fzy]õ(?!e) | [a-z]õ$ | õ(?!e).*[áéíóú] | [zyvktn]û(?!t) | mû(?!r)

@@ -120,7 +120,8 @@ class FileSourceSettings(SourceSettings, TableSettings):
     sheet: Annotated[str | int | None, RARE] = Field(
         None,
         title="Sheet",
-        description="The name or number of the sheet to read in each workbook. If blank, all are read.",
+        description="The name or number of the sheet to read in each workbook, or of the list in XML or JSON. "
+        "If blank, all are read.",
     )
     data_type: Annotated[DataTypeName, RARE] = Field(
         "", title="Data type", description="If blank, each file's extension says what type it is."

@@ -38,6 +38,7 @@ def test_targets_are_lines_with_their_conditions_until_one_is_opened(home, open_
     user = open_targets(open_window)
     for words in "E-mail: ‹row's Email›", "as PDF, stamped", "only when row's Email is filled in":
         user.sees(words)
+    user.sees("every target whose condition it meets")
     assert "{{" not in user.text() and not boxes(user)
     user.click("Open or close this target", nth=1)
     user.type("Printer", "upstairs")

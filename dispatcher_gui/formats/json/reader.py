@@ -37,7 +37,7 @@ def table_of(text: str, file: File, options: Options) -> Table:
         rows = [[_cell(value) for value in row] for row in top]
         return Table(name, (_sheet_of_arrays(stem, rows, file),))
     lists: list[tuple[str, list[Any]]] = [(stem, top)] if isinstance(top, list) else []
-    wanted = "" if isinstance(top, list) else chosen_name(options, stem)
+    wanted = "" if isinstance(top, list) else chosen_name(options, file, stem)
     shared = {} if isinstance(top, list) else _record(top, lists, wanted.casefold())
     if wanted and lists:
         named = [path for path, _ in lists if _is_named(path, wanted.casefold())]

@@ -45,13 +45,14 @@ def _keys(records: Sequence[Record]) -> list[Key]:
     return sorted(ranks, key=ranks.__getitem__)
 
 
-def _choice_of(options: Options) -> str | int | None:
-    return options.table if options.sheet in (None, "") else options.sheet
+def _choice_of(options: Options, file: File) -> str | int | None:
+    """A target's choice overrules the source's."""
+    return (options.table or file.reading.sheet) if options.sheet in (None, "") else options.sheet
 
 
-def chosen_name(options: Options, stem: str) -> str:
+def chosen_name(options: Options, file: File, stem: str) -> str:
     """The list that `sheet` names. Blank if it gives a number, or the name that a file's only list is given."""
-    name = str(_choice_of(options) or "").strip()
+    name = str(_choice_of(options, file) or "").strip()
     return "" if name.isdecimal() or name.casefold() == stem.casefold() else name
 
 
@@ -75,7 +76,7 @@ def _with_reading_settings(sheet: Sheet, file: File) -> Sheet:
 def table_from(file: File, sheets: Sequence[Sheet], options: Options) -> Table:
     name = file.name
     by_name = dict(zip(distinct([sheet.name for sheet in sheets]), sheets, strict=True))
-    names = chosen(list(by_name), _choice_of(options) if len(sheets) > 1 else None, name)
+    names = chosen(list(by_name), _choice_of(options, file) if len(sheets) > 1 else None, name)
     if not (found := [by_name[sheet_name] for sheet_name in names if by_name[sheet_name].columns]):
         raise DispatcherError(f"{name} is empty: it holds no records.")
     return Table(name, [_with_reading_settings(sheet, file) for sheet in found])

@@ -42,7 +42,7 @@ def table_of(file: File, conversion: Conversion, or_text: bool) -> Document | No
     if or_text and any(element.tail and element.tail.strip() for element in root.iter(etree.Element)):
         return None
     title = ", ".join(f"{name}: {value}" for (name, _), value in _attributes(root, "").items())
-    if wanted := chosen_name(conversion.options, stem):
+    if wanted := chosen_name(conversion.options, file, stem):
         return table_from(file, [_chosen_sheet(root, wanted, file, title)], conversion.options)
     shared: Record = {}
     groups = list(_groups(root, "", shared))

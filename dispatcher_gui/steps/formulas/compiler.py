@@ -137,6 +137,8 @@ class Compiler:
         name = _OTHER_NAMES.get(call.function, call.function)
         if name in AGGREGATES:
             return self._aggregate(name, call, is_group)
+        if name == "&":
+            raise FormulaError("to join texts, write concat(a, b) or a || b. To join conditions, write and.")
         if name not in FUNCTIONS:
             known = [each for each in (*FUNCTIONS, *AGGREGATES) if each.isidentifier()]
             similar = "".join(f" There is {each}()." for each in get_close_matches(name, known, 1, 0.7))

@@ -18,7 +18,7 @@ from dispatcher_gui.ui.widgets.theme import GREY, RED
 from dispatcher_gui.ui.widgets.tree import TreeRow, TreeWidget
 
 _COLUMNS: dict[tuple[str, int], SortColumn | None] = {
-    ("State", 14): "state",
+    ("State", 16): "state",
     ("Name", 0): "name",
     ("Goes to", 0): None,
     ("Profile", 12): "profile",

@@ -89,10 +89,19 @@ class TargetTab(QWidget):
         draft = self._drafts.current
         if draft and getattr(source_kind(draft.data), "kind", "") == "task":
             self._summary.setText("Task packets name their own targets, so none is needed here.")
+        elif draft and self._has_conditions(draft.data.get("targets")):
+            self._summary.setText("Each packet goes to every target whose condition it meets.")
         elif self._cards:
             self._summary.setText(f"Each packet goes to {counted(len(self._cards), 'target')}.")
         else:
             self._summary.setText("Add a target for each place that packets should go to.")
+
+    @staticmethod
+    def _has_conditions(targets: object) -> bool:
+        """A profile's file may hold anything here."""
+        return isinstance(targets, list) and any(
+            isinstance(each, dict) and each.get("when") for each in targets
+        )
 
     def _show_problems(self) -> None:
         if (draft := self._drafts.current) and not self._stale:

@@ -55,7 +55,10 @@ class SampleReader:
 
     def close(self) -> None:
         """Returns at once. The process ends when it has answered what it was asked."""
-        self._queue.submit(self._workers.close)
+        try:
+            self._queue.submit(self._workers.close)
+        except RuntimeError:  # Python is exiting, and has already waited for the queue
+            self._workers.close()
         self._queue.shutdown(wait=False)
 
 

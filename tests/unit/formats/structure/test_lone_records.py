@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.table_options import TableOptions
 from tests.support.conversions import convert, file, grid, text_of
+from tests.support.workbooks import told
 
 BALANCE = '<Bal><Amt Ccy="EUR">100.00</Amt></Bal>'
 ENTRY = (
@@ -105,3 +106,11 @@ def test_amounts_outside_several_runs_of_rows_count_once_each():
 def test_a_code_outside_the_rows_is_in_each_of_them_whatever_its_name_mentions(name):
     source = file("a.json", f'{{"{name}": 4400, "lines": [{{"net": 10}}, {{"net": 20}}]}}')
     assert grid(source)[1:] == [["10", "4400"], ["20", "4400"]]
+
+
+def test_the_sources_sheet_chooses_a_list_unless_the_target_chooses_another():
+    lists = told(file("a.json", '{"fees": [{"a": 1}, {"a": 2}], "sales": [{"b": 3}]}'), sheet="sales")
+    assert grid(lists) == [["b"], ["3"]]
+    assert grid(lists, sheet="fees") == [["a"], ["1"], ["2"]]
+    one_entry = camt(statement("S1", 1))
+    assert grid(told(one_entry, sheet="Ntry")) == grid(one_entry, sheet="Ntry")

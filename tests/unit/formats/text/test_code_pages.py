@@ -22,6 +22,10 @@ FOREIGN = [
     ("Częstochowa;zapłata", "cp852"),
     ("Jiří Dvořák", "cp1250"),
     ("Němec", "cp1250"),
+    *(
+        (word, "cp1250")
+        for word in ("dostęp", "są", "żądanie", "mieć", "vytvořit", "účtu", "výdělků", "dĺžka")
+    ),
     ("Černý", "cp1250"),
     ("Ľubomír Kováč", "cp1250"),
     ("Petrović", "cp1250"),
@@ -55,6 +59,7 @@ WESTERN = [
     "São João;informações;Guimarães;maçã;você;ciência;“IRMÃ”;põe;n.º 3",
     "Søren Ærø;Bjørn Høie;Tromsø;Åsa Öberg;Hääyö;”PÅ”;Næstved;blåbær;Læsø",
     "Þórður Guðmundsson;Sigurður;Ýr",
+    "Køie;miljøadministration;guêpe;prevê;¿adónde?;Cantù;finì;såpa;ståplats;pròxim",
     "perché;così;più;città;Niccolò;è",
     "Novotný;Škoda;Tõnu;Zoë;ruïne",
 ]
