@@ -80,10 +80,14 @@ def _table(sheet: Sheet) -> Iterator[str]:
         pieces: list[str | Sequence[str]] = []
         for attribute, column in zip(classes, columns, strict=True):
             pieces.append(f"</td><td{attribute}>" if pieces else f"<tr><td{attribute}>")
-            pieces.append(escape_cells(column, _as_cell))
+            pieces.append(escape_cells(column, _as_cell) if _has_special("".join(column)) else column)
         yield join_rows([*pieces, "</td></tr>\n"], len(columns[0]))
         columns = list(zip(*next(batches, ()), strict=True))
     yield "</tbody></table>\n"
+
+
+def _has_special(text: str) -> bool:
+    return "&" in text or "<" in text or ">" in text or "\n" in text or "\r" in text or "\0" in text
 
 
 def _as_cell(text: str) -> str:

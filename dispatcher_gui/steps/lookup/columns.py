@@ -1,6 +1,8 @@
 """Adds a list's columns to each row of a table."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -13,13 +15,15 @@ from dispatcher_gui.model.written_numbers import is_number
 from dispatcher_gui.steps.lookup.index import ListIndex
 
 KeysOfRow = Callable[[Row], Sequence[str]]
+_Found = TypeVar("_Found")
 _MOST_LISTED = 10
+_MOST_CACHED = 100_000
 
 
 def require_every_row(sheet: Sheet, keys_of: KeysOfRow, index: ListIndex, file_name: str) -> None:
-    listed, count = [], 0
+    listed, count, find = [], 0, _cached_for(sheet, index.find)
     for number, row in enumerate(sheet.rows(), 1):
-        if index.find(keys_of(row)) is None:
+        if find(tuple(keys_of(row))) is None:
             count += 1
             if count <= _MOST_LISTED:
                 listed.append(f"{index.describe(keys_of(row))} ({sheet.place_of(number)})")
@@ -40,15 +44,16 @@ def with_columns(sheet: Sheet, keys_of: KeysOfRow, index: ListIndex, prefix: str
     notations = [_with_mark(index.notations[n], mark) for n in index.other_positions]
     blanks = [""] * len(names)
 
-    def added_cells(row: Row) -> list[str]:
-        found = index.find(keys_of(row))
+    def cells_for(keys: Sequence[str]) -> list[str]:
+        found = index.find(keys)
         if found is None:
             return blanks
         return [_in_mark(found[n], index.notations[n], mark, sheet) for n in index.other_positions]
 
     def batches() -> Iterator[list[Row]]:
+        added_cells = _cached_for(sheet, cells_for)
         for batch in sheet.batches():
-            yield [[*row, *added_cells(row)] for row in batch]
+            yield [[*row, *added_cells(tuple(keys_of(row)))] for row in batch]
 
     return replace(
         sheet,
@@ -58,6 +63,13 @@ def with_columns(sheet: Sheet, keys_of: KeysOfRow, index: ListIndex, prefix: str
         totals=tuple,
         reading=replace(sheet.reading, notations=(*own_notations, *notations)),
     )
+
+
+def _cached_for(
+    sheet: Sheet, of_keys: Callable[[Sequence[str]], _Found]
+) -> Callable[[Sequence[str]], _Found]:
+    """Only in delimited text are cells that look alike sure to match the same row. A workbook's 41 may be text."""
+    return lru_cache(_MOST_CACHED)(of_keys) if sheet.delimiter else of_keys
 
 
 def _with_mark(notation: Notation, mark: str) -> Notation:

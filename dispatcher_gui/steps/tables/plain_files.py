@@ -39,6 +39,7 @@ from dispatcher_gui.steps.tables.disk_table import LOOKS_LIKE_FORMULA, Delimited
 _TOP = BATCH + 10
 """Lines. The reader takes all that it knows of a table's columns from its first batch."""
 _PLACES, _LINES_AT_EACH = 30, 15
+_LAST_ROWS = 30
 _LONGEST_LINE = 100_000
 _MOST_EXAMPLES = 100
 _TAIL = 4000
@@ -106,7 +107,7 @@ class _Survey:
         self._examples: dict[int, dict[str, None]] = {n: {} for n in range(self._width)}
 
     def of_whole_file(self, database: DuckDatabase) -> PlainFile:
-        _require(self._full and self._is_surely_last_record(self._sample[-1]))
+        _require(self._full and self._ends_with_record(self._sample[-_LAST_ROWS:]))
         required = set(self._full)
         for rows in batched(self._sample):  # a column of addresses is known for text only at its second batch
             self._look_at(rows)
@@ -175,15 +176,19 @@ class _Survey:
         has_name = screen.kinds[screen.key_column] == "text" and cell_at(row, screen.key_column)
         return bool(has_name) and len(filled(row)) > 1 and not any(map(is_carried_amount, row))
 
-    def _is_surely_last_record(self, row: Row) -> bool:
-        """A last row with one label beside its figures may be a total, which only adding up would show."""
+    def _ends_with_record(self, rows: Sequence[Row]) -> bool:
+        """A last row with no date or code may be a total, which only adding up would show."""
+        screen, row = self._screen, rows[-1]
         if self._sheet.reading.footer == 0:
             return True
         if any(is_closing_text(cell) or is_balance(cell) or is_carried_amount(cell) for cell in row):
             return False
-        kinds = self._screen.kinds
-        words = [cell for n, cell in enumerate(row) if cell.strip() and kinds[n] != "figure"]
-        return self._screen.has_identity(row) or (all(row[n] for n in kinds.required) and len(words) > 1)
+        if screen.has_identity(row):
+            return True
+        words = [cell for n, cell in enumerate(map(str.strip, row)) if cell and screen.kinds[n] != "figure"]
+        may_count_rows = any(map(str.isdecimal, words))
+        is_full = all(row[n] for n in screen.kinds.required)
+        return is_full and len(words) > 1 and not may_count_rows and not screen.may_end_with_sum(rows)
 
 
 def _sql_for_other_line(ordinary: str, suspicious: str, patterns: Sequence[CellPattern]) -> str:

@@ -14,7 +14,7 @@ from dispatcher_gui.model.files import File
 from dispatcher_gui.model.recipes import Options, Rules
 from dispatcher_gui.model.table_options import TableOptions
 from dispatcher_gui.steps.tables import opener
-from tests.support.table_steps import cells, columns, rows, run
+from tests.support.table_steps import cells, columns, rows, run, totals
 
 WORDS = ["bolt", "Größe", "summer sale", "a, b", 'say "hi"', "#1", " padded ", "x;y", "it's", "NULL"]
 COLUMNS = {
@@ -161,3 +161,10 @@ def test_a_label_or_formula_is_seen_at_the_end_of_an_ordinary_line(tmp_path, ver
         (tmp_path / "a.csv").write_text("\n".join([header, *lines[:4321], line, *lines[4322:]]))
         run(File.at(tmp_path / "a.csv"), rows(where="price < 0"))
     assert verdicts == [True, False]
+
+
+def test_a_trailer_with_the_number_of_rows_is_not_added_up(tmp_path, verdicts):
+    lines = [f"D,{WORDS[n % 2]},{n % 90 + 10}.00" for n in range(900)]
+    (tmp_path / "a.csv").write_text("\n".join(["type,payee,amount", *lines, "T,000900,49050.00"]), "utf_8")
+    result = run(File.at(tmp_path / "a.csv"), totals(keep=[{"name": "sum", "formula": "sum(amount)"}]))
+    assert cells(result) == [["sum"], ["49050.00"]]
