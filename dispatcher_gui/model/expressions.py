@@ -46,7 +46,23 @@ def render_marked(marked: str, template: str, fields: Mapping[str, Any], escape:
 
 
 def holds(condition: str, fields: Mapping[str, Any]) -> bool:
-    return not condition or render(as_template(condition), fields) == "True"
+    if not condition:
+        return True
+    if "ext" in condition and isinstance(extension := fields.get("ext"), str):
+        fields = {**fields, "ext": _Extension(extension)}
+    return render(as_template(condition), fields) == "True"
+
+
+class _Extension(str):
+    """A file's extension, which is the same in any letter case: SCAN.PDF must not slip past `ext == 'pdf'`."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, str) and self.lower() == other.lower()
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
 
 
 def as_template(condition: str) -> str:

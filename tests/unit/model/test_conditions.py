@@ -15,6 +15,7 @@ from dispatcher_gui.model.conditions import (
     write_condition,
 )
 from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.expressions import holds
 from dispatcher_gui.model.field_markers import FILE_DATE, column_expression, with_markers, without_markers
 from dispatcher_gui.model.profiles import TargetSettings
 from dispatcher_gui.steps.formulas.syntax import parse
@@ -137,7 +138,7 @@ def test_an_unfinished_comparison_makes_the_condition_invalid(value):
         ("a && b", "the words and, or"),
         ("{{ a }} == 'x'", "without {{ and }}"),
         ("row.Post code", r"row\['Post code'\]"),
-        ("(a or b", "brackets"),
+        ("(a or b", "bracket"),
         ("a | nothing", "No filter named 'nothing'"),
     ],
 )
@@ -178,3 +179,9 @@ def test_markers_give_back_a_template_that_means_the_same():
         template = "".join(chance.choices(pieces, k=4))
         again = without_markers(with_markers(template))
         assert expressions.render(again, fields) == expressions.render(template, fields)
+
+
+def test_an_extension_is_compared_in_any_letter_case():
+    scan = {"ext": "PDF"}
+    assert holds("ext == 'pdf'", scan) and holds("ext in ['tif', 'pdf']", scan)
+    assert not holds("ext != 'pdf'", scan) and not holds("ext == 'csv'", scan)

@@ -141,7 +141,7 @@ def test_headings_without_a_label_are_carried_and_blank_cells_filled_down():
 
 
 def test_a_row_with_no_heading_above_it_is_an_error():
-    with pytest.raises(DispatcherError, match='line 7: no heading for "Branch"'):
+    with pytest.raises(DispatcherError, match='line 7: there is no heading for "Branch"'):
         table_of(LEDGER, carry=[{"name": "Branch", "after": "Branch:"}])
 
 

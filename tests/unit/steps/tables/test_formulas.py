@@ -216,6 +216,7 @@ class TestRowsThatCannotBeWorkedOut:
         ("1 union select 2", "one expression"),
         ("(select 1)", "can't hold a query"),
         ("coalesce(" * 30 + "price" + ", 1)" * 30, "too many levels"),
+        ("name & name", "write concat"),
         ("random()", "no function random"),
         ("(" * 3000 + "1" + ")" * 3000 + " +", "can't be read"),
     ],
