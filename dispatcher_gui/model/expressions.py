@@ -24,7 +24,7 @@ def render(text: str, fields: Mapping[str, Any], escape: Escape | None = None) -
 
     template = _compiled(text, escape)
     try:
-        return template.render(with_cells(fields))
+        return template.render(with_cells(fields, for_condition=text.startswith(_BEFORE_CONDITION)))
     except Exception as error:
         why, known = str(error) or "it is too large", ", ".join(sorted(fields))
         if isinstance(error, TypeError) and "not supported between" in why and "'str'" in why:

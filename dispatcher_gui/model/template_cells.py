@@ -12,7 +12,7 @@ from msgspec import Struct
 from dispatcher_gui.model.currencies import written_currency
 from dispatcher_gui.model.local_times import local_time
 from dispatcher_gui.model.notation import UNDECIDED, AmbiguousValueError, Notation, UnreadableValueError
-from dispatcher_gui.model.packets import FIELD_KINDS
+from dispatcher_gui.model.packets import FIELD_KINDS, OTHER_VALUES
 from dispatcher_gui.model.written_dates import is_date, is_iso_day
 from dispatcher_gui.model.written_numbers import is_plain_number, number_readings, scientific_format
 
@@ -203,11 +203,16 @@ class DateField(Cell):
         return getattr(self.moment(), name)
 
 
-def with_cells(fields: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The fields of a packet, in which the cells of its own row and of looked-up rows know their values."""
+def with_cells(fields: Mapping[str, Any], for_condition: bool = False) -> Mapping[str, Any]:
+    """The fields of a packet, in which the cells of its own row and of looked-up rows know their values.
+
+    A figure on which a part's pages disagree can't be shown. A condition is tried with each of its values.
+    """
     for name in fields.get(FIELD_KINDS, ()):
-        if isinstance(day := fields.get(name), date):
-            fields = {**fields, name: DateField.of(str(day), str(day), CellColumn(name, Notation))}
+        if isinstance(value := fields.get(name), date):
+            fields = {**fields, name: DateField.of(str(value), str(value), CellColumn(name, Notation))}
+        elif not for_condition and any(fields.get(OTHER_VALUES, {}).get(name, ())):
+            fields = {**fields, name: _disputed_figure(name)}
     values_by_row = fields.get(LOOKUP_VALUES, {})
     if ROW_VALUES in fields and "row" in fields:
         values_by_row = {**values_by_row, "row": fields[ROW_VALUES]}
@@ -215,6 +220,13 @@ def with_cells(fields: Mapping[str, Any]) -> Mapping[str, Any]:
         return fields
     rows = {name: values for name, values in values_by_row.items() if isinstance(fields.get(name), dict)}
     return {**fields, **{name: _cells(fields[name], values) for name, values in rows.items()}}
+
+
+def _disputed_figure(name: str) -> object:
+    """Any use of it is an error. The values aren't quoted, since they may be passwords."""
+    from jinja2 import StrictUndefined
+
+    return StrictUndefined(hint=f'the pages of this part give different figures for "{name}"')
 
 
 def _cells(row: Mapping[str, str], values: Mapping[str, list[str]]) -> dict[str, Cell]:

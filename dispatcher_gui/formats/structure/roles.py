@@ -22,6 +22,7 @@ from dispatcher_gui.formats.structure.vocabulary import (
     is_certain_total,
     is_closing_balance,
     is_closing_text,
+    is_subtotal,
     may_mention_total,
     names_amount,
     names_identifier,
@@ -233,6 +234,8 @@ class RowRoles:
     def _doubt_rows_below_total(self) -> None:
         """A few rows below the only total, with no date or code, may be figures such as an average."""
         if len(self._totals) != 1 or not self._last or self._screen.has_identity(self._last[0].row):
+            return
+        if any(is_subtotal(label) or total_subject(label) for label in self._labels):
             return
         [total] = self._totals
         is_below = 0 < self._last_ordinary - total <= _MOST_SUMMARY_ROWS

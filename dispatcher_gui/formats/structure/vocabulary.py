@@ -67,6 +67,7 @@ is_carried_amount = re.compile(
     re.I,
 ).match
 """Whether it labels an amount that comes from, or goes to, another page or statement."""
+is_subtotal = re.compile(r"\W*(?:sub|sous|zwischen|小)", re.I).match
 is_certain_total = re.compile(
     r"\W*(?:(?:grand |sub[- ]?|sous-|report |overall )totals?|totals?:|total (?:g[eé]n[eé]ral|eur|usd|gbp|chf)"
     r"|(?:zwischen|gesamt|end)summe|gesamtergebnis|eindtotaal)\W*$",

@@ -12,6 +12,7 @@ from PIL import ImageChops
 from reportlab.lib.utils import ImageReader
 
 from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.expressions import holds, render
 from dispatcher_gui.model.notes import collecting_notes
 from dispatcher_gui.model.packets import OTHER_VALUES
 from tests.support.conversions import convert, file
@@ -299,6 +300,17 @@ def test_terms_that_mention_an_account_or_repeat_its_number_join_the_page_before
 def test_blank_pages_join_the_page_before_or_else_the_first_part():
     parts = split(drawn([], page(1), page(2), [], page(1)), ACCOUNT, **BY_ACCOUNT)
     assert texts(parts) == [["", "Account no: 1", "Account no: 1"], ["Account no: 2", ""]]
+
+
+def test_a_figure_on_which_a_parts_pages_disagree_is_never_shown():
+    total = {"name": "total", "after": "Total:", "as": "number"}
+    amounts = (1, "10.00"), (1, "25.00"), (2, "7.50"), (2, "7.5"), (2, "")
+    pages = (page(account, (50, 700, f"Total: {amount}")) for account, amount in amounts)
+    two_invoices, one_invoice = split(drawn(*pages), ACCOUNT, total, **BY_ACCOUNT)
+    with pytest.raises(DispatcherError, match='different figures for "total"'):
+        render("You owe {{ total | money }}", two_invoices.fields)
+    assert render("{{ account }}", two_invoices.fields) == "1" and holds("total > 0", two_invoices.fields)
+    assert render("You owe {{ total | money }}", one_invoice.fields) == "You owe 7.50"
 
 
 def test_required_is_judged_for_each_part():
