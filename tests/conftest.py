@@ -49,6 +49,13 @@ def set_clock(monkeypatch):
 
 
 @pytest.fixture
+def faults(tmp_path):
+    from tests.support.faults import Faults
+
+    return Faults(tmp_path)
+
+
+@pytest.fixture
 def mail_server():
     from tests.support.mail import MailServer
 

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from dispatcher_gui.model import expressions
 from dispatcher_gui.model.errors import DispatcherError
+from dispatcher_gui.model.template_fields import PLACEHOLDER
 from dispatcher_gui.model.units import parse_duration, parse_size
 
 Widget = Literal[
@@ -71,7 +72,7 @@ def _reference(value: str) -> str:
 
 
 def _without_password(url: str) -> str:
-    bare = re.sub(r"\{\{.*?\}\}", "", url)
+    bare = PLACEHOLDER.sub("", url)
     if _PASSWORD.search(bare):
         raise ValueError('leave the password out of the address, and set `password = "keyring:NAME"` instead')
     return url

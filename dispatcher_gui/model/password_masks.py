@@ -14,10 +14,10 @@ from dispatcher_gui.model.expressions import render
 from dispatcher_gui.model.masked_fields import MASK, FieldPath, fields_used, is_masked, name_masker
 from dispatcher_gui.model.names import without_separators
 from dispatcher_gui.model.packets import with_typed_values
+from dispatcher_gui.model.template_fields import PLACEHOLDER
 from dispatcher_gui.model.toml_texts import texts
 
 Mask = Callable[[str], str]
-_PLACEHOLDER = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 _NOT_SHOWN = {"protect", "when"}
 
 
@@ -40,7 +40,7 @@ class PasswordMasks:
         placeholders = frozenset(
             placeholder
             for _, text in texts(settings)
-            for placeholder in _PLACEHOLDER.findall(text)
+            for placeholder in PLACEHOLDER.findall(text)
             if any(is_masked(field, paths) for field in fields_used(placeholder))
         )
         return cls(paths, placeholders)

@@ -1,10 +1,13 @@
 """Which fields a short template uses. Jinja is imported late, since most profiles have no templates."""
 
+import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from jinja2.nodes import Template
+
+PLACEHOLDER = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 
 
 def parsed(text: str) -> "Template | None":

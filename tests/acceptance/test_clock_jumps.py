@@ -8,18 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dispatcher_gui.model import clock
-from tests.support.faults import Faults, ends_well, told
+from tests.support.faults import ends_well, told
 from tests.support.homes import wait_for
 from tests.support.postgres import new_database
 
 MAIL = {"type": "email", "to": "{{ stem }}@example.com"}
 YEAR = 365 * 86400
 either_way = pytest.mark.parametrize("jump", [YEAR, -YEAR], ids=["forward", "back"])
-
-
-@pytest.fixture
-def faults(tmp_path):
-    return Faults(tmp_path)
 
 
 def set_clock(faults, running, offset):

@@ -5,17 +5,12 @@ import zipfile
 
 import pytest
 
-from tests.support.faults import Faults, ends_well, task, told, warmed_up
+from tests.support.faults import ends_well, task, told, warmed_up
 from tests.support.homes import wait_for
 
 OUT = {"type": "folder", "path": "out"}
 LARGE = "".join(f"{number},some words\n" for number in range(20_000))
 FULL = "No space left on device"
-
-
-@pytest.fixture
-def faults(tmp_path):
-    return Faults(tmp_path)
 
 
 @pytest.mark.parametrize("fault", ["announced", "in mid-write", "read-only"])

@@ -19,10 +19,10 @@ from dispatcher_gui.app.recipes import ReadyMadeProfile
 from dispatcher_gui.app.window import config_files, connection_tests
 from dispatcher_gui.app.window.config_files import ConfigFile, Data
 from dispatcher_gui.app.window.toml_edit import revised
-from dispatcher_gui.engine.edits.versions import VersionStore
 from dispatcher_gui.engine.profiles import Profile, parse_profile, parse_settings
 from dispatcher_gui.model.addresses import parse_typed_mailbox, split_list
-from dispatcher_gui.model.errors import DispatcherError, NewHostError, SetupError, explain
+from dispatcher_gui.model.errors import DispatcherError, NewHostError, SetupError
+from dispatcher_gui.model.names import unused_name
 from dispatcher_gui.model.patterns import NamePattern
 from dispatcher_gui.model.questions import Answers, Question, is_asked, to_ask
 from dispatcher_gui.model.recipes import KeyFile
@@ -162,8 +162,8 @@ class RecipeSetup:
 
     def _staged(self, answers: Answers, folder: Path) -> AnsweredRecipe:
         made = answered(self.recipe, self.questions, answers, self._home, folder)
-        for name in made.files:
-            _write_file(made, name, folder)
+        for path, content in _new_files(made, folder):
+            config_files.save_version(self._home, path, content)
         return made
 
     def _context_with(self, made: AnsweredRecipe, context: Context | None = None) -> Context:
@@ -173,19 +173,12 @@ class RecipeSetup:
     def save(self, answers: Answers, names_in_use: Collection[str]) -> Data:
         """Saves the settings and the files, and returns the profile, which the caller saves like any other."""
         made = answered(self.recipe, self.questions, answers, self._home)
-        for name in made.files:
-            with VersionStore(self._home).saving(
-                self._home.root / name, f"From the recipe {self.recipe.name}"
-            ):
-                _write_file(made, name, self._home.root)
+        for path, content in _new_files(made, self._home.root):
+            config_files.save_version(self._home, path, content, f"From the recipe {self.recipe.name}")
         if made.settings:
             document = config_files.read(self._home.settings)
             config_files.save(self._home, document, revised(document.text, _with_settings(document, made)))
-        name, number = made.profile["name"], 1
-        while name in names_in_use:
-            number += 1
-            name = f"{made.profile['name']} ({number})"
-        return made.profile | {"name": name}
+        return made.profile | {"name": unused_name(made.profile["name"], names_in_use)}
 
     @property
     def pattern(self) -> str:
@@ -209,11 +202,6 @@ def _with_settings(document: ConfigFile, made: AnsweredRecipe) -> Data:
     return document.data | {name: kept.get(name, {}) | keys for name, keys in made.settings.items()}
 
 
-def _write_file(made: AnsweredRecipe, name: str, root: Path) -> None:
+def _new_files(made: AnsweredRecipe, root: Path) -> list[tuple[Path, bytes]]:
     """One that is there already has the same content."""
-    try:
-        (root / name).parent.mkdir(exist_ok=True)
-        if not (root / name).exists():
-            (root / name).write_bytes(made.files[name])
-    except OSError as error:
-        raise SetupError(f"{root / name} can't be saved: {explain(error)}.") from None
+    return [(root / name, content) for name, content in made.files.items() if not (root / name).exists()]

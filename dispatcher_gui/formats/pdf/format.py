@@ -9,15 +9,31 @@ from dispatcher_gui.formats.documents import Document, Kind, Pages, Table, Text
 from dispatcher_gui.model.files import File
 
 
-class Pdf(Format):
+class PdfBasedFormat(Format):
+    """A type of finished pages, whose text is read from the PDF that they make."""
+
+    reads = (Pages, Text)
+    writes = (Pages, Text, Table)
+    for_people = True
+
+    def as_pdf(self, file: File) -> File:
+        return file
+
+    def read(self, file: File, wanted: Sequence[Kind], conversion: Conversion) -> Document:
+        if wanted[0] is Pages:
+            return Pages(file.name, file)
+        from dispatcher_gui.formats.pdf.text_reader import text_of
+
+        text = text_of(self.as_pdf(file))
+        return Text(file.name, lambda: text)
+
+
+class Pdf(PdfBasedFormat):
     """The pdf data type."""
 
     title = "PDF document"
     extensions = ("pdf",)
     media_type = "application/pdf"
-    reads = (Pages, Text)
-    writes = (Pages, Text, Table)
-    for_people = True
 
     def prepare(self, has_templates: bool) -> None:
         import_module("dispatcher_gui.formats.pdf.writer")
@@ -28,14 +44,6 @@ class Pdf(Format):
                 html_engine.install_fonts()
         else:
             import_module("reportlab.pdfbase.ttfonts")
-
-    def read(self, file: File, wanted: Sequence[Kind], conversion: Conversion) -> Document:
-        if wanted[0] is Pages:
-            return Pages(file.name, file)
-        from dispatcher_gui.formats.pdf.text_reader import text_of
-
-        text = text_of(file)
-        return Text(file.name, lambda: text)
 
     def write(self, documents: Sequence[Document], out: BinaryIO, conversion: Conversion) -> None:
         from dispatcher_gui.formats.pdf.writer import write_pdf
