@@ -18,7 +18,7 @@ from dispatcher_gui.engine.neighbours import competitors
 from dispatcher_gui.engine.profiles import Profile, open_target
 from dispatcher_gui.engine.task_packets.mail_consolidation import ROUTE as MAIL
 from dispatcher_gui.model.deliveries import Route
-from dispatcher_gui.model.errors import DispatcherError, UnreachableError, explain
+from dispatcher_gui.model.errors import DispatcherError, UnreachableError, explain, problems_raised_by
 from dispatcher_gui.model.schedules import Schedule
 from dispatcher_gui.sources.contract import Source
 from dispatcher_gui.system.context import Context
@@ -166,8 +166,4 @@ def _check_profile(profile: Profile, context: Context, tester: _ConnectionTester
 
 
 def _errors_of(subject: str, attempt: Callable[[], object]) -> list[str]:
-    try:
-        attempt()
-    except DispatcherError as error:
-        return [redact(f"{subject}: {error}")]
-    return []
+    return [redact(f"{subject}: {problem}") for problem in problems_raised_by(attempt)]

@@ -58,7 +58,7 @@ def export(home_service: HomeService, wanted: PacketFilter, path: Path, keep_old
             Path(workbook.path).unlink()
     kept = f" The earlier one is kept as {earlier.name}." if earlier else ""
     also = f", and {counted(unsent, 'packet')} that went to nobody," if unsent else ""
-    return f"Exported {count:,} {'delivery' if count == 1 else 'deliveries'}{also} to {path}.{kept}"
+    return f"Exported {counted(count, 'delivery', 'deliveries')}{also} to {path}.{kept}"
 
 
 def _deliveries(

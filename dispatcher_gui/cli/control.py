@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dispatcher_gui.cli import filters
-from dispatcher_gui.cli.home import open_home
+from dispatcher_gui.cli.home import open_home, warn_if_not_running
 from dispatcher_gui.cli.output import FAILED, one_line, say, warn
 from dispatcher_gui.model.errors import SetupError
 from dispatcher_gui.model.plurals import counted
@@ -89,8 +89,8 @@ def resubmit(
         action = partial(home_service.resubmit, reread=reread, decision=decision)
         status = _apply("resubmit", "Resubmitted", packets, None if dry_run else action)
         _say_changed(changed, decision)
-        if packets and not dry_run and not home_service.has_engine():
-            warn("Dispatcher is not running. To send them now: dispatcher run --once")
+        if packets and not dry_run:
+            warn_if_not_running(home_service)
     raise typer.Exit(status)
 
 
@@ -134,8 +134,7 @@ def approve(
     with open_home(ctx) as home_service:
         count = home_service.approve(ids, shown, without or ())
         say(f"Approved {counted(count, 'delivery', 'deliveries')}.")
-        if not home_service.has_engine():
-            warn("Dispatcher is not running. To send now: dispatcher run --once")
+        warn_if_not_running(home_service)
 
 
 def discard(

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from dispatcher_gui.cli.output import warn
+
 if TYPE_CHECKING:
     from dispatcher_gui.app.home_service import HomeService
 
@@ -13,3 +15,9 @@ def open_home(ctx: typer.Context) -> "HomeService":
     from dispatcher_gui.app.home_service import HomeService
 
     return HomeService(ctx.obj)
+
+
+def warn_if_not_running(home_service: "HomeService") -> None:
+    """For a command that has queued something to be sent."""
+    if not home_service.has_engine():
+        warn("Dispatcher is not running. To send now: dispatcher run --once")

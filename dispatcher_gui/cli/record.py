@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from dispatcher_gui.cli import filters
-from dispatcher_gui.cli.home import open_home
-from dispatcher_gui.cli.output import say, warn
+from dispatcher_gui.cli.home import open_home, warn_if_not_running
+from dispatcher_gui.cli.output import say
 
 
 def resend(
@@ -24,8 +24,7 @@ def resend(
     with open_home(ctx) as home_service:
         for new in resends.resend(home_service, id, resends.of_target(home_service, id, target), to):
             say(f"Packet {new} will send it again.")
-        if not home_service.has_engine():
-            warn("Dispatcher is not running. To send it now: dispatcher run --once")
+        warn_if_not_running(home_service)
 
 
 def export(

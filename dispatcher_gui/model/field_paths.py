@@ -11,9 +11,8 @@ from msgspec import Struct
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.expressions import render_marked
 from dispatcher_gui.model.names import without_separators
-from dispatcher_gui.model.template_fields import parsed
+from dispatcher_gui.model.template_fields import PLACEHOLDER, parsed
 
-_FIELD = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 _SEPARATOR = re.compile(r"[/\\]")
 _MARK = "\x01"
 """Stands around each field's number and value while the template is filled in."""
@@ -62,7 +61,7 @@ def require_values(template: str, fields: Mapping[str, Any], before: str = "") -
 
 def require_plain_names(template: str, fields: Mapping[str, Any]) -> None:
     """For text that may or may not be a path, and so can't be altered: a value beside a slash must be one name."""
-    if "{" not in template or not _SEPARATOR.search(_FIELD.sub("", template)):
+    if "{" not in template or not _SEPARATOR.search(PLACEHOLDER.sub("", template)):
         return
     spans = _spans(template, fields)
     for before, span, after in zip(spans[::2], spans[1::2], spans[2::2], strict=False):
@@ -115,7 +114,7 @@ def _marked(template: str) -> tuple[str, list[tuple[Role, str]]]:
         kinds.append((_role(field[0]), field[0]))
         return f"{_MARK}{len(kinds) - 1}{_MARK}{field[0]}{_MARK}"
 
-    return _FIELD.sub(mark, template), kinds
+    return PLACEHOLDER.sub(mark, template), kinds
 
 
 def _role(field: str) -> Role:

@@ -1,10 +1,11 @@
-"""Finds the strings in settings or a profile, at any depth, and the private files that they name."""
+"""Finds and changes the strings in settings or a profile, at any depth, and finds the private files that they name."""
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
+from typing import Any
 
 _SECRET_FILE = re.compile(r"""\Afile:(?!//)(\S.*)|\bsecret\(\s*['"]file:(.+?)['"]\s*\)""")
 _KEY_FILES = ("key_file", "cert_file", "encrypt_for", "sign_with", "signed_by")
@@ -24,6 +25,15 @@ def texts(data: object, where: tuple[str | int, ...] = ()) -> Iterator[tuple[tup
     elif isinstance(data, dict | list | tuple):
         for step, inner in data.items() if isinstance(data, dict) else enumerate(data):
             yield from texts(inner, (*where, step))
+
+
+def with_texts_changed(data: Any, change: Callable[[str, str], str], key: str = "") -> Any:
+    """A copy in which each string is what `change` makes of it, given its key too. An item of a list has none."""
+    if isinstance(data, dict):
+        return {name: with_texts_changed(inner, change, name) for name, inner in data.items()}
+    if isinstance(data, list):
+        return [with_texts_changed(inner, change) for inner in data]
+    return change(data, key) if isinstance(data, str) else data
 
 
 def secret_files(data: object) -> Iterator[str]:

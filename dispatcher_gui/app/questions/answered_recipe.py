@@ -16,6 +16,7 @@ from dispatcher_gui.model.field_markers import column_expression
 from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.patterns import NamePattern
 from dispatcher_gui.model.questions import Answers, Question, is_asked
+from dispatcher_gui.model.toml_texts import with_texts_changed
 from dispatcher_gui.model.validation import Where
 
 _TLS_PORT = 465
@@ -207,11 +208,7 @@ class _AnswerWriter:
 
 
 def _with_replaced(value: Any, old: re.Pattern[str], new_texts: Mapping[str, str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _with_replaced(item, old, new_texts) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_replaced(item, old, new_texts) for item in value]
-    return old.sub(lambda found: new_texts[found[0]], value) if isinstance(value, str) else value
+    return with_texts_changed(value, lambda text, _: old.sub(lambda found: new_texts[found[0]], text))
 
 
 def _literal(text: str) -> str:

@@ -11,6 +11,7 @@ from dispatcher_gui.app.window.step_summaries import as_list
 from dispatcher_gui.model.conditions import in_formula
 from dispatcher_gui.model.field_markers import column_expression
 from dispatcher_gui.model.loose_names import find_name
+from dispatcher_gui.model.toml_texts import with_texts_changed
 from dispatcher_gui.steps.rows import sort_order
 
 Step = Mapping[str, Any]
@@ -120,17 +121,12 @@ class _ColumnRename:
         return renamed
 
     def in_templates(self, value: Any, key: str = "") -> Any:
-        if isinstance(value, list):
-            return [self.in_templates(each) for each in value]
-        if isinstance(value, dict):
-            return {key: self.in_templates(each, key) for key, each in value.items()}
-        if not isinstance(value, str):
-            return value
-        return (
-            self._in_expression(value)
-            if key == "when"
-            else TAG.sub(lambda tag: self._in_expression(tag[0]), value)
-        )
+        return with_texts_changed(value, self._in_template, key)
+
+    def _in_template(self, text: str, key: str) -> str:
+        if key == "when":
+            return self._in_expression(text)
+        return TAG.sub(lambda tag: self._in_expression(tag[0]), text)
 
     def _is_old(self, name: Any) -> bool:
         return isinstance(name, str) and bool(find_name(name, [self.old]))

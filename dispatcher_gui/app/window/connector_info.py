@@ -33,11 +33,13 @@ def title_of(group: plugins.Group, name: str) -> str:
     return str(getattr(kinds(group).get(name), "title", name))
 
 
+def about(kind: Any) -> str:
+    """The first line of a class's docstring, or why it can't be loaded."""
+    return (inspect.getdoc(kind) or "").split("\n")[0] if isinstance(kind, type) else str(kind or "")
+
+
 def description_of(group: plugins.Group, name: str) -> str:
-    """The first line of its docstring, or why it can't be loaded."""
-    kind = kinds(group).get(name)
-    about = (inspect.getdoc(kind) or "").split("\n")[0] if isinstance(kind, type) else str(kind or "")
-    return about.replace("`", "")
+    return about(kinds(group).get(name)).replace("`", "")
 
 
 def kind_of(group: plugins.Group, table: Any) -> Any:

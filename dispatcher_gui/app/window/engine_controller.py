@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +24,7 @@ from dispatcher_gui.ledger.history import held_runs, notifications, packet_histo
 from dispatcher_gui.ledger.queue import pending_work
 from dispatcher_gui.ledger.statements import chunks
 from dispatcher_gui.model.corrections import Decision
+from dispatcher_gui.model.day_ranges import start_of_day
 from dispatcher_gui.model.errors import DispatcherError, SetupError
 from dispatcher_gui.model.held_runs import WaitingRun
 from dispatcher_gui.model.history import PacketFilter
@@ -86,7 +87,7 @@ class EngineController:
             polls, self._ended = {}, (time.time(), str(error))
         home_service, stamps = self.home_service, self._stamps or {}
         mode, profiles = self.mode(), home_service.profiles
-        midnight = datetime.combine(date.today(), datetime.min.time()).timestamp()
+        midnight = start_of_day(date.today())
         with home_service.read() as connection:
             change_token = trends.pulse(connection)
             counts = packet_history.totals(connection, (*UNFINISHED, State.ERROR))

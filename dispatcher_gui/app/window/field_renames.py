@@ -6,6 +6,7 @@ from typing import Any
 
 from dispatcher_gui.app.window.pages.field_names import name_problem
 from dispatcher_gui.app.window.samples.plan import tables_of
+from dispatcher_gui.model.toml_texts import with_texts_changed
 
 Names = Mapping[str, str]
 """New names by old ones."""
@@ -80,11 +81,7 @@ def _in_table(table: Mapping[str, Any], names: Names, expression_key: str = "whe
 
 
 def _in_templates(value: Any, names: Names) -> Any:
-    if isinstance(value, list):
-        return [_in_templates(each, names) for each in value]
-    if isinstance(value, dict):
-        return {key: _in_templates(each, names) for key, each in value.items()}
-    return TAG.sub(lambda tag: _in_expression(tag[0], names), value) if isinstance(value, str) else value
+    return with_texts_changed(value, lambda text, _: TAG.sub(lambda tag: _in_expression(tag[0], names), text))
 
 
 def _in_expression(expression: str, names: Names) -> str:

@@ -1,11 +1,10 @@
 """Each step in one line of plain words. Its table may be unfinished or wrong."""
 
-import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from dispatcher_gui.app.window.connector_info import kind_of
+from dispatcher_gui.app.window.connector_info import about, kind_of
 from dispatcher_gui.model.conditions import in_words, is_unfinished
 from dispatcher_gui.model.field_shapes import fields_of
 from dispatcher_gui.model.plurals import counted
@@ -21,7 +20,7 @@ def step_summary(table: Table) -> str:
         return "This kind of step isn't installed."
     words = _SUMMARIES.get(str(table["type"]).lower(), _of_any_step)(table)
     if not words:
-        return _UNFINISHED if _needs_settings(kind, table) else about_step(kind)
+        return _UNFINISHED if _needs_settings(kind, table) else about(kind)
     condition = f", only when {in_words(str(table['when']))}" if table.get("when") else ""
     return f"{words[0].upper()}{words[1:]}{condition}."
 
@@ -29,10 +28,6 @@ def step_summary(table: Table) -> str:
 def is_step_unfinished(table: Table) -> bool:
     formulas = [table.get("where"), *(rule.get("holds") for rule in as_records(table.get("rules"), "holds"))]
     return step_summary(table) == _UNFINISHED or any(is_unfinished(str(each)) for each in formulas)
-
-
-def about_step(kind: Any) -> str:
-    return (inspect.getdoc(kind) or "").split("\n")[0] if isinstance(kind, type) else str(kind)
 
 
 def _needs_settings(kind: Any, table: Table) -> bool:

@@ -11,6 +11,7 @@ from dispatcher_gui.formats.pages.page_view import PageView
 from dispatcher_gui.formats.pages.paged_file import PagedFile
 from dispatcher_gui.model.errors import DispatcherError
 from dispatcher_gui.model.files import split_name
+from dispatcher_gui.model.loose_names import find_name
 from dispatcher_gui.model.names import fit_name, without_separators
 from dispatcher_gui.steps.contract import PageField, StepContext, StepPacket
 from dispatcher_gui.steps.fields.values import (
@@ -60,7 +61,7 @@ def split_pages(packet: StepPacket, settings: SplitSettings, context: StepContex
 
 def _key_field(packet: StepPacket, by: str) -> str:
     names = [*packet.page_fields]
-    if found := by if by in names else next((name for name in names if name.lower() == by.lower()), ""):
+    if found := find_name(by, names):
         return found
     known = f"The fields that were read from its pages are: {', '.join(names)}." if names else ""
     advice = known or "Add a step `fields` that reads it, before the step `split`."

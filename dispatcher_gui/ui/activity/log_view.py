@@ -4,15 +4,15 @@ from collections import deque
 from collections.abc import Iterable
 from itertools import groupby
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QTextCharFormat, QTextCursor
-from PySide6.QtWidgets import QToolButton, QWidget
+from PySide6.QtWidgets import QWidget
 
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.app.window.log_tail import LogLine, LogTail
 from dispatcher_gui.ui.context import WindowContext
 from dispatcher_gui.ui.widgets import background
-from dispatcher_gui.ui.widgets.basic import ComboBox, code_box, named, search_box, styled
+from dispatcher_gui.ui.widgets.basic import ComboBox, code_box, fold_button, search_box, styled
 from dispatcher_gui.ui.widgets.layouts import column, row
 from dispatcher_gui.ui.widgets.theme import AMBER, RED, icon
 
@@ -39,11 +39,8 @@ class LogView(QWidget):
         self.text.setPlaceholderText("What Dispatcher does appears here.")
         self.text.setUndoRedoEnabled(False)
         self.text.setViewportMargins(8, 0, 0, 0)
-        self.fold_button = named(styled(QToolButton(), "fold"), "Show the log")
+        self.fold_button = fold_button("Show the log", self._unfold)
         self.fold_button.setText("Log")
-        self.fold_button.setCheckable(True)
-        self.fold_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.fold_button.toggled.connect(self._unfold)
         header = row(self.fold_button, None, self._level, self._profile, self._search)
         header.setContentsMargins(12, 2, 8, 2)
         self.setLayout(column(header, self.text, gap=0))

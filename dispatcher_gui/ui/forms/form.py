@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtWidgets import QAbstractButton, QCheckBox, QComboBox, QGridLayout, QToolButton, QWidget
+from PySide6.QtWidgets import QAbstractButton, QCheckBox, QComboBox, QGridLayout, QWidget
 
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.model.field_shapes import FormField, fields_of
@@ -32,7 +32,7 @@ from dispatcher_gui.ui.forms.suggestions import DatabaseEditor, PrinterEditor
 from dispatcher_gui.ui.forms.template_file import TemplateFileEditor
 from dispatcher_gui.ui.forms.templates import TemplateLineEditor, TemplateLinesEditor
 from dispatcher_gui.ui.forms.union_editor import UnionEditor
-from dispatcher_gui.ui.widgets.basic import label, named, styled
+from dispatcher_gui.ui.widgets.basic import fold_button, label
 from dispatcher_gui.ui.widgets.display_text import capitalised
 from dispatcher_gui.ui.widgets.layouts import column, fix_tab_order, framed, row
 from dispatcher_gui.ui.widgets.theme import icon
@@ -99,11 +99,8 @@ class SettingsForm(QWidget):
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_PAUSE)
         self._typing.timeout.connect(self._update_layout)
         self._column = column(self._grid([field for field in fields if not field.shape.rare]), gap=0)
-        self._more_button = named(styled(QToolButton(), "fold"), "More options")
-        self._more_button.setCheckable(True)
-        self._more_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self._more_button = fold_button("More options", self._show_more)
         self._more_button.setIcon(icon("right"))
-        self._more_button.toggled.connect(self._show_more)
         self._more_hint = label("", "muted")
         if self._rare:
             self._column.addLayout(row(self._more_button, self._more_hint, None))

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from dispatcher_gui.model.field_shapes import FormField
@@ -68,10 +67,7 @@ class ReferencesEditor(LinesEditor):
         add = button(
             "Add a secret…", lambda: SecretDialog(self, context, secret, self.box.appendPlainText).open()
         )
-        layout = self.layout()
-        assert layout
-        layout.addWidget(add)
-        layout.setAlignment(add, Qt.AlignmentFlag.AlignTop)
+        self.add_beside(add)
 
 
 class SecretDialog(Dialog):

@@ -6,10 +6,10 @@ from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QApplication, QFrame
 
-from dispatcher_gui.app.window.connector_info import kind_of, title_of
+from dispatcher_gui.app.window.connector_info import about, kind_of, title_of
 from dispatcher_gui.app.window.form_messages import reworded
 from dispatcher_gui.app.window.samples.results import ARRIVAL, Sample
-from dispatcher_gui.app.window.step_summaries import about_step, is_step_unfinished, step_summary
+from dispatcher_gui.app.window.step_summaries import is_step_unfinished, step_summary
 from dispatcher_gui.model.plurals import counted
 from dispatcher_gui.model.validation import Problem
 from dispatcher_gui.ui.sample_session import STEP_POSITION
@@ -98,7 +98,7 @@ class StepCard(SelectableCard):
             self.form = None
         kind = kind_of("steps", table)
         set_subject(self, kind)
-        self.title.setToolTip(tool_tip(about_step(kind)) if kind else "")
+        self.title.setToolTip(tool_tip(about(kind)) if kind else "")
         if self.is_selected and kind and not self.form:
             self.form = CardForm(kind.settings_model, layout_of(table), self.steps.context)
             self.form.edited.connect(self._on_edit)

@@ -6,8 +6,7 @@ from PySide6.QtCore import QPoint, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
-from dispatcher_gui.app.window.connector_info import kinds, title_of
-from dispatcher_gui.app.window.step_summaries import about_step
+from dispatcher_gui.app.window.connector_info import about, kinds, title_of
 from dispatcher_gui.ui.profiles.drafts import ProfileDrafts
 from dispatcher_gui.ui.steps.card import ArrivalCard, StepCard
 from dispatcher_gui.ui.steps.pane import SamplePane
@@ -123,7 +122,7 @@ class StepsTab(QWidget):
             menu.addSeparator()
             for name in names:
                 action = menu.addAction(title_of("steps", name).replace("&", "&&"))
-                action.setToolTip(tool_tip(about_step(installed[name])))
+                action.setToolTip(tool_tip(about(installed[name])))
                 action.triggered.connect(lambda _=False, name=name: self._add_step(name))
         pop_up_below(self._add, menu)
 

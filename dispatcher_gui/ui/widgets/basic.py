@@ -92,6 +92,15 @@ def icon_button(name: str, clicked: Callable[[], object], icon_name: str) -> QTo
     return named(widget, name)
 
 
+def fold_button(name: str, toggled: Callable[[bool], object]) -> QToolButton:
+    """The button that shows and hides a part of a page."""
+    widget = QToolButton()
+    widget.setCheckable(True)
+    widget.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    widget.toggled.connect(toggled)
+    return named(styled(widget, "fold"), name)
+
+
 def pop_up_below(widget: QWidget, menu: QMenu) -> None:
     menu.popup(widget.mapToGlobal(widget.rect().bottomLeft()))
 

@@ -1,8 +1,6 @@
 """Finds a profile's sample, and has its steps tried on it. Every method may be slow."""
 
 import os
-import time
-import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from dispatcher_gui.app.home_service import HomeService
+from dispatcher_gui.app.preview import as_packets
 from dispatcher_gui.app.window import source_samples
 from dispatcher_gui.app.window.connection_tests import latest_packet
 from dispatcher_gui.app.window.connector_info import source_kind
@@ -68,10 +67,7 @@ class SampleService:
             item = source_samples.sample(profile, context)
         if not (item := item or latest_packet(self._home_service, key)):
             return None
-        now = time.time()
-        return Packet(
-            0, str(uuid.uuid4()), key, item.kind, item.name, now, item.date or now, item.fields, item.files
-        )
+        return as_packets([item], profile)[0]
 
     def forget(self, packet: Packet) -> None:
         """Deletes the copy that `find` made."""
