@@ -42,7 +42,8 @@ MICROSOFT_365 = [
     "sharepoint>folder",
     "sharepoint>sharepoint*5",  # a batch finds its free names in another way than a few files do
     "delete>outlook",
-    "delete>outlook-draft",
+    "large>outlook",  # it is built as a draft, with an upload session
+    "large>sharepoint",
     "delete>outlook-folder",
     "delete>sharepoint",
     "delete>sharepoint-log",

@@ -60,6 +60,14 @@ class Folder(Source):
         assert found == {str(path): text for path, text in wanted.items()}, f"the source holds {[*found]}"
 
 
+class LargeFile(Folder):
+    """Its last file is too large for one request to Graph."""
+
+    def __init__(self, scene):
+        scene.items[max(scene.items)] += "words " * 600_000
+        super().__init__(scene, after="delete")
+
+
 class Packets(Source):
     """Each names a Discardable file, and has it put in the folder target's folder with a copy in the archive."""
 
@@ -143,6 +151,7 @@ SOURCES = {
     "done-file": partial(Folder, done_file="{{ name }}.done"),
     "archive-elsewhere": partial(Folder, elsewhere=True),
     "csv": partial(Folder, data_type="csv"),
+    "large": LargeFile,
     "packets": Packets,
     "sftp": _rigged("remote", "Sftp"),
     "sftp-kept": _rigged("remote", "KeptSftp"),

@@ -134,15 +134,12 @@ class SharePointLog(SharePoint):
 
 
 class Outlook(Target):
-    """With `through_drafts`, each mail has a text so long that it is built as a draft, as one with large files is."""
-
     promise = Promise.AGAIN
 
-    def __init__(self, scene, through_drafts=False):
+    def __init__(self, scene):
         self._outlook = microsoft_365(scene).outlook
         scene.settings["mail"] = {"connections": 1, "rate": "1000/s"}
         self.table = {"type": "email", "to": "stores@example.org"}
-        self.table |= {"body": "words " * 300_000} if through_drafts else {}
 
     def _mails(self):
         return self._outlook.sent
@@ -267,7 +264,6 @@ TARGETS = {
     "sharepoint-log": SharePointLog,
     "email": Mail,
     "outlook": Outlook,
-    "outlook-draft": partial(Outlook, through_drafts=True),
     "outlook-folder": OutlookFolder,
     "http": Web,
     "amqp": Bus,

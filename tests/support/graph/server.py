@@ -100,7 +100,7 @@ class MicrosoftCloud:
         self.gate.close()
         self._server.shutdown()
         self._server.server_close()
-        assert self.breaches == []
+        assert self.breaches == [], self.breaches
 
     def application(self):
         """The [account] table before anybody has signed in."""
@@ -211,7 +211,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         cloud, (path, _, query) = self.server.cloud, self.path.partition("?")
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
+        if len(body) < length:  # the client has died, and the reference says that none of it counts
+            self.close_connection = True
+            return
         base = f"https://{self.headers['Host']}"
         request = Request(self.command, unquote(path), dict(parse_qsl(query)), self.headers, body, base, path)
         try:
