@@ -73,13 +73,20 @@ class RequestLimits:
         Graph counts the requests that it turns away, so none is made during a pause.
         """
         with self._slots:
-            while (wait := self._paused_until - time.monotonic()) > 0:
+            while (wait := self._seconds_to_wait()) > 0:
                 if self._paused_until > deadline:
                     raise ThrottledError(self._reason, wait)
                 time.sleep(wait)
-            if self._requests:
-                self._requests.use(1)
             yield
+
+    def _seconds_to_wait(self) -> float:
+        """If there are none, the request is counted."""
+        if self._requests and self._paused_until <= time.monotonic():
+            try:
+                self._requests.use(1)
+            except ThrottledError as error:
+                self.pause(error.after or 0, str(error))
+        return self._paused_until - time.monotonic()
 
 
 _limits: dict[tuple[str, str], RequestLimits] = {}
