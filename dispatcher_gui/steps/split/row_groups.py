@@ -10,14 +10,13 @@ from typing import IO
 
 from dispatcher_gui.formats.documents import Row, batched
 
-_MOST_HELD_CELLS = 2_000_000
-"""They take about 150 MB."""
-
 
 class RowGroups:
     """The rows of each key, in the order in which they were added. Add them all before reading any."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_held_cells: int = 2_000_000) -> None:
+        """Two million cells take about 150 MB."""
+        self._most_held_cells = most_held_cells
         self.sizes = Counter[str]()
         """The number of rows of each key. The keys are in the order of their first rows."""
         self._held: dict[str, list[Row]] = defaultdict(list)
@@ -30,7 +29,7 @@ class RowGroups:
         for key, row in zip(keys, rows, strict=True):
             self._held[key].append(row)
         self._held_cells += sum(map(len, rows))
-        if self._held_cells > _MOST_HELD_CELLS:
+        if self._held_cells > self._most_held_cells:
             self._move_to_disk()
 
     def _move_to_disk(self) -> None:
