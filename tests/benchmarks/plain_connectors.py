@@ -9,6 +9,8 @@ import sys
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+_NEVER_REPLACE = "?@microsoft.graph.conflictBehavior=fail"
+
 
 def inbox():
     os.mkdir("p/processed")
@@ -185,7 +187,7 @@ def to_sharepoint(keys):
     for path in inbox():
         hidden = f"{drive}/root:/Files/{path.name}.tmp"
         graph.put(f"{hidden}:/content", content=path.read_bytes())
-        graph.patch(hidden, json={"name": path.name})
+        graph.patch(hidden + _NEVER_REPLACE, json={"name": path.name})
 
 
 def from_sharepoint(keys):
@@ -196,7 +198,10 @@ def from_sharepoint(keys):
     for name in names:
         Path("out", name).write_bytes(graph.get(f"{drive}/root:/Files/{name}:/content").content)
         if keys["after"] == "archive":
-            graph.patch(f"{drive}/root:/Files/{name}", json={"name": name, "parentReference": processed})
+            graph.patch(
+                f"{drive}/root:/Files/{name}{_NEVER_REPLACE}",
+                json={"name": name, "parentReference": processed},
+            )
 
 
 def from_outlook(keys):
