@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 _MAX_REDIRECTS = 10
 _EXCERPT = 300
+_START_BYTES = 64 * 1024
 Body = bytes | Callable[[], Iterable[bytes]]
 """The bytes, or for a large body a function that streams it from its start."""
 
@@ -188,15 +189,15 @@ def is_same_server(current: "httpx.URL", other: "httpx.URL") -> bool:
     )
 
 
-def start_of(reply: "httpx.Response", limit: int = 64 * 1024) -> bytes:
+def start_of(reply: "httpx.Response") -> bytes:
     """The start of the body, as far as it can be read. Reading a short one to its end keeps the connection open."""
     import httpx
 
     data, deadline = b"", time.monotonic() + 5
     with suppress(httpx.HTTPError):
         for chunk in reply.iter_bytes():
-            data += chunk[:limit]
-            if len(data) >= limit or time.monotonic() > deadline:
+            data += chunk[:_START_BYTES]
+            if len(data) >= _START_BYTES or time.monotonic() > deadline:
                 break
     return data
 
