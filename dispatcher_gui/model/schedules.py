@@ -13,6 +13,8 @@ from dispatcher_gui.model.local_times import EPOCH
 
 _DAY = 86400
 _EARLIEST = datetime(YEAR.low - 1, 12, 30, tzinfo=UTC).timestamp()
+_EARLIEST_LOCAL = 3 * _DAY
+"""Windows can't tell the computer's local time before 1970, and a day on each side of a moment is looked at."""
 _LATEST = datetime(YEAR.high + 1, 1, 3, tzinfo=UTC).timestamp()
 
 
@@ -63,7 +65,7 @@ class Schedule:
 
     def next_after(self, timestamp: float) -> float | None:
         """The first tick that is later, or None when the schedule has run out."""
-        now = math.floor(min(max(timestamp, _EARLIEST), _LATEST))
+        now = math.floor(min(max(timestamp, _EARLIEST if self.zone else _EARLIEST_LOCAL), _LATEST))
         # When daylight saving starts or ends, local times repeat or are skipped. So start at the earliest
         # local time that could still lie ahead, and go on until one is neither repeated nor skipped.
         offset = min(self._offset(now + shift) for shift in (-_DAY, 0, _DAY))
