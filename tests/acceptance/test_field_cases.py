@@ -29,7 +29,7 @@ def test_a_file_copied_in_with_a_time_in_2019_is_taken(home):
         home.wait_for_states("done")
         with open(home / "in/old.txt", "w") as copy:
             print("words", file=copy, flush=True)
-            os.utime(copy.fileno(), (time.mktime((2019, 6, 1, 0, 0, 0, 0, 0, -1)),) * 2)
+            os.utime(copy.name, (time.mktime((2019, 6, 1, 0, 0, 0, 0, 0, -1)),) * 2)
         home.wait_for_states("done", "done")
     assert home.names("out") == ["old.txt", "recent.txt"]
 

@@ -98,10 +98,10 @@ def test_each_target_decides_whether_formulas_are_disarmed_after_a_step(home, st
     home.drop("in/a.csv", "code;name\nA;=é\n")
     assert not home.once().failed
     sent = {path: next((home / path).iterdir()) for path in keys}
-    assert sent["people"].read_text() == "code;name\nA;'=é\n"
-    assert sent["feed"].read_text() == "code;name\nA;=é\n"
+    assert sent["people"].read_text("utf-8") == "code;name\nA;'=é\n"
+    assert sent["feed"].read_text("utf-8") == "code;name\nA;=é\n"
     assert sent["other"].read_text("cp1252") == "code|name\nA|=é\n"
-    assert next(zipfile.Path(sent["zip"]).iterdir()).read_text() == "code;name\nA;=é\n"
+    assert next(zipfile.Path(sent["zip"]).iterdir()).read_text("utf-8") == "code;name\nA;=é\n"
 
 
 @pytest.mark.parametrize("sheet", [2, "Prices"])

@@ -98,7 +98,8 @@ class Service(ExitStack):
         return process
 
     def everything(self):
-        """Every row of the ledger, and every file of the spool."""
+        """The ledger's rows and the spool's files, but for the time that an idle engine notes now and then."""
         with self.home.home_service() as home_service, home_service.read() as connection:
             rows = {table.name: connection.execute(select(table)).all() for table in metadata.sorted_tables}
+        rows["memos"] = [memo for memo in rows["memos"] if not memo.scope.startswith("clock ")]
         return rows, self.home.names("spool")
