@@ -87,8 +87,7 @@ def _require_values(template: str, spans: list[Span]) -> None:
 
 def _refusal(template: str, value: Span, reason: str) -> DispatcherError:
     return DispatcherError(
-        f'{value.field} {reason}, so "{template}" would lead to another place than its own. '
-        "Correct the value, and resubmit."
+        f'{value.field} {reason}, so "{template}" would lead to the wrong place. Correct the value, and resubmit.'
     )
 
 

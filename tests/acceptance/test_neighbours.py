@@ -248,7 +248,7 @@ def test_usual_patterns_have_example_names(pattern):
 def test_check_notes_two_profiles_that_want_one_file(home, one, other, warned):
     for key, keys in ("a", one), ("b", other):
         home.profile(key, **keys | {"source": {"path": "in"} | keys.get("source", {})})
-    assert any('"a" and "b" both want' in each for each in checked(home)["a.toml"].advice) == warned
+    assert any('"a" and "b" both take' in each for each in checked(home)["a.toml"].advice) == warned
 
 
 def test_a_file_that_two_profiles_want_gives_one_notification(home):
@@ -260,7 +260,7 @@ def test_a_file_that_two_profiles_want_gives_one_notification(home):
         home.drop(f"in/{name}")
         home.once()
     [words] = notifications(home)
-    assert "both want files such as aq7.csv" in words
+    assert "both take files such as aq7.csv" in words
 
 
 @pytest.mark.parametrize(

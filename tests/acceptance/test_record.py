@@ -263,6 +263,7 @@ def test_what_cannot_be_sent_again_says_why_and_queues_nothing(home, mail_server
         (2, "post", None, '"mail: yard@example.com", .* "filed"'),
         (2, "mail", "yard.example.com", "not a mail address"),
         (2, "mail", "a@example.com\r\nBcc: b@example.com", "not a mail address"),
+        (2, "mail", "new@example", "lacks an ending"),
         (2, "mail", " ", "Give the address"),
         (2, "filed", "a@example.com", "is not a mail"),
         (2, "onward", None, "everything that followed would be repeated"),

@@ -131,7 +131,7 @@ def test_fields_make_folders_and_cannot_climb_out(on, kind):
     for customer in "../../..", "..\\..\\..":
         assert kinds(send(target, (f"{len(remote.names())}.txt", b"1"), customer=customer)) == [Done]
     for customer in "..", " ":
-        with pytest.raises(DispatcherError, match="would lead to another place"):
+        with pytest.raises(DispatcherError, match="would lead to the wrong place"):
             send(target, ("a.txt", b"1"), customer=customer)
     # A value's slashes are replaced, so it names one folder of its own.
     names = remote.names()

@@ -56,7 +56,7 @@ def test_a_member_that_cannot_be_converted_is_named():
 
 @pytest.mark.parametrize("path", ["../a", "/etc/a", "C:\\a", "d/../../a", "..\\a"])
 def test_no_member_leaves_its_folder(path):
-    with pytest.raises(DispatcherError, match="leave"):
+    with pytest.raises(DispatcherError, match="outside the archive's folder"):
         unpacked(zipped({path: "x"}), Rules(), SPOOL)
 
 
