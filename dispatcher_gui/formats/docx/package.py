@@ -5,6 +5,7 @@ import posixpath
 import zipfile
 import zlib
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import BinaryIO
 
 from lxml import etree
@@ -49,18 +50,26 @@ def read_parts(file: File) -> dict[str, bytes]:
     return parts
 
 
-def write_parts(parts: Mapping[str, bytes], out: BinaryIO) -> None:
-    """The parts are undated, so the same contents give the same bytes."""
-    with zipfile.ZipFile(out, "w") as archive:
+def write_changed(parts: Mapping[str, bytes], original: Mapping[str, bytes], out: BinaryIO) -> None:
+    """The parts that are still the original's are compressed once, which is half the time of filling a letter."""
+    unchanged = {name: data for name, data in parts.items() if data is original.get(name)}
+    changed = {name: data for name, data in parts.items() if name not in unchanged}
+    out.write(packed(changed, _packed_once(tuple(unchanged.items()))))
+
+
+@lru_cache(maxsize=4)
+def _packed_once(parts: tuple[tuple[str, bytes], ...]) -> bytes:
+    return packed(dict(parts))
+
+
+def packed(parts: Mapping[str, bytes], earlier: bytes = b"") -> bytes:
+    """They are added to the archive `earlier`. They are undated, so the same contents give the same bytes."""
+    with zipfile.ZipFile(out := io.BytesIO(earlier), "a") as archive:
         for name, data in parts.items():
             is_compressed = name.lower().endswith((".png", ".jpg", ".jpeg"))
             archive.writestr(
                 zipfile.ZipInfo(name), data, zipfile.ZIP_STORED if is_compressed else zipfile.ZIP_DEFLATED
             )
-
-
-def packed(parts: Mapping[str, bytes]) -> bytes:
-    write_parts(parts, out := io.BytesIO())
     return out.getvalue()
 
 

@@ -69,7 +69,7 @@ def fill(
         for drawing in root.iter("{*}docPr"):  # a loop repeats their ids, which Word takes for damage
             drawing.set("id", str(next(drawing_ids)))
         parts[part.name] = package.serialized(root)
-    package.write_parts(parts, out)
+    package.write_changed(parts, original, out)
 
 
 @lru_cache(maxsize=16)
