@@ -144,12 +144,10 @@ class PdfPage(PageView):
         if starts == []:
             return []
         bottom, top = bottom - word.height, top + word.height
-        if starts is not None:
-            # Some are elsewhere on the page, and finding a word's line is far quicker than measuring it.
-            baselines = zip(starts, baselines_at(self._handle, starts, word.turn), strict=True)
-            found = self._words_at(start for start, baseline in baselines if bottom < baseline < top)
-        else:
-            found = [*self._measured.values()]
+        starts = starts or [each.start() for each in WORDS.finditer(self._characters)]
+        # Some are elsewhere on the page, and finding a word's line is far quicker than measuring it.
+        baselines = zip(starts, baselines_at(self._handle, starts, word.turn), strict=True)
+        found = self._words_at(start for start, baseline in baselines if bottom < baseline < top)
         return [other for other in found if bottom < other.baseline < top and other.turn == word.turn]
 
     def words_in(self, area: Area) -> list[Word]:
