@@ -29,7 +29,7 @@ Noted = tuple[R | DispatcherError, Sequence[str]]
 """A result or the reason for having none, and the notes that were made on the way."""
 _STOPPED_FROM_OUTSIDE = {sign * code for sign in (1, -1) for code in (signal.SIGTERM, signal.SIGINT)}
 """A service manager signals all our processes at once, but a conversion that has begun is still to be finished."""
-_MAX_SUBJECTS_PER_JOB = 128
+_USUAL_SUBJECTS_PER_JOB, _MAX_SUBJECTS_PER_JOB = 16, 128
 _MAX_BYTES_PER_JOB = 1_000_000
 
 
@@ -118,8 +118,12 @@ class WorkerPool:
         return lambda: [result for job, future in started for result in collect(job, future)]
 
     def _jobs(self, subjects: Sequence[S], size: Callable[[S], int]) -> list[list[S]]:
-        """Groups small subjects into one job, since sending one to a worker costs more than converting it."""
-        limit = min(_MAX_SUBJECTS_PER_JOB, math.ceil(len(subjects) / self.count))
+        """Groups small subjects into one job, since sending one to a worker costs more than converting it.
+
+        A worker's share is a few jobs, so that the workers finish at about the same time.
+        """
+        share = math.ceil(len(subjects) / self.count)
+        limit = min(_MAX_SUBJECTS_PER_JOB, share, max(_USUAL_SUBJECTS_PER_JOB, math.ceil(share / 4)))
         jobs: list[list[S]] = []
         job_bytes = 0
         for subject in subjects:
