@@ -16,7 +16,7 @@ from dispatcher_gui.model.errors import DiskError, DispatcherError
 from dispatcher_gui.model.table_options import TableOptions
 
 INLINE_LIMIT = 64 * 1024
-MOST_HELD = 50 * 1000**2
+MOST_HELD = 100 * 1000**2
 CHUNK = 1024 * 1024
 
 

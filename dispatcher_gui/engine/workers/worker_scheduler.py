@@ -120,10 +120,12 @@ class WorkerScheduler:
 
     def _start_assistants(self) -> None:
         for job in [job for job in self._running if not job.assists]:
-            for folder in self._shared_work(job) if self._has_idle_process else ():
-                if job.future.done():
-                    break
-                self._start(_WorkerJob(job.owner, parallel_map.assist, [folder], job.limits, assists=job), 0)
+            assistants = sum(other.assists is job for other in self._running)
+            if self._has_idle_process and assistants < parallel_map.MOST_ASSISTANTS:
+                for folder in self._shared_work(job)[:1]:
+                    assistant = _WorkerJob(job.owner, parallel_map.assist, [folder], job.limits, assists=job)
+                    if not job.future.done():
+                        self._start(assistant, 0)
 
     def _shared_work(self, job: _WorkerJob) -> list[Path]:
         folder = self._folder

@@ -31,8 +31,8 @@ pool_job: ContextVar[str] = ContextVar("pool_job", default="")
 _WORTH_A_WORKER, _WORTH_A_PROCESS = 0.1, 0.7
 """Seconds of remaining work. Each is about twice what it takes such an assistant to begin."""
 _MANY_ITEMS = 500
-_MOST_PROCESSES = 3
-"""Each holds the document, and they all count towards one conversion's memory limit."""
+MOST_ASSISTANTS = 3
+"""Each holds the document in its memory."""
 _WORK = "work"
 
 
@@ -91,7 +91,7 @@ def _share(opener: Opener[Item, Result], batches: list[tuple[int, Sequence[Item]
     is_alone = not job and not multiprocessing.current_process().daemon
     with suppress(OSError):  # the computer has no room for the file, or for another process
         _publish(folder / _WORK, (opener, batches))
-        for _ in range(min(_MOST_PROCESSES, usable_cores() - 1) if is_alone else 0):
+        for _ in range(min(MOST_ASSISTANTS, usable_cores() - 1) if is_alone else 0):
             process = multiprocessing.get_context("spawn").Process(target=_assist_only, args=(folder,))
             process.start()
             stack.callback(process.join)
