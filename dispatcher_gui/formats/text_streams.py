@@ -147,7 +147,10 @@ def _allowed_encodings(data: bytes, file: File, rules: Rules) -> Sequence[str]:
 
 def _recognise(data: bytes, file: File, rules: Rules, lines_before: Callable[[], int] = lambda: 0) -> Decoded:
     require_text(data, file.name)
-    decoded = recognise(data, _allowed_encodings(data, file, rules))
+    if file.generated and file.encoding == "utf_8":  # Dispatcher wrote it, so there is nothing to find out
+        decoded: Decoded | None = Decoded(data.decode("utf_8_sig"), file.encoding)
+    else:
+        decoded = recognise(data, _allowed_encodings(data, file, rules))
     if decoded is None:
         raise _unreadable_error(file, rules)
     if (position := decoded.text.find("\0")) >= 0:
