@@ -17,7 +17,7 @@ from tests.support.finishing import RED, band, pdf_of
 from tests.support.homes import wait_for
 from tests.support.jobs import Service
 
-from .bench import Bench, Row
+from .bench import Bench, Row, seconds_for
 from .tenfold import tenfold
 
 _DELETE = {"after": "delete"}
@@ -40,6 +40,21 @@ def statements(bench, count):
 @tenfold(10_000, "accounts")
 def burst(bench, count):
     return {"a PDF split, two pages each": _run(bench, document_workloads.burst(random.Random(1), count))}
+
+
+@tenfold(3_000, "accounts")
+def burst_job(bench, count):
+    """From the upload until the job service says that the job is done."""
+    job = document_workloads.burst(random.Random(1), count)
+    with Service(bench) as service:
+        bench.profile("in", {"type": "manual"}, [_OUT | job.target], **job.profile)
+        engine = bench.launch("run")
+        wait_for(partial(is_listening, service.port))
+        start = partial(service.start, "in", *job.files.values(), "invoices.pdf")
+        took = seconds_for(lambda: service.wait_for(start(), state="done"))
+        engine.sample()
+    assert not job.fault_in(bench / "out")
+    return {"a PDF split as a job": Result(took, engine.megabytes, engine.processor_seconds)}
 
 
 @tenfold(2_000, "accounts")
