@@ -28,6 +28,8 @@ from dispatcher_gui.steps.tables.table import Query, StepTable, TableColumn
 
 LOOKS_LIKE_FORMULA = r"'*(?:=|[-+@].*[^\x00-@][(|!])"
 """Matches the start of at least every cell that our writer escapes, or that our reader unescapes."""
+_BUFFER = 8_000_000
+"""Bytes that DuckDB reads at once. Its own choice of 32 MB often finds no room while it groups millions of rows."""
 
 
 class DelimitedFile(Struct, frozen=True):
@@ -52,7 +54,8 @@ class DelimitedFile(Struct, frozen=True):
             f"read_csv({quoted(self.path)}, columns = {{{columns}}}, header = {self.has_header}, "
             f"delim = {quoted(self.delimiter)}, quote = '{quote}', escape = '{quote}', comment = '', "
             f"new_line = '{self.line_end.encode('unicode_escape').decode()}', compression = 'none', "
-            f"max_line_size = {self.longest_line}, auto_detect = false, hive_partitioning = false)"
+            f"max_line_size = {self.longest_line}, buffer_size = {max(_BUFFER, 2 * self.longest_line)}, "
+            "auto_detect = false, hive_partitioning = false)"
         )
 
 
@@ -175,6 +178,8 @@ class DiskTable(StepTable):
         return self._database.batches(sql(self._rows(numbered=True)))
 
     def transformed(self, query: Query) -> "DiskTable":
+        has_repeats = bool(query.distinct_by) and self._drop_repeats(query)
+        query = replace(query, distinct_by=())
         clauses = self._clauses(query, is_in_order=not self._joins)
         is_grouped, sources = query.group_by is not None, [each.source for each in query.outputs]
         path, delimiter = os.path.join(self._scratch, secrets.token_hex(12)), self.sheet.delimiter
@@ -191,10 +196,11 @@ class DiskTable(StepTable):
             )
             return int(count)
 
+        needs_numbers = bool(clauses) or is_grouped or has_repeats
         try:  # numbering the rows holds DuckDB to one core, so it is done only where it is needed
-            count = copy(numbered=bool(clauses) or is_grouped)
+            count = copy(numbered=needs_numbers)
         except RowError:
-            if clauses or is_grouped:
+            if needs_numbers:
                 raise
             count = copy(numbered=True)
         if not count:
@@ -217,6 +223,31 @@ class DiskTable(StepTable):
         )
         table.is_changed = True
         return table
+
+    def _drop_repeats(self, query: Query) -> bool:
+        """Says whether there were any. Only rows that share a hash are compared, so that no whole table is sorted."""
+        keys, order = ", ".join(query.distinct_by), ", ".join([*query.order, ROW])
+        name, kept = f"repeats_{secrets.token_hex(4)}", f"({self._sql('*', self._rows(numbered=True), '')})"
+        self._database.run(
+            f"CREATE TABLE {name}_hashes AS SELECT hash({keys}) FROM {kept} GROUP BY ALL HAVING count(*) > 1"
+        )
+        if not self._largest(f"{name}_hashes", "1"):
+            return False
+        self._database.run(
+            f"CREATE TABLE {name} AS SELECT {ROW} FROM {kept} WHERE hash({keys}) IN (FROM {name}_hashes) "
+            f"QUALIFY row_number() OVER (PARTITION BY {keys} ORDER BY {order}) > 1"
+        )
+        [(last,)] = self._database.run(f"SELECT max({ROW}) FROM {name}")
+        if last is None:
+            return False
+        # The rows are marked in a string of bits, since a join to them would lose the table's order.
+        [(bits,)] = self._database.run(f"SELECT bitstring_agg({ROW}, 0, {last})::VARCHAR FROM {name}")
+        self._database.run(
+            f"DROP TABLE {name}; DROP TABLE {name}_hashes; CREATE MACRO {name}() AS '{bits}'::BIT"
+        )
+        is_marked = f"get_bit({name}(), {ROW}::INTEGER) = 1"
+        self.keep_rows(f"CASE WHEN {ROW} > {last} THEN true ELSE NOT {is_marked} END")
+        return True
 
     def _result_file(self, sources: Sequence[object], path: str, delimiter: str) -> DelimitedFile:
         kept = {n: each.position for n, each in enumerate(sources) if isinstance(each, TableColumn)}

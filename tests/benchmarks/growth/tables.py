@@ -53,12 +53,12 @@ def _each_step(options, count):
     return {name: _run(options, "prices.csv", content, steps) for name, steps in _STEPS.items()}
 
 
-@tenfold(500_000, "rows")
+@tenfold(200_000, "rows")
 def table_steps(bench, count):
     return _each_step(bench.options, count)
 
 
-@tenfold(100_000, "rows")
+@tenfold(50_000, "rows")
 def table_types(bench, count):
     content, results = _price_list(count), {}
     for data_type in "tab", "dsa", "json", "xml", "ador", "htm", "xlsx":
@@ -69,7 +69,7 @@ def table_types(bench, count):
     return results
 
 
-@tenfold(500_000, "rows")
+@tenfold(200_000, "rows")
 def table_jobs(bench, count):
     """From the call to the job's end, on an engine that has done the same job with ten rows."""
     keys, results = {name: f"profile{number}" for number, name in enumerate(_STEPS)}, {}

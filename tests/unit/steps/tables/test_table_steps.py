@@ -2,6 +2,7 @@
 
 import io
 import json
+import random
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -115,6 +116,22 @@ def test_distinct_keeps_the_first_of_each_in_the_order_of_the_sort():
     assert kept(text, distinct=True) == ["a", "b", "c"]
     assert kept(text, distinct="code") == ["a", "c"]
     assert kept(text, distinct="code", sort="n desc") == ["c", "b"]
+
+
+def test_an_error_after_distinct_names_the_files_own_line():
+    steps = rows(distinct="code"), columns(add=[{"name": "share", "formula": "1 / n"}])
+    with pytest.raises(DispatcherError, match="line 5"):
+        run("key,code,n\na,X,1\nb,X,0\nc,Y,2\nd,Z,0\n", *steps)
+
+
+def test_distinct_looks_only_at_the_rows_that_are_kept():
+    rng = random.Random(1)
+    table = [(f"K-{n}", rng.choice("ABC") + str(rng.randrange(300)), rng.randrange(3)) for n in range(3000)]
+    firsts = {code: key for key, code, n in reversed(table) if n}
+    text = "key,code,n\n" + "".join("{},{},{}\n".format(*row) for row in table)
+    assert kept(text, where="n > 0", distinct="code") == [
+        key for key, code, _ in table if firsts.get(code) == key
+    ]
 
 
 def test_totals_have_a_row_for_each_group_in_the_order_of_their_first_rows():
