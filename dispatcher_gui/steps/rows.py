@@ -65,6 +65,8 @@ class RowsStep(TableStep[RowsSettings]):
             return table
         if isinstance(settings.distinct, list):
             repeats = [key_of(table.column(name).text) for name in settings.distinct]
+            if repeats:  # rows that are blank there have nothing in common
+                repeats.append(f"CASE WHEN concat({', '.join(repeats)}) = '' THEN {ROW} END")
         else:
             repeats = [column.text for column in table.columns if settings.distinct]
         order = [key for entry in settings.sort for key in _sort_keys(table, entry)]

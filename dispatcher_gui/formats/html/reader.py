@@ -266,7 +266,9 @@ def _running_text(root: Element, with_layout: bool) -> str:
     for event, element in walk:
         tag = element.tag
         if event in ("start", "end") and element is not root:
-            pending_breaks = max(pending_breaks, 2 if tag in _PARAGRAPHS else int(tag in _LINES))
+            # Otherwise a cell with a struck-out 9 and then 5.00 would read as 95.00.
+            has_own_line = tag in _LINES or (not with_layout and _is_struck_out(element))
+            pending_breaks = max(pending_breaks, 2 if tag in _PARAGRAPHS else int(has_own_line))
         if event != "start":
             preformatted -= tag == "pre"
             link = element.get("href", "") if tag == "a" and with_layout else ""
@@ -290,6 +292,10 @@ def _running_text(root: Element, with_layout: bool) -> str:
             is_raised = tag == "sup" and out and out[-1][-1].isdigit()
             add(text.translate(_RAISED) if text and is_raised else text)
     return "".join(out).replace(" \n", "\n")
+
+
+def _is_struck_out(element: Element) -> bool:
+    return element.tag in ("del", "s", "strike") or "line-through" in element.get("style", "")
 
 
 def _holds_data(table: Element) -> bool:

@@ -274,9 +274,16 @@ def _of_texts(name: str, takes: str, gives: str, scope: Scope, *values: Value) -
 def _pad(name: str, scope: Scope, value: Value, width: Value, filler: Value) -> Value:
     """DuckDB's own cuts a longer text short, which would make another account number of it."""
     text, count = scope.convert.text(value), _written_out(width, "the width", range(1, 1001))
-    return TextValue(
-        f"{name}({text}, greatest({count}, length({text}))::INTEGER, {scope.convert.text(filler)})"
-    )
+    fill = scope.convert.text(filler)
+
+    def padded(text: str, count: int) -> str:
+        return f"{name}({text}, greatest({count}, length({text}))::INTEGER, {fill})"
+
+    if name == "rpad":
+        return TextValue(padded(text, count))
+    is_signed = f"{fill} = '0' AND regexp_matches({text}, '^[-+][0-9]')"
+    after_sign = f"left({text}, 1) || {padded(f'substr({text}, 2)', count - 1)}"
+    return TextValue(f"CASE WHEN {is_signed} THEN {after_sign} ELSE {padded(text, count)} END")
 
 
 def _concat(scope: Scope, first: Value, *others: Value) -> Value:

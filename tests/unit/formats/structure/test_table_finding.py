@@ -451,6 +451,12 @@ def test_a_footnote_mark_is_no_digit_of_its_amount():
     assert grid(file("a.htm", page)) == [["Area m2"], ["10.00¹"]]
 
 
+@pytest.mark.parametrize("old", ["<del>9</del>", '<span style="text-decoration: line-through">9</span>'])
+def test_a_struck_out_figure_is_no_part_of_the_one_beside_it(old):
+    page = f"<table><tr><th>Price<tr><td>{old}5.00</table>"
+    assert grid(file("a.htm", page)) == [["Price"], ["9\n5.00"]]
+
+
 def test_a_second_table_is_shown_but_not_mixed_into_the_data():
     source = saved(f"{PAYMENTS}\n\nAccount|Type|Currency|Balance\n1234|Main|EUR|8.50")
     with pytest.raises(DispatcherError, match="line 5: another table"):

@@ -43,6 +43,8 @@ STOCK = "item,price,qty,note\nbolt,1.10,3,\nnut,,2,spare\nwasher,0.20,0,\n"
         ('"unit größe" * PRICE', "21.00"),
         ("upper(left(name, 4)) || '-' || lpad(qty, 3, '0')", "ACME-003"),
         ("lpad(name, 3, '0')", "Acme Ltd"),
+        ("lpad(-price, 8, '0')", "-0010.50"),
+        ("lpad(-price, 8, '*')", "**-10.50"),
         ("replace('12 kg', ' kg', '') * 2", "24"),
         ("'{' || if(name like 'Acme%', '{}', 'no') || '''s}'", "{{}'s}"),
         ("price > 10 and name not in ('x', 'y')", "TRUE"),
