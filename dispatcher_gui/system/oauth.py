@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
@@ -17,7 +18,7 @@ from dispatcher_gui.model.home import Home
 from dispatcher_gui.model.mail_settings import OAuthSettings
 from dispatcher_gui.system import secrets
 from dispatcher_gui.system.http_client import open_client
-from dispatcher_gui.system.logins import LoginUndecided, guard_for
+from dispatcher_gui.system.logins import LoginGuard, LoginUndecided, guard_for
 from dispatcher_gui.system.oauth_refusals import refusal_of, service_name
 from dispatcher_gui.system.tls import HUNG_UP, why_unreachable
 
@@ -65,8 +66,7 @@ _unsaved: dict[str, str] = {}
 
 def log_in(login: OAuthLogin, server: str, present: Callable[[str], T], per_request: bool = False) -> T:
     """Calls `present` with an access token. If a cached token is refused, it tries once more with a new one."""
-    # Tokens change by themselves, so a new one doesn't make it another login.
-    guard = guard_for(login.home, server, login.username, login.settings.model_dump_json())
+    guard = _guard_of(login, server)
     guard.require_tries_left()
     for token, is_new in _access_tokens(login):
         try:
@@ -81,6 +81,12 @@ def log_in(login: OAuthLogin, server: str, present: Callable[[str], T], per_requ
         except LoginRefusedError as error:
             refusal = error
     raise refusal
+
+
+@lru_cache(maxsize=64)
+def _guard_of(login: OAuthLogin, server: str) -> LoginGuard:
+    """Tokens change by themselves, so a new one doesn't make it another login. Graph asks for each request."""
+    return guard_for(login.home, server, login.username, login.settings.model_dump_json())
 
 
 def _access_tokens(login: OAuthLogin) -> Iterator[tuple[str, bool]]:
