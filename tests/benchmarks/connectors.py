@@ -4,9 +4,9 @@ python -m tests.benchmarks.connectors [CASE...]
 python -m tests.benchmarks.connectors ipp --distance 0 --turns 5
 python -m tests.benchmarks.connectors to-sftp to-http --distance 0 --items 1 --size 2000000000 --alone
 
-By default it takes one source and one target for each protocol, with 1,000 items on this machine and 32 items at a
-distance of 20 ms. Start-up is left out: each time is that of a run with one item more, less that of a run with
-one item.
+By default it takes a source and a target for each protocol, with 1,000 items on this machine (250 for S3) and 32 items
+at a distance of 20 ms (1,000 for IMAP). Start-up is left out: each time is that of a run with one item more, less that
+of a run with one item.
 """
 
 import argparse
@@ -226,7 +226,9 @@ USUAL = [
 
 def usual_count(name, distance):
     """A distant server takes a round trip or more for each item, apart from IMAP's, which gives out many at once."""
-    return 32 if distance and name != "mailbox" else 1000
+    if distance and name != "mailbox":
+        return 32
+    return 250 if name.endswith("-s3") else 1000  # moto takes 3 ms for each request
 
 
 def far_away(trial, keys):
