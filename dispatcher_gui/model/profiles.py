@@ -217,8 +217,10 @@ class OutputSettings(TargetSettings):
         description="The character between the cells of a CSV output. If blank, a CSV file keeps its own, "
         "and others get a comma.",
     )
-    decimal: Annotated[Literal[".", ","] | None, RARE] = Field(
-        None,
+    decimal: Annotated[
+        Literal["", ".", ","], Hint(rare=True, names=("", "Point: 1234.50", "Comma: 1234,50"))
+    ] = Field(
+        "",
         title="Output decimal mark",
         description="The mark before the decimals of a CSV output's numbers. If blank, each keeps its own.",
     )
@@ -297,5 +299,5 @@ class OutputSettings(TargetSettings):
             self.paper or "",
             self.orientation or "",
             self.lines_per_page,
-            self.decimal or "",
+            self.decimal,
         )

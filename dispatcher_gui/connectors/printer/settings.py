@@ -72,5 +72,11 @@ class PrinterSettings(OutputSettings):
 
     @classmethod
     def idle_keys(cls, written: Mapping[str, Any]) -> set[str]:
-        idle = super().idle_keys(written) | {*SEALING_KEYS, "delimiter", "escape_formulas", "widths"}
+        idle = super().idle_keys(written) | {
+            *SEALING_KEYS,
+            "delimiter",
+            "decimal",
+            "escape_formulas",
+            "widths",
+        }
         return idle if written.get("format") in ("asc", "raw") else idle | {"encoding"}
