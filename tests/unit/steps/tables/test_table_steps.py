@@ -111,6 +111,10 @@ def test_codes_are_equal_only_as_they_are_typed():
     assert kept("key,one,two\na,1.50,1.5\nb,2.00,3\n", where="one = two") == ["a"]
 
 
+def test_rows_that_are_blank_in_the_compared_column_are_no_repeats():
+    assert kept("key,code,n\na,,1\nb, ,2\nc,X,3\nd,X,4\ne,,5\n", distinct="code") == ["a", "b", "c", "e"]
+
+
 def test_distinct_keeps_the_first_of_each_in_the_order_of_the_sort():
     text = "key,code,n\na,X,1\nb,x,2\na,X,1\nc,Y,3\n"
     assert kept(text, distinct=True) == ["a", "b", "c"]
