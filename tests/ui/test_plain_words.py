@@ -42,7 +42,7 @@ def test_a_source_with_no_usual_rate_asks_when_to_look_in_its_own_form(home, ope
     path = home.profile("report", {"type": "sql-query", "url": "sqlite:///a.db", "query": "SELECT 1"})
     user = open_window()
     user.tab("Source Setup")
-    user.sees("needs “Check every” or “Schedule”.")
+    user.sees("needs “Check every” or “Schedule”, to say when")
     user.type("Check every", "5m")
     user.click("Save")
     user.sees("Saved")

@@ -26,7 +26,7 @@ def _records(noun: str, describe: Describe, layout: FormLayout | None = None) ->
 
 
 def _missing_row_editor(field: FormField, context: WindowContext) -> FieldEditor:
-    names = "Report an error, and don't send it", "Go on, with its columns blank"
+    names = "Error: it fails, and isn't sent", "Blank: it goes on, with blank columns"
     return ChoiceEditor(replace(field, shape=replace(field.shape, names=names)), context)
 
 
