@@ -6,6 +6,7 @@ import time
 from contextlib import closing, nullcontext
 from functools import partial
 from operator import call
+from pathlib import Path
 
 import pytest
 
@@ -47,15 +48,18 @@ def test_the_first_error_is_raised_whichever_process_met_one(tmp_path, monkeypat
 
 
 def assisted(marker, in_assistant):
-    """The last batch is an assistant's, which makes `marker` there. Until then, the first item waits."""
-    items = [partial(wait_until_there, marker), *[os.getpid] * 610, partial(begin, marker, in_assistant)]
+    """The first item waits until an assistant has met the last batch, which starts at 600."""
+    items = [
+        partial(wait_for_assistant, marker, in_assistant is int),
+        *[os.getpid] * 610,
+        partial(begin, marker, in_assistant),
+    ]
     return os.getpid(), [*parallel_map(CALLER, items)][1:-1], tempfile.gettempdir()
 
 
-def wait_until_there(marker):
-    while not marker.exists():
+def wait_for_assistant(marker, hands_over):
+    while not (any(Path(tempfile.gettempdir()).glob("*/600")) if hands_over else marker.exists()):
         time.sleep(0.01)
-    time.sleep(0.3)
 
 
 def begin(marker, in_assistant):
