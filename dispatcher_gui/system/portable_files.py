@@ -92,14 +92,20 @@ if sys.platform == "win32":
         return float(basic_info[3] / 1e7 - _SECONDS_FROM_1601_TO_1970)
 
     def _unless_held(call: Callable[[], T], *paths: str, patient: bool = False) -> T:
-        """Several calls say only "access denied" of a held file, so that is checked afterwards."""
-        pauses = [*_PAUSES] if patient else []
+        """Several calls say only "access denied" of a held file, so that is checked afterwards.
+
+        The other program may have closed the file by then, so it takes two refusals to believe that access is denied.
+        """
+        pauses, was_denied = [*_PAUSES] if patient else [], False
         while True:
             try:
                 return call()
             except PermissionError as error:
                 if error.winerror != _SHARING_VIOLATION and not any(map(is_held, paths)):
-                    raise
+                    if was_denied:
+                        raise
+                    was_denied = True
+                    continue
                 if not pauses:
                     raise OSError(errno.EBUSY, HELD, paths[0]) from error
             time.sleep(pauses.pop(0))

@@ -174,3 +174,18 @@ def test_a_full_log_that_someone_is_reading_loses_no_line(tmp_path):
             log.handle(logging.makeLogRecord({"msg": "while it is read"}))
         log.handle(logging.makeLogRecord({"msg": "afterwards"}))
     assert ((tmp_path / "log.1").read_text(), path.read_text()) == ("old\nwhile it is read\n", "afterwards\n")
+
+
+@windows_only
+def test_a_file_is_replaced_although_its_reader_closes_it_just_after_the_refusal(tmp_path, monkeypatch):
+    def close_and_look(path):
+        reader.close()
+        return is_held(path)
+
+    old, new, is_held = tmp_path / "a.toml", tmp_path / ".a.tmp", portable_files.is_held
+    old.write_text("old")
+    new.write_text("new")
+    monkeypatch.setattr(portable_files, "is_held", close_and_look)
+    with open(old) as reader:
+        portable_files.replace(str(new), str(old))
+    assert old.read_text() == "new"
