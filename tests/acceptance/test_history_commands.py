@@ -7,8 +7,10 @@ import sys
 import pytest
 
 from tests.support.homes import COMMAND, TrialHome, dispatcher, environment
+from tests.support.windows import WINDOWS
 
-ODD = "[red]a[b] \x1b[2J.txt"
+CONTROL = "\x7f" if WINDOWS else "\x1b"  # a name on Windows can't hold an escape character
+ODD = f"[red]a[b] {CONTROL}[2J.txt"
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +70,7 @@ def test_status_sees_a_running_engine(home):
 
 @pytest.mark.parametrize("arguments", [("list",), ("show", 3)])
 def test_a_name_is_plain_text_and_cannot_steer_the_terminal(history, arguments):
-    assert ODD.replace("\x1b", "?") in history.run(*arguments, env={"PYTHONIOENCODING": "ascii"}).stdout
+    assert ODD.replace(CONTROL, "?") in history.run(*arguments, env={"PYTHONIOENCODING": "ascii"}).stdout
 
 
 @pytest.mark.parametrize(

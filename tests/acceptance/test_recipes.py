@@ -63,7 +63,8 @@ def test_installing_changes_nothing_that_the_home_has(home):
 
 
 def test_the_demo_uses_the_terminal_where_there_is_no_display_and_leaves_the_users_home_alone(tmp_path):
-    said = dispatcher("--home", tmp_path / "mine", "demo", env={"TMPDIR": str(tmp_path)}).stdout
+    options = ["--no-window"] if sys.platform == "win32" else []  # Windows always has a display
+    said = dispatcher("--home", tmp_path / "mine", "demo", *options, env={"TMPDIR": str(tmp_path)}).stdout
     (scratch,) = tmp_path.iterdir()
     assert str(scratch) in said and all(recipe.name in said for recipe in demo.demo_recipes())
     assert "0041.pdf: " in said and len(said.splitlines()) < 40
@@ -86,7 +87,11 @@ def test_the_built_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     paths = sysconfig.get_paths("venv", {"base": tmp_path / "env", "platbase": tmp_path / "env"})
     python("pip", "--python", tmp_path / "env", "install", "--quiet", "--no-deps", "--no-index", wheel)
     # A folder that a .pth file names has its own .pth files ignored, so the checkout stays out of sight.
-    Path(paths["purelib"], "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    libraries = sysconfig.get_path("purelib")
+    lines = [libraries]
+    if sys.platform == "win32":  # what pywin32's own .pth file does
+        lines += [rf"{libraries}\win32", rf"{libraries}\win32\lib", "import pywin32_bootstrap"]
+    Path(paths["purelib"], "libraries.pth").write_text("\n".join(lines))
     # pip puts the language for scans outside the libraries' folder.
     shutil.copytree(Path(sys.prefix, "share", "tessdata"), tmp_path / "env" / "share" / "tessdata")
 

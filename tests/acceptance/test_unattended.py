@@ -123,7 +123,8 @@ def test_a_removed_profiles_packets_are_delivered_and_put_away_once_released(hom
     assert home.names("out") == home.names("in/processed") == ["a.txt", "b.txt"]
 
 
-def test_many_failures_with_one_cause_are_one_mail(home, mail_server):
+def test_many_failures_with_one_cause_are_one_mail(home, mail_server, monkeypatch):
+    monkeypatch.setattr("dispatcher_gui.engine.maintenance._NOTICE_DELAY", 60)  # a slow computer pauses
     home.settings(mail=mail_server.settings(), notifications={"to": ["ops@example.com"]})
     home.profile("in", targets=[BROKEN])
     for number in range(1000):

@@ -21,6 +21,7 @@ import psutil
 import tomlkit
 
 from dispatcher_gui.model.home import Home
+from dispatcher_gui.system import portable_files
 from tests.support.windows import UNDER_WINE, WINDOWS, press_ctrl_c
 
 COMMAND = [sys.executable, "-m", "dispatcher_gui"]
@@ -134,7 +135,10 @@ class TrialHome:
         temporary.write_bytes(content.encode() if isinstance(content, str) else content)
         if age:
             os.utime(temporary, (time.time() - age,) * 2)
-        return temporary.replace(final)
+        portable_files.replace(
+            str(temporary), str(final)
+        )  # on Windows, it waits for an engine that is reading
+        return final
 
     def drop(self, path, content="some words\n"):
         """As `write`, and old enough to need no quiet time in a backlog."""
