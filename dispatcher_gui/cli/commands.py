@@ -1,5 +1,6 @@
 """Registers the commands, and turns each command's errors into a message and an exit status."""
 
+import errno
 import io
 import os
 import sys
@@ -104,13 +105,24 @@ def execute() -> int:
     except SystemExit as exit_request:
         return exit_request.code if isinstance(exit_request.code, int) else 0
     except Exception as error:
+        has_no_reader = _is_closed_pipe(error)
         if isinstance(error, OSError):
             _drop_output()
-        if not isinstance(error, BrokenPipeError):
+        if not has_no_reader:
             is_expected = isinstance(error, DispatcherError | OSError)
             warn(explain(error) if is_expected else f"Dispatcher met a fault of its own: {explain(error)}")
         return MISUSED if isinstance(error, SetupError) else FAILED
     return 0
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    """Windows says only "invalid argument" of a pipe whose reader has gone, so there the output is tried again."""
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        try:
+            os.write(1, b"\n")
+        except OSError as again:
+            return again.errno == errno.EINVAL
+    return isinstance(error, BrokenPipeError)
 
 
 def _drop_output() -> None:
