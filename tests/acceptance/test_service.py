@@ -158,21 +158,43 @@ def test_a_home_gets_no_second_service(home, scratch):
         service.install(replace(shared(home, scratch), personal=True))
 
 
-def test_windows_is_given_the_pinned_command_and_the_account(home, scratch, monkeypatch):
-    class WindowsFault(Exception):
-        winerror = 1060
+class WindowsFault(Exception):
+    def __init__(self, winerror):
+        self.winerror, self.funcname, self.strerror = winerror, "Function", "It failed."
 
+
+@pytest.fixture
+def pywin32(monkeypatch):
     fake = MagicMock()
-    fake.pywintypes.error = fake.win32serviceutil.QueryServiceStatus.side_effect = WindowsFault
+    fake.pywintypes.error = WindowsFault
     for name in "pywintypes", "win32service", "win32serviceutil", "win32security":
         monkeypatch.setitem(sys.modules, name, getattr(fake, name))
+    return fake
+
+
+@pytest.mark.parametrize(
+    ("function", "code", "advice"),
+    [("LookupAccountName", 1332, "account's name"), ("LogonUser", 1326, "PIN")],
+)
+def test_a_mistyped_windows_account_or_password_leaves_the_installed_service(
+    home, scratch, pywin32, function, code, advice
+):
+    getattr(pywin32.win32security, function).side_effect = WindowsFault(code)
+    with pytest.raises(SetupError, match=f"clerk.*{advice}"):
+        windows.WindowsServices(shared(home, scratch, "windows", "clerk")).install("1234")
+    pywin32.win32serviceutil.StopService.assert_not_called()
+    pywin32.win32serviceutil.RemoveService.assert_not_called()
+
+
+def test_windows_is_given_the_pinned_command_and_the_account(home, scratch, pywin32):
+    pywin32.win32serviceutil.QueryServiceStatus.side_effect = WindowsFault(1060)
     chosen = shared(home, scratch, "windows", "clerk")
     supervisor = windows.WindowsServices(chosen)
     supervisor.install("sesame")
-    *_, command, _, _, _, account, password = fake.win32service.CreateService.call_args.args
+    *_, command, _, _, _, account, password = pywin32.win32service.CreateService.call_args.args
     assert command.endswith(f"--home {home.root} service host {chosen.name}")
     assert (account, password) == (".\\clerk", "sesame")
-    fake.win32serviceutil.StartService.assert_called_once_with(chosen.name)
+    pywin32.win32serviceutil.StartService.assert_called_once_with(chosen.name)
 
 
 def test_the_windows_host_waits_out_bad_settings(home, monkeypatch):

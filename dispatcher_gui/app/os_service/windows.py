@@ -16,7 +16,14 @@ from dispatcher_gui.model.errors import DispatcherError, SetupError
 from dispatcher_gui.model.home import Home
 
 log = logging.getLogger(__name__)
-_ACCESS_DENIED, _NO_SUCH_SERVICE = 5, 1060
+_NO_SUCH_SERVICE = 1060
+_PASSWORD_ADVICE = "Give the account's Windows password. A PIN doesn't work for a service."
+_ADVICE = {
+    5: "Run this as an administrator.",  # ERROR_ACCESS_DENIED
+    1069: _PASSWORD_ADVICE,  # ERROR_SERVICE_LOGON_FAILED
+    1326: _PASSWORD_ADVICE,  # ERROR_LOGON_FAILURE
+    1332: "Check the account's name. Write a domain's account as DOMAIN\\name.",  # ERROR_NONE_MAPPED
+}
 
 
 class WindowsServices:
@@ -35,18 +42,15 @@ class WindowsServices:
         return bool(self._state() == win32service.SERVICE_RUNNING)
 
     def install(self, password: str) -> list[str]:
-        import win32security
         import win32service
         import win32serviceutil
 
         service = self._service
         account = service.account if {*service.account} & {"\\", "@"} else f".\\{service.account}"
+        _prepare_account(account, password)  # first, so that a typing mistake leaves a working service alone
         if self.is_installed():
             self.uninstall()
         with _windows_errors():
-            policy = win32security.LsaOpenPolicy(None, win32security.POLICY_ALL_ACCESS)
-            identity = win32security.LookupAccountName(None, account.removeprefix(".\\"))[0]
-            win32security.LsaAddAccountRights(policy, identity, ["SeServiceLogonRight"])
             entry = win32service.CreateService(
                 win32service.OpenSCManager(None, None, win32service.SC_MANAGER_ALL_ACCESS),
                 self._name,
@@ -96,15 +100,29 @@ class WindowsServices:
                 raise
 
 
+def _prepare_account(account: str, password: str) -> None:
+    """Lets the account log on as a service, and checks its password. Managed and built-in accounts have none."""
+    import win32security
+
+    with _windows_errors(f"the account {account}"):
+        policy = win32security.LsaOpenPolicy(None, win32security.POLICY_ALL_ACCESS)
+        identity = win32security.LookupAccountName(None, account.removeprefix(".\\"))[0]
+        win32security.LsaAddAccountRights(policy, identity, ["SeServiceLogonRight"])
+        if password:
+            domain, _, user = account.rpartition("\\")
+            as_service = win32security.LOGON32_LOGON_SERVICE, win32security.LOGON32_PROVIDER_DEFAULT
+            win32security.LogonUser(user, domain or None, password, *as_service)
+
+
 @contextmanager
-def _windows_errors() -> Iterator[None]:
+def _windows_errors(subject: str = "") -> Iterator[None]:
     import pywintypes
 
     try:
         yield
     except pywintypes.error as error:
-        advice = " Run this as an administrator." if error.winerror == _ACCESS_DENIED else ""
-        raise SetupError(f"Windows refused ({error.funcname}): {error.strerror}{advice}") from None
+        refusal = f"Windows refused {subject or f'({error.funcname})'}: {error.strerror}"
+        raise SetupError(f"{refusal} {_ADVICE.get(error.winerror, '')}".strip()) from None
 
 
 def host(home: Home, name: str) -> None:
