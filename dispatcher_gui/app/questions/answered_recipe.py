@@ -1,6 +1,7 @@
 """Writes a user's answers into a recipe's profile, templates and settings."""
 
 import json
+import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
@@ -137,7 +138,10 @@ class _AnswerWriter:
             return answer
         is_template = (path.startswith("targets.") and path.endswith((".path", ".url"))) or question.suffix
         text = _literal(answer) if is_template else answer
-        return (text.rstrip("/\\") if question.suffix.startswith("/") else text) + question.suffix
+        if not question.suffix.startswith("/"):
+            return text + question.suffix
+        separator = os.sep if os.sep in answer else "/"  # an address has slashes on Windows too
+        return text.rstrip("/\\") + separator + question.suffix[1:]
 
     def _table_at(self, where: Where) -> Any:
         table: Any = self._result.profile

@@ -202,3 +202,9 @@ def test_month_end_statements_are_not_called_invoices(home, setup_of, key):
     profile = setup.save({question.key: answer_to(question, home) for question in typed(setup)}, [])
     assert "invoice" not in json.dumps(profile).replace(str(home.root), "").lower()
     assert profile["targets"][0]["subject"].startswith("Your statement for")
+
+
+def test_the_folder_for_each_year_is_written_with_the_separator_of_the_chosen_folder(home, setup_of):
+    answers = MAIL | {"folder": "in", "output": str(home / "Filed"), "to": "them@theirs.test"}
+    profile = setup_of("file-and-mail").save(answers, [])
+    assert profile["targets"][0]["path"] == str(home / "Filed" / "{{ date.year }}")
