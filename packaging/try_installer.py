@@ -47,13 +47,6 @@ class Computer:
         output = process.communicate(typed.encode(), timeout=900)[0]
         return process.returncode, output.decode(errors="replace")
 
-    def register_fonts(self):
-        """Qt draws only with those that the registry lists, as it lists all of a real Windows' own."""
-        fonts = [f'"{font.stem} (TrueType)"="{font.name}"' for font in self.drive.glob("windows/Fonts/*.ttf")]
-        key = r"[HKEY_LOCAL_MACHINE\Software\Microsoft\Windows NT\CurrentVersion\Fonts]"
-        (self.drive / "fonts.reg").write_text("\n".join(["REGEDIT4", "", key, *fonts, ""]))
-        self.run("reg", "import", self.drive / "fonts.reg")
-
     def dispatcher(self, *arguments, typed=""):
         status, output = self.run(self.app / "dispatcher.exe", *arguments, typed=typed)
         if status:
@@ -152,7 +145,6 @@ def try_demo(computer):
 
 
 def try_window(computer):
-    computer.register_fonts()
     for folder in "profiles", "inbox":
         (computer.home / folder).mkdir(parents=True, exist_ok=True)
     (computer.home / "profiles" / "invoices.toml").write_text(_PROFILE)
