@@ -231,7 +231,8 @@ class ProfileDrafts(QObject):
                 self.context.announced.emit(f"Saved {draft.name}.")
                 self.say_missing_programs(draft.key)
                 starts, draft.starts_once_saved = draft.starts_once_saved, False
-                self.context.refresh(self.start_wanted.emit if starts and draft is self.current else None)
+                # By its key, since the draft may have been read anew from the file while that was being saved.
+                self.context.refresh(self.start_wanted.emit if starts and draft.key == self.key else None)
 
         work = partial(config_files.save_data, self.context.home, document, data, overwrite)
         background.run(self, work, written, self._show_save_error, "save")
