@@ -98,8 +98,9 @@ class Service(ExitStack):
         return process
 
     def everything(self):
-        """The ledger's rows and the spool's files, but for the time that an idle engine notes now and then."""
+        """The ledger's rows and the spool's files, but for what an idle engine works out or notes now and then."""
         with self.home.home_service() as home_service, home_service.read() as connection:
             rows = {table.name: connection.execute(select(table)).all() for table in metadata.sorted_tables}
         rows["memos"] = [memo for memo in rows["memos"] if not memo.scope.startswith("clock ")]
+        del rows["checksums"], rows["search_texts"]
         return rows, self.home.names("spool")
