@@ -9,6 +9,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import pikepdf
@@ -55,15 +56,20 @@ def parts_of_pdf(
     """
     wanted = [*wanted]
 
-    def parts_from(opener: Callable[[File, int], Pdf], whole: File) -> Iterator[File]:
-        writer = partial(_part_writer, partial(opener, whole, page_count), spool)
+    def parts_from(whole: File, is_original: bool) -> Iterator[File]:
+        writer = partial(_part_writer, whole, is_original, page_count, spool)
         return _refusing_halves(parallel_map(writer, wanted), file.name)
 
+    given = 0
     try:
         try:
-            yield from parts_from(_open_original, file)
-        except _NeedsSavingError:  # which comes before the first part
-            yield from parts_from(_open_saved, spool.create(file.name, partial(write_flattened, file)))
+            for part in parts_from(file, is_original=True):
+                yield part
+                given += 1
+        except _NeedsSavingError:
+            saved = spool.create(file.name, partial(write_flattened, file))
+            # The first parts are made again, since a later page may be cropped from one of their sheets.
+            yield from islice(parts_from(saved, is_original=False), given, None)
     except pikepdf.PdfError as error:
         raise damaged(file, str(error).rpartition(": ")[2]) from None
 
@@ -108,11 +114,18 @@ def _opened(file: File) -> Pdf:
 
 @contextmanager
 def _part_writer(
-    opener: Callable[[], Pdf], spool: Spool
+    file: File, is_original: bool, page_count: int, spool: Spool
 ) -> Iterator[Callable[[tuple[str, Sequence[int]]], tuple[File, list[_Cropping]]]]:
-    with opener() as whole:
+    def write(wanted: tuple[str, Sequence[int]]) -> tuple[File, list[_Cropping]]:
+        made = copier.part(*wanted, spool)
+        # qpdf reads an object only when it is needed. It takes a damaged one for null, with nothing but a warning.
+        if is_original and whole.get_warnings():
+            raise _NeedsSavingError
+        return made
+
+    with (_open_original if is_original else _open_saved)(file, page_count) as whole:
         copier = _PageCopier(whole)
-        yield lambda wanted: copier.part(*wanted, spool)
+        yield write
 
 
 def _has_fields(page: Any) -> bool:

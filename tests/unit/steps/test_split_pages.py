@@ -253,6 +253,15 @@ def test_a_pdf_with_a_broken_index_splits_and_one_cut_short_does_not():
         split(file("run.pdf", data[:-300]), pages=1)
 
 
+@pytest.mark.parametrize("damaged_page", range(3))
+def test_a_page_whose_content_states_a_wrong_length_is_not_left_blank(damaged_page):
+    data = drawn(page(1), page(2), page(3)).read()
+    length = [*re.finditer(rb"/Length (\d+)", data)][damaged_page]
+    wrong = data[: length.start(1)] + b"9".zfill(len(length[1])) + data[length.end(1) :]
+    parts = split(file("run.pdf", wrong), ACCOUNT, **BY_ACCOUNT)
+    assert texts(parts) == [["Account no: 1"], ["Account no: 2"], ["Account no: 3"]]
+
+
 def test_pages_with_no_value_fail_the_file_and_are_named():
     picture = [lambda canvas: canvas.rect(50, 50, 30, 30)]
     whole = drawn(page(1), [(50, 100, "Terms")], [], page(2), picture)
