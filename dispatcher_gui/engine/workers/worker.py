@@ -30,18 +30,25 @@ if TYPE_CHECKING:
 OUT_OF_MEMORY = 77
 _busy = threading.Event()
 """Finding child processes means listing every process, so only a busy worker does it, and not at every check."""
+_folder = ""
+"""Where this process's temporary files go."""
 _CHECK_SECONDS, _CHECKS_PER_LISTING = 0.25, 4
 
 
+def _use_folder(folder: str) -> None:
+    """A worker can be killed at any time, so libraries' temporary files go to a folder that the engine removes."""
+    global _folder
+    tempfile.tempdir = _folder = folder
+
+
 def start(memory: int, folder: str) -> None:
-    # A worker can be killed at any time, so libraries' temporary files go to a folder that the engine removes.
-    tempfile.tempdir = folder
+    _use_folder(folder)
     gc.set_threshold(50_000)  # at the default, a large table's rows are traversed again and again
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C lets what is in flight finish
     signal.signal(signal.SIGTERM, lambda number, _: _exit(number))  # the time limit ends its programs too
     end_children_with_this_process()
     _limit_allocations(memory)
-    threading.Thread(target=_watch, args=(memory, folder), daemon=True).start()
+    threading.Thread(target=_watch, args=(memory,), daemon=True).start()
 
 
 def _limit_allocations(memory: int) -> None:
@@ -53,7 +60,7 @@ def _limit_allocations(memory: int) -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (2 * memory + 1000**3,) * 2)
 
 
-def _watch(memory: int, folder: str) -> None:
+def _watch(memory: int) -> None:
     """Exits with the parent, or when this process and those that it started hold too much."""
     parent = parent_process()
     assert parent
@@ -61,7 +68,7 @@ def _watch(memory: int, folder: str) -> None:
     while not connection.wait([parent.sentinel], _CHECK_SECONDS):
         if _resident_bytes(with_children=next(checks) % _CHECKS_PER_LISTING == 0) > memory:
             _exit(OUT_OF_MEMORY)
-    shutil.rmtree(folder, ignore_errors=True)
+    shutil.rmtree(_folder, ignore_errors=True)
     _exit(1)
 
 
@@ -104,7 +111,8 @@ def prepare(types: Iterable[str], steps: Iterable["type[BaseStep[Any]]"], has_te
     gc.freeze()  # the libraries' objects stay for good, so collections needn't go through them
 
 
-def call(function: Callable[..., Any], arguments: Sequence[Any], job: str) -> Any:
+def call(function: Callable[..., Any], arguments: Sequence[Any], job: str, folder: str) -> Any:
+    _use_folder(folder)
     pool_job.set(job)
     return function(*arguments)
 

@@ -165,7 +165,7 @@ class WorkerScheduler:
             self._spares[spare] = time.monotonic()
         try:
             pool = self._pool(_PoolKey(job.limits.conversion_memory, spare))
-            arguments = [job.function, job.arguments, job.name]
+            arguments = [job.function, job.arguments, job.name, self._temporary_folder()]
             started = pool.schedule(worker.call, arguments, timeout=job.limits.conversion_time)
         except (OSError, RuntimeError) as error:
             job.future.set_exception(BrokenExecutor(str(error)))
@@ -201,14 +201,17 @@ class WorkerScheduler:
         if key not in self._pools:
             from pebble import ProcessPool
 
-            self._folder = self._folder or TemporaryDirectory(
-                prefix="dispatcher-", ignore_cleanup_errors=True
-            )
             # Forking a process that has threads copies their locks in whatever state they are.
             spawn: Any = multiprocessing.get_context("spawn")
-            size, arguments = 1 if key.spare else self._size, [key.memory, self._folder.name]
+            size, arguments = 1 if key.spare else self._size, [key.memory, self._temporary_folder()]
             self._pools[key] = ProcessPool(size, initializer=worker.start, initargs=arguments, context=spawn)
         return self._pools[key]
+
+    def _temporary_folder(self) -> str:
+        """The system clears away a temporary folder that has been unused for some days, as between two month ends."""
+        if not (self._folder and Path(self._folder.name).is_dir()):
+            self._folder = TemporaryDirectory(prefix="dispatcher-", ignore_cleanup_errors=True)
+        return self._folder.name
 
     def close(self) -> None:
         """A pool takes a tenth of a second to notice that it is stopped, so an idle one isn't waited for."""

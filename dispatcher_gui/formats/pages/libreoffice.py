@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 from dispatcher_gui.formats.pages import programs
@@ -34,11 +34,12 @@ def as_pdf(name: str, data: bytes, data_type: str) -> File:
     """The caller must have removed the document's links to files and addresses."""
     if not (program := programs.libreoffice()):
         raise DispatcherError(programs.missing_libreoffice(name))
-    return _shared(program).as_pdf(name, data, data_type)
+    return _shared(program, gettempdir()).as_pdf(name, data, data_type)
 
 
 @cache
-def _shared(program: str) -> "LibreOffice":
+def _shared(program: str, _temporary_folder: str) -> "LibreOffice":
+    """Its profile is in the temporary folder, so a worker that is given a new folder needs a new LibreOffice."""
     return LibreOffice(program)
 
 

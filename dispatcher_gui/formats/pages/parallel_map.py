@@ -84,12 +84,14 @@ def withdraw(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _share(opener: Opener[Item, Result], batches: list[tuple[int, Sequence[Item]]], stack: ExitStack) -> Path:
-    job = pool_job.get()
-    folder = Path(mkdtemp(prefix=f"{job}-"))
-    stack.callback(withdraw, folder)
+def _share(
+    opener: Opener[Item, Result], batches: list[tuple[int, Sequence[Item]]], stack: ExitStack
+) -> Path | None:
+    job, folder = pool_job.get(), None
     is_alone = not job and not multiprocessing.current_process().daemon
-    with suppress(OSError):  # the computer has no room for the file, or for another process
+    with suppress(OSError):  # the computer has no room for the files, or for another process
+        folder = Path(mkdtemp(prefix=f"{job}-"))
+        stack.callback(withdraw, folder)
         _publish(folder / _WORK, (opener, batches))
         for _ in range(min(MOST_ASSISTANTS, usable_cores() - 1) if is_alone else 0):
             process = multiprocessing.get_context("spawn").Process(target=_assist_only, args=(folder,))

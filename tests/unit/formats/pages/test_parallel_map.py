@@ -1,6 +1,7 @@
 """Work on one document that is spread over several processes."""
 
 import os
+import shutil
 import tempfile
 import time
 from contextlib import closing, nullcontext
@@ -45,6 +46,19 @@ def test_the_first_error_is_raised_whichever_process_met_one(tmp_path, monkeypat
     items = [*[int] * 20, partial(int, "first"), int, partial(int, "second"), int, int]
     with pytest.raises(ValueError, match="first"):
         list(results_once_handed_over(items, tmp_path, monkeypatch))
+
+
+def test_work_goes_on_alone_without_a_temporary_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "gone"))
+    assert [*parallel_map(CALLER, [partial(time.sleep, 0.1), *[int] * 30])] == [None, *[0] * 30]
+
+
+def test_workers_get_a_new_temporary_folder_when_the_system_has_cleared_theirs_away():
+    with closing(WorkerScheduler(1)) as scheduler:
+        shutil.rmtree(scheduler.submit("owner", tempfile.gettempdir, [], Limits()).result())
+        made = scheduler.submit("owner", tempfile.mkdtemp, [], Limits()).result()
+        assert os.path.isdir(made)
+    assert not os.path.exists(made)
 
 
 def assisted(marker, in_assistant):
