@@ -20,4 +20,4 @@ def open_home(ctx: typer.Context) -> "HomeService":
 def warn_if_not_running(home_service: "HomeService") -> None:
     """For a command that has queued something to be sent."""
     if not home_service.has_engine():
-        warn("Dispatcher is not running. To send now: dispatcher run --once")
+        warn("Dispatcher is not running. To send now, run: dispatcher run --once")

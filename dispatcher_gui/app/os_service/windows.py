@@ -121,7 +121,7 @@ def _windows_errors(subject: str = "") -> Iterator[None]:
     try:
         yield
     except pywintypes.error as error:
-        refusal = f"Windows refused {subject or f'({error.funcname})'}: {error.strerror}"
+        refusal = f"Windows refused {subject or f'the request {error.funcname}'}: {error.strerror}"
         raise SetupError(f"{refusal} {_ADVICE.get(error.winerror, '')}".strip()) from None
 
 
