@@ -3,6 +3,7 @@
 With --quick it runs the checks and a part of the unit tests, in about a minute.
 """
 
+import os
 import sys
 
 import environment
@@ -10,12 +11,14 @@ import system
 
 QUICK_TESTS = ["tests/unit/model", "tests/unit/steps", "tests/unit/engine", "tests/unit/app"]
 ARGUMENTS = [each for given in sys.argv[1:] for each in (QUICK_TESTS if given == "--quick" else [given])]
+PROCESSES = (os.cpu_count() or 1) + 2
+"""More than there are cores, since many tests wait for a server or a time limit."""
 CHECKS = (
     ("ruff", "check"),
     ("ruff", "format", "--check"),
     ("mypy",),
     ("lint-imports",),
-    ("pytest", "-n", "auto", *ARGUMENTS),
+    ("pytest", "-n", str(PROCESSES), *ARGUMENTS),
 )
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ def test_sources_spread_evenly_and_move_on_when_an_instance_loses_their_profiles
 
 
 def test_several_instances_plan_for_one_busy_profile_and_the_files_keep_their_order(home, ledger):
-    target = {"type": "folder", "path": "out", "filename": "same.txt"}
+    target = {"type": "folder", "path": "out", "filename": "same.txt", "convert": "asc"}
     home.profile("in", targets=[target], enabled=False)
     for number in range(200):
         home.drop(f"in/{number:03}.txt", str(number))
