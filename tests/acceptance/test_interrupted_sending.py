@@ -4,9 +4,8 @@ import asyncio
 
 import pytest
 
-from dispatcher_gui.engine.send import rounds
 from tests.support.homes import wait_for
-from tests.support.mail import HANG_UP, MailServer
+from tests.support.mail import MailServer
 
 MAIL = {"type": "email", "to": ["ann@example.org"]}
 
@@ -101,19 +100,3 @@ def test_discarding_all_says_how_to_include_a_queue_that_it_has_left(home):
     home.run("submit", home.write("a.txt", "a"), "--profile", "inbox")
     assert "--state queued" in home.run("discard", "--all", "--profile", "inbox").stderr
     assert home.states() == ["queued"]
-
-
-def test_a_backlog_that_one_thread_sends_in_rounds_survives_refusals_and_a_hang_up(
-    home, mail_server, monkeypatch
-):
-    monkeypatch.setattr(rounds, "QUICK", 60)
-    home.settings(mail=mail_server.settings(connections=3), retry={"wait": "10ms"})
-    home.profile("inbox", targets=[MAIL | {"to": ["{{ stem }}@example.org"]}])
-    for number in range(60):
-        home.drop(f"inbox/{number}.txt")
-    for number, reply in (20, "550 No such user"), (30, "450 4.2.2 Mailbox full"), (40, HANG_UP):
-        mail_server.answer(f"{number}@example.org", reply)
-    with home.engine():
-        wait_for(lambda: sorted(home.states()) == [*["done"] * 59, "error"], what="the end of the backlog")
-    arrived = sorted(int(mail.recipients[0].partition("@")[0]) for mail in mail_server.mails)
-    assert arrived == [number for number in range(60) if number != 20]

@@ -1,6 +1,5 @@
 """The loop that sends one profile's deliveries to one target."""
 
-import time
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +12,6 @@ from dispatcher_gui.engine.send.lane_outage import LaneOutage
 from dispatcher_gui.engine.send.lane_threads import LaneThreads
 from dispatcher_gui.engine.send.lane_traits import LaneTraits
 from dispatcher_gui.engine.send.recorder import LaneCallbacks, ResultRecorder
-from dispatcher_gui.engine.send.rounds import BusyConnection, Rounds
 from dispatcher_gui.ledger.errors import LedgerError
 from dispatcher_gui.ledger.queue.deliveries import ClaimedMessage, LaneRecord
 from dispatcher_gui.targets.contract import Target
@@ -40,7 +38,6 @@ class Lane:
         self._recorder = ResultRecorder(
             state, record.route.name, self.traits, self.claims, self._throttle, callbacks
         )
-        self._rounds = Rounds(self._send_next, self._recorder.record)
         self._outage = LaneOutage(state, record.id, destination, self.threads, callbacks)
         destination.lanes.append(self._outage)
         state.engine.scheduler.register(self.threads.task)
@@ -108,28 +105,21 @@ class Lane:
 
     def _send_on(self, connection: TargetConnection, probing: bool) -> tuple[AttemptReport, bool]:
         """Sends a batch, and any messages pipelined behind it. Returns the last report and whether it is recorded."""
-        busy = BusyConnection(connection, self.claims.pop_batch())
-        while busy.next_batch:
-            if self._send_next(busy, probing):
-                self._rounds.hand_over(busy)
-            report = busy.unrecorded
+        report = AttemptReport()
+        batch = self.claims.pop_batch()
+        while batch:
+            following = [] if probing else self._pop_pipelined(connection)
+            report = deliver(connection.target, batch, self._state.engine, following, self.claims.scope)
+            self._destination.adjust_throttle(report)
             if report.unreachable or not self._state.is_working:
-                report.untried += busy.next_batch
-                busy.next_batch = []
-            if self.traits.sends_files and report.is_all_done and not probing and not busy.next_batch:
+                report.untried += following
+                following = []
+            if self.traits.sends_files and report.is_all_done and not probing and not following:
                 # A file that has landed is never sent again, so the next batch need not wait for this record.
                 return report, False
             self._recorder.record(report)
-        return busy.unrecorded, True
-
-    def _send_next(self, busy: BusyConnection, probing: bool = False) -> bool:
-        """Returns whether the batch was delivered, and another is to follow it on this connection."""
-        following = [] if probing else self._pop_pipelined(busy.connection)
-        batch, busy.next_batch, started = busy.next_batch, following, time.perf_counter()
-        report = deliver(busy.connection.target, batch, self._state.engine, following, self.claims.scope)
-        busy.unrecorded, busy.seconds = report, time.perf_counter() - started
-        self._destination.adjust_throttle(report)
-        return bool(following) and report.is_all_done and self._state.is_working
+            batch = following
+        return report, True
 
     def _pop_pipelined(self, connection: TargetConnection) -> list[ClaimedMessage]:
         """In a backlog, the message that this connection is to send after its current one."""
