@@ -206,6 +206,9 @@ def _month_end(folder: Path) -> None:
             user.type(box, text)
             user.finish("Save")
             user.sees("Saved Monthly invoices")
+        user.until(
+            lambda: any("2h" in path.read_text("utf-8") for path in office.home.profiles.glob("*.toml"))
+        )
         user.click("History")
         guides.restore_version(user, "Monthly invoices", "Check every", look)
         guides.export_profile(user, exported := office.documents / "Monthly invoices.profile.zip")
