@@ -1,10 +1,13 @@
 """The engine's I/O workers and conversion workers: a backlog goes through them, and their ends are survived."""
 
+import multiprocessing
 from collections import Counter
 
 import psutil
 import pytest
 
+from dispatcher_gui.engine.workers.worker_pool import WorkerPool
+from dispatcher_gui.model.settings import Limits
 from tests.support.homes import is_alive, wait_for
 from tests.support.windows import WINDOWS
 
@@ -54,3 +57,12 @@ def test_conversions_go_on_after_the_idle_workers_are_killed(home):
     wait_for(lambda: not any(map(is_alive, workers)))
     home.drop("in/b.csv", "a,b\n1,2\n")
     wait_until_done(home, 2)
+
+
+def test_closing_a_pool_that_is_still_starting_leaves_none_of_its_processes():
+    before, pool = {*multiprocessing.active_children()}, WorkerPool()
+    pool.expect(["pdf"], (), Limits())
+    started = {*multiprocessing.active_children()} - before
+    pool.close()
+    assert started
+    assert not [process for process in started if process.is_alive()]

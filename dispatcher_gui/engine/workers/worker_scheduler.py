@@ -64,6 +64,7 @@ class WorkerScheduler:
         self._lock, self._changed = threading.Lock(), threading.Event()
         self._waiting: dict[str, deque[_WorkerJob]] = {}
         self._running: list[_WorkerJob] = []
+        self._warm_ups: list[Future[Any]] = []
         self._pools: dict[_PoolKey, ProcessPool] = {}
         self._spares: dict[int, float] = {}
         """When each spare process was last seen at work."""
@@ -76,8 +77,8 @@ class WorkerScheduler:
     def warm_up(self, function: Callable[..., Any], arguments: Sequence[Any], limits: Limits) -> None:
         """Starts the usual processes, and gives each something quick to do."""
         with self._lock:
-            for _ in range(self._size):
-                self._pool(_PoolKey(limits.conversion_memory)).schedule(function, [*arguments])
+            pool = self._pool(_PoolKey(limits.conversion_memory))
+            self._warm_ups = [pool.schedule(function, [*arguments]) for _ in range(self._size)]
 
     def submit(
         self, owner: str, function: Callable[..., Any], arguments: Sequence[Any], limits: Limits
@@ -214,9 +215,13 @@ class WorkerScheduler:
         return self._folder.name
 
     def close(self) -> None:
-        """A pool takes a tenth of a second to notice that it is stopped, so an idle one isn't waited for."""
+        """A pool takes a tenth of a second to notice that it is stopped, so an idle one isn't waited for.
+
+        One that is still starting is, since its processes would print an error if this one ended first.
+        """
         with self._lock:
-            is_at_work = self._may_be_restarting or not all(job.future.done() for job in self._running)
+            futures = *self._warm_ups, *(job.future for job in self._running)
+            is_at_work = self._may_be_restarting or not all(future.done() for future in futures)
             self._thread, self._waiting, self._running, self._spares = None, {}, [], {}
             self._changed.set()
             while self._pools:
