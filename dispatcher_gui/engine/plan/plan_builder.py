@@ -229,13 +229,15 @@ class PlanBuilder:
                 if problems:
                     results.append(BuildResult([], self._masked(problems, fields), outage, []))
                 else:
-                    results.append(BuildResult(built, [], None, notes and self._masked(notes, fields)))
+                    results.append(BuildResult(built, [], None, self._masked(notes, fields)))
             return results
 
         return collect
 
     def _masked(self, messages: Sequence[str], fields: Mapping[str, Any]) -> list[str]:
         """Each message once, and without the packet's password."""
+        if not messages:
+            return []
         paths = self.profile.masked_fields if self.profile else ()
         return [masked_message(message, fields, paths) for message in dict.fromkeys(messages)]
 

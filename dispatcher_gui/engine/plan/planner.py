@@ -183,8 +183,7 @@ class Planner:
                         results.append(self._failure(draft, plan, problems, outage, started))
                     else:
                         planned = self._success(builder, draft, plan, built, notes)
-                        had_parts = draft.source.has_children
-                        results.append(self._match_parts(builder, planned, built) if had_parts else planned)
+                        results.append(self._match_parts(builder, planned, built))
                 files = [file for planned in results for file in planned.all_files()]
                 engine.ledger.spool.adopt(files)
             except Exception as error:
@@ -283,7 +282,7 @@ class Planner:
         """For a packet that had parts before, compares those with the parts that it has now."""
         queued = planned.source
         may_differ = queued.reread is not None or queued.replaced or planned.children
-        if not may_differ or _has_nothing_new(planned, builder):
+        if not (queued.has_children and may_differ) or _has_nothing_new(planned, builder):
             return planned
         from dispatcher_gui.engine.plan.corrections import HandOverError, PartComparison
 
@@ -311,9 +310,8 @@ class Planner:
         may_be_held = any(planned.needs_approval is not None for planned in results)
 
         def work(free: FreeLanes, connection: Connection) -> ClaimedByLane:
-            is_outdated = (
-                version != self._state.version
-            )  # the profile was edited while this batch was being built
+            # The profile may have been edited while this batch was being built.
+            is_outdated = version != self._state.version
             claimed = plan_storage.store(
                 connection, results, time.time(), duplicates_span, None if is_outdated else free
             )

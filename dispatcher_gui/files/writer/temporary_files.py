@@ -58,6 +58,8 @@ def _temporary(folder: str, key: str, restarts: int) -> str:
 
 def remove_earlier_tries(files: FileSystem, folder: str, shipment: Shipment) -> None:
     """Removes the temporary files that crashed engines may have begun."""
+    if not shipment.restarts:
+        return
     keys = [shipment.key, shipment.key + _SHARED] if shipment.request[1] == "append" else [shipment.key]
     for key, earlier in product(keys, range(shipment.restarts)):
         with suppress(FileNotFoundError):
@@ -95,8 +97,7 @@ class BatchStager:
             temporary, count = None, 1
             try:
                 path, folder, temporary = paths or self._prepare_paths(shipment)
-                if shipment.restarts:
-                    remove_earlier_tries(files, folder, shipment)
+                remove_earlier_tries(files, folder, shipment)
                 original = originals.get(temporary)
                 file = shipment.files[0]
                 staged = StagedFile(original or temporary, path, if_exists, moves=bool(original))
